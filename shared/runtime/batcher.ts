@@ -1,0 +1,63 @@
+interface Waiting<Item, Result> {
+  items: Item[];
+  resolve(results: Result[]): void;
+  reject(error: unknown): void;
+}
+
+/** With two batches under way, Node prepares one while Redis applies the other. */
+const LANES = 2;
+
+/** Joins the items of concurrent calls into batches. Batches grow only while earlier ones are busy. */
+export class Batcher<Item, Result> {
+  readonly #waiting: Waiting<Item, Result>[] = [];
+  #running = 0;
+  #scheduled = false;
+
+  constructor(
+    private readonly size: number,
+    private readonly run: (items: Item[]) => Promise<Result[]>,
+  ) {}
+
+  add(items: Item[]): Promise<Result[]> {
+    return new Promise((resolve, reject) => {
+      this.#waiting.push({ items, resolve, reject });
+      this.#schedule();
+    });
+  }
+
+  #schedule(): void {
+    if (this.#scheduled || this.#running >= LANES || this.#waiting.length === 0) return;
+    this.#scheduled = true;
+    setImmediate(() => {
+      this.#scheduled = false;
+      void this.#runNext();
+      this.#schedule();
+    });
+  }
+
+  async #runNext(): Promise<void> {
+    const items: Item[] = [];
+    let taken = 0;
+    for (const call of this.#waiting) {
+      if (items.length >= this.size) break;
+      items.push(...call.items);
+      taken++;
+    }
+    const calls = this.#waiting.splice(0, taken);
+
+    this.#running++;
+    try {
+      const results = await this.run(items);
+      let from = 0;
+      for (const call of calls) {
+        call.resolve(results.slice(from, from + call.items.length));
+        from += call.items.length;
+      }
+    } catch (error) {
+      for (const call of calls) call.reject(error);
+    } finally {
+      this.#running--;
+      this.#schedule();
+    }
+  }
+}

@@ -1,0 +1,44 @@
+/** An error whose message is written for the user. */
+export class OrdertallyError extends Error {
+  override name = 'OrdertallyError';
+}
+
+/** One fault in the input. `index` is the event's position when several were sent. */
+export interface Issue {
+  index?: number;
+  field: string;
+  message: string;
+}
+
+export function describeIssue({ index, field, message }: Issue): string {
+  return `${index === undefined ? '' : `event ${index}: `}${field ? `${field}: ` : ''}${message}`;
+}
+
+const ISSUES_IN_MESSAGE = 10;
+
+/** The input was refused, and nothing was changed. */
+export class InvalidInputError extends OrdertallyError {
+  override name = 'InvalidInputError';
+
+  constructor(readonly issues: Issue[]) {
+    const more = issues.length - ISSUES_IN_MESSAGE;
+    const listed = issues.slice(0, ISSUES_IN_MESSAGE).map(describeIssue).join('; ');
+    super(more > 0 ? `${listed}; and ${more} more` : listed);
+  }
+}
+
+/** The request contradicts what is stored. */
+export class ConflictError extends OrdertallyError {
+  override name = 'ConflictError';
+}
+
+/** Redis is away or takes no writes. The request may have arrived all the same; repeating it is safe. */
+export class UnavailableError extends OrdertallyError {
+  override name = 'UnavailableError';
+}
+
+export function messageOf(error: unknown): string {
+  // A refused connection to a name with several addresses is an AggregateError with no message.
+  if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
+  return error instanceof Error ? error.message : String(error);
+}

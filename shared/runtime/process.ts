@@ -1,0 +1,50 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Config } from './config.js';
+import { type Context, createContext, type Service } from './context.js';
+import { checkFormat } from './format.js';
+import { Heartbeat } from './heartbeat.js';
+import { createLogger } from './log.js';
+import { serveProbes } from './probes.js';
+
+export type Start = (context: Context) => Service | Promise<Service>;
+
+/** Platforms kill at 30 s. Jobs still running at the deadline stall, and another worker takes them. */
+const SHUTDOWN_MS = 20_000;
+/** While Redis is away nothing can be finished, so there is little to wait for. */
+const SHUTDOWN_IN_OUTAGE_MS = 2000;
+
+/** Runs one process of the fleet from boot to shutdown, and gives its exit status. */
+export async function runProcess(name: string, start: Start, config: Config): Promise<number> {
+  const log = await createLogger(name, config);
+  const context = createContext(config, log);
+  const { store, outage } = context;
+
+  let end: (status: number) => void = () => {};
+  const ended = new Promise<number>((resolve) => {
+    end = resolve;
+  });
+  // `disconnect` comes when a supervising `ordertally up` has died.
+  for (const event of ['SIGTERM', 'SIGINT', 'disconnect']) process.on(event, () => end(0));
+
+  let heartbeat: Heartbeat | undefined;
+  if (config.HEALTH_PORT && name !== 'web')
+    await serveProbes(context, config.HEALTH_PORT, () => heartbeat?.trouble);
+  const checked = outage.outlast(() => store.use(() => checkFormat(store, true)));
+  if ((await Promise.race([checked, ended])) !== undefined) return ended;
+
+  const service = await start(context);
+  heartbeat = new Heartbeat(name, service, context, (reason) => {
+    log.error({ reason }, 'unhealthy; exiting to be restarted');
+    end(1);
+  });
+  log.info({ redis: store.address.label }, 'started');
+  process.send?.('started');
+
+  const status = await ended;
+  const stopped = service.stop().then(() => heartbeat?.stop());
+  const deadline = sleep(outage.active || status !== 0 ? SHUTDOWN_IN_OUTAGE_MS : SHUTDOWN_MS, 'late');
+  if ((await Promise.race([stopped, deadline])) === 'late')
+    log.warn('stopped; unfinished jobs will run again');
+  else log.info('stopped');
+  return status;
+}

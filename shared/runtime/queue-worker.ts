@@ -1,0 +1,115 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DelayedError, type Job, type JobJson, UnrecoverableError, Worker } from 'bullmq';
+import type { Context } from './context.js';
+import { messageOf } from './errors.js';
+import { MAX_JOB_BYTES } from './events.js';
+import type { Outcome } from './job.js';
+import { isOutage } from './outage.js';
+import type { Connection } from './redis.js';
+
+const KEEP_COMPLETED = { count: 100 };
+const KEEP_FAILED = 100_000;
+const BACKOFF = { type: 'exponential', delay: 1000, jitter: 0.25 };
+const ERROR_PAUSE_MS = 250;
+
+/** Why a job's data could not be read, and the text that was stored. */
+export interface Unreadable {
+  reason: string;
+  text?: string;
+}
+
+/** BullMQ's worker, held to the fleet's policy whatever options a job's producer gave. */
+export class QueueWorker extends Worker {
+  readonly unreadable = new WeakMap<Job, Unreadable>();
+
+  constructor(
+    queue: string,
+    processor: (job: Job) => Promise<void>,
+    connection: Connection,
+    private readonly context: Context,
+  ) {
+    super(queue, processor, {
+      connection,
+      prefix: context.store.keyspace.queuePrefix,
+      autorun: false,
+      // A killed worker's jobs return within the lock's time and two checks: 10 s.
+      lockDuration: 6000,
+      stalledInterval: 2000,
+      // Stalling says that a worker died, not that the job is bad.
+      maxStalledCount: 1_000_000,
+      runRetryDelay: ERROR_PAUSE_MS,
+      skipVersionCheck: true,
+    });
+    this.on('error', (error) => {
+      if (isOutage(error)) context.outage.failed(error);
+      else context.log.warn({ reason: messageOf(error) }, 'queue error');
+    });
+  }
+
+  protected override createJob(json: JobJson, jobId: string): Job {
+    const job = this.#read(json, jobId);
+    const { JOB_ATTEMPTS, FAILED_RETENTION } = this.context.config;
+    job.opts.attempts = JOB_ATTEMPTS;
+    job.opts.backoff = BACKOFF;
+    job.opts.removeOnComplete = KEEP_COMPLETED;
+    job.opts.removeOnFail = { count: KEEP_FAILED, age: Math.ceil(FAILED_RETENTION / 1000) };
+    return job;
+  }
+
+  /** BullMQ would throw on data that is not JSON, and the job would stall for ever. */
+  #read(json: JobJson, jobId: string): Job {
+    let unreadable: Unreadable;
+    const text = json.data ?? '';
+    if (text.length > MAX_JOB_BYTES / 3 && Buffer.byteLength(text) > MAX_JOB_BYTES) {
+      unreadable = { reason: 'job data is larger than 4 MB' };
+    } else {
+      try {
+        return super.createJob(json, jobId);
+      } catch {
+        unreadable = { reason: 'job data is not JSON', text };
+      }
+    }
+    const job = super.createJob({ ...json, data: '{}' }, jobId);
+    this.unreadable.set(job, unreadable);
+    return job;
+  }
+
+  /** BullMQ asks again at once after an error such as OOM, which would spin. */
+  protected override async moveToActive(token: string, name?: string): Promise<Job> {
+    try {
+      return await super.moveToActive(token, name);
+    } catch (error) {
+      await sleep(ERROR_PAUSE_MS);
+      throw error;
+    }
+  }
+
+  /** BullMQ counts a failure to complete as a failed attempt. Instead the job stalls, and runs again. */
+  protected override async handleCompleted(
+    result: unknown,
+    job: Job,
+    token: string,
+    fetchNext?: () => boolean,
+  ): Promise<Job> {
+    try {
+      return await super.handleCompleted(result, job, token, fetchNext);
+    } catch (error) {
+      this.emit('error', error as Error);
+      return undefined as never;
+    }
+  }
+}
+
+/** Ends a job's processor in the way that BullMQ understands as this outcome. */
+export async function conclude(job: Job, outcome: Outcome): Promise<void> {
+  switch (outcome.kind) {
+    case 'rejected':
+      throw new UnrecoverableError(outcome.reason);
+    case 'retry':
+      throw new Error(outcome.reason);
+    case 'later':
+      // If the move fails, the job stalls and comes back all the same.
+      await job.moveToDelayed(Date.now() + outcome.delayMs, job.token).catch(() => {});
+      throw new DelayedError();
+  }
+}

@@ -1,0 +1,118 @@
+import type { ConnectionOptions } from 'node:tls';
+import { Queue } from 'bullmq';
+import { messageOf, OrdertallyError, UnavailableError } from './errors.js';
+import { Keyspace } from './keyspace.js';
+import { isOutage } from './outage.js';
+import { type Connection, connect, masters, type Patience, whenReady } from './redis.js';
+import { parseRedisUrl, type RedisAddress } from './redis-url.js';
+
+export interface StoreOptions {
+  /** `redis://`, `rediss://`, `redis+sentinel://` or `redis+cluster://`. */
+  redisUrl: string;
+  /** Reads a plain URL as a seed node of a Cluster. */
+  cluster?: boolean;
+  /** Goes before every key, queue and channel. */
+  keyPrefix?: string;
+  /** Uses the Cluster key names on any Redis. */
+  hashTags?: boolean;
+  /** For `rediss://`: a private authority, a client certificate. */
+  tls?: ConnectionOptions;
+  /** Acknowledges a write only once this many replicas have it. Default 0. */
+  replicas?: number;
+  /** How long Redis may stay silent before a call fails. Default 5,000. */
+  timeoutMs?: number;
+}
+
+const REPLICA_WAIT_MS = 1000;
+
+/** A fail-fast connection to Redis, with the names and queues of one installation. */
+export class Store {
+  readonly address: RedisAddress;
+  readonly keyspace: Keyspace;
+  readonly redis: Connection;
+  readonly #replicas: number;
+  readonly #timeoutMs: number;
+  readonly #queues = new Map<string, Queue>();
+  #connecting: Promise<void> | undefined;
+
+  constructor({ redisUrl, cluster, keyPrefix = '', hashTags, tls, replicas, timeoutMs }: StoreOptions) {
+    if (/[{}]/.test(keyPrefix)) throw new OrdertallyError('The key prefix must not contain { or }');
+    this.address = parseRedisUrl(redisUrl ?? '', cluster, tls);
+    this.keyspace = new Keyspace(keyPrefix, hashTags || this.isCluster);
+    this.#replicas = replicas ?? 0;
+    this.#timeoutMs = timeoutMs ?? 5000;
+    this.redis = this.connect('fail-fast');
+  }
+
+  get isCluster(): boolean {
+    return this.address.kind === 'cluster';
+  }
+
+  /** Opens another connection, which the caller closes. */
+  connect(patience: Patience): Connection {
+    return connect(this.address, patience, this.#timeoutMs);
+  }
+
+  queue(name: string): Queue {
+    let queue = this.#queues.get(name);
+    if (!queue) {
+      // Without all three skips, a queue opened while Redis is away waits, or stays broken after it is back.
+      queue = new Queue(name, {
+        connection: this.redis,
+        prefix: this.keyspace.queuePrefix,
+        skipWaitingForReady: true,
+        skipVersionCheck: true,
+        skipMetasUpdate: true,
+      });
+      queue.on('error', () => {});
+      this.#queues.set(name, queue);
+    }
+    return queue;
+  }
+
+  /** Runs `work` once connected, and turns every kind of outage into an `UnavailableError`. */
+  async use<T>(work: () => Promise<T>): Promise<T> {
+    if (this.redis.status !== 'ready') {
+      this.#connecting ??= whenReady(this.redis, this.#timeoutMs).finally(() => {
+        this.#connecting = undefined;
+      });
+      await this.#connecting.catch((error: unknown) => {
+        throw this.#unavailable(error);
+      });
+    }
+    try {
+      return await work();
+    } catch (error) {
+      throw isOutage(error) ? this.#unavailable(error) : error;
+    }
+  }
+
+  /** Like `use`, and resolves only once the required replicas have what `work` wrote. */
+  write<T>(work: () => Promise<T>): Promise<T> {
+    if (this.#replicas === 0) return this.use(work);
+    return this.use(async () => {
+      const before = masters(this.redis);
+      await Promise.all(before.map((node) => node.status === 'ready' || node.ping()));
+      const sockets = before.map((node) => node.stream);
+      const result = await work();
+      for (const node of masters(this.redis)) {
+        const copies = await node.wait(this.#replicas, REPLICA_WAIT_MS);
+        // WAIT vouches only for writes on its own socket: after a failover it would vouch for nothing.
+        if (copies < this.#replicas || !sockets.includes(node.stream)) {
+          throw new UnavailableError(`fewer than ${this.#replicas} replicas confirmed the write`);
+        }
+      }
+      return result;
+    });
+  }
+
+  close(): void {
+    this.redis.disconnect();
+  }
+
+  #unavailable(cause: unknown): UnavailableError {
+    if (cause instanceof UnavailableError) return cause;
+    // The cause is not attached: ioredis puts the failed command's arguments, passwords included, on it.
+    return new UnavailableError(`Redis at ${this.address.label} is unavailable: ${messageOf(cause)}`);
+  }
+}

@@ -1,0 +1,48 @@
+import { Temporal } from 'temporal-polyfill';
+import { z } from 'zod';
+import { DAY_MS, expecting } from './fields.js';
+
+const ZONE = 'an IANA time zone, such as Europe/Berlin';
+
+/** An IANA zone name, parsed to its proper capitals. */
+export const timeZone = z.string(expecting(ZONE)).transform((name, context): string => {
+  try {
+    // Temporal also takes offsets and whole date-times, which are no names.
+    if (/^[A-Za-z]/.test(name)) return new Temporal.ZonedDateTime(0n, name).timeZoneId;
+  } catch {}
+  context.addIssue({ code: 'custom', message: `must be ${ZONE}` });
+  return z.NEVER;
+});
+
+/** True for two names of one zone, such as Asia/Calcutta and Asia/Kolkata. */
+export function sameZone(a: string, b: string): boolean {
+  return new Temporal.ZonedDateTime(0n, a).equals(new Temporal.ZonedDateTime(0n, b));
+}
+
+function offsetAt(time: number, zone: string): number {
+  return Temporal.Instant.fromEpochMilliseconds(time).toZonedDateTimeISO(zone).offsetNanoseconds / 1e6;
+}
+
+/** By zone and UTC day: the offset that holds all that day, or null if the clocks change during it. */
+const steadyOffsets = new Map<string, number | null>();
+const CACHE_SIZE = 50_000;
+
+/** The calendar day of an instant in a zone, as days since 1970-01-01. Cached, as Temporal is slow. */
+export function dayIn(zone: string, time: number): number {
+  const utcDay = Math.floor(time / DAY_MS);
+  if (zone === 'UTC') return utcDay;
+  const key = `${utcDay}${zone}`;
+  let offset = steadyOffsets.get(key);
+  if (offset === undefined) {
+    const first = offsetAt(utcDay * DAY_MS, zone);
+    offset = first === offsetAt((utcDay + 1) * DAY_MS, zone) ? first : null;
+    if (steadyOffsets.size >= CACHE_SIZE) steadyOffsets.clear();
+    steadyOffsets.set(key, offset);
+  }
+  return Math.floor((time + (offset ?? offsetAt(time, zone))) / DAY_MS);
+}
+
+/** `2026-12-25`, for a day counted from 1970-01-01. */
+export function isoDate(day: number): string {
+  return new Date(day * DAY_MS).toISOString().slice(0, 10);
+}
