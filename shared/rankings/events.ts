@@ -1,0 +1,82 @@
+import { z } from 'zod';
+import { defineQueue, type EventOf, type Received } from '../runtime/events.js';
+import { expecting, id, integer, occurredAt } from '../runtime/fields.js';
+
+export const MAX_LINES = 2000;
+export const MAX_QUANTITY = 1e7;
+export const MAX_AMOUNT = 1e12;
+
+const line = z.object(
+  {
+    productId: id,
+    quantity: integer(0, MAX_QUANTITY),
+    amount: integer(0, MAX_AMOUNT).nullish().describe("The line's total after discounts, in minor units"),
+  },
+  expecting('an object'),
+);
+const namedLine = line.extend({ name: z.string(expecting('a string')).nullish() });
+
+function linesOf<Line extends z.ZodType>(schema: Line): z.ZodArray<Line> {
+  return z
+    .array(schema, expecting(`an array of 1 to ${MAX_LINES} lines`))
+    .min(1)
+    .max(MAX_LINES);
+}
+
+const revision = z.int(expecting('a safe integer')).nullish();
+
+// Left to the job's timestamp, an edit would move its order to the day of the edit.
+const editStatesTime: [(event: { revision?: number | null; occurredAt?: unknown }) => boolean, object] = [
+  (event) => (event.revision ?? 0) <= 0 || typeof event.occurredAt === 'number',
+  { path: ['occurredAt'], message: 'is required with a revision: state when the order was placed' },
+];
+
+const purchase = z
+  .object({
+    type: z.literal('purchase'),
+    sellerId: id,
+    orderId: id,
+    revision,
+    occurredAt,
+    lines: linesOf(namedLine),
+  })
+  .refine(...editStatesTime);
+const credit = z
+  .object({
+    type: z.literal('credit'),
+    sellerId: id,
+    creditId: id,
+    revision,
+    occurredAt,
+    lines: linesOf(line),
+  })
+  .refine(...editStatesTime);
+const refund = z.object({
+  type: z.literal('refund'),
+  sellerId: id,
+  orderId: id,
+  refundId: id,
+  occurredAt,
+  lines: linesOf(line),
+});
+const cancel = z.object({ type: z.literal('cancel'), sellerId: id, orderId: id, revision, occurredAt });
+
+export const purchaseQueue = defineQueue({
+  name: 'purchase',
+  schemas: { purchase, refund, cancel, credit },
+  subject: ['sellerId', 'orderId', 'creditId'],
+});
+
+const listing = { sellerId: id, productId: id, occurredAt };
+
+export const delistQueue = defineQueue({
+  name: 'delist',
+  schemas: {
+    delist: z.object({ type: z.literal('delist'), ...listing }),
+    relist: z.object({ type: z.literal('relist'), ...listing }),
+  },
+  subject: ['sellerId', 'productId'],
+});
+
+export type OrderEvent = Received<EventOf<typeof purchaseQueue>>;
+export type ListingEvent = Received<EventOf<typeof delistQueue>>;

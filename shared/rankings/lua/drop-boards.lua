@@ -1,0 +1,17 @@
+-- One step of dropping a seller's old day boards and idle views.
+-- KEYS: the seller's meta
+-- ARGV: base; now in seconds; the second before which a day's last event must have arrived
+-- Result: the number of days dropped; 0 when none is left to drop
+--@include seller
+--@include views
+
+local meta, base, now, cutoff = KEYS[1], ARGV[1], tonumber(ARGV[2]), ARGV[3]
+
+local days = redis.call('ZRANGEBYSCORE', base .. ':days', '-inf', '(' .. cutoff, 'LIMIT', 0, 50)
+for _, day in ipairs(days) do
+  redis.call('UNLINK', dayBoard(base, day, 'units'), dayBoard(base, day, 'revenue'))
+  redis.call('ZREM', base .. ':days', day)
+end
+-- A view may hold a dropped day's sales, so then all views go.
+viewsUsedSince(base, redis.call('HGET', meta, 'views'), #days > 0 and math.huge or now - VIEW_IDLE_SECONDS)
+return #days

@@ -1,0 +1,30 @@
+-- One step of forgetting a seller's old orders. Forgetting an order seals its day.
+-- KEYS: the seller's meta
+-- ARGV: base; the number of buckets; the bucket and scan cursor to start at; the second before which an
+--       order's last event must have arrived
+-- Result: the bucket and cursor to go on from, and the number of orders forgotten
+local meta, base, buckets = KEYS[1], ARGV[1], tonumber(ARGV[2])
+local bucket, cursor, cutoff = tonumber(ARGV[3]), ARGV[4], tonumber(ARGV[5])
+
+local STEP = 300
+local seen, forgotten = 0, 0
+
+while bucket < buckets and seen < STEP do
+  local key = base .. ':orders:' .. bucket
+  local entries
+  cursor, entries = unpack(redis.call('HSCAN', key, cursor, 'COUNT', STEP))
+  for i = 1, #entries, 2 do
+    local field, stamp, day = entries[i], entries[i + 1]:match('^(%w+) ([^,|]*)')
+    if tonumber(stamp, 36) < cutoff then
+      if day == '' then
+        redis.call('ZREM', base .. ':unmatched', field)
+      elseif redis.call('SADD', base .. ':sealed', day) == 1 then
+        redis.call('HSET', meta, 'sealed', '1')
+      end
+      forgotten = forgotten + redis.call('HDEL', key, field)
+    end
+  end
+  seen = seen + #entries / 2
+  if cursor == '0' then bucket = bucket + 1 end
+end
+return { bucket, cursor, forgotten }

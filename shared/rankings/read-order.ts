@@ -1,0 +1,40 @@
+import type { Store } from '../runtime/store.js';
+import { isoDate } from '../runtime/time-zone.js';
+import { bucketOf, recordField, sellerKeys } from './keys.js';
+import { isVoid, netFigures } from './order.js';
+import type { CountedOrder } from './queries.js';
+import { readRecord } from './record.js';
+
+/** How an order was counted. Null if it is unknown or has been forgotten. */
+export async function readOrder(
+  store: Store,
+  sellerId: string,
+  orderId: string,
+): Promise<CountedOrder | null> {
+  const field = recordField('order', orderId);
+  const value = await store.redis.hget(
+    `${sellerKeys(store.keyspace, sellerId).base}:orders:${bucketOf(field)}`,
+    field,
+  );
+  if (value === null) return null;
+
+  const order = readRecord(value.slice(value.indexOf(' ') + 1));
+  const { purchase, refunds } = order;
+  const counted = netFigures(order);
+  return {
+    sellerId,
+    orderId,
+    revision: purchase?.revision ?? null,
+    occurredAt: purchase ? new Date(purchase.occurredAt).toISOString() : null,
+    day: purchase ? isoDate(purchase.day) : null,
+    cancelled: isVoid(order),
+    lines: (purchase?.lines ?? []).map(({ productId, quantity, amount }, index) => ({
+      productId,
+      quantity,
+      amount,
+      units: counted[index]?.units ?? 0,
+      revenue: counted[index]?.revenue ?? 0,
+    })),
+    refunds,
+  };
+}

@@ -1,0 +1,75 @@
+/**
+ * The stored form of an order, kept short because Redis packs a hash only while its values fit in 64 bytes.
+ * Numbers are in base 36, and 0 is left empty.
+ *
+ *     record   = purchase [ "|" cancel { "|" refund } ]
+ *     purchase = empty, or day "," milliseconds after that day's UTC midnight [ "," revision ] { ";" line }
+ *     cancel   = empty, "!" if final, or "r" revision
+ *     refund   = refund id { ";" line }
+ *     line     = product id "," quantity "," amount [ "," unpriced units ]
+ *
+ * The write script puts the second of the last event's arrival and a space before it. Equal orders have
+ * equal records, which is how the script knows a repeat.
+ */
+import { DAY_MS } from '../runtime/fields.js';
+import type { Line, Order, Purchase } from './order.js';
+
+const SEPARATORS = /[%,;|]/g;
+
+const writeId = (id: string): string => id.replace(SEPARATORS, encodeURIComponent);
+const writeNumber = (value: number): string => (value === 0 ? '' : value.toString(36));
+const readNumber = (text: string | undefined): number => (text ? Number.parseInt(text, 36) : 0);
+
+/** How a day stands at the start of a record and in the set of sealed days. */
+export const dayToken = (day: number): string => day.toString(36);
+export const readDayToken = (token: string): number => Number.parseInt(token, 36);
+
+function writeLines(lines: Line[]): string {
+  let text = '';
+  for (const { productId, quantity, amount, unpriced } of lines) {
+    text += `;${writeId(productId)},${writeNumber(quantity)},${writeNumber(amount)}`;
+    if (unpriced > 0) text += `,${writeNumber(unpriced)}`;
+  }
+  return text;
+}
+
+function writePurchase({ day, occurredAt, revision, lines }: Purchase): string {
+  const time = `${dayToken(day)},${writeNumber(occurredAt - day * DAY_MS)}`;
+  return `${revision === 0 ? time : `${time},${writeNumber(revision)}`}${writeLines(lines)}`;
+}
+
+export function writeRecord({ purchase, cancelled, refunds }: Order): string {
+  let text = purchase ? writePurchase(purchase) : '';
+  if (cancelled === undefined && refunds.length === 0) return text;
+  text += cancelled === undefined ? '|' : Number.isFinite(cancelled) ? `|r${writeNumber(cancelled)}` : '|!';
+  for (const { refundId, lines } of refunds) text += `|${writeId(refundId)}${writeLines(lines)}`;
+  return text;
+}
+
+function readLine(text: string): Line {
+  const [productId = '', quantity, amount, unpriced] = text.split(',');
+  return {
+    productId: decodeURIComponent(productId),
+    quantity: readNumber(quantity),
+    amount: readNumber(amount),
+    unpriced: readNumber(unpriced),
+  };
+}
+
+function readPurchase(text: string): Purchase {
+  const [head = '', ...lines] = text.split(';');
+  const [day = 0, time = 0, revision = 0] = head.split(',').map(readNumber);
+  return { revision, occurredAt: day * DAY_MS + time, day, lines: lines.map(readLine) };
+}
+
+export function readRecord(text: string): Order {
+  const [purchase, cancel, ...refunds] = text.split('|');
+  return {
+    purchase: purchase ? readPurchase(purchase) : undefined,
+    refunds: refunds.map((refund) => {
+      const [refundId = '', ...lines] = refund.split(';');
+      return { refundId: decodeURIComponent(refundId), lines: lines.map(readLine) };
+    }),
+    cancelled: !cancel ? undefined : cancel === '!' ? Number.POSITIVE_INFINITY : readNumber(cancel.slice(1)),
+  };
+}
