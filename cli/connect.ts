@@ -1,0 +1,30 @@
+import { Client } from '../shared/client/client.js';
+import { type Config, loadConfig, storeOptions } from '../shared/runtime/config.js';
+import { OrdertallyError } from '../shared/runtime/errors.js';
+import { Store } from '../shared/runtime/store.js';
+import { findPrivateRedis } from './local/private-redis.js';
+
+/** The environment's settings; with no REDIS_URL, for the private Redis of a running `up`. */
+export async function findConfig(): Promise<Config> {
+  const REDIS_URL = process.env.REDIS_URL || (await findPrivateRedis());
+  if (!REDIS_URL) throw new OrdertallyError('No Redis to use: start `ordertally up`, or set REDIS_URL');
+  return loadConfig({ ...process.env, REDIS_URL });
+}
+
+export interface Connected {
+  config: Config;
+  store: Store;
+  client: Client;
+}
+
+/** Runs a command's work with a client, and disconnects. */
+export async function connected<T>(work: (connection: Connected) => Promise<T>): Promise<T> {
+  const config = await findConfig();
+  const store = new Store(storeOptions(config));
+  const client = new Client(store, { timeZone: config.TIME_ZONE, sessionIdleMs: config.SESSION_IDLE });
+  try {
+    return await work({ config, store, client });
+  } finally {
+    await client.close();
+  }
+}

@@ -1,0 +1,5 @@
+import { Command } from 'commander';
+
+export const command = new Command('dead').action(() => {
+  throw new Error('The dead command is not built yet');
+});

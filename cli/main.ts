@@ -1,0 +1,46 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command } from 'commander';
+import { OrdertallyError } from '../shared/runtime/errors.js';
+
+/** Each module exports its `command`. Only the one asked for is loaded, which keeps workers small. */
+const COMMANDS = [
+  'up',
+  'work',
+  'send',
+  'top',
+  'import',
+  'status',
+  'doctor',
+  'pause',
+  'resume',
+  'dead',
+  'link',
+  'purge',
+];
+
+const { version } = createRequire(import.meta.url)('ordertally/package.json');
+const program = new Command('ordertally')
+  .description('Exact best sellers, votes, sessions and cached rows, kept by BullMQ workers on Redis')
+  .version(version);
+
+const asked = COMMANDS.filter((name) => name === process.argv[2]);
+for (const name of asked.length > 0 ? asked : COMMANDS) {
+  const { command }: { command: Command } = await import(`./${name}.js`);
+  program.addCommand(command);
+}
+
+// A reader such as `head` may leave early.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') throw error;
+  process.exit();
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  // A system error, such as a missing file or a port in use, explains itself too.
+  const explained = error instanceof OrdertallyError || (error instanceof Error && 'syscall' in error);
+  console.error(explained ? `ordertally: ${error.message}` : error instanceof Error ? error.stack : error);
+  process.exit(1);
+}

@@ -1,0 +1,37 @@
+import { InvalidArgumentError } from 'commander';
+import stringWidth from 'string-width';
+
+/** Keeps users' text from moving the cursor, changing colours or reversing the line. */
+export function printable(text: string): string {
+  return text.replace(/[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu, '\ufffd');
+}
+
+export type Cell = string | number;
+
+/** Lays rows out in columns under a header. Numbers are grouped; they and columns in `right` align right. */
+export function table(header: string[], rows: Cell[][], right: string[] = []): string {
+  const texts = [header, ...rows].map((row) =>
+    row.map((cell) => (typeof cell === 'number' ? cell.toLocaleString('en') : printable(cell))),
+  );
+  const widths = header.map((_, column) =>
+    texts.reduce((most, row) => Math.max(most, stringWidth(row[column] ?? '')), 0),
+  );
+  const alignRight = header.map(
+    (name, column) => right.includes(name) || typeof rows[0]?.[column] === 'number',
+  );
+  const line = (row: string[]): string =>
+    row
+      .map((text, column) => {
+        const padding = ' '.repeat((widths[column] ?? 0) - stringWidth(text));
+        return alignRight[column] ? padding + text : text + padding;
+      })
+      .join('  ')
+      .trimEnd();
+  return texts.map(line).join('\n');
+}
+
+/** Parses an option's value for commander. */
+export function wholeNumber(text: string): number {
+  if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('It must be a whole number.');
+  return Number(text);
+}

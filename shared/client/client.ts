@@ -1,0 +1,140 @@
+import type { Event } from '../catalogue.js';
+import {
+  type CountedOrder,
+  type ProductQuery,
+  type ProductStanding,
+  productQuery,
+  type Ranking,
+  type TopQuery,
+  topQuery,
+} from '../rankings/queries.js';
+import { readOrder } from '../rankings/read-order.js';
+import { readProduct } from '../rankings/read-product.js';
+import { RankingReader } from '../rankings/read-ranking.js';
+import { listSellers, purgeSeller, readSeller, type Seller, setTimeZone } from '../rankings/sellers.js';
+import { integer, parseField, parseId, parseInput } from '../runtime/fields.js';
+import { checkFormat } from '../runtime/format.js';
+import type { Store } from '../runtime/store.js';
+import { timeZone } from '../runtime/time-zone.js';
+import { type Change, Feed, type SubscribeOptions, type Unsubscribe } from './feed.js';
+import type { Id, Link } from './link.js';
+import { Producer } from './producer.js';
+import type { Receipt } from './receipt.js';
+import { RowCalls } from './rows.js';
+import { SessionCalls } from './sessions.js';
+import { VoteCalls } from './votes.js';
+
+/** Sends events and reads results. Make one with `createClient` and share it. */
+export class Client {
+  readonly votes: VoteCalls;
+  readonly sessions: SessionCalls;
+  readonly rows: RowCalls;
+  readonly #link: Link;
+  readonly #reader: RankingReader;
+  readonly #feed: Feed;
+  #formatChecked: Promise<void> | undefined;
+
+  constructor(store: Store, options: Link['options']) {
+    this.#link = {
+      store,
+      options,
+      producer: new Producer(store, () => this.#checkFormat()),
+      read: (work) => store.use(() => this.#checkFormat().then(work)),
+      write: (work) => store.write(() => this.#checkFormat().then(work)),
+    };
+    this.#reader = new RankingReader(store, options.timeZone ?? 'UTC');
+    this.#feed = new Feed(store);
+    this.votes = new VoteCalls(this.#link);
+    this.sessions = new SessionCalls(this.#link);
+    this.rows = new RowCalls(this.#link);
+  }
+
+  /** Under the wrong key names, reads would find nothing and sends would fill a queue that nobody reads. */
+  #checkFormat(): Promise<void> {
+    this.#formatChecked ??= checkFormat(this.#link.store, false).catch((error: unknown) => {
+      this.#formatChecked = undefined;
+      throw error;
+    });
+    return this.#formatChecked;
+  }
+
+  /**
+   * Queues events, and resolves once Redis has stored them. Concurrent calls share jobs. If any event is
+   * invalid, none is queued.
+   */
+  send(events: Event | readonly Event[]): Promise<Receipt> {
+    return this.#link.producer.send(Array.isArray(events) ? events : [events]);
+  }
+
+  /** A seller's best sellers. */
+  async top(sellerId: Id, query: TopQuery = {}): Promise<Ranking> {
+    const [seller, parsed] = [parseId('sellerId', sellerId), parseInput(topQuery, query)];
+    return this.#link.read(() => this.#reader.top(seller, parsed, Date.now()));
+  }
+
+  /** One product's rank, neighbours and days. Null if the seller has never had it. */
+  async product(sellerId: Id, productId: Id, query: ProductQuery = {}): Promise<ProductStanding | null> {
+    const [seller, product] = [parseId('sellerId', sellerId), parseId('productId', productId)];
+    const parsed = parseInput(productQuery, query);
+    return this.#link.read(() =>
+      readProduct(this.#link.store, this.#reader, seller, product, parsed, Date.now()),
+    );
+  }
+
+  /** How an order was counted. Null if it is unknown or has been forgotten. */
+  async order(sellerId: Id, orderId: Id): Promise<CountedOrder | null> {
+    const [seller, order] = [parseId('sellerId', sellerId), parseId('orderId', orderId)];
+    return this.#link.read(() => readOrder(this.#link.store, seller, order));
+  }
+
+  async seller(sellerId: Id): Promise<Seller> {
+    const seller = parseId('sellerId', sellerId);
+    return this.#link.read(() => readSeller(this.#link.store, seller));
+  }
+
+  /** Seller ids in byte order. */
+  async sellers({ after, limit = 100 }: { after?: string; limit?: number } = {}): Promise<string[]> {
+    parseField('limit', integer(1, 1000), limit);
+    return this.#link.read(() => listSellers(this.#link.store, after, limit));
+  }
+
+  /**
+   * Sets the zone in which a seller's days are counted, and gives the zone from now on. Once a sale has fixed
+   * another it throws a `ConflictError`; with `ifUnset` it leaves any earlier zone in place instead.
+   */
+  async setTimeZone(sellerId: Id, zone: string, { ifUnset = false } = {}): Promise<string> {
+    const [seller, name] = [parseId('sellerId', sellerId), parseField('timeZone', timeZone, zone)];
+    return this.#link.write(() => setTimeZone(this.#link.store, seller, name, ifUnset));
+  }
+
+  /** Removes a seller's rankings, orders and time zone. False if there were none. */
+  async purge(sellerId: Id): Promise<boolean> {
+    const seller = parseId('sellerId', sellerId);
+    return this.#link.write(() => purgeSeller(this.#link.store, seller));
+  }
+
+  /** Listens for changes to `seller:<id>`, `article:<id>` or `row:<id>`. */
+  subscribe(
+    name: string,
+    onChange: (change: Change) => void,
+    options?: SubscribeOptions,
+  ): Promise<Unsubscribe> {
+    return this.#feed.add(name, false, { ...options, onChange });
+  }
+
+  /** Listens by a pattern in which `*` is any text: `seller:*`, `row:sku-*`, or `*` for everything. */
+  subscribePattern(
+    pattern: string,
+    onChange: (change: Change) => void,
+    options?: SubscribeOptions,
+  ): Promise<Unsubscribe> {
+    return this.#feed.add(pattern, true, { ...options, onChange });
+  }
+
+  /** Finishes the sends under way, then disconnects. */
+  async close(): Promise<void> {
+    await this.#link.producer.settled();
+    this.#feed.close();
+    this.#link.store.close();
+  }
+}

@@ -1,0 +1,37 @@
+import { parseField } from '../runtime/fields.js';
+import { Store } from '../runtime/store.js';
+import { timeZone } from '../runtime/time-zone.js';
+import { Client } from './client.js';
+import type { ClientOptions } from './link.js';
+
+export type { Event } from '../catalogue.js';
+export type {
+  CountedOrder,
+  ProductQuery,
+  ProductStanding,
+  RankedProduct,
+  Ranking,
+  TopQuery,
+} from '../rankings/queries.js';
+export type { Seller } from '../rankings/sellers.js';
+export {
+  ConflictError,
+  InvalidInputError,
+  type Issue,
+  OrdertallyError,
+  UnavailableError,
+} from '../runtime/errors.js';
+export type { Change, SubscribeOptions, Unsubscribe } from './feed.js';
+export type { ClientOptions, Id } from './link.js';
+export { SendError } from './producer.js';
+export type { Receipt, WaitResult } from './receipt.js';
+export type * from './rows.js';
+export type * from './sessions.js';
+export type * from './votes.js';
+export type { Client };
+
+/** Connects in the background, and again after every outage. */
+export function createClient(options: ClientOptions): Client {
+  const zone = parseField('timeZone', timeZone, options.timeZone ?? 'UTC');
+  return new Client(new Store(options), { ...options, timeZone: zone });
+}

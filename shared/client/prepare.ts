@@ -1,0 +1,55 @@
+import { type Event, QUEUE_OF, SCHEMAS } from '../catalogue.js';
+import { InvalidInputError, type Issue, messageOf } from '../runtime/errors.js';
+import { MAX_JOB_BYTES, parseEvent, type QueueEvents } from '../runtime/events.js';
+import type { Stamps } from './stamps.js';
+
+/** A valid, stamped copy of a caller's event. */
+export interface Prepared {
+  event: Event;
+  queue: string;
+  /** Its size in a job, at most. */
+  bytes: number;
+}
+
+const STAMP_AND_PUNCTUATION_BYTES = 48;
+
+function copy(input: unknown): Prepared | Issue[] {
+  let text: string;
+  try {
+    // What is validated is what a worker will read, whatever the caller does to its object afterwards.
+    text = JSON.stringify(input) ?? 'null';
+  } catch (error) {
+    return [{ field: '', message: `cannot be written as JSON: ${messageOf(error)}` }];
+  }
+  const bytes = Buffer.byteLength(text) + STAMP_AND_PUNCTUATION_BYTES;
+  if (bytes > MAX_JOB_BYTES) return [{ field: '', message: 'is larger than 4 MB' }];
+  const event: Event = JSON.parse(text);
+  return parseEvent(SCHEMAS, event).issues ?? { event, queue: queueOf(event).name, bytes };
+}
+
+const queueOf = (event: Event): QueueEvents => QUEUE_OF[event.type] as QueueEvents;
+
+function subjectOf(event: Event): string {
+  const fields: Record<string, unknown> = event;
+  return queueOf(event)
+    .subject.map((field) => fields[field])
+    .join(' ');
+}
+
+/** Validates all the events, naming every fault, and stamps those that state no time. */
+export function prepare(inputs: readonly unknown[], stamps: Stamps): Prepared[] {
+  const prepared: Prepared[] = [];
+  const issues: Issue[] = [];
+  for (const [index, input] of inputs.entries()) {
+    const result = copy(input);
+    if (Array.isArray(result)) issues.push(...result.map((issue) => ({ index, ...issue })));
+    else prepared.push(result);
+  }
+  if (issues.length > 0) throw new InvalidInputError(issues);
+
+  const now = Date.now();
+  for (const { event } of prepared) {
+    event.occurredAt ??= new Date(stamps.next(() => subjectOf(event), now)).toISOString();
+  }
+  return prepared;
+}

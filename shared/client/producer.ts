@@ -1,0 +1,89 @@
+import { randomUUID } from 'node:crypto';
+import type { Event } from '../catalogue.js';
+import { UnavailableError } from '../runtime/errors.js';
+import { MAX_JOB_BYTES, MAX_JOB_EVENTS } from '../runtime/events.js';
+import type { Store } from '../runtime/store.js';
+import { type Prepared, prepare } from './prepare.js';
+import { Receipt, type Ticket } from './receipt.js';
+import { Stamps } from './stamps.js';
+
+/** Redis did not confirm some of the events. Sending `events` again is safe, as they keep their stamps. */
+export class SendError extends UnavailableError {
+  override name = 'SendError';
+  declare readonly events: Event[];
+
+  constructor(message: string, events: Event[]) {
+    super(message);
+    // Not enumerable, so that logging the error logs no tokens.
+    Object.defineProperty(this, 'events', { value: events });
+  }
+}
+
+/** A job that is still taking events. */
+interface OpenJob {
+  id: string;
+  events: Event[];
+  bytes: number;
+  stored: Promise<void>;
+}
+
+/** Joins the events sent in one turn of the event loop into as few jobs as the limits allow. */
+export class Producer {
+  readonly stamps = new Stamps();
+  readonly #open = new Map<string, OpenJob>();
+  readonly #storing = new Set<Promise<void>>();
+
+  constructor(
+    private readonly store: Store,
+    private readonly checkFormat: () => Promise<void>,
+  ) {}
+
+  async send(inputs: readonly unknown[]): Promise<Receipt> {
+    const prepared = prepare(inputs, this.stamps);
+    const stored = new Set<Promise<void>>();
+    const tickets = prepared.map((item): Ticket => {
+      const job = this.#jobFor(item);
+      stored.add(job.stored);
+      job.bytes += item.bytes;
+      return { queue: item.queue, jobId: job.id, position: job.events.push(item.event) - 1 };
+    });
+    try {
+      await Promise.all(stored);
+    } catch (error) {
+      if (!(error instanceof UnavailableError)) throw error;
+      throw new SendError(
+        error.message,
+        prepared.map(({ event }) => event),
+      );
+    }
+    return new Receipt(this.store, tickets);
+  }
+
+  #jobFor({ queue, bytes }: Prepared): OpenJob {
+    const open = this.#open.get(queue);
+    if (open && open.events.length < MAX_JOB_EVENTS && open.bytes + bytes <= MAX_JOB_BYTES) return open;
+
+    const stored = new Promise((resolve) => setImmediate(resolve)).then(() => this.#add(queue, job));
+    const job: OpenJob = { id: randomUUID(), events: [], bytes: 0, stored };
+    const forget = (): boolean => this.#storing.delete(stored);
+    this.#storing.add(stored);
+    stored.then(forget, forget);
+    this.#open.set(queue, job);
+    return job;
+  }
+
+  async #add(queue: string, job: OpenJob): Promise<void> {
+    if (this.#open.get(queue) === job) this.#open.delete(queue);
+    const [first, second] = job.events;
+    const [name, data] = first && !second ? [first.type, first] : ['batch', job.events];
+    await this.store.write(async () => {
+      await this.checkFormat();
+      await this.store.queue(queue).add(name, data, { jobId: job.id });
+    });
+  }
+
+  /** Resolves when every send so far has succeeded or failed. */
+  async settled(): Promise<void> {
+    await Promise.allSettled(this.#storing);
+  }
+}

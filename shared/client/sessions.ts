@@ -1,0 +1,5 @@
+import type { Link } from './link.js';
+
+export class SessionCalls {
+  constructor(readonly link: Link) {}
+}

@@ -1,0 +1,16 @@
+import { z } from 'zod';
+import { defineQueue } from '../runtime/events.js';
+import { expecting, id, occurredAt } from '../runtime/fields.js';
+
+const schedule = z.object({
+  type: z.literal('row.schedule'),
+  rowId: id,
+  delay: z.number(expecting('a number of seconds')),
+  occurredAt,
+});
+
+export const rowQueue = defineQueue({
+  name: 'cache-row',
+  schemas: { 'row.schedule': schedule },
+  subject: ['rowId'],
+});

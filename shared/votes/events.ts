@@ -1,0 +1,35 @@
+import { z } from 'zod';
+import { defineQueue } from '../runtime/events.js';
+import { expecting, id, occurredAt } from '../runtime/fields.js';
+
+const groups = z.array(id, expecting('an array of up to 100 group names')).max(100).nullish();
+
+const post = z.object({
+  type: z.literal('article.post'),
+  articleId: id,
+  user: id,
+  title: z.string(expecting('a string of up to 1000 characters')).max(1000),
+  link: z.string(expecting('a string of up to 4000 characters')).max(4000),
+  groups,
+  occurredAt,
+});
+const group = z.object({
+  type: z.literal('article.group'),
+  articleId: id,
+  add: groups,
+  remove: groups,
+  occurredAt,
+});
+const vote = z.object({
+  type: z.literal('vote'),
+  articleId: id,
+  user: id,
+  direction: z.enum(['up', 'down', 'none'], expecting('up, down or none')).nullish(),
+  occurredAt,
+});
+
+export const voteQueue = defineQueue({
+  name: 'vote',
+  schemas: { 'article.post': post, 'article.group': group, vote },
+  subject: ['articleId'],
+});

@@ -1,0 +1,68 @@
+import { randomUUID } from 'node:crypto';
+import { pino } from 'pino';
+import { Registry } from 'prom-client';
+import { inject, onTestFinished } from 'vitest';
+import { createClient } from '../../shared/client/index.js';
+import { loadConfig, storeOptions } from '../../shared/runtime/config.js';
+import { createContext } from '../../shared/runtime/context.js';
+import { masters } from '../../shared/runtime/redis.js';
+import { consume } from '../../shared/runtime/runner.js';
+
+export const TARGETS = ['standalone', 'cluster'];
+
+/**
+ * A private installation for the running test, on the shared Redis or Cluster unless `settings` name another.
+ * Everything it opens is closed when the test ends.
+ */
+export async function testFleet(target = 'standalone', settings = {}) {
+  const env = { REDIS_URL: inject(target), KEY_PREFIX: `t${randomUUID().slice(0, 8)}:`, ...settings };
+  const config = loadConfig(env);
+  const logs = [];
+  const context = createContext(
+    config,
+    pino({ level: 'debug' }, { write: (line) => logs.push(JSON.parse(line)) }),
+  );
+  const { store } = context;
+  const client = createClient({
+    ...storeOptions(config),
+    timeZone: config.TIME_ZONE,
+    sessionIdleMs: config.SESSION_IDLE,
+  });
+  const services = [];
+  onTestFinished(async () => {
+    await Promise.all(services.map((service) => service.stop()));
+    await client.close();
+    store.close();
+  });
+  await store.use(async () => {});
+
+  return {
+    /** For real processes. */
+    env,
+    prefix: config.KEY_PREFIX,
+    context,
+    store,
+    redis: store.redis,
+    client,
+    logs,
+    /** Starts a worker in this process. */
+    work(jobs) {
+      const metrics = new Registry();
+      const service = consume(jobs, { ...context, metrics });
+      services.push(service);
+      return Object.assign(service, { metrics });
+    },
+    /** Sends events and waits for them; gives those that were rejected. */
+    async apply(events) {
+      const { rejected, pending } = await (await client.send(events)).wait();
+      if (pending.length > 0) throw new Error(`Events ${pending} were not applied in time`);
+      return rejected;
+    },
+    /** The installation's keys outside its queues, without the prefix. */
+    async keys() {
+      const all = await Promise.all(masters(store.redis).map((node) => node.keys(`${config.KEY_PREFIX}*`)));
+      const own = all.flat().filter((key) => !key.startsWith(store.keyspace.queuePrefix));
+      return own.map((key) => key.slice(config.KEY_PREFIX.length)).sort();
+    },
+  };
+}

@@ -1,0 +1,13 @@
+import type { Start } from '../shared/runtime/process.js';
+
+/** The Procfile's processes. Each is loaded only by the process that runs it. */
+export const PROCESSES: Record<string, () => Promise<{ start: Start }>> = {
+  web: () => import('./web/index.js'),
+  purchase: () => import('./purchase.js'),
+  delist: () => import('./delist.js'),
+  vote: () => import('./vote.js'),
+  session: () => import('./session.js'),
+  'session-cleanup': () => import('./session-cleanup.js'),
+  'cache-row': () => import('./cache-row.js'),
+  scheduler: () => import('./scheduler.js'),
+};

@@ -1,0 +1,5 @@
+import type { Start } from '../shared/runtime/process.js';
+
+export const start: Start = () => {
+  throw new Error('The scheduler process is not built yet');
+};

@@ -1,0 +1,3 @@
+import type { Routes } from './routes.js';
+
+export const articleRoutes: Routes = async () => {};

@@ -1,0 +1,20 @@
+import type { FastifyPluginAsyncZod } from 'fastify-type-provider-zod';
+import type { Client } from '../../shared/client/client.js';
+import type { Context } from '../../shared/runtime/context.js';
+
+export interface WebContext extends Context {
+  client: Client;
+}
+
+/** A group of routes. */
+export type Routes = FastifyPluginAsyncZod<WebContext>;
+
+/** An answer other than success. The error handler turns it into the API's error body. */
+export class HttpError extends Error {
+  constructor(
+    readonly statusCode: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
