@@ -1,0 +1,79 @@
+import { hostname } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Context, Service } from './context.js';
+import type { PeriodicTask } from './job.js';
+import { LeaderLock } from './leader-lock.js';
+import { isOutage } from './outage.js';
+import { throttle } from './throttle.js';
+
+const ELECTION_MS = 500;
+const AFTER_FAILURE_MS = 1000;
+
+/** Stands for election, and runs the tasks while it leads. */
+class Candidate implements Service {
+  readonly #lock: LeaderLock;
+  readonly #stopping = new AbortController();
+  readonly #loops = new Set<Promise<void>>();
+  readonly #standing: Promise<void>;
+  #term: AbortController | undefined;
+
+  constructor(
+    private readonly tasks: PeriodicTask[],
+    private readonly context: Context,
+  ) {
+    this.#lock = new LeaderLock(context.store, `${hostname()}:${process.pid}`);
+    const election = { name: 'election', everyMs: ELECTION_MS, run: () => this.#elect() };
+    this.#standing = this.#repeat(election, this.#stopping.signal, () => this.#follow());
+  }
+
+  async #elect(): Promise<void> {
+    if (!(await this.#lock.hold())) return this.#follow();
+    if (this.#term) return;
+    this.#term = new AbortController();
+    this.context.log.info('took the lead');
+    for (const task of this.tasks) {
+      const loop = this.#repeat(task, this.#term.signal);
+      this.#loops.add(loop);
+      void loop.then(() => this.#loops.delete(loop));
+    }
+  }
+
+  #follow(): void {
+    if (!this.#term) return;
+    this.#term.abort();
+    this.#term = undefined;
+    this.context.log.warn('lost the lead');
+  }
+
+  /** Each task has a loop of its own, so a slow or failing one holds up no other. Never throws. */
+  async #repeat(task: PeriodicTask, signal: AbortSignal, onFailure?: () => void): Promise<void> {
+    const { store, outage, log } = this.context;
+    const mayLog = throttle();
+    while (!signal.aborted) {
+      let pauseMs = task.everyMs;
+      try {
+        await store.use(() => task.run(Date.now(), signal));
+      } catch (error) {
+        if (isOutage(error)) outage.failed(error);
+        else if (mayLog()) log.error({ task: task.name, err: error }, 'task failed');
+        onFailure?.();
+        pauseMs = AFTER_FAILURE_MS;
+      }
+      await sleep(pauseMs, undefined, { signal }).catch(() => {});
+    }
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await this.#standing;
+    this.#term?.abort();
+    // Released before the tasks have ended, as they bear an overlap. If Redis is away, the lock expires.
+    await this.#lock.release().catch(() => {});
+    await Promise.all(this.#loops);
+  }
+}
+
+/** Runs the tasks in one of however many processes call this. */
+export function lead(tasks: PeriodicTask[], context: Context): Service {
+  return new Candidate(tasks, context);
+}
