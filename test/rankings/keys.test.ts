@@ -1,0 +1,94 @@
+import { describe, expect, test } from 'vitest';
+import { bucketOf } from '../../shared/rankings/keys.js';
+import { TARGETS } from '../support/fleet.js';
+import { cancel, credit, delist, purchase, refund } from './events.js';
+import { shop } from './shop.js';
+
+test('the public boards hold net units; only the all-time one hides delisted products', async () => {
+  const { inTurn, redis, prefix } = await shop();
+  await inTurn(purchase('o1', { A: 3, B: 2, C: 1 }), refund('o1', 'r1', { C: 1 }), delist('B'));
+  expect(await redis.zrevrange(`${prefix}seller:rank:s`, 0, 49, 'WITHSCORES')).toEqual(['A', '3']);
+  expect(await redis.zrevrange(`${prefix}seller:rank:s:20240701`, 0, 49, 'WITHSCORES')).toEqual([
+    'A',
+    '3',
+    'B',
+    '2',
+  ]);
+});
+
+test("an id cannot reach another seller's keys", async () => {
+  const { apply, units, keys } = await shop();
+  await apply(
+    ['s', 's:20240701', 's%3A20240701', '{s}'].map((sellerId) => purchase('o1', { A: 1 }, { sellerId })),
+  );
+  expect(await units({ period: '2024-07-01' })).toEqual({ A: 1 });
+  const boards = ['seller:rank:s%3A20240701', 'seller:rank:s%253A20240701', 'seller:rank:%7Bs%7D'];
+  expect(await keys()).toEqual(expect.arrayContaining(boards));
+});
+
+test.each([
+  ['cluster', {}],
+  ['standalone', { HASH_TAGS: 'true' }],
+])('with hash tags (%s) the all-time board keeps its name', async (target, settings) => {
+  const { apply, keys, prefix } = await shop(target, settings);
+  await apply(purchase('o1', { A: 1 }));
+  expect(await keys()).toEqual(
+    expect.arrayContaining(['seller:rank:s', `{${prefix}seller:rank:s}:20240701`]),
+  );
+});
+
+test('format 1 stores an order in this bucket, as this text', async () => {
+  const { inTurn, redis, prefix } = await shop();
+  await inTurn(
+    purchase('o1', { 'B;': [2, 500], A: 1 }, { revision: 40 }),
+    refund('o1', 'r1', { A: 1 }),
+    cancel('o1', { revision: 3 }),
+  );
+  expect(['o1', '1234567890123', '茶'].map(bucketOf)).toEqual([51, 23, 4]);
+  expect(await redis.hget(`${prefix}seller:rank:s:orders:${bucketOf('o1')}`, 'o1')).toMatch(
+    /^\w{6} fcx,ppxc0,14;A,1,;B%3B,2,dw\|r3\|r1;A,1,,1$/,
+  );
+});
+
+test.each(['', ':revenue', ':20240701', ':20240701:revenue', ':days', ':names', ':meta'])(
+  'a key of the wrong type at seller:rank:s%s fails the event whole and spares other sellers',
+  async (ending) => {
+    const { apply, redis, prefix, keys, client, units } = await shop();
+    const order = { ...purchase('o1', {}), lines: [{ productId: 'A', quantity: 1, amount: 5, name: 'Tea' }] };
+    await redis.set(`${prefix}seller:rank:s${ending}`, 'text');
+    const rejected = await apply([order, { ...order, sellerId: 't' }]);
+    expect(rejected).toEqual([{ index: 0, reason: expect.stringMatching(/WRONGTYPE.*seller:rank:s/) }]);
+    expect((await keys()).filter((key) => key.startsWith('seller:rank:s'))).toEqual([
+      `seller:rank:s${ending}`,
+    ]);
+    expect((await client.top('t')).total).toBe(1);
+
+    await redis.del(`${prefix}seller:rank:s${ending}`);
+    await apply(order);
+    expect(await units()).toEqual({ A: 1 });
+  },
+);
+
+describe.each(TARGETS)('on %s', (target) => {
+  test('purge removes every key of one seller, who can then start afresh', async () => {
+    const { inTurn, client, keys, units } = await shop(target);
+    await inTurn(purchase('o1', { A: 1 }, { sellerId: 's2' }));
+    const before = await keys();
+    await inTurn(
+      purchase('o1', { A: 1, B: 1 }),
+      purchase('o1', { A: 3 }),
+      credit('c', { B: 1 }),
+      cancel('o9'),
+      delist('B'),
+    );
+    await client.top('s', { period: '2024' });
+
+    expect(await client.purge('s')).toBe(true);
+    expect(await keys()).toEqual(before);
+    expect(await client.sellers()).toEqual(['s2']);
+    expect(await client.purge('s')).toBe(false);
+    await client.setTimeZone('s', 'Pacific/Kiritimati');
+    await inTurn(purchase('o1', { B: 2 }));
+    expect(await units({ period: '2024-07-02' })).toEqual({ B: 2 });
+  });
+});
