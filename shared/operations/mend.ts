@@ -1,0 +1,54 @@
+import { ErrorCode, Job, type Queue } from 'bullmq';
+import type { Store } from '../runtime/store.js';
+import { findFailed, type Selector } from './failed-jobs.js';
+
+/** Calls under way at once. Each is a short script, so other clients get their turns between them. */
+const AT_ONCE = 100;
+
+/** Gives how many jobs `change` applied to. One that someone else has mended meanwhile does not count. */
+async function mend(
+  store: Store,
+  selector: Selector,
+  change: (queue: Queue, id: string) => Promise<boolean>,
+): Promise<number> {
+  // Selected in full first, or a job that fails again at once would be met again.
+  const selected: { queue: string; id: string }[] = [];
+  for await (const { queue, id } of findFailed(store, selector)) selected.push({ queue, id });
+
+  let changed = 0;
+  for (let from = 0; from < selected.length; from += AT_ONCE) {
+    const page = selected.slice(from, from + AT_ONCE);
+    const results = await store.write(() =>
+      Promise.all(page.map(({ queue, id }) => change(store.queue(queue), id))),
+    );
+    changed += results.filter(Boolean).length;
+  }
+  return changed;
+}
+
+/** Puts failed jobs back in line, each with all its attempts again. */
+export function retryFailed(store: Store, selector: Selector): Promise<number> {
+  return mend(store, selector, async (queue, id) => {
+    try {
+      // The id is all that retrying needs; loading the job would read its data.
+      await new Job(queue, '', {}, {}, id).retry('failed', {
+        resetAttemptsMade: true,
+        resetAttemptsStarted: true,
+      });
+      return true;
+    } catch (error) {
+      const { code } = error as { code?: ErrorCode };
+      if (code === ErrorCode.JobNotExist || code === ErrorCode.JobNotInState) return false;
+      throw error;
+    }
+  });
+}
+
+/** Removes failed jobs for good. */
+export function discardFailed(store: Store, selector: Selector): Promise<number> {
+  return mend(store, selector, async (queue, id) => {
+    // BullMQ removes a job in any state, and this one may have been retried since it was selected.
+    if ((await store.redis.zscore(queue.toKey('failed'), id)) === null) return false;
+    return (await queue.remove(id, { removeChildren: false })) === 1;
+  });
+}
