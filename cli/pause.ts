@@ -1,5 +1,3 @@
-import { Command } from 'commander';
+import { switchQueues } from './operations/switch-queues.js';
 
-export const command = new Command('pause').action(() => {
-  throw new Error('The pause command is not built yet');
-});
+export const command = switchQueues('pause', 'stop workers from taking jobs; producers can still add them');

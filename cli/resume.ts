@@ -1,5 +1,3 @@
-import { Command } from 'commander';
+import { switchQueues } from './operations/switch-queues.js';
 
-export const command = new Command('resume').action(() => {
-  throw new Error('The resume command is not built yet');
-});
+export const command = switchQueues('resume', 'let workers take jobs from paused queues again');

@@ -1,0 +1,18 @@
+import { Argument, Command } from 'commander';
+import { QUEUE_NAMES } from '../../shared/catalogue.js';
+import { withStore } from './with-store.js';
+
+/** The `pause` or the `resume` command. */
+export function switchQueues(verb: 'pause' | 'resume', description: string): Command {
+  return new Command(verb)
+    .description(description)
+    .addArgument(new Argument('[queues...]', 'every queue if none is named').choices(QUEUE_NAMES))
+    .action((named: string[]) =>
+      withStore(async (store) => {
+        for (const name of named.length > 0 ? new Set(named) : QUEUE_NAMES) {
+          await store.write(() => store.queue(name)[verb]());
+          console.log(`${verb === 'pause' ? 'Paused' : 'Resumed'} ${name}`);
+        }
+      }),
+    );
+}
