@@ -1,0 +1,68 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { freePort } from '../../cli/local/redis-server.js';
+import { liveProcesses } from '../../shared/runtime/presence.js';
+import { purchase } from '../rankings/events.js';
+import { testFleet } from '../support/fleet.js';
+import { spawnCli, spawnWorker } from '../support/processes.js';
+import { spawnRedis } from '../support/servers.js';
+
+async function probe(port, path) {
+  const response = await fetch(`http://127.0.0.1:${port}${path}`);
+  return `${response.status} ${await response.text()}`;
+}
+
+/** Waits until the worker's own heartbeats have covered this much time. */
+async function beatsFor({ store }, milliseconds) {
+  const from = Date.now();
+  const lastBeat = async () => (await liveProcesses(store, Date.now()))[0]?.seenAt ?? 0;
+  await expect.poll(lastBeat).toBeGreaterThan(from + milliseconds);
+}
+
+test('a worker is ready only while Redis takes writes, and stays healthy through an outage', async () => {
+  const server = await spawnRedis();
+  onTestFinished(() => server.stop());
+  const fleet = await testFleet('standalone', { REDIS_URL: server.url });
+  const port = await freePort();
+  await server.kill();
+  const worker = spawnCli(['work', 'purchase'], { ...fleet.env, HEALTH_PORT: `${port}` });
+  onTestFinished(() => worker.stop());
+  await worker.printed(/Redis is unavailable/);
+  expect(await probe(port, '/healthz')).toBe('200 ok');
+  expect(await probe(port, '/readyz')).toMatch(/^503 .*unavailable/);
+
+  await server.restart();
+  await expect.poll(() => probe(port, '/readyz')).toBe('200 ok');
+  await fleet.store.use(() => fleet.redis.config('SET', 'maxmemory', '1'));
+  expect(await probe(port, '/readyz')).toMatch(/^503 .*OOM/);
+  expect(await probe(port, '/healthz')).toBe('200 ok');
+  await fleet.redis.config('SET', 'maxmemory', '0');
+  expect(await probe(port, '/readyz')).toBe('200 ok');
+  expect(await probe(port, '/metrics')).toBe('404 ');
+});
+
+test('a worker with a backlog and no progress says so and exits; idle or paused, it stays', async () => {
+  const fleet = await testFleet('standalone', { STUCK_AFTER: '1s' });
+  const port = await freePort();
+  const worker = await spawnWorker('purchase', { ...fleet.env, HEALTH_PORT: `${port}` });
+  onTestFinished(() => worker.stop());
+  const queue = fleet.store.queue('purchase');
+  await beatsFor(fleet, 2000);
+  await queue.pause();
+  await fleet.client.send(purchase('o1', { A: 1 }));
+  await beatsFor(fleet, 2000);
+  expect(await probe(port, '/healthz')).toBe('200 ok');
+
+  // A rate limit that is used up leaves the worker connected and taking nothing, as a wedged one is.
+  await queue.setGlobalRateLimit(1, 600_000);
+  await queue.rateLimit(600_000);
+  await queue.resume();
+  const { status, stdout } = await worker.ended;
+  expect(status).toBe(1);
+  expect(stdout).toMatch(/1 jobs? (is|are) waiting and none was finished.*unhealthy; exiting/);
+
+  await queue.removeGlobalRateLimit();
+  await queue.removeRateLimitKey();
+  const next = await spawnWorker('purchase', { ...fleet.env, STUCK_AFTER: '60s' });
+  onTestFinished(() => next.stop());
+  await expect.poll(async () => (await fleet.client.top('s')).total).toBe(1);
+});
