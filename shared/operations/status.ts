@@ -1,0 +1,51 @@
+import { type Conflict, readConflicts, readUnmatched, type Unmatched } from '../rankings/anomalies.js';
+import { messageOf } from '../runtime/errors.js';
+import { liveProcesses, type Presence } from '../runtime/presence.js';
+import type { Store } from '../runtime/store.js';
+import { type QueueState, readQueues } from './queues.js';
+
+/** The fleet at one moment, for `status` and the metrics. */
+export interface Status {
+  queues: (QueueState & { workers: number; eventsPerSecond: number })[];
+  processes: Presence[];
+  conflicts: { count: number; examples: Conflict[] };
+  unmatched: Unmatched;
+  /** Null if another program has made `schedule:` something other than a sorted set. */
+  overdueRows: number | null;
+}
+
+export const OVERDUE_SECONDS = 5;
+const EXAMPLES = 5;
+
+async function countOverdueRows({ redis, keyspace }: Store, now: number): Promise<number | null> {
+  try {
+    return await redis.zcount(`${keyspace.group('rows')}schedule:`, '-inf', now / 1000 - OVERDUE_SECONDS);
+  } catch (error) {
+    if (messageOf(error).startsWith('WRONGTYPE')) return null;
+    throw error;
+  }
+}
+
+export async function readStatus(store: Store, now: number): Promise<Status> {
+  const [queues, processes, conflicts, unmatched, overdueRows] = await store.use(() =>
+    Promise.all([
+      readQueues(store, now),
+      liveProcesses(store, now),
+      readConflicts(store),
+      readUnmatched(store, now),
+      countOverdueRows(store, now),
+    ]),
+  );
+  return {
+    queues: queues.map((queue) => {
+      // A queue's workers are the processes of its name.
+      const workers = processes.filter(({ name }) => name === queue.name);
+      const eventsPerSecond = workers.reduce((sum, worker) => sum + worker.eventsPerSecond, 0);
+      return { ...queue, workers: workers.length, eventsPerSecond };
+    }),
+    processes: processes.sort((a, b) => a.name.localeCompare(b.name) || a.startedAt - b.startedAt),
+    conflicts: { count: conflicts.length, examples: conflicts.slice(0, EXAMPLES) },
+    unmatched,
+    overdueRows,
+  };
+}
