@@ -45,8 +45,9 @@ function parseInstant(text: string): number {
   // Date.parse rolls 30 February over into March.
   const day = Number(text.slice(8, 10));
   if (day > 28 && new Date(text.slice(0, 10)).getUTCDate() !== day) return Number.NaN;
-  const leapSecond = text.startsWith('60', 17);
-  return Date.parse(leapSecond ? text.replace(/:60(\.\d+)?/, ':59.999') : text);
+  // It is lax about a time that follows a space, and knows no leap second.
+  const strict = text[10] === ' ' ? text.replace(' ', 'T') : text;
+  return Date.parse(text.startsWith('60', 17) ? strict.replace(/:60(\.\d+)?/, ':59.999') : strict);
 }
 
 const INSTANT = 'an RFC 3339 time with an offset, such as 2026-12-25T10:00:00Z';

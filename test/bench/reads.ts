@@ -1,0 +1,148 @@
+import { sweep } from '../../shared/rankings/retention.js';
+import { seeded } from '../support/random.js';
+import { rankingOf, recount } from '../support/recount.js';
+import { percentile } from './figure.js';
+import { withRig } from './rig.js';
+
+const DAY = 86_400_000;
+const LINES = 250;
+const IN_USE = ['all', 'today', 'week', 'month', '7d', '30d'].flatMap((period) => [
+  { period },
+  { period, by: 'revenue' },
+]);
+
+const atMost = (name, value, unit, must, aim) => ({
+  name,
+  value,
+  unit,
+  target: { better: 'lower', must, aim },
+});
+
+function order(sellerId, orderId, daysAgo, products, { int }) {
+  const lines = products.map((n) => ({
+    productId: `product_${n}`,
+    name: `Product number ${n}`,
+    quantity: int(1, 40),
+    amount: int(100, 9000),
+  }));
+  return {
+    type: 'purchase',
+    sellerId,
+    orderId,
+    occurredAt: new Date(Date.now() - daysAgo * DAY).toISOString(),
+    lines,
+  };
+}
+
+/** The hardest case: every product sells on each of 30 days. */
+function month(sellerId, products, random) {
+  const orders = [];
+  for (let day = 0; day < 30; day++) {
+    for (let first = 0; first < products; first += LINES) {
+      orders.push(
+        order(
+          sellerId,
+          `${day}-${first}`,
+          day,
+          Array.from({ length: LINES }, (_, n) => first + n),
+          random,
+        ),
+      );
+    }
+  }
+  return orders;
+}
+
+async function timed(work) {
+  const started = performance.now();
+  await work();
+  return performance.now() - started;
+}
+
+/** The slowest period's median time, over that of a bare ZREVRANGE taken in turns with it. */
+async function slowestRead({ client, store }) {
+  const ratios = [];
+  for (const query of IN_USE) {
+    const [ours, bare] = [[], []];
+    for (let n = 0; n < 1000; n++) {
+      ours.push(await timed(() => client.top('large', query)));
+      bare.push(await timed(() => store.redis.zrevrange('seller:rank:large', 0, 49, 'WITHSCORES')));
+    }
+    ratios.push(percentile(ours, 0.5) / percentile(bare, 0.5));
+  }
+  return Math.max(...ratios);
+}
+
+async function expectRecount({ client }, events) {
+  for (const [sellerId, seller] of recount(events)) {
+    const { items, total, from, to } = await client.top(sellerId, { period: '30d', limit: 1000 });
+    const expected = rankingOf(seller, { from, to });
+    const same =
+      JSON.stringify(items.map(({ name, ...row }) => row)) === JSON.stringify(expected.slice(0, 1000));
+    if (!same || total !== expected.length)
+      throw new Error(`30 days of seller ${sellerId} are not the recount`);
+  }
+}
+
+/** Loading takes long, so this section loads once and makes all its runs on the same data. */
+export function readSection({ scale, progress }, runs) {
+  const random = seeded(1);
+  const products = 100_000 * scale;
+  const events = [...month('small', 2000, random), ...month('large', products, random)];
+  return withRig(async (rig) => {
+    const { client, store } = rig;
+    await rig.startOurs();
+    progress(`loading 30 days of ${products.toLocaleString('en')} products`);
+    for (let from = 0; from < events.length; from += 400)
+      await rig.drain(rig.batched, events.slice(from, from + 400));
+
+    const figures = [];
+    for (let run = 1; run <= runs; run++) {
+      progress(`reading, ${run} of ${runs}`);
+      // A sweep in the future drops the derived boards as idle, and nothing else.
+      await sweep(store, { ordersMs: 90 * DAY, boardsMs: 400 * DAY }, Date.now() + 2 * run * DAY);
+      await store.redis.slowlog('RESET');
+      figures.push(
+        atMost(
+          'first read of 30 days, 2,000 products',
+          await timed(() => client.top('small', { period: '30d' })),
+          'ms',
+          100,
+          10,
+        ),
+        atMost(
+          'first read of 30 days, 100,000 products',
+          await timed(() => client.top('large', { period: '30d' })),
+          'ms',
+          5000,
+          500,
+        ),
+        atMost('top 50 of the slowest period in use, against ZREVRANGE', await slowestRead(rig), '×', 3, 1.5),
+      );
+      for (let n = 0; n < 40; n++) {
+        events.push(
+          order(
+            'large',
+            `more-${run}-${n}`,
+            0,
+            Array.from({ length: LINES }, () => random.int(0, products - 1)),
+            random,
+          ),
+        );
+        await (await client.send(events.at(-1))).wait();
+      }
+      figures.push(
+        atMost(
+          'longest Redis command: first reads, then 250-line orders',
+          await rig.longestCommandMs(),
+          'ms',
+          25,
+          5,
+        ),
+      );
+    }
+    progress('recounting');
+    await expectRecount(rig, events);
+    return figures;
+  });
+}

@@ -1,0 +1,92 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { createClient } from '../../shared/client/index.js';
+import { masters } from '../../shared/runtime/redis.js';
+import { Store } from '../../shared/runtime/store.js';
+import { compareRankings } from '../support/compare.js';
+import { MAIN, spawnNode } from '../support/processes.js';
+import { recount } from '../support/recount.js';
+import { spawnRedis } from '../support/servers.js';
+
+const PLAIN_WORKER = fileURLToPath(new URL('plain-worker.ts', import.meta.url));
+const TELL_PEAK_MEMORY =
+  'data:text/javascript,process.on("exit",()=>console.log("peak",process.resourceUsage().maxRSS))';
+
+/** Runs `work` with a new Redis, or on `servers`, and ends all that it started. */
+export async function withRig(work, servers = spawnRedis()) {
+  const { url, stop } = await servers;
+  const store = new Store({ redisUrl: url, timeoutMs: 30_000 });
+  const client = createClient({ redisUrl: url, timeoutMs: 30_000 });
+  const queue = store.queue('purchase');
+  const workers = [];
+  const onMasters = (command) => Promise.all(masters(store.redis).map(command));
+
+  async function start(args, env) {
+    const worker = spawnNode(args, { REDIS_URL: url, ...env });
+    workers.push(worker);
+    await worker.printed(/"msg":"started"/);
+    return worker;
+  }
+
+  const rig = {
+    store,
+    client,
+    onMasters,
+    async startOurs() {
+      const worker = await start(['--import', TELL_PEAK_MEMORY, MAIN, 'work', 'purchase']);
+      return {
+        stopForPeakBytes: async () => 1024 * Number(/peak (\d+)/.exec((await worker.stop()).stdout)[1]),
+      };
+    },
+    startPeer: (env) => start(['--import', 'tsx', PLAIN_WORKER], env),
+
+    async batched(events) {
+      for (let from = 0; from < events.length; from += 10_000)
+        await client.send(events.slice(from, from + 10_000));
+    },
+    async oneByOne(events) {
+      for (let from = 0; from < events.length; from += 1000) {
+        await queue.addBulk(events.slice(from, from + 1000).map((data) => ({ name: data.type, data })));
+      }
+    },
+    /** Builds a backlog in the paused queue, and gives the seconds from resuming it to its end. */
+    async drain(enqueue, events) {
+      await queue.pause();
+      await enqueue(events);
+      const started = performance.now();
+      await queue.resume();
+      while ((await queue.getJobCountByTypes('waiting', 'active', 'delayed')) > 0) {
+        if (performance.now() - started > 600_000)
+          throw new Error('The backlog was not drained in 10 minutes');
+        await sleep(10);
+      }
+      const seconds = (performance.now() - started) / 1000;
+      const [failed] = await queue.getFailed(0, 0);
+      if (failed) throw new Error(`A job failed: ${failed.failedReason}`);
+      return seconds;
+    },
+
+    async expectRecount(events) {
+      const { differences } = await compareRankings(client, recount(events));
+      if (differences.length > 0) throw new Error(`Not the recount: ${JSON.stringify(differences[0])}`);
+    },
+    async longestCommandMs() {
+      const entries = (await onMasters((node) => node.slowlog('GET', '-1'))).flat();
+      return entries.reduce((longest, [, , microseconds]) => Math.max(longest, microseconds / 1000), 0);
+    },
+    info: (field) =>
+      onMasters(async (node) => Number(new RegExp(`^${field}:(.*)`, 'm').exec(await node.info())[1])),
+  };
+
+  try {
+    await store.use(() =>
+      onMasters((node) => node.config('SET', 'slowlog-log-slower-than', 500, 'slowlog-max-len', 50_000)),
+    );
+    return await work(rig);
+  } finally {
+    await Promise.all(workers.map((worker) => worker.stop('SIGKILL')));
+    await client.close();
+    store.close();
+    await stop();
+  }
+}

@@ -1,0 +1,84 @@
+import { rmSync } from 'node:fs';
+import { Queue } from 'bullmq';
+import { expect, onTestFinished, test } from 'vitest';
+import { freePort } from '../../cli/local/redis-server.js';
+import { purchase } from '../rankings/events.js';
+import { testFleet } from '../support/fleet.js';
+import { runCli, spawnCli } from '../support/processes.js';
+import { onServer, tempFolder } from '../support/servers.js';
+
+function up(args, env) {
+  const fleet = spawnCli(['up', ...args], env);
+  onTestFinished(() => fleet.stop());
+  const pids = (message) =>
+    [...fleet.output.stdout.matchAll(new RegExp(`"pid":(\\d+).*"msg":"${message}"`, 'g'))].map(([, pid]) =>
+      Number(pid),
+    );
+  return { ...fleet, pids, ready: fleet.printed(/The fleet is up/) };
+}
+
+function privateHome() {
+  const home = tempFolder();
+  onTestFinished(() => rmSync(home, { recursive: true, force: true }));
+  return { ORDERTALLY_HOME: home };
+}
+
+test('with no REDIS_URL, up runs a Redis that other commands find and that keeps its data', async () => {
+  const env = { ...privateHome(), PORT: `${await freePort()}` };
+  expect(await runCli(['top', '123'], env)).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('start `ordertally up`'),
+  });
+
+  const first = up([], env);
+  await first.ready;
+  const [url] = await first.printed(/redis:\/\/[\d.:]+/);
+  await onServer(url, async (connection) => {
+    await new Queue('purchase', { connection }).add('purchase', {
+      sellerId: 123,
+      orderId: 1,
+      lines: [{ productId: 'A', quantity: 2 }],
+    });
+    await expect.poll(() => connection.zrevrange('seller:rank:123', 0, 49, 'WITHSCORES')).toEqual(['A', '2']);
+  });
+  expect((await first.stop('SIGINT')).status).toBe(0);
+  expect(first.pids('stopped')).toHaveLength(8);
+
+  await up(['--only', 'delist'], env).ready;
+  expect(JSON.parse((await runCli(['top', '123', '--json'], env)).stdout).items).toMatchObject([
+    { productId: 'A', units: 2 },
+  ]);
+});
+
+test('up scales, restarts a killed process, and its processes do not outlive it', async () => {
+  const { env, apply } = await testFleet();
+  const fleet = up(['--only', 'purchase', '--scale', 'purchase=2'], env);
+  await fleet.ready;
+  await expect.poll(() => fleet.pids('started')).toHaveLength(2);
+  for (const pid of fleet.pids('started')) process.kill(pid, 'SIGKILL');
+  expect(await apply(purchase('o1', { A: 1 }))).toEqual([]);
+  await expect.poll(() => fleet.pids('started')).toHaveLength(4);
+
+  await fleet.stop('SIGKILL');
+  expect(fleet.pids('stopped')).toHaveLength(2);
+});
+
+test.each([
+  [['up', '--only', 'purchse'], {}, 'There is no process "purchse"'],
+  [['up', '--scale', 'purchase'], {}, 'Write it as purchase=4'],
+  [['up'], { TIME_ZONE: 'Berlin' }, 'TIME_ZONE: must be an IANA time zone'],
+  [['up'], { PATH: '' }, 'apt install redis-server'],
+])('%s with %o says what is wrong', async (args, env, message) => {
+  expect(await runCli(args, { ...privateHome(), ...env })).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining(message),
+  });
+});
+
+test('data in another format stops the boot', async () => {
+  const { env, redis, store } = await testFleet();
+  await redis.set(store.keyspace.internal('format'), '2 plain');
+  const { status, stderr } = await runCli(['up', '--only', 'purchase'], env);
+  expect(status).toBe(1);
+  expect(stderr).toMatch(/holds data in format 2.*purchase process could not start/s);
+});

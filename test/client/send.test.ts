@@ -1,0 +1,109 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { createClient, InvalidInputError, SendError } from '../../shared/client/index.js';
+import { Stamps } from '../../shared/client/stamps.js';
+import { purchaseJobs } from '../../shared/rankings/jobs.js';
+import { checkFormat } from '../../shared/runtime/format.js';
+import { delist, purchase } from '../rankings/events.js';
+import { testFleet } from '../support/fleet.js';
+import { spawnRedis } from '../support/servers.js';
+
+const stored = async (store, queue = 'purchase') =>
+  (await store.queue(queue).getWaiting()).map((job) => job.data);
+const unstamped = (orderId) => purchase(orderId, { A: 1 }, { occurredAt: undefined });
+
+test('concurrent sends share jobs of at most 1,000 events, in their own queues', async () => {
+  const { client, store } = await testFleet();
+  await Promise.all(
+    [delist('A'), ...Array.from({ length: 2500 }, (_, n) => unstamped(n))].map((event) => client.send(event)),
+  );
+  expect((await stored(store)).map((data) => data.length)).toEqual([1000, 1000, 500]);
+  expect(await stored(store, 'delist')).toMatchObject([{ type: 'delist' }]);
+});
+
+test('a job stays within 4 MB, and a larger event is refused', async () => {
+  const { client, store } = await testFleet();
+  const padded = (bytes) => purchase('o1', { A: 1 }, { note: 'é'.repeat(bytes / 2) });
+  await client.send(Array(4).fill(padded(1_500_000)));
+  expect((await stored(store)).map((data) => data.length)).toEqual([2, 2]);
+  await expect(client.send(padded(4_200_000))).rejects.toThrow('event 0: is larger than 4 MB');
+});
+
+test('one invalid event queues none of its call, and spares a concurrent call', async () => {
+  const { client, store } = await testFleet();
+  const [error] = await Promise.all([
+    client.send([unstamped('o1'), purchase('o2', { A: -1 }), purchase(3n, { A: 1 })]).catch((error) => error),
+    client.send(unstamped('o4')),
+  ]);
+  expect(error).toBeInstanceOf(InvalidInputError);
+  expect(error.issues).toMatchObject([
+    { index: 1, field: 'lines[0].quantity' },
+    { index: 2, message: expect.stringContaining('BigInt') },
+  ]);
+  expect(await stored(store)).toMatchObject([{ orderId: 'o4' }]);
+});
+
+test('an event is copied when sent, and the copy is stamped', async () => {
+  const { client, store } = await testFleet();
+  const event = unstamped('o1');
+  const first = client.send(event);
+  event.lines[0].quantity = 2;
+  await Promise.all([first, client.send(event)]);
+  const [[a, b]] = await stored(store);
+  expect([a.lines[0].quantity, b.lines[0].quantity, event.occurredAt]).toEqual([1, 2, undefined]);
+  expect(Date.parse(b.occurredAt)).toBeGreaterThan(Date.parse(a.occurredAt));
+});
+
+test('stamps increase strictly per subject, and stay near the clock under any load', () => {
+  const stamps = new Stamps();
+  const latest = new Map();
+  for (let n = 0; n < 300_000; n++) {
+    const [subject, now] = [`${n % 1000}`, 1e12 + Math.floor(n / 100)];
+    const stamp = stamps.next(() => subject, now);
+    if (stamp <= latest.get(subject) || stamp < now || stamp > now + 6000)
+      expect.fail(`stamp ${n} is ${stamp} at ${now}`);
+    latest.set(subject, stamp);
+  }
+  expect(stamps.next(() => 'new', 1e12 - 60_000)).toBeGreaterThan(1e12);
+});
+
+test('a receipt tells what is pending, until a worker has applied it', async () => {
+  const { client, work } = await testFleet();
+  const receipt = await client.send([unstamped('o1'), delist('A')]);
+  expect(await receipt.wait(0)).toEqual({ rejected: [], pending: [0, 1] });
+  work(purchaseJobs);
+  await expect.poll(() => receipt.wait(0)).toEqual({ rejected: [], pending: [1] });
+});
+
+test('close finishes the sends under way', async () => {
+  const { env, store } = await testFleet();
+  const client = createClient({ redisUrl: env.REDIS_URL, keyPrefix: env.KEY_PREFIX });
+  const sending = client.send(unstamped('o1'));
+  await client.close();
+  expect([(await sending).accepted, (await stored(store)).length]).toEqual([1, 1]);
+  await expect(client.send(unstamped('o2'))).rejects.toThrow(/closed/);
+});
+
+test('while Redis is away calls fail and say why; afterwards the same client works', async () => {
+  const server = await spawnRedis();
+  onTestFinished(server.stop);
+  await server.kill();
+  const client = createClient({ redisUrl: server.url });
+  onTestFinished(() => client.close());
+
+  const error = await client.send(unstamped('o1')).catch((error) => error);
+  expect(error).toBeInstanceOf(SendError);
+  expect(error.message).toMatch(/Redis at redis:\/\/127.0.0.1:\d+ is unavailable: .*ECONNREFUSED/);
+  expect(error.events).toMatchObject([{ orderId: 'o1', occurredAt: expect.any(String) }]);
+  await expect(client.top('s')).rejects.toThrow('is unavailable');
+
+  await server.restart();
+  await expect.poll(() => client.send(error.events)).toMatchObject({ accepted: 1 });
+});
+
+test('a client under the wrong key names is told so', async () => {
+  const { env, store } = await testFleet();
+  await checkFormat(store, true);
+  const client = createClient({ redisUrl: env.REDIS_URL, keyPrefix: env.KEY_PREFIX, hashTags: true });
+  onTestFinished(() => client.close());
+  await expect(client.send(unstamped('o1'))).rejects.toThrow('written with HASH_TAGS=false');
+});

@@ -1,0 +1,129 @@
+import { Queue } from 'bullmq';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { z } from 'zod';
+import { defineQueue } from '../../shared/runtime/events.js';
+import { id, occurredAt } from '../../shared/runtime/fields.js';
+import { APPLIED, later, rejected } from '../../shared/runtime/job.js';
+import { TARGETS, testFleet } from '../support/fleet.js';
+
+const queue = defineQueue({
+  name: 'note',
+  schemas: { note: z.object({ type: z.literal('note'), id, occurredAt }) },
+  subject: [],
+});
+
+/** A worker whose handler asks `decide` about each event, and a stock producer. */
+async function notes({ decide = () => APPLIED, target = 'standalone', settings = {} } = {}) {
+  const fleet = await testFleet(target, settings);
+  const batches = [];
+  const handle = async (events) => {
+    const outcomes = await Promise.all(events.map(decide));
+    batches.push(events);
+    return outcomes;
+  };
+  const connection = fleet.store.connect('patient');
+  const stock = new Queue('note', { connection, prefix: fleet.store.keyspace.queuePrefix });
+  onTestFinished(() => connection.disconnect());
+  return {
+    ...fleet,
+    stock,
+    batches,
+    seen: () => batches.flat().map((event) => event.id),
+    async drain() {
+      fleet.work({ queue, batchSize: 1000, open: () => ({ handle }) });
+      await expect.poll(() => stock.getJobCountByTypes('waiting', 'active', 'delayed')).toBe(0);
+      return (await stock.getFailed()).reverse();
+    },
+  };
+}
+
+test("an event takes its job's name and timestamp when it has neither", async () => {
+  const { stock, drain, batches } = await notes();
+  const job = await stock.add('note', { id: 1, extra: true });
+  await drain();
+  expect(batches).toEqual([[{ type: 'note', id: '1', occurredAt: job.timestamp, queuedAt: job.timestamp }]]);
+});
+
+test('waiting jobs are joined into batches', async () => {
+  const { stock, drain, batches, seen } = await notes();
+  await stock.addBulk(Array.from({ length: 300 }, (_, id) => ({ name: 'note', data: { id } })));
+  await drain();
+  expect(new Set(seen()).size).toBe(300);
+  expect(batches.length).toBeLessThan(300);
+});
+
+describe.each(TARGETS)('on %s', (target) => {
+  test('each bad event of an array fails alone and intact, and its neighbours are applied', async () => {
+    const decide = (event) => (event.id === 'no' ? rejected('not this one') : APPLIED);
+    const { stock, drain, seen } = await notes({ target, decide });
+    const bad = [{ id: '', keep: 'me' }, { type: 'other', id: 1 }, null, [{ id: 'nested' }], { id: 'no' }];
+    await stock.add('note', [{ id: 'a' }, ...bad, { id: 'b' }]);
+    const failed = (await drain()).sort((a, b) => a.id.localeCompare(b.id));
+    expect(failed.map((job) => job.data)).toEqual(bad);
+    expect(failed.map((job) => job.failedReason)).toEqual([
+      'invalid event: id: must not be empty',
+      'invalid event: type: must be one of note',
+      'invalid event: an event must be a JSON object',
+      'invalid event: an event must be a JSON object',
+      'not this one',
+    ]);
+    expect(seen().filter((id) => id !== 'no')).toEqual(['a', 'b']);
+  });
+});
+
+test('a job of 1,001 events is refused whole, and an empty one completes', async () => {
+  const { stock, drain, seen } = await notes();
+  await stock.add('note', Array(1001).fill({ id: 1 }));
+  await stock.add('note', []);
+  expect((await drain()).map((job) => job.failedReason)).toEqual(['job holds more than 1000 events']);
+  expect(seen()).toEqual([]);
+});
+
+test("a stock producer's job is retried with a pause, and fails after JOB_ATTEMPTS", async () => {
+  const tries = { flaky: [], broken: [] };
+  const decide = ({ id }) => {
+    tries[id]?.push(Date.now());
+    if (id === 'broken' || (id === 'flaky' && tries.flaky.length === 1)) throw new Error(`${id} went wrong`);
+    return APPLIED;
+  };
+  const { stock, drain, seen } = await notes({ decide, settings: { JOB_ATTEMPTS: '2' } });
+  await stock.add('note', [{ id: 'fine' }, { id: 'broken' }]);
+  const [failed, ...others] = await drain();
+  expect([failed.data, failed.failedReason, failed.attemptsMade, others]).toEqual([
+    { id: 'broken' },
+    'broken went wrong',
+    2,
+    [],
+  ]);
+
+  await stock.add('note', { id: 'flaky' });
+  await expect.poll(seen).toEqual(['fine', 'flaky']);
+  expect(tries.flaky[1] - tries.flaky[0]).toBeGreaterThanOrEqual(750);
+});
+
+test('a handler that hangs times out', async () => {
+  const { stock, drain } = await notes({
+    decide: () => new Promise(() => {}),
+    settings: { JOB_TIMEOUT: '1s', JOB_ATTEMPTS: '1' },
+  });
+  await stock.add('note', { id: 1 });
+  expect((await drain()).map((job) => job.failedReason)).toEqual(['timed out after 1000 ms']);
+});
+
+test('coming back later uses no attempt', async () => {
+  let visits = 0;
+  const { stock, drain } = await notes({
+    decide: () => (++visits < 5 ? later(10) : APPLIED),
+    settings: { JOB_ATTEMPTS: '1' },
+  });
+  await stock.add('note', [{ id: 1 }]);
+  expect([await drain(), visits]).toEqual([[], 5]);
+});
+
+test('completed jobs are bounded and failed ones kept, whatever the producer asked for', async () => {
+  const { stock, drain } = await notes();
+  const opts = { removeOnComplete: false, removeOnFail: true };
+  await stock.addBulk([{}, ...Array(300).fill({ id: 1 })].map((data) => ({ name: 'note', data, opts })));
+  expect(await drain()).toHaveLength(1);
+  expect(await stock.getCompletedCount()).toBeLessThanOrEqual(100);
+});
