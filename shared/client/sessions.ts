@@ -1,5 +1,99 @@
-import type { Link } from './link.js';
+import { z } from 'zod';
+import { InvalidInputError, messageOf } from '../runtime/errors.js';
+import { type InputOf, parseEvent } from '../runtime/events.js';
+import { DAY_MS, expecting, parseField, parseId, parseInput } from '../runtime/fields.js';
+import { dayIn, isoDate } from '../runtime/time-zone.js';
+import { type SessionEvent, sessionQueue } from '../sessions/events.js';
+import {
+  type PopularItems,
+  type PopularQuery,
+  popularQuery,
+  type Session,
+  type Visitors,
+  type VisitorsQuery,
+  visitorsQuery,
+} from '../sessions/queries.js';
+import { readPopular, readSession, readVisitors } from '../sessions/reads.js';
+import { type SessionRules, writeSessions } from '../sessions/write-sessions.js';
+import type { Id, Link } from './link.js';
 
+export type { PopularItems, PopularQuery, Session, Visitors, VisitorsQuery };
+
+const idleTime = z.number(expecting('a number of milliseconds, 1000 or more')).min(1000);
+
+/** ioredis hangs the failed command's arguments on its errors, and callers log errors whole. */
+function withoutTokens(error: unknown): never {
+  throw new Error(messageOf(error));
+}
+
+/**
+ * Reads sessions, and changes them without the queue: a change is visible once its call resolves. Changes
+ * resolve to false if the token has logged out, which no later call undoes.
+ */
 export class SessionCalls {
-  constructor(readonly link: Link) {}
+  readonly #link: Link;
+  readonly #rules: SessionRules;
+
+  constructor(link: Link) {
+    const { sessionIdleMs = 30 * DAY_MS, timeZone = 'UTC' } = link.options;
+    const idleMs = parseField('sessionIdleMs', idleTime, sessionIdleMs);
+    this.#link = link;
+    this.#rules = { idleMs, timeZone };
+  }
+
+  /** Names the token's user. A guest's cart and views stay. */
+  async login(token: Id, user: Id): Promise<boolean> {
+    return this.touch(token, parseId('user', user));
+  }
+
+  /** Marks the session as active. Naming the user counts them as a visitor today. */
+  touch(token: Id, user?: Id | null): Promise<boolean> {
+    return this.#apply({ type: 'session.touch', token, user });
+  }
+
+  /** Like `touch`, and records that an item was viewed. */
+  async view(token: Id, item: Id, user?: Id | null): Promise<boolean> {
+    return this.#apply({ type: 'session.touch', token, user, item: parseId('item', item) });
+  }
+
+  /** Overwrites an item's count; 0 or less removes it. */
+  setCart(token: Id, item: Id, count: number): Promise<boolean> {
+    return this.#apply({ type: 'cart.set', token, item, count });
+  }
+
+  /** Removes the session with its cart and views. The token cannot be used again. */
+  async logout(token: Id): Promise<void> {
+    await this.#apply({ type: 'session.logout', token });
+  }
+
+  /** Null if the token is unknown, has logged out or has been cleaned up. */
+  async get(token: Id): Promise<Session | null> {
+    const parsed = parseId('token', token);
+    return this.#link.read(() => readSession(this.#link.store, parsed).catch(withoutTokens));
+  }
+
+  /** The most viewed items, most first. */
+  async popular(query: PopularQuery = {}): Promise<PopularItems> {
+    const parsed = parseInput(popularQuery, query);
+    return this.#link.read(() => readPopular(this.#link.store, parsed));
+  }
+
+  /** How many distinct users were seen on a day. */
+  async visitors(query: VisitorsQuery = {}): Promise<Visitors> {
+    const { timeZone } = this.#rules;
+    const { day = isoDate(dayIn(timeZone, Date.now())) } = parseInput(visitorsQuery, query);
+    return this.#link.read(() => readVisitors(this.#link.store, day, timeZone));
+  }
+
+  async #apply(input: InputOf<typeof sessionQueue>): Promise<boolean> {
+    const { event: parsed, issues } = parseEvent(sessionQueue.schemas, input);
+    if (issues) throw new InvalidInputError(issues);
+    const { store, producer } = this.#link;
+    const [event, now] = [parsed as SessionEvent, Date.now()];
+    const occurredAt = producer.stamps.next(() => event.token, now);
+    const [written] = await this.#link.write(() =>
+      writeSessions(store, [{ ...event, occurredAt }], this.#rules, now).catch(withoutTokens),
+    );
+    return written !== 'ignored';
+  }
 }

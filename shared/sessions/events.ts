@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { defineQueue } from '../runtime/events.js';
+import { defineQueue, type EventOf } from '../runtime/events.js';
 import { expecting, id, occurredAt } from '../runtime/fields.js';
 
 const touch = z.object({
@@ -24,8 +24,13 @@ export const sessionQueue = defineQueue({
   subject: ['token'],
 });
 
+export type SessionEvent = EventOf<typeof sessionQueue>;
+
 export const cleanupQueue = defineQueue({
   name: 'session-cleanup',
-  schemas: { 'session.cleanup': z.object({ type: z.literal('session.cleanup'), occurredAt }) },
+  schemas: {
+    'session.cleanup': z.object({ type: z.literal('session.cleanup'), occurredAt }),
+    'session.rescale': z.object({ type: z.literal('session.rescale'), occurredAt }),
+  },
   subject: [],
 });

@@ -1,0 +1,27 @@
+-- The names of the session keys. Every script takes `recent:` as KEYS[1] and the base as ARGV[1].
+local recent, base = KEYS[1], ARGV[1]
+local logins, popular = base .. 'login:', base .. 'viewed:'
+-- hash: token -> when its user was last named
+local loginTimes = base .. 'sessions:login-times'
+-- zset: logged-out token -> the second from which it is remembered
+local logouts = base .. 'sessions:logouts'
+-- zset: the halved copy of `viewed:`, while a rescaling builds it
+local halved = base .. 'sessions:halved'
+-- hash: `period`, the last one rescaled; `cursor`, while halving; `removedUpTo`, the latest activity that
+-- cleanup has forgotten
+local upkeep = base .. 'sessions:upkeep'
+
+local ESCAPES = { ['%'] = '%25', [':'] = '%3A', ['{'] = '%7B', ['}'] = '%7D' }
+
+-- A session's own keys: its views, its cart, and when each item was last set, removed ones included.
+local function ownKeys(token)
+  local name = token:gsub('[%%:{}]', ESCAPES)
+  return popular .. name, base .. 'cart:' .. name, base .. 'sessions:cart-times:' .. name
+end
+
+-- A day's users: a set that stops growing past EXACT_VISITORS, and a HyperLogLog of them all.
+local EXACT_VISITORS = 10000
+local function visitorKeys(day)
+  local key = base .. 'sessions:visitors:' .. day
+  return key, key .. ':estimate'
+end
