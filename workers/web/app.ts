@@ -1,22 +1,75 @@
-import Fastify, { type FastifyBaseLogger, type FastifyInstance } from 'fastify';
+import Fastify, { type FastifyBaseLogger, type FastifyInstance, LogController } from 'fastify';
 import { serializerCompiler, validatorCompiler } from 'fastify-type-provider-zod';
 import { Client } from '../../shared/client/client.js';
 import type { Context } from '../../shared/runtime/context.js';
+import { guardAccess } from './access/guard.js';
 import { articleRoutes } from './articles.js';
 import { handleError } from './errors.js';
+import { eventRoutes } from './events.js';
+import { readInput } from './input.js';
+import { linkRoutes } from './links.js';
 import { metricsRoutes } from './metrics.js';
+import { describeApi } from './openapi.js';
+import { probeRoutes } from './probes.js';
+import { rankingRoutes } from './rankings.js';
+import { HttpError } from './routes.js';
 import { rowRoutes } from './rows.js';
+import { sellerRoutes } from './sellers.js';
 import { sessionRoutes } from './sessions.js';
+import { streamRoutes } from './stream.js';
+
+const GROUPS = [
+  eventRoutes,
+  rankingRoutes,
+  streamRoutes,
+  sellerRoutes,
+  linkRoutes,
+  articleRoutes,
+  sessionRoutes,
+  rowRoutes,
+  metricsRoutes,
+  probeRoutes,
+];
+
+/** Enough for a request under way to hear from Redis. Browsers also hold connections on which they never ask. */
+const CLOSE_GRACE_MS = 6000;
+
+/** Gives a signal that aborts when the app starts to close, and sees that no connection outstays that. */
+function watchClosing(app: FastifyInstance): AbortSignal {
+  const closing = new AbortController();
+  app.addHook('preClose', async () => {
+    closing.abort();
+    setTimeout(() => app.server.closeAllConnections(), CLOSE_GRACE_MS).unref();
+  });
+  app.addHook('onSend', (_, reply, payload, done) => {
+    if (closing.signal.aborted) reply.header('connection', 'close');
+    done(null, payload);
+  });
+  return closing.signal;
+}
 
 export async function buildApp(context: Context): Promise<FastifyInstance> {
   const { config, store, log } = context;
   const client = new Client(store, { timeZone: config.TIME_ZONE, sessionIdleMs: config.SESSION_IDLE });
-  const app = Fastify({ loggerInstance: log as FastifyBaseLogger, disableRequestLogging: true });
+  const app = Fastify({
+    loggerInstance: log as FastifyBaseLogger,
+    logController: new LogController({ disableRequestLogging: true }),
+    requestTimeout: 120_000,
+    // Node's limit on the request's head comes first, so an id that is too long gets its schema's message.
+    routerOptions: { maxParamLength: 16_384 },
+    frameworkErrors: handleError,
+  });
   app.setValidatorCompiler(validatorCompiler);
   app.setSerializerCompiler(serializerCompiler);
   app.setErrorHandler(handleError);
-  for (const routes of [articleRoutes, sessionRoutes, rowRoutes, metricsRoutes]) {
-    await app.register(routes, { ...context, client });
-  }
+  app.setNotFoundHandler(({ method }) => {
+    throw new HttpError(404, `There is no such ${method} route; /docs lists them`);
+  });
+  guardAccess(app, config);
+  readInput(app);
+  const closing = watchClosing(app);
+
+  await describeApi(app);
+  for (const routes of GROUPS) await app.register(routes, { ...context, client, closing });
   return app;
 }

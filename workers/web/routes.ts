@@ -4,6 +4,8 @@ import type { Context } from '../../shared/runtime/context.js';
 
 export interface WebContext extends Context {
   client: Client;
+  /** Aborts when the server starts to close. A request that could last long must end then. */
+  closing: AbortSignal;
 }
 
 /** A group of routes. */

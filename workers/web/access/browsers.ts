@@ -1,0 +1,44 @@
+import type { FastifyRequest } from 'fastify';
+import { HttpError } from '../routes.js';
+import { isLoopback } from './settings.js';
+
+const POLICY =
+  "default-src 'none'; script-src 'self'; connect-src 'self'; img-src 'self' data:; font-src 'self'; " +
+  "base-uri 'self'; form-action 'self'; frame-ancestors 'none'; style-src 'self'";
+
+export const SECURITY_HEADERS = {
+  'content-security-policy': POLICY,
+  'cross-origin-opener-policy': 'same-origin',
+  'cross-origin-resource-policy': 'same-origin',
+  'referrer-policy': 'same-origin',
+  'x-content-type-options': 'nosniff',
+  'x-frame-options': 'DENY',
+  'cache-control': 'no-store',
+};
+
+/** For Bull Board and Swagger UI, which write styles inline. */
+export const INLINE_STYLES = { 'content-security-policy': `${POLICY} 'unsafe-inline'` };
+
+export const isRead = ({ method }: FastifyRequest): boolean => method === 'GET' || method === 'HEAD';
+
+/** Browsers send Sec-Fetch-Site to HTTPS and loopback only; elsewhere they send Origin with every write. */
+function isCrossSite(request: FastifyRequest, publicOrigin: string): boolean {
+  const { origin, host, 'sec-fetch-site': site, 'sec-fetch-dest': destination } = request.headers;
+  if (site) {
+    const followsLink = isRead(request) && destination === 'document';
+    return site !== 'same-origin' && site !== 'none' && !followsLink;
+  }
+  return origin !== undefined && ![publicOrigin, `http://${host}`, `https://${host}`].includes(origin);
+}
+
+/** A browser lends its place on loopback and its saved password to any page that it shows. */
+export function refuseOtherSites(request: FastifyRequest, publicOrigin: string): void {
+  if (isCrossSite(request, publicOrigin)) throw new HttpError(403, "Another site's page made this request");
+}
+
+/** Stops a page whose own name was pointed at loopback, and a proxy that would publish an open server. */
+export function refuseOtherHosts({ hostname, headers }: FastifyRequest): void {
+  if (!isLoopback(hostname) || headers.forwarded || headers['x-forwarded-for']) {
+    throw new HttpError(403, 'Only localhost is served until API_KEY and ADMIN_PASSWORD are set');
+  }
+}

@@ -1,0 +1,89 @@
+import { z } from 'zod';
+import { rankingCsv } from '../../shared/rankings/csv.js';
+import {
+  countedOrder,
+  productQuery,
+  productStanding,
+  ranking,
+  topQuery,
+} from '../../shared/rankings/queries.js';
+import { id, integer } from '../../shared/runtime/fields.js';
+import { queryFlag, queryNumber, sellerParams } from './input.js';
+import { HttpError, type Routes } from './routes.js';
+
+const tags = ['rankings'];
+
+const { includeDelisted, limit, offset, compare } = topQuery.shape;
+const productParameters = productQuery.extend({ includeDelisted: queryFlag(includeDelisted) });
+const pageParameters = productParameters.extend({ limit: queryNumber(limit), offset: queryNumber(offset) });
+
+function notFound(message: string): never {
+  throw new HttpError(404, message);
+}
+
+export const rankingRoutes: Routes = async (app, { client }) => {
+  app.get(
+    '/v1/sellers/:id/top',
+    {
+      schema: {
+        summary: "A seller's best sellers",
+        tags,
+        params: sellerParams,
+        querystring: pageParameters.extend({ compare: queryFlag(compare) }),
+        response: { 200: ranking },
+      },
+    },
+    ({ params, query }) => client.top(params.id, query),
+  );
+
+  app.get(
+    '/v1/sellers/:id/top.csv',
+    {
+      schema: {
+        summary: 'The same rows as CSV',
+        tags,
+        params: sellerParams,
+        querystring: pageParameters.extend({
+          decimals: queryNumber(integer(0, 6).default(0).describe('With 2, a revenue of 2990 is 29.9')),
+        }),
+        response: { 200: { description: 'The rows', content: { 'text/csv': { schema: z.string() } } } },
+      },
+    },
+    async ({ params, query }, reply) => {
+      const top = await client.top(params.id, query);
+      for (const item of top.items) item.revenue /= 10 ** query.decimals;
+      return reply.type('text/csv; charset=utf-8').send(rankingCsv(top));
+    },
+  );
+
+  app.get(
+    '/v1/sellers/:id/products/:productId',
+    {
+      schema: {
+        summary: "One product's rank, figures, neighbours and days",
+        tags,
+        params: sellerParams.extend({ productId: id }),
+        querystring: productParameters,
+        response: { 200: productStanding },
+      },
+    },
+    async ({ params, query }) =>
+      (await client.product(params.id, params.productId, query)) ??
+      notFound('The seller has no such product'),
+  );
+
+  app.get(
+    '/v1/sellers/:id/orders/:orderId',
+    {
+      schema: {
+        summary: 'How an order was counted',
+        tags,
+        params: sellerParams.extend({ orderId: id }),
+        response: { 200: countedOrder },
+      },
+    },
+    async ({ params }) =>
+      (await client.order(params.id, params.orderId)) ??
+      notFound('The order is unknown, or has been forgotten'),
+  );
+};
