@@ -1,5 +1,5 @@
 import type { Start } from '../shared/runtime/process.js';
+import { consume } from '../shared/runtime/runner.js';
+import { voteJobs } from '../shared/votes/jobs.js';
 
-export const start: Start = () => {
-  throw new Error('The vote process is not built yet');
-};
+export const start: Start = (context) => consume(voteJobs, context);

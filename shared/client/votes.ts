@@ -1,5 +1,55 @@
-import type { Link } from './link.js';
+import type { z } from 'zod';
+import { parseId, parseInput } from '../runtime/fields.js';
+import { newArticle } from '../votes/events.js';
+import { postNext } from '../votes/post-next.js';
+import { type Article, type ArticlePage, type ArticleQuery, articleQuery } from '../votes/queries.js';
+import { readArticle, readPage } from '../votes/read.js';
+import type { Id, Link } from './link.js';
+import type { Receipt } from './receipt.js';
 
+export type { Article, ArticlePage, ArticleQuery };
+export type NewArticle = z.input<typeof newArticle>;
+export type Direction = 'up' | 'down' | 'none';
+
+/** Articles and their votes: `client.votes`. */
 export class VoteCalls {
-  constructor(readonly link: Link) {}
+  readonly #link: Link;
+
+  constructor(link: Link) {
+    this.#link = link;
+  }
+
+  /**
+   * Posts an article under the next free number, without the queue. Each call makes a new article: where a
+   * retry must not, send `article.post` with an id of your own.
+   */
+  async post(article: NewArticle): Promise<Article> {
+    const { store } = this.#link;
+    const parsed = parseInput(newArticle, article);
+    return this.#link.write(
+      async () => (await readArticle(store, await postNext(store, parsed, Date.now()))) as Article,
+    );
+  }
+
+  /** Queues a vote, which replaces the user's earlier one. `none` withdraws it. */
+  vote(articleId: Id, user: Id, direction: Direction = 'up'): Promise<Receipt> {
+    return this.#link.producer.send([{ type: 'vote', articleId, user, direction }]);
+  }
+
+  /** Queues a change of an article's groups. */
+  group(articleId: Id, { add, remove }: { add?: Id[]; remove?: Id[] }): Promise<Receipt> {
+    return this.#link.producer.send([{ type: 'article.group', articleId, add, remove }]);
+  }
+
+  /** Null if no such article has been posted. */
+  async get(articleId: Id): Promise<Article | null> {
+    const id = parseId('articleId', articleId);
+    return this.#link.read(() => readArticle(this.#link.store, id));
+  }
+
+  /** A page of 25 articles, by score or time, of all articles or of one group. */
+  async list(query: ArticleQuery = {}): Promise<ArticlePage> {
+    const parsed = parseInput(articleQuery, query);
+    return this.#link.read(() => readPage(this.#link.store, parsed));
+  }
 }

@@ -1,18 +1,17 @@
 import { z } from 'zod';
-import { defineQueue } from '../runtime/events.js';
+import { defineQueue, type EventOf, type Received } from '../runtime/events.js';
 import { expecting, id, occurredAt } from '../runtime/fields.js';
 
 const groups = z.array(id, expecting('an array of up to 100 group names')).max(100).nullish();
 
-const post = z.object({
-  type: z.literal('article.post'),
-  articleId: id,
+export const newArticle = z.object({
   user: id,
   title: z.string(expecting('a string of up to 1000 characters')).max(1000),
   link: z.string(expecting('a string of up to 4000 characters')).max(4000),
   groups,
-  occurredAt,
 });
+
+const post = z.object({ type: z.literal('article.post'), articleId: id, ...newArticle.shape, occurredAt });
 const group = z.object({
   type: z.literal('article.group'),
   articleId: id,
@@ -33,3 +32,8 @@ export const voteQueue = defineQueue({
   schemas: { 'article.post': post, 'article.group': group, vote },
   subject: ['articleId'],
 });
+
+export type ArticleEvent = Received<EventOf<typeof voteQueue>>;
+export type PostEvent = Extract<ArticleEvent, { type: 'article.post' }>;
+export type GroupEvent = Extract<ArticleEvent, { type: 'article.group' }>;
+export type VoteEvent = Extract<ArticleEvent, { type: 'vote' }>;

@@ -1,0 +1,50 @@
+import type { z } from 'zod';
+import { encodeId } from '../runtime/keyspace.js';
+import { script } from '../runtime/lua.js';
+import type { Store } from '../runtime/store.js';
+import { counterKey, splitGroups } from './keys.js';
+import { type Article, type ArticlePage, type articleQuery, PAGE_SIZE } from './queries.js';
+
+type Row = [
+  id: string,
+  score: string,
+  groups: string | null,
+  title: string,
+  link: string,
+  poster: string,
+  time: string,
+  votes: string,
+  downvotes: string,
+];
+
+const readOne = script<Row | null>(import.meta.url, 'read-article');
+const readMany = script<[total: number, rows: Row[]]>(import.meta.url, 'read-page');
+
+function toArticle([id, score, groups, title, link, poster, time, votes, downvotes]: Row): Article {
+  return {
+    id: decodeURIComponent(id),
+    title,
+    link,
+    poster,
+    time: Number(time),
+    votes: Number(votes),
+    downvotes: Number(downvotes),
+    score: Number(score),
+    groups: splitGroups(groups),
+  };
+}
+
+export async function readArticle(store: Store, articleId: string): Promise<Article | null> {
+  const row = await readOne(store, [counterKey(store.keyspace)], [encodeId(articleId)]);
+  return row && toArticle(row);
+}
+
+export async function readPage(
+  store: Store,
+  { order, group, page }: z.output<typeof articleQuery>,
+): Promise<ArticlePage> {
+  const first = (page - 1) * PAGE_SIZE;
+  const args = [order, first, first + PAGE_SIZE - 1, ...(group === undefined ? [] : [encodeId(group)])];
+  const [total, rows] = await readMany(store, [counterKey(store.keyspace)], args);
+  return { order, group: group ?? null, page, total, items: rows.map(toArticle) };
+}

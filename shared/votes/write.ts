@@ -1,0 +1,76 @@
+import { createHash } from 'node:crypto';
+import { encodeId } from '../runtime/keyspace.js';
+import { script } from '../runtime/lua.js';
+import type { Store } from '../runtime/store.js';
+import type { GroupEvent, PostEvent, VoteEvent } from './events.js';
+import { counterKey, joinGroups } from './keys.js';
+
+/** What a script says of one event. Each script's heading explains its own; anything else is Redis's error. */
+export type Status =
+  | 'changed'
+  | 'recorded'
+  | 'repeat'
+  | 'replaced'
+  | 'recount'
+  | 'taken'
+  | 'missing'
+  | 'expired'
+  | 'closed'
+  | 'crowded'
+  | `WRONGTYPE ${string}`;
+
+type Write<Event> = (store: Store, events: Event[], now: number) => Promise<Status[]>;
+
+/** A script answers for as many events as it can apply in a few milliseconds, and is called again for the rest. */
+function inSteps<Event>(name: string, mostPerCall: number, encode: (event: Event) => object): Write<Event> {
+  const write = script<Status[]>(import.meta.url, name);
+  return async (store, events, now) => {
+    const statuses: Status[] = [];
+    let size = mostPerCall;
+    while (statuses.length < events.length) {
+      const some = events.slice(statuses.length, statuses.length + size).map(encode);
+      const answered = await write(store, [counterKey(store.keyspace)], [now, JSON.stringify(some)]);
+      statuses.push(...answered);
+      size = Math.min(mostPerCall, Math.ceil(1.25 * answered.length));
+    }
+    return statuses;
+  };
+}
+
+/** `final` is for an id from the counter: its poster has been told the id, so no event may take it over. */
+export type Post = Omit<PostEvent, 'type' | 'queuedAt'> & { final?: true };
+
+export const writePosts = inSteps<Post>('post', 50, (post) => {
+  const content = {
+    user: post.user,
+    // Redis's JSON parser refuses half a surrogate pair, which a title cut to length may end in.
+    title: post.title.toWellFormed(),
+    link: post.link.toWellFormed(),
+    groups: joinGroups(post.groups),
+  };
+  const digest = createHash('sha1').update(JSON.stringify(content)).digest().readUIntBE(0, 6);
+  return { id: encodeId(post.articleId), at: post.occurredAt, digest, final: post.final, ...content };
+});
+
+export const writeGroups = inSteps<GroupEvent>('group', 50, ({ articleId, occurredAt, add, remove }) => ({
+  id: encodeId(articleId),
+  at: occurredAt,
+  add: joinGroups(add),
+  remove: joinGroups(remove),
+}));
+
+const TIE_RANK = { up: 0, down: 1, none: 2 };
+
+export const writeVotes = inSteps<VoteEvent>('vote', 300, ({ articleId, user, direction, occurredAt }) => ({
+  id: encodeId(articleId),
+  user,
+  stamp: 3 * occurredAt + TIE_RANK[direction ?? 'up'],
+}));
+
+const recountStep = script<0 | 1>(import.meta.url, 'recount');
+
+/** Completes the recount that a post asked for. If the worker dies first, the redelivered post asks again. */
+export async function recount(store: Store, articleId: string): Promise<void> {
+  let done = 0;
+  while (!done) done = await recountStep(store, [counterKey(store.keyspace)], [encodeId(articleId)]);
+}
