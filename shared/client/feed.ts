@@ -1,9 +1,10 @@
-import { Cluster } from 'ioredis';
+import type { Redis } from 'ioredis';
 import { type ChangeKind, channelStart } from '../runtime/changes.js';
 import { InvalidInputError } from '../runtime/errors.js';
+import { parseId } from '../runtime/fields.js';
 import { encodeId } from '../runtime/keyspace.js';
-import type { Connection } from '../runtime/redis.js';
 import type { Store } from '../runtime/store.js';
+import { FeedConnection } from './feed-connection.js';
 
 export interface Change {
   kind: ChangeKind;
@@ -11,7 +12,7 @@ export interface Change {
 }
 
 export interface SubscribeOptions {
-  /** Called when the connection is back after a break. Changes during the break were missed, so read again. */
+  /** Called when the subscription is back after a break. Changes during the break were missed, so read again. */
   onResume?(): void;
 }
 
@@ -21,80 +22,117 @@ interface Subscriber extends SubscribeOptions {
   onChange(change: Change): void;
 }
 
+interface Topic {
+  /** The channel, or the pattern of channels, that Redis is asked for. */
+  channel: string;
+  /** A pattern's text between its stars. */
+  parts?: string[];
+}
+
 const GLOB = /[*?[\]\\]/g;
 const literal = (text: string): string => text.replace(GLOB, '\\$&');
+
+/** Redis matches encoded ids, where `*A` would also find `a:` as `a%3A`. This checks the id itself. */
+function matches(parts: string[], id: string): boolean {
+  const [first = '', ...rest] = parts;
+  const last = rest.pop();
+  if (last === undefined) return id === first;
+  let from = first.length;
+  for (const part of rest) {
+    const found = id.indexOf(part, from);
+    if (found < 0) return false;
+    from = found + part.length;
+  }
+  return id.startsWith(first) && id.slice(from).endsWith(last);
+}
 
 /** The change channels, over one connection that opens with the first subscription. */
 export class Feed {
   /** By Redis command and its channel or pattern. */
   readonly #subscribers = {
-    subscribe: new Map<string, Set<Subscriber>>(),
-    psubscribe: new Map<string, Set<Subscriber>>(),
+    subscribe: new Map<string, Set<Subscriber & Topic>>(),
+    psubscribe: new Map<string, Set<Subscriber & Topic>>(),
   };
-  #connection: Connection | undefined;
+  readonly #connection: FeedConnection;
 
-  constructor(private readonly store: Store) {}
+  constructor(private readonly store: Store) {
+    this.#connection = new FeedConnection(store, {
+      attach: (connection) => this.#attach(connection),
+      resumed: () => this.#resume(),
+    });
+  }
 
   /** `name` is `kind:id`. In a pattern, `*` stands for any text. */
-  async add(name: string, isPattern: boolean, subscriber: Subscriber): Promise<Unsubscribe> {
+  async add(name: string, isPattern: boolean, callbacks: Subscriber): Promise<Unsubscribe> {
     const command = isPattern ? 'psubscribe' : 'subscribe';
-    const channel = this.#channel(name, isPattern);
-    const connection = await this.store.use(async () => this.#connect());
+    const subscriber = { ...callbacks, ...this.#topic(name, isPattern) };
+    const { channel } = subscriber;
+    const connection = await this.#connection.get();
     const channels = this.#subscribers[command];
     const subscribers = channels.get(channel) ?? new Set();
     channels.set(channel, subscribers.add(subscriber));
-    await connection[command](channel);
 
-    return async () => {
+    const unsubscribe = async (): Promise<void> => {
       if (!subscribers.delete(subscriber) || subscribers.size > 0) return;
       channels.delete(channel);
-      // Not awaited: while Redis is away the command waits, and the listener is already gone.
-      connection[isPattern ? 'punsubscribe' : 'unsubscribe'](channel).catch(() => {});
+      // Not awaited: the listener is already gone, however long Redis takes.
+      void this.#connection.ifOpen(
+        (open) => channels.has(channel) || open[isPattern ? 'punsubscribe' : 'unsubscribe'](channel),
+      );
     };
+    try {
+      await this.store.use(() => connection[command](channel));
+    } catch (error) {
+      await unsubscribe();
+      throw error;
+    }
+    return unsubscribe;
   }
 
-  #channel(name: string, isPattern: boolean): string {
+  #topic(name: string, isPattern: boolean): Topic {
     const { keyspace } = this.store;
-    if (isPattern && name === '*') return `${literal(keyspace.prefix)}changed:*`;
-    const [, kind, id] = /^(seller|article|row):(.+)$/s.exec(name) ?? [];
-    if (!kind || !id) {
+    if (isPattern && name === '*') return { channel: `${literal(keyspace.prefix)}changed:*` };
+    const [, kind, text] = /^(seller|article|row):(.+)$/s.exec(name) ?? [];
+    if (!kind) {
       throw new InvalidInputError([
         { field: 'name', message: 'must be seller:<id>, article:<id> or row:<id>' },
       ]);
     }
-    const channel = [channelStart(keyspace, kind as ChangeKind), encodeId(id)] as const;
-    return isPattern ? literal(channel[0]) + channel[1].split('*').map(literal).join('*') : channel.join('');
+    const [start, id] = [channelStart(keyspace, kind as ChangeKind), parseId('name', text)];
+    if (!isPattern) return { channel: start + encodeId(id) };
+    const parts = id.split('*');
+    return { channel: literal(start) + parts.map(encodeId).map(literal).join('*'), parts };
   }
 
-  #connect(): Connection {
-    if (this.#connection) return this.#connection;
-    const connection = this.store.connect('patient');
+  #attach(connection: Redis): Promise<unknown> {
+    const { subscribe, psubscribe } = this.#subscribers;
+    connection.on('message', (channel, id) => this.#deliver(subscribe.get(channel), channel, id));
+    connection.on('pmessage', (pattern, channel, id) => this.#deliver(psubscribe.get(pattern), channel, id));
+    return Promise.all([
+      ...[...subscribe.keys()].map((channel) => connection.subscribe(channel)),
+      ...[...psubscribe.keys()].map((pattern) => connection.psubscribe(pattern)),
+    ]);
+  }
+
+  #deliver(subscribers: Set<Subscriber & Topic> | undefined, channel: string, id: string): void {
     const start = `${this.store.keyspace.prefix}changed:`.length;
-    const deliver = (subscribers: Set<Subscriber> | undefined, channel: string, id: string): void => {
-      const kind = channel.slice(start, channel.indexOf(':', start)) as ChangeKind;
-      for (const subscriber of subscribers ?? []) subscriber.onChange({ kind, id });
-    };
-    connection.on('message', (channel, id) => deliver(this.#subscribers.subscribe.get(channel), channel, id));
-    connection.on('pmessage', (pattern, channel, id) =>
-      deliver(this.#subscribers.psubscribe.get(pattern), channel, id),
-    );
-    connection.once('ready', () => {
-      connection.on('ready', () => this.#resume());
-      // A Cluster stays ready while it moves its subscriptions from a lost node to another.
-      if (connection instanceof Cluster) connection.on('-node', () => this.#resume());
-    });
-    this.#connection = connection;
-    return connection;
+    const kind = channel.slice(start, channel.indexOf(':', start)) as ChangeKind;
+    for (const subscriber of subscribers ?? []) {
+      if (subscriber.parts && !matches(subscriber.parts, id)) continue;
+      // On its own, so that a listener that throws disturbs neither the others nor ioredis's parser.
+      queueMicrotask(() => subscribers?.has(subscriber) && subscriber.onChange({ kind, id }));
+    }
   }
 
   #resume(): void {
     for (const channels of Object.values(this.#subscribers)) {
-      for (const subscribers of channels.values())
-        for (const subscriber of subscribers) subscriber.onResume?.();
+      for (const subscribers of channels.values()) {
+        for (const subscriber of subscribers) queueMicrotask(() => subscriber.onResume?.());
+      }
     }
   }
 
   close(): void {
-    this.#connection?.disconnect();
+    this.#connection.close();
   }
 }
