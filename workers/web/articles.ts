@@ -6,10 +6,14 @@ import { HttpError, type Routes } from './routes.js';
 
 const tags = ['articles'];
 
-const listQuery = articleQuery.extend({
-  // A form with no group chosen sends `group=`.
-  group: z.string().optional().describe('Leave out for all articles'),
-  page: z.preprocess((text) => (text ? Number(text) : undefined), articleQuery.shape.page).optional(),
+/** A form sends a field that was left blank as `group=`. */
+const unlessBlank = (text: unknown): unknown => (text === '' ? undefined : text);
+
+const { order, group, page } = articleQuery.shape;
+const listQuery = z.object({
+  order: z.preprocess(unlessBlank, order).optional(),
+  group: z.preprocess(unlessBlank, group).optional(),
+  page: z.preprocess((text) => (text ? Number(text) : undefined), page).optional(),
 });
 
 export const articleRoutes: Routes = async (app, { client }) => {
@@ -39,7 +43,7 @@ export const articleRoutes: Routes = async (app, { client }) => {
         response: { 200: articlePage },
       },
     },
-    ({ query }) => client.votes.list({ ...query, group: query.group || undefined }),
+    ({ query }) => client.votes.list(query),
   );
 
   app.get(

@@ -1,0 +1,130 @@
+import { describe, expect, test } from 'vitest';
+import { InvalidInputError } from '../../shared/client/index.js';
+import { writePosts } from '../../shared/votes/write.js';
+import { TARGETS } from '../support/fleet.js';
+import { DAY, group, POSTED, post, site, vote, WEEK } from './site.js';
+
+const TEA = { user: 'ann', title: 'Tea', link: 'https://example.com/tea' };
+const TAKEN = 'articleId: a different article was posted first under this id';
+const range = (length, make) => Array.from({ length }, (_, n) => make(n));
+
+describe.each(TARGETS)('articles, on %s', (target) => {
+  test('the first post stands: a resend is a repeat, and a different article fails', async () => {
+    const { apply, votes } = await site(target);
+    await apply([post('a'), vote('a', 'ann')]);
+    const rejected = await apply([post('a', {}, 5000), post('a', { title: 'Coffee', groups: ['x'] }, 1)]);
+    expect(rejected).toEqual([{ index: 1, reason: TAKEN }]);
+    expect(await votes.get('a')).toMatchObject({ title: 'Tea', time: POSTED / 1000, votes: 2, groups: [] });
+  });
+
+  test('of two posts at one time, the same one stands in either order', async () => {
+    const { apply, votes, logs } = await site(target);
+    for (const [id, title] of [
+      ['a', 'Tea'],
+      ['a', 'Coffee'],
+      ['b', 'Coffee'],
+      ['b', 'Tea'],
+    ])
+      await apply(post(id, { title }));
+    expect((await votes.get('a')).title).toBe((await votes.get('b')).title);
+    expect(logs.filter(({ msg }) => msg.startsWith('conflict'))).toHaveLength(1);
+  });
+
+  test('a recount that a dead worker left is finished by the redelivered post', async () => {
+    const { handle, store, counts } = await site(target);
+    await handle([post('a'), ...range(1500, (n) => vote('a', `u${n}`, 'up', n < 500 ? 0 : WEEK))]);
+    const earlier = post('a', {}, -DAY);
+    await writePosts(store, [{ ...earlier, occurredAt: POSTED - DAY }], Date.now());
+    expect(await counts('a')).toEqual([1501, 0]);
+    await handle([earlier]);
+    expect(await counts('a')).toEqual([501, 0]);
+  });
+
+  test('posting takes the next number that no event has used', async () => {
+    const { apply, votes, redis, key } = await site(target);
+    await apply([...range(600, (n) => post(n + 1)), post(602), post(Number.MAX_SAFE_INTEGER)]);
+    const posted = await Promise.all(range(3, () => votes.post(TEA)));
+    expect(posted.map(({ id }) => id).sort()).toEqual(['601', '603', '604']);
+    expect(await redis.get(key('article:'))).toBe('604');
+  });
+
+  test('an id handed out by the counter is not taken over by an earlier event', async () => {
+    const { apply, votes } = await site(target);
+    const posted = await votes.post(TEA);
+    expect(await apply(post(posted.id))).toEqual([{ index: 0, reason: TAKEN }]);
+    expect(await votes.get(posted.id)).toEqual(posted);
+  });
+
+  test('pages hold 25, and a group shows a vote at once', async () => {
+    const { apply, votes, ids } = await site(target);
+    await apply(range(60, (n) => post(`a${n}`, { groups: n % 2 ? ['odd'] : [] }, n)));
+    expect(await ids()).toEqual(range(25, (n) => `a${59 - n}`));
+    expect(await ids({ page: 3 })).toEqual(range(10, (n) => `a${9 - n}`));
+    expect(await ids({ group: 'odd', page: 2 })).toEqual(['a9', 'a7', 'a5', 'a3', 'a1']);
+    expect(await votes.list({ group: 'odd', page: 3 })).toEqual({
+      order: 'score',
+      group: 'odd',
+      page: 3,
+      total: 30,
+      items: [],
+    });
+
+    await apply(vote('a1', 'ann'));
+    expect((await ids({ group: 'odd' }))[0]).toBe('a1');
+    expect((await ids({ group: 'odd', order: 'time' }))[0]).toBe('a59');
+  });
+
+  test('reading a group stores nothing', async () => {
+    const { apply, ids, keys } = await site(target);
+    await apply(post('a', { groups: ['tea'] }));
+    const before = await keys();
+    expect([await ids({ group: 'tea' }), await ids({ group: 'unknown' })]).toEqual([['a'], []]);
+    expect(await keys()).toEqual(before);
+  });
+
+  test('articles in the most groups are all applied, and one group more is refused', async () => {
+    const { apply, votes } = await site(target);
+    const names = (start) => range(100, (n) => `${start}${n}`);
+    expect(await apply(range(20, (n) => post(n, { groups: names('p') })))).toEqual([]);
+    expect((await votes.list({ group: 'p99' })).total).toBe(20);
+    const changes = [
+      { add: names('a') },
+      { add: names('b') },
+      { add: ['c'], remove: ['a1'] },
+      { remove: ['a0'] },
+    ];
+    expect(await apply(changes.map((change) => group(0, change)))).toEqual([
+      { index: 2, reason: "an article's group changes may name at most 200 different groups" },
+    ]);
+    expect((await votes.get(0)).groups).toHaveLength(299);
+  });
+});
+
+test('client calls made in one turn apply in the order made', async () => {
+  const { votes } = await site();
+  const { id } = await votes.post({ ...TEA, groups: ['tea', 7] });
+  const receipts = await Promise.all([
+    votes.vote(id, 'bo', 'down'),
+    votes.vote(id, 'bo'),
+    votes.group(id, { remove: ['tea', 7] }),
+    votes.group(id, { add: [7] }),
+  ]);
+  await Promise.all(receipts.map((receipt) => receipt.wait()));
+  expect(await votes.get(id)).toMatchObject({ votes: 2, downvotes: 0, groups: ['7'] });
+  expect(await votes.get('unknown')).toBeNull();
+});
+
+test('a title is kept as text, and half a surrogate pair becomes a replacement character', async () => {
+  const { votes } = await site();
+  const title = '<b>"\\\0\n茶🍵';
+  expect((await votes.post({ ...TEA, title: `${title}\ud83c` })).title).toBe(`${title}\ufffd`);
+});
+
+test('bad input names its field and takes no id', async () => {
+  const { votes, keys } = await site();
+  await expect(votes.post({ ...TEA, title: 'x'.repeat(1001) })).rejects.toThrow(/^title: /);
+  await expect(votes.list({ page: 0 })).rejects.toThrow(/^page: /);
+  await expect(votes.vote('a', 'ann', 'sideways')).rejects.toThrow(/direction: must be up, down or none/);
+  await expect(votes.get('')).rejects.toThrow(InvalidInputError);
+  expect(await keys()).toEqual([]);
+});
