@@ -1,5 +1,5 @@
+import { rowJobs } from '../shared/rows/jobs.js';
 import type { Start } from '../shared/runtime/process.js';
+import { consume } from '../shared/runtime/runner.js';
 
-export const start: Start = () => {
-  throw new Error('The cache-row process is not built yet');
-};
+export const start: Start = (context) => consume(rowJobs, context);

@@ -14,3 +14,11 @@ export const rowQueue = defineQueue({
   schemas: { 'row.schedule': schedule },
   subject: ['rowId'],
 });
+
+export const REFRESH = 'row.refresh';
+
+/** The queue as its worker sees it: with the scheduler's job, which is no event for producers. */
+export const rowWorkerQueue = defineQueue({
+  ...rowQueue,
+  schemas: { ...rowQueue.schemas, [REFRESH]: z.object({ type: z.literal(REFRESH), occurredAt }) },
+});

@@ -1,6 +1,56 @@
 import type { Context } from '../runtime/context.js';
-import type { PeriodicTask } from '../runtime/job.js';
+import type { EventOf } from '../runtime/events.js';
+import { APPLIED, defineJobs, type Handler, type PeriodicTask, rejected } from '../runtime/job.js';
+import { throttle } from '../runtime/throttle.js';
+import { Dispatcher } from './dispatcher.js';
+import { REFRESH, rowWorkerQueue } from './events.js';
+import { openSource } from './open-source.js';
+import { Refresher } from './refresher.js';
+import { forgetUncached, scheduleRows } from './schedule.js';
+import { NO_SOURCE, type RowSource } from './source.js';
 
-export function rowTasks(_context: Context): PeriodicTask[] {
-  return [];
+type RowHandler = Handler<EventOf<typeof rowWorkerQueue>>;
+
+function withSource(source: RowSource, context: Context): RowHandler {
+  const refresher = new Refresher(source, context);
+  return {
+    async handle(events, now) {
+      const schedulings = events.filter((event) => event.type !== REFRESH);
+      const outcomes = await scheduleRows(context.store, schedulings, now);
+      // After row.schedule too, so that a new row does not wait for the scheduler.
+      await refresher.refresh();
+      let next = 0;
+      return events.map(({ type }) => (type === REFRESH ? APPLIED : (outcomes[next++] ?? APPLIED)));
+    },
+    close: () => source.close(),
+  };
+}
+
+/** Refresh jobs keep coming while rows are due, so they are logged rather than failed. */
+function withoutSource({ log }: Context): RowHandler {
+  const mayLog = throttle();
+  return {
+    async handle(events) {
+      if (events.some(({ type }) => type === REFRESH) && mayLog()) log.warn(`rows are due, but ${NO_SOURCE}`);
+      return events.map(({ type }) => (type === REFRESH ? APPLIED : rejected(NO_SOURCE)));
+    },
+  };
+}
+
+export const rowJobs = defineJobs({
+  queue: rowWorkerQueue,
+  // Each job on its own: one that waits for a slow row must hold up no other.
+  batchSize: 0,
+  open(context) {
+    const source = openSource(context.config);
+    return source ? withSource(source, context) : withoutSource(context);
+  },
+});
+
+export function rowTasks({ store }: Context): PeriodicTask[] {
+  const dispatcher = new Dispatcher(store);
+  return [
+    { name: 'row refresh', everyMs: 20, run: (now) => dispatcher.run(now) },
+    { name: 'uncached rows', everyMs: 60_000, run: (now, signal) => forgetUncached(store, now, signal) },
+  ];
 }

@@ -1,0 +1,36 @@
+import { randomUUID } from 'node:crypto';
+import type { Store } from '../runtime/store.js';
+import { REFRESH, rowQueue } from './events.js';
+import { rowKeys } from './keys.js';
+
+/**
+ * Calls a worker when rows are due. The job names no rows: the worker leases them itself. So a scheduler that
+ * dies holds none, and the worst that a former leader can do is add a job that finds nothing due.
+ */
+export class Dispatcher {
+  #lastJobId: string | undefined;
+
+  constructor(private readonly store: Store) {}
+
+  async run(now: number): Promise<void> {
+    if (!(await this.#anyDue(now)) || (await this.#lastJobWaits())) return;
+    // Noted first, since an add that fails may still have arrived.
+    this.#lastJobId = `refresh-${randomUUID()}`;
+    // lifo: ahead of any backlog of row.schedule events.
+    await this.store.queue(rowQueue.name).add(REFRESH, {}, { jobId: this.#lastJobId, lifo: true });
+  }
+
+  async #anyDue(now: number): Promise<boolean> {
+    const { redis, keyspace } = this.store;
+    const { schedule, retries } = rowKeys(keyspace);
+    const counts = await Promise.all([schedule, retries].map((key) => redis.zcount(key, '-inf', now / 1000)));
+    return counts.some((count) => count > 0);
+  }
+
+  async #lastJobWaits(): Promise<boolean> {
+    if (!this.#lastJobId) return false;
+    const key = this.store.queue(rowQueue.name).toKey(this.#lastJobId);
+    const [added, started] = await this.store.redis.hmget(key, 'timestamp', 'processedOn');
+    return Boolean(added) && !started;
+  }
+}
