@@ -113,7 +113,7 @@ describe('after a break', () => {
   async function listening(spawn) {
     const servers = await spawn();
     onTestFinished(() => servers.stop());
-    const fleet = await testFleet('standalone', { REDIS_URL: servers.url });
+    const fleet = await testFleet('standalone', { REDIS_URL: servers.url, KEY_PREFIX: '' });
     const listeners = [
       await listen(fleet.client, 'subscribe', 'article:a'),
       await listen(fleet.client, 'subscribePattern', 'article:a*'),
@@ -124,7 +124,7 @@ describe('after a break', () => {
       await announceAll(fleet, ['a']);
       expect(listeners.map(({ heard }) => heard.length)).toEqual([times, times]);
     }
-    return { servers, client: fleet.client, expectResumed };
+    return { servers, listeners, client: fleet.client, expectResumed };
   }
 
   test.each([
@@ -139,6 +139,18 @@ describe('after a break', () => {
       );
       await expectResumed(times);
     }
+  });
+
+  test('on Cluster the feed moves from a lost node to another', async () => {
+    const { servers, listeners } = await listening(spawnCluster);
+    const patterns = await Promise.all(
+      servers.nodes.map(({ url }) => onServer(url, (redis) => redis.pubsub('NUMPAT'))),
+    );
+    const lost = patterns.indexOf(1);
+    await servers.nodes[lost].kill();
+    await expect.poll(() => listeners.map(({ resumes }) => resumes)).toEqual([1, 1]);
+    await onServer(servers.nodes[(lost + 1) % 3].url, (redis) => redis.publish('changed:article:a', 'a'));
+    await expect.poll(() => listeners.map(({ heard }) => heard)).toEqual([['article a'], ['article a']]);
   });
 
   test('subscribing fails while Redis is away, and earlier subscriptions outlast it', async () => {

@@ -2,19 +2,12 @@ import { z } from 'zod';
 import { id } from '../../shared/runtime/fields.js';
 import { newArticle } from '../../shared/votes/events.js';
 import { article, articlePage, articleQuery } from '../../shared/votes/queries.js';
+import { queryNumber } from './input.js';
 import { HttpError, type Routes } from './routes.js';
 
 const tags = ['articles'];
 
-/** A form sends a field that was left blank as `group=`. */
-const unlessBlank = (text: unknown): unknown => (text === '' ? undefined : text);
-
-const { order, group, page } = articleQuery.shape;
-const listQuery = z.object({
-  order: z.preprocess(unlessBlank, order).optional(),
-  group: z.preprocess(unlessBlank, group).optional(),
-  page: z.preprocess((text) => (text ? Number(text) : undefined), page).optional(),
-});
+const listQuery = articleQuery.extend({ page: queryNumber(articleQuery.shape.page).optional() });
 
 export const articleRoutes: Routes = async (app, { client }) => {
   app.post(
