@@ -1,0 +1,91 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Event, QUEUE_OF } from '../shared/catalogue.js';
+import type { Receipt } from '../shared/client/receipt.js';
+import { liveProcesses } from '../shared/runtime/presence.js';
+import type { Connected } from './connect.js';
+
+/** Batches sent and not yet applied: enough to keep workers busy, and all that is ever held in memory. */
+export const MAX_BATCHES_IN_FLIGHT = 50;
+/** Jobs waiting in a queue, whoever added them, at which sending pauses. */
+export const MAX_BACKLOG = 200;
+const PATIENCE_MS = 2000;
+
+interface Sent {
+  receipt: Receipt;
+  queues: string[];
+  /** Where each event came from. */
+  places: string[];
+}
+
+export interface OutboxListener {
+  /** A worker gave up on an event. */
+  failed(place: string, reason: string): void;
+  /** Something that the user should know, said once. */
+  warn(message: string): void;
+}
+
+/** Sends batches of valid events no faster than the workers apply them. */
+export class Outbox {
+  readonly #inFlight: Sent[] = [];
+  readonly #warned = new Set<string>();
+
+  constructor(
+    private readonly connection: Connected,
+    private readonly listener: OutboxListener,
+  ) {}
+
+  async send(events: Event[], places: string[]): Promise<void> {
+    const queues = [...new Set(events.flatMap(({ type }) => QUEUE_OF[type]?.name ?? []))];
+    if (this.#inFlight.length >= MAX_BATCHES_IN_FLIGHT) await this.#settleOldest();
+    for (const queue of queues) await this.#awaitRoom(queue);
+    this.#inFlight.push({ receipt: await this.connection.client.send(events), queues, places });
+  }
+
+  /** With `wait`, returns once every event has been applied or has failed. */
+  async finish(wait: boolean): Promise<void> {
+    while (wait && this.#inFlight.length > 0) await this.#settleOldest();
+    await this.#explainDelay(this.#inFlight.flatMap(({ queues }) => queues));
+  }
+
+  async #settleOldest(): Promise<void> {
+    const { receipt, queues, places } = this.#inFlight.shift() as Sent;
+    let result = await receipt.wait(PATIENCE_MS);
+    while (result.pending.length > 0) {
+      await this.#explainDelay(queues);
+      result = await receipt.wait(PATIENCE_MS);
+    }
+    for (const { index, reason } of result.rejected) this.listener.failed(places[index] as string, reason);
+  }
+
+  async #awaitRoom(queue: string): Promise<void> {
+    const { store } = this.connection;
+    let explainAt = Date.now() + PATIENCE_MS;
+    while ((await store.use(() => store.queue(queue).getWaitingCount())) >= MAX_BACKLOG) {
+      if (Date.now() >= explainAt) {
+        await this.#explainDelay([queue]);
+        this.#warn(`The ${queue} queue has a backlog; sending goes on as it drains.`);
+        explainAt = Date.now() + PATIENCE_MS;
+      }
+      await sleep(50);
+    }
+  }
+
+  async #explainDelay(queues: string[]): Promise<void> {
+    const { store } = this.connection;
+    await store.use(async () => {
+      const running = (await liveProcesses(store, Date.now())).map(({ name }) => name);
+      for (const queue of new Set(queues)) {
+        if (await store.queue(queue).isPaused()) {
+          this.#warn(`The ${queue} queue is paused. Its events wait for \`ordertally resume ${queue}\`.`);
+        } else if (!running.includes(queue)) {
+          this.#warn(`No ${queue} worker is running. Its events wait for \`ordertally up\`.`);
+        }
+      }
+    });
+  }
+
+  #warn(message: string): void {
+    if (!this.#warned.has(message)) this.listener.warn(message);
+    this.#warned.add(message);
+  }
+}
