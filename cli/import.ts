@@ -1,5 +1,63 @@
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
+import { OrdertallyError } from '../shared/runtime/errors.js';
+import { integer, parseField, parseId } from '../shared/runtime/fields.js';
+import { timeZone } from '../shared/runtime/time-zone.js';
+import { encodingOption } from './decode.js';
+import { parseCondition } from './import/conditions.js';
+import { parseDateFormat } from './import/date-format.js';
+import { DECIMAL_MARKS } from './import/numbers.js';
+import type { ImportOptions } from './import/options.js';
+import { dryRun, runImport } from './import/run.js';
+import { LIMITS } from './import/source.js';
+import { wholeNumber } from './terminal.js';
 
-export const command = new Command('import').action(() => {
-  throw new Error('The import command is not built yet');
-});
+/** For an option that may be given several times. */
+function each<T>(parse: (text: string) => T): (text: string, earlier?: T[]) => T[] {
+  return (text, earlier = []) => [...earlier, parse(text)];
+}
+
+export const command = new Command('import')
+  .description('load orders from CSV, TSV, gzip or xlsx files; a row is an order line')
+  .argument('<file...>', 'the files, or - for standard input')
+  .optionsGroup('Columns (a Shopify order export needs only the seller):')
+  .option('--order <column>', "the order's id")
+  .option('--product <column>', "the product's id")
+  .option('--time <column>', 'when the order was placed')
+  .addOption(new Option('--seller <column>', "the seller's id").conflicts('sellerId'))
+  .option('--seller-id <id>', 'the seller of every row', (text) => parseId('--seller-id', text))
+  .option('--quantity <column>', 'units, 1 if left out; a negative row becomes a credit')
+  .addOption(new Option('--price <column>', 'money per unit, in major units').conflicts('total'))
+  .option('--total <column>', 'money per row, in major units')
+  .option('--name <column>', "the product's name")
+  .optionsGroup('Rows:')
+  .option('--where <condition>', "keep only rows that match, as in 'SKU!=POST|GIFT*'", each(parseCondition))
+  .option('--cancel-where <condition>', "cancel orders that match, as in 'Status=void'", each(parseCondition))
+  .option('--sheet <name>', 'the sheet of a workbook; may be repeated', each(String))
+  .optionsGroup('Reading:')
+  .option('--time-zone <zone>', 'of times with no offset, and of sellers that have none', (text) =>
+    parseField('--time-zone', timeZone, text),
+  )
+  .option('--date-format <format>', "dmy, mdy, ymd or a pattern such as 'dd.MM.yyyy HH:mm'", parseDateFormat)
+  .addOption(new Option('--decimal-mark <mark>', 'if the file leaves it open').choices(DECIMAL_MARKS))
+  .option(
+    '--decimals <n>',
+    "digits of the currency's minor unit (default: CURRENCY_DECIMALS, or 2)",
+    (text) => parseField('--decimals', integer(0, 6), wholeNumber(text)),
+  )
+  .addOption(encodingOption())
+  .optionsGroup('Sending:')
+  .option('--revision <n>', 'replace orders of a lower revision, to correct an earlier import', wholeNumber)
+  .option('--dry-run', 'check the files and show how the first rows are read; write nothing')
+  .option('--wait', 'return once the orders are applied')
+  .addHelpText(
+    'after',
+    `\nLimits: ${LIMITS}.\nExit status: 0 if no row was rejected, 2 if some were, 1 if the import stopped.`,
+  )
+  .action(async (files: string[], options: ImportOptions) => {
+    if (options.seller === undefined && options.sellerId === undefined) {
+      throw new OrdertallyError("Name the seller's column with --seller, or the one seller with --seller-id");
+    }
+    const report = await (options.dryRun ? dryRun : runImport)(files, options);
+    console.log(report.summary(options));
+    if (!report.clean) process.exitCode = 2;
+  });

@@ -1,0 +1,58 @@
+import { printable } from '../terminal.js';
+
+/** Only a workbook has numbers; its dates are given as ISO text with no offset. */
+export type Cell = string | number;
+
+/** A CSV file or one sheet of a workbook, from its header on. */
+export interface Table {
+  name: string;
+  header: string[];
+  rows: AsyncIterable<TableRow> | Iterable<TableRow>;
+}
+
+export interface TableRow {
+  line: number;
+  cells: Cell[];
+}
+
+/** Why a cell cannot be used. Returned, not thrown: a wrong flag can make a million of them. */
+export class Fault {
+  constructor(readonly reason: string) {}
+}
+
+export const BLANK = new Fault('is blank');
+
+/** Longer than any valid id, name, number or time. */
+const MAX_CELL_LENGTH = 300;
+
+/** Exports write `="007"` or `'007` to keep a spreadsheet from reading text as a number. */
+const GUARDED = /^(?:="([^"]*)"|['`](\d+))$/;
+
+export function tidy(cell: Cell | undefined = ''): Cell {
+  if (typeof cell === 'number') return cell;
+  const text = cell.trim().slice(0, MAX_CELL_LENGTH);
+  const guarded = GUARDED.exec(text);
+  return guarded ? (guarded[1] ?? guarded[2] ?? '') : text;
+}
+
+/** The form in which headers and conditions are compared: whatever their case, spacing or letter width. */
+export function fold(cell: Cell): string {
+  return String(cell).normalize('NFKC').replace(/\s+/g, ' ').trim().toLowerCase();
+}
+
+export function quote(cell: Cell): string {
+  const text = String(cell);
+  return `"${printable(text.length > 60 ? `${text.slice(0, 60).toWellFormed()}…` : text)}"`;
+}
+
+/** Caches a slow reading of values that repeat from row to row. */
+export function remembered<Key, Value>(read: (key: Key) => Value): (key: Key) => Value {
+  const known = new Map<Key, Value>();
+  return (key) => {
+    if (known.has(key)) return known.get(key) as Value;
+    if (known.size >= 20_000) known.clear();
+    const value = read(key);
+    known.set(key, value);
+    return value;
+  };
+}

@@ -1,0 +1,95 @@
+import { DAY_MS } from '../../shared/runtime/fields.js';
+import { type Cell, remembered } from './cells.js';
+import type { Question } from './convention.js';
+import { DATE_ORDERS, type DateOrder, parseUtc, type WrittenTime } from './date-format.js';
+
+const CLOCK =
+  /(?:T|,? +(?:at )?|(?<=日))(上午|下午)? ?(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?(?:([ap])\.?m\.?)? ?(.*)$/i;
+const OFFSET = /^(?:Z|UTC|GMT)?(?: ?([+-])([01]?\d)(?::?([0-5]\d))?)?$/i;
+/** In hours. CST, IST and BST are left out, as each names several zones. */
+const ZONE_NAMES = new Map(
+  Object.entries({ PST: -8, PDT: -7, MDT: -6, CDT: -5, EST: -5, EDT: -4, CET: 1, CEST: 2, JST: 9 }),
+);
+const SPREADSHEET_EPOCH = Date.UTC(1899, 11, 30);
+
+/** Dates that read one way only, once their separators are spaces. */
+const PLAIN_DATES: [RegExp, string][] = [
+  [/^\d{4} \d\d? \d\d?$/, 'yyyy M d'],
+  [/^\d{8}$/, 'yyyyMMdd'],
+  [/^\d\d? [a-z]+ \d{4}$/i, 'd MMMM yyyy'],
+  [/^\d\d? [a-z]+ \d\d$/i, 'd MMMM yy'],
+  [/^[a-z]+ \d\d? \d{4}$/i, 'MMMM d yyyy'],
+  [/^[a-z]+ \d\d? \d\d$/i, 'MMMM d yy'],
+  [/^\d{4} [a-z]+ \d\d?$/i, 'yyyy MMMM d'],
+];
+
+function parseDate(text: string, order: DateOrder): number | undefined {
+  const spaced = text
+    .replace(/^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b|(?<=sep)t\b/gi, '')
+    .replace(/[-/., 年月日년월일]+/g, ' ')
+    .trim();
+  const plain = PLAIN_DATES.find(([shape]) => shape.test(spaced));
+  if (plain) return parseUtc(spaced, plain[1]);
+
+  const year = /^\d\d? \d\d? (\d\d|\d{4})$/.exec(spaced)?.[1];
+  if (!year) return undefined;
+  if (order !== 'ymd')
+    return parseUtc(spaced, `${order === 'dmy' ? 'd M' : 'M d'} ${'y'.repeat(year.length)}`);
+  const day = /^\d\d \d\d? \d\d$/.test(spaced) ? parseUtc(spaced, 'yy M d') : undefined;
+  // Every 28/11/24 would otherwise be in doubt, as a day of 2028.
+  return day !== undefined && day < Date.now() + 2 * DAY_MS ? day : undefined;
+}
+
+// A file has few distinct dates, so the library parses only that part of each time.
+const DATES = {
+  dmy: remembered((text: string) => parseDate(text, 'dmy')),
+  mdy: remembered((text: string) => parseDate(text, 'mdy')),
+  ymd: remembered((text: string) => parseDate(text, 'ymd')),
+};
+
+export const DATE_ORDER: Question<DateOrder> = {
+  about: 'the order of day, month and year',
+  flag: '--date-format',
+  choices: DATE_ORDERS,
+  read: (text, order) => DATES[order](text),
+};
+
+const normalise = (text: string): string => text.normalize('NFKC').replace('−', '-');
+
+export const datePart = (text: string): string => normalise(text).replace(CLOCK, '');
+
+/** A spreadsheet's day number, Unix seconds or milliseconds, or 20251206103733. */
+function readNumeric(text: string): WrittenTime | undefined {
+  if (/^[2-6]\d{4}([.,]\d+)?$/.test(text)) {
+    const seconds = Math.round(Number(text.replace(',', '.')) * 86_400);
+    return { ms: SPREADSHEET_EPOCH + seconds * 1000, hasOffset: false };
+  }
+  if (/^1\d{9}(\.\d+)?$/.test(text)) return { ms: Math.floor(Number(text) * 1000), hasOffset: true };
+  if (/^1\d{12}$/.test(text)) return { ms: Number(text), hasOffset: true };
+  if (!/^\d{14}$/.test(text)) return undefined;
+  return readTime(text.replace(/(\d\d)(\d\d)(\d\d)$/, ' $1:$2:$3'), 'ymd');
+}
+
+function offsetMinutes(text: string): number | undefined {
+  const match = OFFSET.exec(text);
+  if (match) return (match[1] === '-' ? -1 : 1) * (Number(match[2] ?? 0) * 60 + Number(match[3] ?? 0));
+  const hours = ZONE_NAMES.get(text);
+  return hours === undefined ? undefined : hours * 60;
+}
+
+export function readTime(cell: Cell, order: DateOrder): WrittenTime | undefined {
+  const text = normalise(String(cell));
+  const clock = CLOCK.exec(text);
+  const day = DATES[order](clock ? text.slice(0, clock.index) : text);
+  if (day === undefined) return readNumeric(text);
+  if (!clock) return { ms: day, hasOffset: false };
+
+  const [, chineseHalf, hours, minutes, seconds = 0, fraction = '', latinHalf, zone = ''] = clock;
+  const half = chineseHalf ?? latinHalf?.toLowerCase();
+  const offset = offsetMinutes(zone);
+  if (offset === undefined || Number(hours) > (half ? 12 : 23)) return undefined;
+  if (Number(minutes) > 59 || Number(seconds) > 59) return undefined;
+  const hour = half ? (Number(hours) % 12) + (half === 'p' || half === '下午' ? 12 : 0) : Number(hours);
+  const sinceMidnight = ((hour * 60 + Number(minutes) - offset) * 60 + Number(seconds)) * 1000;
+  return { ms: day + sinceMidnight + Number(fraction.padEnd(3, '0').slice(0, 3)), hasOffset: zone !== '' };
+}

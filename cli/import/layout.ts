@@ -1,0 +1,81 @@
+import { type Cell, fold, tidy } from './cells.js';
+import type { Condition } from './conditions.js';
+import { positionsOf } from './header.js';
+import { type ImportOptions, ROLES } from './options.js';
+import { isShopifyLineColumn, planFor } from './shopify.js';
+
+const FIELDS = [...ROLES, 'discount', 'shopifyOrder'] as const;
+export type Field = (typeof FIELDS)[number];
+
+/** Where a row's kept cells hold a condition's column. */
+export interface Test {
+  condition: Condition;
+  slot: number;
+  /** Whether a blank cell takes the order's value. */
+  inherits: boolean;
+}
+
+/** Which of a table's columns are used, and for what. A row keeps only those cells, each in its slot. */
+export class Layout {
+  readonly where: Test[];
+  readonly cancelWhere: Test[];
+  readonly isShopify: boolean;
+  readonly #slots: Partial<Record<Field, number>> = {};
+  readonly #positions: number[] = [];
+
+  constructor(
+    private readonly header: string[],
+    options: ImportOptions,
+  ) {
+    const plan = planFor(header, options);
+    this.isShopify = plan.shopifyOrder !== undefined;
+    for (const field of FIELDS) {
+      const column = plan[field];
+      if (column !== undefined) this.#slots[field] = this.#slotOf(column);
+    }
+    const { product, name, quantity, price, total } = this.#slots;
+    const test = (condition: Condition): Test => {
+      const slot = this.#slotOf(condition.column);
+      const ofLine =
+        [product, name, quantity, price, total].includes(slot) ||
+        (this.isShopify && isShopifyLineColumn(condition.column));
+      return { condition, slot, inherits: !ofLine };
+    };
+    this.where = (plan.where ?? []).map(test);
+    this.cancelWhere = (plan.cancelWhere ?? []).map(test);
+  }
+
+  #slotOf(column: string): number {
+    const position = positionsOf(this.header, column)[0] as number;
+    if (!this.#positions.includes(position)) this.#positions.push(position);
+    return this.#positions.indexOf(position);
+  }
+
+  pick(row: Cell[]): Cell[] {
+    return this.#positions.map((position) => tidy(row[position]));
+  }
+
+  has(field: Field): boolean {
+    return this.#slots[field] !== undefined;
+  }
+
+  /** Blank if the table has no such column. */
+  get(cells: Cell[], field: Field): Cell {
+    const slot = this.#slots[field];
+    return slot === undefined ? '' : (cells[slot] as Cell);
+  }
+
+  set(cells: Cell[], field: Field, value: Cell): void {
+    cells[this.#slots[field] as number] = value;
+  }
+
+  /** The column's name as the table spells it. */
+  column(field: Field): string {
+    return String(this.get(this.pick(this.header), field));
+  }
+
+  isHeader(cells: Cell[]): boolean {
+    const same = (field: Field): boolean => fold(this.get(cells, field)) === fold(this.column(field));
+    return !/\d{2}/.test(String(this.get(cells, 'time'))) && same('time') && same('order') && same('product');
+  }
+}

@@ -1,0 +1,65 @@
+import Big from 'big.js';
+import { BLANK, type Cell, Fault, remembered } from './cells.js';
+import type { Question } from './convention.js';
+
+export const DECIMAL_MARKS = ['.', ','] as const;
+export type DecimalMark = (typeof DECIMAL_MARKS)[number];
+
+/** What may stand beside a number without changing its size: not `k`, `%`, `¢` or `kg`. */
+const LABELS = [
+  '[A-Z]{0,3}(?!¢)\\p{Sc}',
+  ...Intl.supportedValuesOf('currency'),
+  'RMB|RM|Rs\\.?|Rp\\.?|kr\\.?|Fr\\.?|zł|Kč|Ft|lei|TL|руб\\.?|[元円원]',
+  'pcs?\\.?|pieces?|units?|ea|Stk\\.?|[件个個]',
+].join('|');
+const LABEL = new RegExp(`^([-+(]?) ?(?:${LABELS}) ?| ?(?:${LABELS})([-)]?)$`, 'u');
+
+/** Groups of three, or the Indian 12,34,567. */
+function digitsPattern(mark: string, otherMark: string): RegExp {
+  const grouped = `[1-9]\\d{0,2}([${otherMark} '’])(?:\\d{2,3}\\1)*\\d{3}`;
+  const fraction = `(?:[${mark}]\\d*)?`;
+  return new RegExp(`^(?:${grouped}${fraction}|(?=[${mark}]?\\d)\\d*${fraction}(?:e[-+]?\\d{1,2})?)$`, 'i');
+}
+const DIGITS = { '.': digitsPattern('.', ','), ',': digitsPattern(',', '.') };
+
+function parse(text: string, mark: DecimalMark): Big | undefined {
+  // NFKC would also turn ² into 2 and ½ into 1⁄2.
+  if (/\p{No}/u.test(text)) return undefined;
+  const signed = text.normalize('NFKC').replace(/[−–]/g, '-').replace(LABEL, '$1$2');
+  const negative = /^(?:- ?(.+)|(.+)-|\((.+)\))$/.exec(signed);
+  const digits = negative ? (negative[1] ?? negative[2] ?? negative[3] ?? '') : signed.replace(/^\+/, '');
+  const match = DIGITS[mark].exec(digits);
+  if (!match) return undefined;
+  const size = new Big((match[1] ? digits.replaceAll(match[1], '') : digits).replace(',', '.'));
+  return negative ? size.neg() : size;
+}
+
+const READERS = {
+  '.': remembered((text: string) => parse(text, '.')),
+  ',': remembered((text: string) => parse(text, ',')),
+};
+
+export const DECIMAL_MARK: Question<DecimalMark> = {
+  about: 'the decimal mark',
+  flag: '--decimal-mark',
+  choices: DECIMAL_MARKS,
+  read: (text, mark) => READERS[mark](text)?.toString(),
+};
+
+export function readNumber(cell: Cell, mark: DecimalMark): Big | Fault {
+  // A spreadsheet shows 15 digits; the rest is binary noise, as in 1.0049999999999999.
+  if (typeof cell === 'number') return new Big(cell.toPrecision(15));
+  if (cell === '') return BLANK;
+  const otherMark = mark === '.' ? ',' : '.';
+  return (
+    READERS[mark](cell) ??
+    new Fault(
+      READERS[otherMark](cell) ? `is not a number with the decimal mark '${mark}'` : 'is not a number',
+    )
+  );
+}
+
+/** Rounds half away from zero. */
+export function minorUnits(major: Big, decimals: number): number {
+  return Number(major.times(10 ** decimals).toFixed(0, Big.roundHalfUp));
+}

@@ -1,0 +1,122 @@
+import { decode } from '../decode.js';
+import { type Cell, quote, type Table } from './cells.js';
+import type { Condition } from './conditions.js';
+import { Convention } from './convention.js';
+import { DATE_ORDER, datePart } from './dates.js';
+import { readDelimited } from './delimited.js';
+import { IdColumn, undress } from './ids.js';
+import { Layout } from './layout.js';
+import { DECIMAL_MARK } from './numbers.js';
+import type { ImportOptions } from './options.js';
+import type { Report } from './report.js';
+import { RowStore } from './row-store.js';
+import { Allowance, openSource, type Source } from './source.js';
+import { isTotalsRow } from './totals.js';
+import { readWorkbookTables } from './workbook.js';
+
+const ID_FIELDS = ['order', 'product', 'seller'] as const;
+const NUMBER_FIELDS = ['quantity', 'price', 'total', 'discount'] as const;
+
+const isBlank = (cell: Cell): boolean => typeof cell === 'string' && cell.trim() === '';
+
+/** Whether a row with no order id belongs to the order above it, as under merged cells. */
+function continues(layout: Layout, cells: Cell[], above: Cell[]): boolean {
+  if (layout.isShopify && layout.get(cells, 'shopifyOrder') !== '') {
+    return layout.get(cells, 'shopifyOrder') === layout.get(above, 'shopifyOrder');
+  }
+  return layout.get(cells, 'time') === '';
+}
+
+class Reader {
+  readonly store = new RowStore();
+  /** The conditions whose values no row has had so far. */
+  readonly unmet: Set<Condition>;
+
+  constructor(
+    private readonly options: ImportOptions,
+    private readonly report: Report,
+  ) {
+    this.unmet = new Set([...(options.where ?? []), ...(options.cancelWhere ?? [])]);
+  }
+
+  async read({ name, header, rows }: Table): Promise<void> {
+    const { options, report, store } = this;
+    const layout = new Layout(header, options);
+    const tests = [...layout.where, ...layout.cancelWhere];
+    const dateOrder = new Convention(name, DATE_ORDER, options.dateFormat?.order);
+    const decimalMark = new Convention(name, DECIMAL_MARK, options.decimalMark);
+    const ids = { order: new IdColumn(), product: new IdColumn(), seller: new IdColumn() };
+    const sellers = new Set<Cell>();
+    let above: Cell[] | undefined;
+    let width: number | undefined;
+
+    for await (const { line, cells: row } of rows) {
+      if (row.every(isBlank)) continue;
+      const cells = layout.pick(row);
+      if (layout.isHeader(cells)) continue;
+      if (isTotalsRow(row, cells, layout)) {
+        report.totalsRow(`${name}, line ${line}`);
+        continue;
+      }
+      if (above && layout.get(cells, 'order') === '' && continues(layout, cells, above)) {
+        layout.set(cells, 'order', layout.get(above, 'order'));
+      }
+      above = cells;
+      // Some exports end every row but the header with a delimiter.
+      const overflows = row.length > header.length && !row.slice(header.length).every(isBlank);
+      if (!overflows) width ??= Math.max(header.length, row.length);
+      const shifted = overflows || row.length > (width as number);
+      store.add(undress(layout.get(cells, 'order')), line, cells, shifted);
+      if (shifted) continue;
+
+      dateOrder.observe(datePart(String(layout.get(cells, 'time'))), line);
+      for (const field of NUMBER_FIELDS) {
+        const cell = layout.get(cells, field);
+        if (typeof cell === 'string' && cell !== '') decimalMark.observe(cell, line);
+      }
+      for (const field of ID_FIELDS) ids[field].observe(layout.get(cells, field));
+      for (const { condition, slot } of tests) {
+        if (condition.names(cells[slot] as Cell)) this.unmet.delete(condition);
+      }
+      sellers.add(layout.get(cells, 'seller'));
+    }
+
+    store.tables.push({
+      name,
+      layout,
+      ids,
+      dateOrder: dateOrder.settle(),
+      decimalMark: decimalMark.settle(),
+    });
+    for (const cell of sellers) {
+      const sellerId = options.sellerId ?? ids.seller.read(cell);
+      if (typeof sellerId === 'string') store.sellerIds.add(sellerId);
+    }
+    for (const field of ID_FIELDS) {
+      const id = ids[field].rewritten;
+      if (id) report.note(`${name}: ${field} ids such as ${quote(id)} are read as ${quote(undress(id))}.`);
+    }
+  }
+}
+
+/** Reads every file to its end. Whatever stops an import for its files' sake does so here, before any send. */
+export async function readFiles(files: string[], options: ImportOptions, report: Report): Promise<RowStore> {
+  const allowance = new Allowance();
+  const sources: Source[] = [];
+  for (const file of new Set(files)) sources.push(await openSource(file, allowance));
+
+  report.progress.start(
+    'Reading',
+    sources.reduce((sum, { size }) => sum + size, 0),
+  );
+  const reader = new Reader(options, report);
+  for (const source of sources) {
+    const bytes = (): AsyncIterable<Buffer> => report.progress.follow(source.bytes());
+    const tables = source.isWorkbook
+      ? await readWorkbookTables({ ...source, bytes }, allowance, options)
+      : [await readDelimited(source.name, decode(source.name, bytes(), options.encoding), options)];
+    for (const table of tables) await reader.read(table);
+  }
+  for (const { text } of reader.unmet) report.note(`No row has a value named in ${quote(text)}.`);
+  return reader.store;
+}

@@ -1,0 +1,83 @@
+import { buffer } from 'node:stream/consumers';
+import { unzipSync } from 'fflate';
+import readWorkbook, { type Row, type Sheet } from 'read-excel-file/node';
+import { messageOf, OrdertallyError } from '../../shared/runtime/errors.js';
+import { type Cell, fold, quote, type Table, type TableRow } from './cells.js';
+import { chooseHeader, MAX_TITLE_ROWS, missingColumns } from './header.js';
+import type { ImportOptions } from './options.js';
+import { type Allowance, MAX_WORKBOOK_MEGABYTES, type Source, tooLarge } from './source.js';
+
+function toCell(value: Row[number]): Cell {
+  if (!(value instanceof Date)) return Number.isFinite(value) ? Number(value) : String(value ?? '');
+  // A fraction of a day can come out a millisecond short.
+  const time = new Date(Math.floor((value.getTime() + 1) / 10) * 10);
+  return Number.isNaN(time.getTime()) ? '#NUM!' : time.toISOString().slice(0, -1);
+}
+
+async function readSheets({ name, size, bytes }: Source, allowance: Allowance): Promise<Sheet[]> {
+  if (size > MAX_WORKBOOK_MEGABYTES * 1e6) throw tooLarge(name);
+  const archive = await buffer(bytes());
+  try {
+    // The reader unpacks a whole workbook in memory, so its sizes are first read from the archive's index.
+    const sizes = new Map<string, number>();
+    unzipSync(archive, { filter: (entry) => !sizes.set(entry.name, entry.originalSize) });
+    if (!sizes.has('xl/workbook.xml')) {
+      throw new OrdertallyError(
+        `${name} is a zip archive but no .xlsx workbook; unpack it, or save it as CSV`,
+      );
+    }
+    const unpacked = [...sizes.values()].reduce((sum, entrySize) => sum + entrySize, 0);
+    if (unpacked > MAX_WORKBOOK_MEGABYTES * 1e6) throw tooLarge(name);
+    allowance.take(name, unpacked - size, 0);
+    return await readWorkbook(archive);
+  } catch (error) {
+    if (error instanceof OrdertallyError) throw error;
+    throw new OrdertallyError(`${name} is a damaged workbook: ${messageOf(error)}`);
+  }
+}
+
+function* rowsAfter(data: Row[], headerLine: number): Generator<TableRow> {
+  for (const [index, row] of data.entries()) {
+    if (index >= headerLine) yield { line: index + 1, cells: row.map(toCell) };
+  }
+}
+
+/** Reads the sheets named with --sheet, else the one that has the columns. */
+export async function readWorkbookTables(
+  source: Source,
+  allowance: Allowance,
+  options: ImportOptions,
+): Promise<Table[]> {
+  const sheets = await readSheets(source, allowance);
+  const list = (some: { sheet: string }[]): string => some.map(({ sheet }) => quote(sheet)).join(', ');
+  const headersOf = ({
+    sheet,
+    data,
+  }: Sheet): { sheet: string; data: Row[]; line: number; header: string[] }[] =>
+    data
+      .slice(0, MAX_TITLE_ROWS + 1)
+      .map((row, index) => ({ sheet, data, line: index + 1, header: row.map(toCell).map(String) }));
+  const tableIn = (among: Sheet[]): Table => {
+    const { sheet, data, line, header } = chooseHeader(source.name, among.flatMap(headersOf), options);
+    const name = sheets.length > 1 ? `${source.name} (sheet ${quote(sheet)})` : source.name;
+    allowance.take(name, 0, data.length);
+    return { name, header, rows: rowsAfter(data, line) };
+  };
+
+  if (options.sheet) {
+    return [...new Set(options.sheet.map(fold))].map((wanted) => {
+      const found = sheets.filter(({ sheet }) => fold(sheet) === wanted);
+      if (found.length > 0) return tableIn(found);
+      throw new OrdertallyError(
+        `${source.name} has no sheet ${quote(wanted)}. Its sheets are ${list(sheets)}`,
+      );
+    });
+  }
+  const fitting = sheets.filter((sheet) =>
+    headersOf(sheet).some(({ header }) => missingColumns(header, options).length === 0),
+  );
+  if (fitting.length <= 1) return [tableIn(sheets)];
+  throw new OrdertallyError(
+    `${source.name} has orders on the sheets ${list(fitting)}. Name each one to import with --sheet`,
+  );
+}
