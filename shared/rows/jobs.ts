@@ -1,6 +1,7 @@
 import type { Context } from '../runtime/context.js';
 import type { EventOf } from '../runtime/events.js';
-import { APPLIED, defineJobs, type Handler, type PeriodicTask, rejected } from '../runtime/job.js';
+import { APPLIED, defineJobs, type Handler, rejected } from '../runtime/job.js';
+import type { SchedulerTask } from '../runtime/leader.js';
 import { throttle } from '../runtime/throttle.js';
 import { Dispatcher } from './dispatcher.js';
 import { REFRESH, rowWorkerQueue } from './events.js';
@@ -10,6 +11,9 @@ import { forgetUncached, scheduleRows } from './schedule.js';
 import { NO_SOURCE, type RowSource } from './source.js';
 
 type RowHandler = Handler<EventOf<typeof rowWorkerQueue>>;
+
+/** When a row is this late, any scheduler calls a worker: a takeover lasts longer than many a row's delay. */
+const OVERDUE_MS = 100;
 
 function withSource(source: RowSource, context: Context): RowHandler {
   const refresher = new Refresher(source, context);
@@ -47,10 +51,11 @@ export const rowJobs = defineJobs({
   },
 });
 
-export function rowTasks({ store }: Context): PeriodicTask[] {
+export function rowTasks({ store }: Context): SchedulerTask[] {
   const dispatcher = new Dispatcher(store);
   return [
     { name: 'row refresh', everyMs: 20, run: (now) => dispatcher.run(now) },
+    { name: 'overdue rows', everyMs: 100, everywhere: true, run: (now) => dispatcher.run(now - OVERDUE_MS) },
     { name: 'uncached rows', everyMs: 60_000, run: (now, signal) => forgetUncached(store, now, signal) },
   ];
 }

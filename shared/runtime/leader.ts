@@ -9,6 +9,11 @@ import { throttle } from './throttle.js';
 const ELECTION_MS = 500;
 const AFTER_FAILURE_MS = 1000;
 
+export interface SchedulerTask extends PeriodicTask {
+  /** Runs in every scheduler, leading or not: for work that cannot wait for a takeover. */
+  everywhere?: boolean;
+}
+
 /** Stands for election, and runs the tasks while it leads. */
 class Candidate implements Service {
   readonly #lock: LeaderLock;
@@ -18,12 +23,13 @@ class Candidate implements Service {
   #term: AbortController | undefined;
 
   constructor(
-    private readonly tasks: PeriodicTask[],
+    private readonly tasks: SchedulerTask[],
     private readonly context: Context,
   ) {
     this.#lock = new LeaderLock(context.store, `${hostname()}:${process.pid}`);
     const election = { name: 'election', everyMs: ELECTION_MS, run: () => this.#elect() };
     this.#standing = this.#repeat(election, this.#stopping.signal, () => this.#follow());
+    for (const task of tasks) if (task.everywhere) this.#start(task, this.#stopping.signal);
   }
 
   async #elect(): Promise<void> {
@@ -31,11 +37,13 @@ class Candidate implements Service {
     if (this.#term) return;
     this.#term = new AbortController();
     this.context.log.info('took the lead');
-    for (const task of this.tasks) {
-      const loop = this.#repeat(task, this.#term.signal);
-      this.#loops.add(loop);
-      void loop.then(() => this.#loops.delete(loop));
-    }
+    for (const task of this.tasks) if (!task.everywhere) this.#start(task, this.#term.signal);
+  }
+
+  #start(task: PeriodicTask, signal: AbortSignal): void {
+    const loop = this.#repeat(task, signal);
+    this.#loops.add(loop);
+    void loop.then(() => this.#loops.delete(loop));
   }
 
   #follow(): void {
@@ -74,6 +82,6 @@ class Candidate implements Service {
 }
 
 /** Runs the tasks in one of however many processes call this. */
-export function lead(tasks: PeriodicTask[], context: Context): Service {
+export function lead(tasks: SchedulerTask[], context: Context): Service {
   return new Candidate(tasks, context);
 }
