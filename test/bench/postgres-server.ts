@@ -1,0 +1,57 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { chownSync, existsSync, readdirSync, realpathSync, rmSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
+import { Pool } from 'pg';
+import which from 'which';
+import { freePort } from '../../cli/local/redis-server.js';
+import { tempFolder } from '../support/servers.js';
+import { until } from '../support/until.js';
+
+const DEBIAN = '/usr/lib/postgresql';
+
+/** The folder of an installed PostgreSQL's server programs: Debian's newest, else the one on PATH. */
+export function findPostgres() {
+  const versions = existsSync(DEBIAN) ? readdirSync(DEBIAN).sort((a, b) => Number(b) - Number(a)) : [];
+  const path = [...versions.map((version) => join(DEBIAN, version, 'bin')), process.env.PATH].join(delimiter);
+  const initdb = which.sync('initdb', { path, nothrow: true });
+  return initdb && dirname(realpathSync(initdb));
+}
+
+/** PostgreSQL refuses to run as root. */
+function unprivileged() {
+  if (process.getuid?.() !== 0) return undefined;
+  const id = (flag) => Number(execFileSync('id', [flag, 'nobody']));
+  return { uid: id('-u'), gid: id('-g') };
+}
+
+/** A throwaway PostgreSQL server on loopback, from the programs in `bin`. */
+export async function spawnPostgres(bin: string) {
+  const [folder, port, user] = [tempFolder(), await freePort(), unprivileged()];
+  if (user) chownSync(folder, user.uid, user.gid);
+  const options = { ...user, cwd: folder, env: { LC_ALL: 'C' } };
+  const init = ['-D', 'data', '-U', 'postgres', '-A', 'trust', '-E', 'UTF8', '--no-sync'];
+  execFileSync(join(bin, 'initdb'), init, options);
+  const args = ['-D', 'data', '-h', '127.0.0.1', '-p', `${port}`, '-k', ''];
+  const server = spawn(join(bin, 'postgres'), args, { ...options, stdio: 'ignore' });
+  const exited = once(server, 'close');
+  const kill = () => server.kill('SIGINT');
+  process.once('exit', kill);
+
+  const url = `postgres://postgres@127.0.0.1:${port}/postgres`;
+  const pool = new Pool({ connectionString: url });
+  await until(() => pool.query('SELECT 1').catch(() => false));
+  return {
+    url,
+    query: (text: string) => pool.query(text),
+    async stop() {
+      await pool.end();
+      // A client that is still saying goodbye hears of the shutdown.
+      pool.on('error', () => {});
+      process.off('exit', kill);
+      kill();
+      await exited;
+      rmSync(folder, { recursive: true, force: true });
+    },
+  };
+}
