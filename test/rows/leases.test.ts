@@ -1,0 +1,158 @@
+import { describe, expect, test } from 'vitest';
+import { Dispatcher } from '../../shared/rows/dispatcher.js';
+import { rowKeys } from '../../shared/rows/keys.js';
+import { leaseRows, settleRows } from '../../shared/rows/leases.js';
+import { forgetUncached, scheduleRows } from '../../shared/rows/schedule.js';
+import { failed, GONE } from '../../shared/rows/source.js';
+import { DAY_MS } from '../../shared/runtime/fields.js';
+import { TARGETS, testFleet } from '../support/fleet.js';
+import { seeded } from '../support/random.js';
+
+const START = Date.UTC(2026, 0, 1);
+const LEASE_MS = 7000;
+const found = (json) => ({ kind: 'found', json });
+
+/** The scripts on row `r`, with every time given in milliseconds from START. */
+async function scripts(target) {
+  const fleet = await testFleet(target);
+  const { store, redis } = fleet;
+  const names = rowKeys(store.keyspace);
+  return {
+    ...fleet,
+    names,
+    async schedule(delay, at, occurredAt = at) {
+      const event = { rowId: 'r', delay, occurredAt: START + occurredAt };
+      return (await scheduleRows(store, [event], START + at))[0].kind;
+    },
+    lease: (at, list = 'schedule') => leaseRows(store, { list, limit: 10, leaseMs: LEASE_MS }, START + at),
+    settle: async (lease, loaded, at) => (await settleRows(store, lease, [loaded], START + at))[0],
+    value: () => fleet.client.rows.json('r'),
+    due: async () => Math.round(Number(await redis.zscore(names.schedule, 'r')) * 1000 - START),
+  };
+}
+
+describe.each(TARGETS)('leases on %s', (target) => {
+  test('a row keeps its beat, and shifts it only when it was very late', async () => {
+    const { schedule, lease, settle, due } = await scripts(target);
+    await schedule(2.5, 0);
+    expect(await settle(await lease(20), found('1'), 400)).toBe('changed');
+    expect(await due()).toBe(2500);
+    expect((await lease(2499)).rows).toEqual([]);
+    expect(await settle(await lease(60_000), found('1'), 60_010)).toBe('unchanged');
+    expect(await due()).toBe(62_450);
+  });
+
+  test('a dead or slow worker loses its rows to the next, and cannot overwrite the newer value', async () => {
+    const { schedule, lease, settle, value } = await scripts(target);
+    await schedule(1, 0);
+    const slow = await lease(0);
+    expect((await lease(LEASE_MS - 1)).rows).toEqual([]);
+    const next = await lease(LEASE_MS);
+    // Paused after it read the clock, the slow worker still believes that it is in time.
+    expect(await settle(slow, found('"old"'), 10)).toBe('discarded');
+    expect(await settle(next, found('"new"'), LEASE_MS + 10)).toBe('changed');
+    expect(await settle(slow, GONE, 10)).toBe('discarded');
+    expect(await value()).toBe('"new"');
+  });
+
+  test('an expired lease writes nothing, even if nobody has taken the row', async () => {
+    const { schedule, lease, settle, value } = await scripts(target);
+    await schedule(1, 0);
+    expect(await settle(await lease(0), found('1'), LEASE_MS)).toBe('discarded');
+    expect(await value()).toBeNull();
+  });
+
+  test('a load from before an uncaching writes nothing, even once the row is cached again', async () => {
+    const { schedule, lease, settle, value } = await scripts(target);
+    await schedule(1, 0);
+    const early = await lease(0);
+    await schedule(0, 1);
+    await schedule(1, 2);
+    expect(await settle(early, found('1'), 3)).toBe('discarded');
+    expect(await value()).toBeNull();
+  });
+
+  test.each([
+    ['a delay of -1', (redis, names) => redis.zadd(names.delay, -1, 'r')],
+    ['removal from the schedule', (redis, names) => redis.zrem(names.schedule, 'r')],
+  ])('%s by another program stops a load under way', async (_name, change) => {
+    const { schedule, lease, settle, value, redis, names } = await scripts(target);
+    await schedule(1, 0);
+    const held = await lease(0);
+    await change(redis, names);
+    expect(await settle(held, found('1'), 1)).toBe('discarded');
+    expect(await value()).toBeNull();
+  });
+
+  test('scheduling during a load starts no second one, and has the row read again afterwards', async () => {
+    const { schedule, lease, settle } = await scripts(target);
+    await schedule(3600, 0);
+    const first = await lease(0);
+    await schedule(3600, 10);
+    expect((await lease(20)).rows).toEqual([]);
+    expect(await settle(first, found('1'), 30)).toBe('changed');
+    expect((await lease(200)).rows).toMatchObject([{ rowId: 'r' }]);
+  });
+
+  test('a failed load keeps the value, and is tried again well before a long delay is over', async () => {
+    const { schedule, lease, settle, value, due } = await scripts(target);
+    await schedule(1, 0);
+    await settle(await lease(0), found('1'), 0);
+    await schedule(86_400, 1000);
+    expect(await settle(await lease(1000), failed('down'), 1000)).toBe('failed');
+    expect(await value()).toBe('1');
+    expect((await lease(30_000, 'retries')).rows).toEqual([]);
+    expect((await lease(46_000)).rows).toEqual([]);
+    expect(await settle(await lease(46_000, 'retries'), found('2'), 46_000)).toBe('changed');
+    expect(await due()).toBeGreaterThan(DAY_MS);
+  });
+
+  test('the latest event wins in any order, and uncaching wins a tie', async () => {
+    const { store, redis, names } = await scripts(target);
+    const random = seeded(1);
+    const events = Array.from({ length: 900 }, () => ({
+      rowId: `r${random.int(1, 200)}`,
+      delay: random.pick([-1, 0, 0.5, 2, 7]),
+      occurredAt: START + random.int(1, 3),
+    }));
+    const delays = new Map();
+    for (const event of events.toSorted((a, b) => a.occurredAt - b.occurredAt || b.delay - a.delay)) {
+      if (event.delay > 0) delays.set(event.rowId, event.delay);
+      else delays.delete(event.rowId);
+    }
+    await scheduleRows(store, random.shuffle([...events, ...events]), START);
+    const rowIds = await redis.zrange(names.schedule, 0, -1);
+    const scores = await redis.zmscore(names.delay, rowIds);
+    expect(new Map(rowIds.map((rowId, index) => [rowId, Number(scores[index])]))).toEqual(delays);
+  });
+
+  test('an uncaching is remembered for a day, and then leaves no key', async () => {
+    const { store, schedule, lease, settle, keys } = await scripts(target);
+    await schedule(1, 0);
+    await settle(await lease(0), found('1'), 0);
+    await schedule(0, 10);
+    await forgetUncached(store, START + DAY_MS);
+    expect(await schedule(1, DAY_MS, 5)).toBe('repeat');
+    await forgetUncached(store, START + DAY_MS + 11);
+    expect(await keys()).toEqual([]);
+  });
+
+  test('a key of the wrong type half-applies nothing', async () => {
+    const { schedule, redis, names, keys } = await scripts(target);
+    await redis.set(names.schedule, 'text');
+    await expect(schedule(1, 0)).rejects.toThrow('WRONGTYPE');
+    expect(await keys()).toHaveLength(1);
+  });
+
+  test('with no worker a scheduler queues one job, and holds no row that it could lose', async () => {
+    const { store, schedule, lease } = await scripts(target);
+    const dispatcher = new Dispatcher(store);
+    const waiting = () => store.queue('cache-row').getWaitingCount();
+    await schedule(1, 1000);
+    await dispatcher.run(START);
+    expect(await waiting()).toBe(0);
+    for (let hour = 1; hour <= 20; hour++) await dispatcher.run(START + hour * 3_600_000);
+    expect(await waiting()).toBe(1);
+    expect((await lease(1000)).rows).toMatchObject([{ rowId: 'r' }]);
+  });
+});
