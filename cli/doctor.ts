@@ -1,5 +1,21 @@
 import { Command } from 'commander';
+import { diagnose, type Finding } from '../shared/operations/doctor.js';
+import { connected } from './connect.js';
+import { printable } from './terminal.js';
 
-export const command = new Command('doctor').action(() => {
-  throw new Error('The doctor command is not built yet');
-});
+function describe({ level, check, node, found, mend }: Finding): string {
+  const head = `${level.padEnd(9)}${check.padEnd(13)}`;
+  const line = head + printable(node ? `${node}: ${found}` : found);
+  return mend ? `${line}\n${' '.repeat(head.length)}${mend}` : line;
+}
+
+export const command = new Command('doctor')
+  .description('check Redis and the row source, and say how to mend them; exits with 1 on a problem')
+  .option('--json', 'print JSON')
+  .action(({ json }: { json?: true }) =>
+    connected(async ({ store, config }) => {
+      const findings = await diagnose(store, config);
+      console.log(json ? JSON.stringify(findings) : findings.map(describe).join('\n'));
+      if (findings.some(({ level }) => level === 'problem')) process.exitCode = 1;
+    }),
+  );

@@ -1,4 +1,5 @@
 import { type Conflict, readConflicts, readUnmatched, type Unmatched } from '../rankings/anomalies.js';
+import { rowKeys } from '../rows/keys.js';
 import { messageOf } from '../runtime/errors.js';
 import { liveProcesses, type Presence } from '../runtime/presence.js';
 import type { Store } from '../runtime/store.js';
@@ -19,7 +20,7 @@ const EXAMPLES = 5;
 
 async function countOverdueRows({ redis, keyspace }: Store, now: number): Promise<number | null> {
   try {
-    return await redis.zcount(`${keyspace.group('rows')}schedule:`, '-inf', now / 1000 - OVERDUE_SECONDS);
+    return await redis.zcount(rowKeys(keyspace).schedule, '-inf', now / 1000 - OVERDUE_SECONDS);
   } catch (error) {
     if (messageOf(error).startsWith('WRONGTYPE')) return null;
     throw error;
