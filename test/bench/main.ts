@@ -6,6 +6,9 @@ import { percentile } from './figure.js';
 import { growthSection } from './growth.js';
 import { latencySection } from './latency.js';
 import { readSection } from './reads.js';
+import { rowSection } from './rows.js';
+import { sessionSection } from './sessions.js';
+import { voteSection } from './votes.js';
 
 const SECTIONS = {
   drain: drainSection,
@@ -14,6 +17,9 @@ const SECTIONS = {
   reads: readSection,
   'append-only': appendOnlySection,
   cluster: clusterSection,
+  votes: voteSection,
+  sessions: sessionSection,
+  rows: rowSection,
 };
 
 const program = new Command('npm run bench --')

@@ -1,11 +1,11 @@
-import { rmSync } from 'node:fs';
 import { Queue } from 'bullmq';
 import { expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../cli/local/redis-server.js';
 import { purchase } from '../rankings/events.js';
 import { testFleet } from '../support/fleet.js';
+import { privateHome } from '../support/home.js';
 import { runCli, spawnCli } from '../support/processes.js';
-import { onServer, tempFolder } from '../support/servers.js';
+import { onServer } from '../support/servers.js';
 
 function up(args, env) {
   const fleet = spawnCli(['up', ...args], env);
@@ -15,12 +15,6 @@ function up(args, env) {
       Number(pid),
     );
   return { ...fleet, pids, ready: fleet.printed(/The fleet is up/) };
-}
-
-function privateHome() {
-  const home = tempFolder();
-  onTestFinished(() => rmSync(home, { recursive: true, force: true }));
-  return { ORDERTALLY_HOME: home };
 }
 
 test('with no REDIS_URL, up runs a Redis that other commands find and that keeps its data', async () => {
@@ -69,7 +63,7 @@ test.each([
   [['up'], { TIME_ZONE: 'Berlin' }, 'TIME_ZONE: must be an IANA time zone'],
   [['up'], { PATH: '' }, 'apt install redis-server'],
 ])('%s with %o says what is wrong', async (args, env, message) => {
-  expect(await runCli(args, { ...privateHome(), ...env })).toMatchObject({
+  expect(await runCli(args, { ...privateHome({ borrow: false }), ...env })).toMatchObject({
     status: 1,
     stderr: expect.stringContaining(message),
   });

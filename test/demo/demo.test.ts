@@ -1,0 +1,23 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { freePort } from '../../cli/local/redis-server.js';
+import { QUEUE_NAMES } from '../../shared/catalogue.js';
+import { spawnNode } from '../support/processes.js';
+
+test('the demo shows all six queues working in Bull Board, and stops on Ctrl-C', async () => {
+  const demo = spawnNode(['--import', 'tsx', 'test/demo/main.ts'], {
+    ...process.env,
+    PORT: `${await freePort()}`,
+  });
+  onTestFinished(() => demo.stop());
+  const [, board] = await demo.printed(/Bull Board +(\S+)/, 100_000);
+
+  const working = async () => {
+    const { queues } = await (await fetch(`${board}/api/queues`)).json();
+    return queues
+      .filter(({ counts }) => counts.completed > 0 && counts.failed === 0)
+      .map(({ name }) => name)
+      .sort();
+  };
+  await expect.poll(working, { interval: 500 }).toEqual(QUEUE_NAMES.toSorted());
+  expect((await demo.stop('SIGINT')).status).toBe(0);
+});

@@ -1,0 +1,60 @@
+// The whole fleet on a throwaway Redis and PostgreSQL, with generated traffic, until Ctrl-C.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { freePort } from '../../cli/local/redis-server.js';
+import { createClient } from '../../shared/client/index.js';
+import { spawnCli } from '../support/processes.js';
+import { seeded } from '../support/random.js';
+import { spawnRedis } from '../support/servers.js';
+import { DEMO_SELLERS, orderTraffic } from './orders.js';
+import { rowTraffic, startDemoDatabase } from './rows.js';
+import { sessionTraffic } from './sessions.js';
+import { voteTraffic } from './votes.js';
+
+const TICK_MS = 250;
+/** A demo that was forgotten ends by itself. */
+const LONGEST_MS = 3_600_000;
+
+let endsAt = Date.now() + LONGEST_MS;
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+  process.on(signal, () => {
+    endsAt = 0;
+  });
+}
+
+console.log('Starting Redis, PostgreSQL and the fleet…');
+const redis = await spawnRedis();
+const database = await startDemoDatabase();
+const port = await freePort(Number(process.env.PORT || 3000));
+const env = {
+  REDIS_URL: redis.url,
+  PORT: `${port}`,
+  LOG_LEVEL: 'warn',
+  LOG_FORMAT: 'pretty',
+  ...database.env,
+};
+// Detached, so that Ctrl-C reaches this process alone and things stop in order.
+const fleet = spawnCli(['up'], env, { detached: true });
+fleet.child.stdout.pipe(process.stdout);
+const client = createClient({ redisUrl: redis.url });
+
+try {
+  await fleet.printed(/The fleet is up/);
+  const random = seeded(1);
+  const sources = [orderTraffic, voteTraffic, sessionTraffic, rowTraffic].map((traffic) => traffic(random));
+  const tick = () => client.send(sources.flatMap((next) => next()));
+  await (await tick()).wait();
+
+  const web = `http://127.0.0.1:${port}`;
+  console.log(`
+  Start here     ${web}/
+${DEMO_SELLERS.map((seller) => `  Seller page    ${web}/sellers/${seller}`).join('\n')}
+  Bull Board     ${web}/board
+  Command line   REDIS_URL=${redis.url} npx ordertally top ${DEMO_SELLERS[0]} --period 7d
+
+Traffic is flowing. Ctrl-C stops everything and throws the data away.`);
+  while (Date.now() < endsAt) await Promise.all([tick(), sleep(TICK_MS)]);
+} finally {
+  await client.close();
+  await fleet.stop();
+  await Promise.all([database.stop(), redis.stop()]);
+}
