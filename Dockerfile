@@ -5,7 +5,8 @@ COPY package.json package-lock.json ./
 RUN npm ci --include=dev --ignore-scripts --no-audit --no-fund
 COPY . .
 RUN npm run build
-RUN npm prune --omit=dev --ignore-scripts --no-audit --no-fund
+# --omit=optional: the compiler would stay otherwise, as the optional peer of a dependency.
+RUN npm prune --omit=dev --omit=optional --ignore-scripts --no-audit --no-fund
 RUN mkdir bin && ln -s ../dist/cli/main.js bin/ordertally
 
 FROM node:24-alpine

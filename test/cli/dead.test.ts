@@ -100,6 +100,15 @@ test('show prints no token and no terminal control', async () => {
   expect(await json(fleet, 'show', 'cut')).toMatchObject({ data: '[hidden]' });
 });
 
+test('discard works on a full Redis', async () => {
+  const server = await spawnRedis();
+  onTestFinished(() => server.stop());
+  const fleet = await testFleet('standalone', { REDIS_URL: server.url });
+  await storeFailed(fleet.store, 'vote', [{ id: 'j', reason: 'r' }]);
+  await fleet.redis.config('SET', 'maxmemory', '1');
+  expect(await dead(fleet, 'discard', '--all')).toMatchObject({ stdout: 'Discarded 1 job\n', stderr: '' });
+});
+
 test('100,000 failed jobs and an oversized one are handled in a small heap, and their data is never read', async () => {
   const server = await spawnRedis();
   onTestFinished(() => server.stop());
