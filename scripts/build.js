@@ -1,13 +1,34 @@
-// Compiles into dist/ and copies the Lua scripts, which tsc leaves behind.
+// Compiles into dist/, copies the Lua scripts, which tsc leaves behind, and bundles the browser's page.
 import { spawnSync } from 'node:child_process';
 import { chmodSync, cpSync, rmSync, statSync } from 'node:fs';
+import { buildSync } from 'esbuild';
+
+const PAGE = 'workers/web/page';
 
 rmSync('dist', { recursive: true, force: true });
-const { status } = spawnSync('tsc', { stdio: 'inherit' });
-if (status !== 0) process.exit(status ?? 1);
+// The page's project only checks types, which esbuild does not.
+for (const project of ['.', PAGE]) {
+  const { status } = spawnSync('tsc', ['--project', project], { stdio: 'inherit' });
+  if (status !== 0) process.exit(status ?? 1);
+}
 
 cpSync('shared', 'dist/shared', {
   recursive: true,
   filter: (path) => path.endsWith('.lua') || statSync(path).isDirectory(),
 });
 chmodSync('dist/cli/main.js', 0o755);
+
+buildSync({
+  entryPoints: [
+    { in: `${PAGE}/main.tsx`, out: 'page' },
+    { in: `${PAGE}/styles/index.css`, out: 'page' },
+    { in: `${PAGE}/icon.svg`, out: 'icon' },
+  ],
+  outdir: 'dist/page',
+  loader: { '.svg': 'copy' },
+  bundle: true,
+  minify: true,
+  format: 'esm',
+  target: ['chrome110', 'firefox115', 'safari16.4'],
+  banner: { js: '/*! Includes Preact and uPlot, both under the MIT licence. */' },
+});

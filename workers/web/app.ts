@@ -4,12 +4,14 @@ import { Client } from '../../shared/client/client.js';
 import type { Context } from '../../shared/runtime/context.js';
 import { guardAccess } from './access/guard.js';
 import { articleRoutes } from './articles.js';
+import { boardRoutes } from './board/routes.js';
 import { handleError } from './errors.js';
 import { eventRoutes } from './events.js';
 import { readInput } from './input.js';
 import { linkRoutes } from './links.js';
 import { metricsRoutes } from './metrics.js';
 import { describeApi } from './openapi.js';
+import { pageRoutes } from './pages.js';
 import { probeRoutes } from './probes.js';
 import { rankingRoutes } from './rankings.js';
 import { HttpError } from './routes.js';
@@ -29,6 +31,8 @@ const GROUPS = [
   rowRoutes,
   metricsRoutes,
   probeRoutes,
+  pageRoutes,
+  boardRoutes,
 ];
 
 /** Enough for a request under way to hear from Redis. Browsers also hold connections on which they never ask. */

@@ -30,6 +30,8 @@ export function statusOf(error: Thrown): number {
 
 /** Fastify's own refusals do not say what would be taken. */
 function explain(error: Thrown, request: FastifyRequest): string {
+  // Where Redis is, is no business of a seller's.
+  if (request.grant && error instanceof UnavailableError) return 'The figures are out of reach; try again';
   switch (error.code) {
     case 'FST_ERR_CTP_BODY_TOO_LARGE':
       return `The body is larger than ${request.routeOptions.bodyLimit / 2 ** 20} MB`;

@@ -44,8 +44,8 @@ export async function site(settings = {}, { target = 'standalone', idle = false 
 }
 
 /** A site with no workers, on a Redis of its own that the test may kill. */
-export async function fragileSite() {
+export async function fragileSite(settings = {}) {
   const server = await spawnRedis();
   onTestFinished(() => server.stop());
-  return { ...(await site({ REDIS_URL: server.url }, { idle: true })), server };
+  return { ...(await site({ ...settings, REDIS_URL: server.url }, { idle: true })), server };
 }

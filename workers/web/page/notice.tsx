@@ -1,0 +1,41 @@
+import type { ComponentChildren, VNode } from 'preact';
+import { type ApiError, token } from './api.js';
+
+interface Props {
+  title: string;
+  alert?: boolean;
+  children: ComponentChildren;
+}
+
+/** Stands where data would. */
+export function Notice({ title, alert, children }: Props): VNode {
+  return (
+    <section class={alert ? 'card notice alert' : 'card notice'} role={alert ? 'alert' : 'status'}>
+      <svg viewBox="0 0 48 48" aria-hidden="true">
+        <path d={alert ? 'M24 14v12M24 33v.5' : 'M16 32v-8M24 32V16M32 32v-4'} />
+      </svg>
+      <h2>{title}</h2>
+      {children}
+    </section>
+  );
+}
+
+function explain({ status, message, passing }: ApiError): [title: string, advice: string] {
+  if (passing) return ['The figures are out of reach', 'This page keeps trying, and will fill in by itself.'];
+  if (status === 400) return ['That cannot be shown', message];
+  if (status === 404) return ['Not found', message];
+  if (token) return [message, 'Ask whoever sent it for a new link.'];
+  return [
+    'This page is private',
+    'Open it with the whole link that you were sent, or sign in as the operator.',
+  ];
+}
+
+export function ErrorNotice({ error }: { error: ApiError }): VNode {
+  const [title, advice] = explain(error);
+  return (
+    <Notice title={title} alert>
+      <p>{advice}</p>
+    </Notice>
+  );
+}
