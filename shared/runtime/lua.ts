@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { messageOf } from './errors.js';
+import { OVERDRAW } from './overdraft.js';
 import type { Store } from './store.js';
 
 type Argument = string | number | Buffer;
@@ -13,6 +14,10 @@ function read(url: URL): string {
   );
 }
 
+function withDigest(source: string): { source: string; sha: string } {
+  return { source, sha: createHash('sha1').update(source).digest('hex') };
+}
+
 /**
  * Loads `lua/<name>.lua` from beside the calling module. A line `--@include other` pastes in `other.lua`.
  *
@@ -21,10 +26,11 @@ function read(url: URL): string {
  * so a script may build the names of further keys in the slot.
  */
 export function script<Result>(moduleUrl: string, name: string): Script<Result> {
-  const source = read(new URL(`lua/${name}.lua`, moduleUrl));
-  const sha = createHash('sha1').update(source).digest('hex');
+  const text = read(new URL(`lua/${name}.lua`, moduleUrl));
+  const [plain, overdrawing] = [withDigest(text), withDigest(OVERDRAW + text)];
 
-  return async ({ redis }, keys, args) => {
+  return async ({ redis, overdraws }, keys, args) => {
+    const { source, sha } = overdraws ? overdrawing : plain;
     const fenced = keys.length > 0 ? [...keys, `${keys[0]}%fence`] : keys;
     const all = (fenced as Argument[]).concat(args) as string[];
     try {

@@ -4,8 +4,8 @@ import type { Logger } from './log.js';
 import { isOutage } from './outage.js';
 
 const RETRY_MS = 250;
-/** A partial outage lets some calls through, so it is over only after this long without a failure. */
-const QUIET_MS = 1000;
+/** A partial outage lets some calls through, so it is over only after two heartbeats without a failure. */
+const QUIET_MS = 2000;
 
 /** Waits out outages, logging each once, and its end with the downtime. */
 export class OutageWatch {

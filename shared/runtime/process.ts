@@ -13,11 +13,15 @@ const SHUTDOWN_MS = 20_000;
 /** While Redis is away nothing can be finished, so there is little to wait for. */
 const SHUTDOWN_IN_OUTAGE_MS = 2000;
 
+/** These add work rather than finish it, so a full Redis must refuse them. */
+const PRODUCERS = ['web', 'scheduler'];
+
 /** Runs one process of the fleet from boot to shutdown, and gives its exit status. */
 export async function runProcess(name: string, start: Start, config: Config): Promise<number> {
   const log = await createLogger(name, config);
   const context = createContext(config, log);
   const { store, outage } = context;
+  if (!PRODUCERS.includes(name)) store.allowOverdraft();
 
   let end: (status: number) => void = () => {};
   const ended = new Promise<number>((resolve) => {
@@ -27,8 +31,10 @@ export async function runProcess(name: string, start: Start, config: Config): Pr
   for (const event of ['SIGTERM', 'SIGINT', 'disconnect']) process.on(event, () => end(0));
 
   let heartbeat: Heartbeat | undefined;
-  if (config.HEALTH_PORT && name !== 'web')
-    await serveProbes(context, config.HEALTH_PORT, () => heartbeat?.trouble);
+  if (config.HEALTH_PORT && name !== 'web') {
+    // With a store of their own, which has no overdraft and so sees when Redis is full.
+    await serveProbes(createContext(config, log), config.HEALTH_PORT, () => heartbeat?.trouble);
+  }
   const checked = outage.outlast(() => store.use(() => checkFormat(store, true)));
   if ((await Promise.race([checked, ended])) !== undefined) return ended;
 

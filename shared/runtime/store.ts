@@ -3,8 +3,10 @@ import { Queue } from 'bullmq';
 import { messageOf, OrdertallyError, UnavailableError } from './errors.js';
 import { Keyspace } from './keyspace.js';
 import { isOutage } from './outage.js';
-import { type Connection, connect, masters, type Patience, whenReady } from './redis.js';
+import { allowOverdraft } from './overdraft.js';
+import { type Connection, connect, type Patience, whenReady } from './redis.js';
 import { parseRedisUrl, type RedisAddress } from './redis-url.js';
+import { Replication } from './replication.js';
 
 export interface StoreOptions {
   /** `redis://`, `rediss://`, `redis+sentinel://` or `redis+cluster://`. */
@@ -23,25 +25,24 @@ export interface StoreOptions {
   timeoutMs?: number;
 }
 
-const REPLICA_WAIT_MS = 1000;
-
 /** A fail-fast connection to Redis, with the names and queues of one installation. */
 export class Store {
   readonly address: RedisAddress;
   readonly keyspace: Keyspace;
   readonly redis: Connection;
-  readonly #replicas: number;
+  readonly #replication: Replication | undefined;
   readonly #timeoutMs: number;
   readonly #queues = new Map<string, Queue>();
   #connecting: Promise<void> | undefined;
+  #overdraws = false;
 
   constructor({ redisUrl, cluster, keyPrefix = '', hashTags, tls, replicas, timeoutMs }: StoreOptions) {
     if (/[{}]/.test(keyPrefix)) throw new OrdertallyError('The key prefix must not contain { or }');
     this.address = parseRedisUrl(redisUrl ?? '', cluster, tls);
     this.keyspace = new Keyspace(keyPrefix, hashTags || this.isCluster);
-    this.#replicas = replicas ?? 0;
     this.#timeoutMs = timeoutMs ?? 5000;
     this.redis = this.connect('fail-fast');
+    this.#replication = replicas ? new Replication(this.redis, replicas) : undefined;
   }
 
   get isCluster(): boolean {
@@ -50,7 +51,19 @@ export class Store {
 
   /** Opens another connection, which the caller closes. */
   connect(patience: Patience): Connection {
-    return connect(this.address, patience, this.#timeoutMs);
+    const connection = connect(this.address, patience, this.#timeoutMs);
+    if (this.#overdraws) allowOverdraft(connection);
+    return connection;
+  }
+
+  /** From now on, writes go on past `maxmemory`. For a process that only works off a queue. */
+  allowOverdraft(): void {
+    this.#overdraws = true;
+    allowOverdraft(this.redis);
+  }
+
+  get overdraws(): boolean {
+    return this.#overdraws;
   }
 
   queue(name: string): Queue {
@@ -89,21 +102,8 @@ export class Store {
 
   /** Like `use`, and resolves only once the required replicas have what `work` wrote. */
   write<T>(work: () => Promise<T>): Promise<T> {
-    if (this.#replicas === 0) return this.use(work);
-    return this.use(async () => {
-      const before = masters(this.redis);
-      await Promise.all(before.map((node) => node.status === 'ready' || node.ping()));
-      const sockets = before.map((node) => node.stream);
-      const result = await work();
-      for (const node of masters(this.redis)) {
-        const copies = await node.wait(this.#replicas, REPLICA_WAIT_MS);
-        // WAIT vouches only for writes on its own socket: after a failover it would vouch for nothing.
-        if (copies < this.#replicas || !sockets.includes(node.stream)) {
-          throw new UnavailableError(`fewer than ${this.#replicas} replicas confirmed the write`);
-        }
-      }
-      return result;
-    });
+    const replication = this.#replication;
+    return this.use(replication ? () => replication.confirm(work) : work);
   }
 
   close(): void {
