@@ -5,6 +5,9 @@ import { MetricsFlusher } from './fleet-metrics.js';
 import { isOutage } from './outage.js';
 import { HEARTBEAT_MS, liveProcesses, type Presence, removePresence, writePresence } from './presence.js';
 
+/** A longer gap between beats means that the process was stopped or Redis was away. */
+const GAP_MS = 3 * HEARTBEAT_MS;
+
 /** Once a second: says that the process lives, flushes its metrics, and asks whether it is stuck. */
 export class Heartbeat {
   readonly #presence: Presence;
@@ -12,6 +15,8 @@ export class Heartbeat {
   readonly #stopping = new AbortController();
   readonly #beating: Promise<void>;
   #handled = 0;
+  #checkedAt = Date.now();
+  #excusedUntil = 0;
 
   constructor(
     name: string,
@@ -58,8 +63,17 @@ export class Heartbeat {
     this.#handled = handled;
     await writePresence(this.context.store, presence);
     await this.#flusher.flush();
-    presence.trouble ??= await this.service.trouble?.();
+    presence.trouble ??= await this.#check();
     if (presence.trouble) this.onTrouble(presence.trouble);
+  }
+
+  /** Time in which the service could not have worked is not held against it. */
+  async #check(): Promise<string | undefined> {
+    const trouble = await this.service.trouble?.();
+    const now = Date.now();
+    if (now - this.#checkedAt > GAP_MS) this.#excusedUntil = now + this.context.config.STUCK_AFTER;
+    this.#checkedAt = now;
+    return now < this.#excusedUntil ? undefined : trouble;
   }
 
   async stop(): Promise<void> {

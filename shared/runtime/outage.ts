@@ -1,15 +1,35 @@
 import { messageOf, UnavailableError } from './errors.js';
 
-// Redis's refusals that say nothing about the command. Inside a script they come wrapped in other text.
-const REFUSED =
-  /\b(OOM|LOADING|READONLY|MISCONF|BUSY|NOREPLICAS|MASTERDOWN|CLUSTERDOWN|TRYAGAIN|UNBLOCKED|NOAUTH|WRONGPASS)\b/;
+// Redis's refusals that say nothing about the command.
+const CODES =
+  'OOM|LOADING|READONLY|MISCONF|BUSY|NOREPLICAS|MASTERDOWN|CLUSTERDOWN|TRYAGAIN|UNBLOCKED|NOAUTH|WRONGPASS';
+// A transaction, and a script before Redis 7, put their own words first.
+const WRAPPER = 'EXECABORT [^:]*: |ERR Error running script \\S+ \\S+ \\S+ (?:@user_script: ?\\d+: )+-?';
+const REFUSALS = [
+  `(?:${CODES}) `,
+  'ERR max number of clients',
+  // A script met a slot that is moving, or a Cluster that is down.
+  '(?:ERR )?(?:Lua s|S)cript attempted to (?:access a non local key|.* while the cluster is down)',
+];
 // ioredis gives most connection failures no code or class.
-const DISCONNECTED =
-  /Connection is closed|Stream isn't writeable|max retries per request|Socket timeout|Command timed out|Command aborted|Cluster isn't ready|Cluster redirections|refresh slots cache|startup nodes|sentinels are unreachable|\bE(CONN[A-Z]+|PIPE|TIMEDOUT|HOSTUNREACH|NETUNREACH|NOTFOUND|AI_AGAIN)\b/;
+const DISCONNECTIONS = [
+  'Connection is (?:closed|aborted|discarded)',
+  "Stream isn't writeable",
+  'Reached the max retries per request',
+  'Socket timeout',
+  'Command (?:timed out|aborted)',
+  "Cluster (?:isn't ready|is ended|is disconnect)",
+  'Too many Cluster redirections',
+  'Failed to refresh slots cache',
+  'None of startup nodes',
+  'All sentinels are unreachable',
+  'Client network socket disconnected',
+  '(?:connect|read|write|getaddrinfo) E(?:CONN[A-Z]+|PIPE|TIMEDOUT|HOSTUNREACH|NETUNREACH|ADDRNOTAVAIL|NOTFOUND|AI_AGAIN)\\b',
+];
+// Only the start counts: further on an error may quote an id, and a seller called BUSY would be waited out for ever.
+const OUTAGE = new RegExp(`^(?:${WRAPPER})?(?:${[...REFUSALS, ...DISCONNECTIONS].join('|')})`);
 
 /** Whether an error from a Redis call means "not now" rather than "not this". */
 export function isOutage(error: unknown): boolean {
-  if (error instanceof UnavailableError) return true;
-  const message = messageOf(error);
-  return REFUSED.test(message) || DISCONNECTED.test(message);
+  return error instanceof UnavailableError || OUTAGE.test(messageOf(error));
 }

@@ -1,3 +1,4 @@
+import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DelayedError, type Job, type JobJson, UnrecoverableError, Worker } from 'bullmq';
 import type { Context } from './context.js';
@@ -6,8 +7,10 @@ import { MAX_JOB_BYTES } from './events.js';
 import type { Outcome } from './job.js';
 import { isOutage } from './outage.js';
 import type { Connection } from './redis.js';
+import { throttle } from './throttle.js';
 
-const KEEP_COMPLETED = { count: 100 };
+/** Completed jobs are kept only to be looked at, and a hundred full ones would take 400 MB. */
+const KEEP_COMPLETED = { jobs: 100, bytes: 1024 * 1024 };
 const KEEP_FAILED = 100_000;
 const BACKOFF = { type: 'exponential', delay: 1000, jitter: 0.25 };
 const ERROR_PAUSE_MS = 250;
@@ -31,6 +34,8 @@ export class QueueWorker extends Worker {
     super(queue, processor, {
       connection,
       prefix: context.store.keyspace.queuePrefix,
+      // Stored on each job it takes, which shows who holds a job that hangs.
+      name: `${hostname()}:${process.pid}`,
       autorun: false,
       // A killed worker's jobs return within the lock's time and two checks: 10 s.
       lockDuration: 6000,
@@ -40,9 +45,11 @@ export class QueueWorker extends Worker {
       runRetryDelay: ERROR_PAUSE_MS,
       skipVersionCheck: true,
     });
+    // After a pause, every job in hand reports its lost lock.
+    const mayLog = throttle();
     this.on('error', (error) => {
       if (isOutage(error)) context.outage.failed(error);
-      else context.log.warn({ reason: messageOf(error) }, 'queue error');
+      else if (mayLog()) context.log.warn({ reason: messageOf(error) }, 'queue error');
     });
   }
 
@@ -51,23 +58,22 @@ export class QueueWorker extends Worker {
     const { JOB_ATTEMPTS, FAILED_RETENTION } = this.context.config;
     job.opts.attempts = JOB_ATTEMPTS;
     job.opts.backoff = BACKOFF;
-    job.opts.removeOnComplete = KEEP_COMPLETED;
+    const fitting = Math.ceil(KEEP_COMPLETED.bytes / (json.data?.length ?? 0));
+    job.opts.removeOnComplete = { count: Math.min(KEEP_COMPLETED.jobs, fitting) };
     job.opts.removeOnFail = { count: KEEP_FAILED, age: Math.ceil(FAILED_RETENTION / 1000) };
     return job;
   }
 
   /** BullMQ would throw on data that is not JSON, and the job would stall for ever. */
   #read(json: JobJson, jobId: string): Job {
-    let unreadable: Unreadable;
     const text = json.data ?? '';
-    if (text.length > MAX_JOB_BYTES / 3 && Buffer.byteLength(text) > MAX_JOB_BYTES) {
-      unreadable = { reason: 'job data is larger than 4 MB' };
-    } else {
-      try {
-        return super.createJob(json, jobId);
-      } catch {
-        unreadable = { reason: 'job data is not JSON', text };
-      }
+    const oversized = text.length > MAX_JOB_BYTES / 3 && Buffer.byteLength(text) > MAX_JOB_BYTES;
+    const unreadable: Unreadable = { reason: `job data is ${oversized ? 'larger than 4 MB' : 'not JSON'}` };
+    try {
+      const job = super.createJob(json, jobId);
+      if (!oversized) return job;
+    } catch {
+      unreadable.text = text;
     }
     const job = super.createJob({ ...json, data: '{}' }, jobId);
     this.unreadable.set(job, unreadable);
