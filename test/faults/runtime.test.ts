@@ -1,0 +1,126 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, onTestFinished, test } from 'vitest';
+import { purchaseJobs } from '../../shared/rankings/jobs.js';
+import { apply } from '../../shared/runtime/apply.js';
+import { UnavailableError } from '../../shared/runtime/errors.js';
+import { APPLIED } from '../../shared/runtime/job.js';
+import { isOutage } from '../../shared/runtime/outage.js';
+import { Store } from '../../shared/runtime/store.js';
+import { purchase, refund } from '../rankings/events.js';
+import { testFleet } from '../support/fleet.js';
+import { spawnWorker } from '../support/processes.js';
+import { spawnCluster, spawnRedis } from '../support/servers.js';
+import { until } from '../support/until.js';
+import { locate } from './reshard.js';
+
+function own(resource) {
+  onTestFinished(() => resource.stop('SIGKILL'));
+  return resource;
+}
+
+async function ownFleet(settings = {}) {
+  const redis = own(await spawnRedis());
+  return { server: redis, ...(await testFleet('standalone', { REDIS_URL: redis.url, ...settings })) };
+}
+
+test.each([
+  [true, "OOM command not allowed when used memory > 'maxmemory'. script: 1f, on @user_script:9."],
+  [
+    true,
+    'ERR Error running script (call to f_1f): @user_script:9: @user_script: 9: -OOM command not allowed',
+  ],
+  [true, "EXECABORT Transaction discarded because of: READONLY You can't write against a read only replica."],
+  [true, 'ERR Script attempted to access a non local key in a cluster node script: 1f'],
+  [true, 'ERR Script attempted to execute a write command while the cluster is down and readonly'],
+  [true, 'ERR max number of clients reached'],
+  [true, 'connect ECONNREFUSED 127.0.0.1:1'],
+  [true, 'getaddrinfo EAI_AGAIN redis'],
+  [false, 'WRONGTYPE seller:rank:BUSY holds a list, not a zset'],
+  [false, 'WRONGTYPE article:Connection is closed holds a list, not a hash'],
+  [false, 'row ECONNRESET-1 is too large'],
+])('outage is %s for: %s', (expected, message) => {
+  expect(isOutage(new Error(message))).toBe(expected);
+});
+
+test('a worker finishes jobs of every kind in a full Redis, where producers are refused', async () => {
+  const { env, client, redis, store } = await ownFleet();
+  // A new seller, a refund with no purchase and an invalid neighbour each write outside the main script.
+  const events = [purchase('o1', { A: 2 }), refund('o2', 'r1', { A: 1 }), { type: 'purchase' }];
+  await store.queue('purchase').add('batch', events);
+  own(await spawnWorker('delist', env));
+  await redis.config('SET', 'maxmemory', '1');
+
+  const worker = own(await spawnWorker('purchase', env));
+  await expect
+    .poll(() => store.queue('purchase').getJobCounts('completed', 'failed'))
+    .toMatchObject({ completed: 1, failed: 1 });
+  expect((await client.top('s')).items).toMatchObject([{ productId: 'A', units: 2 }]);
+  await expect(client.send(purchase('o3', { A: 1 }))).rejects.toThrow(/OOM/);
+  await worker.printed(/OOM.*Redis is unavailable/);
+});
+
+test('completed jobs are kept by size as well as by number', async () => {
+  const fleet = await testFleet();
+  fleet.work(purchaseJobs);
+  for (let n = 0; n < 5; n++) await fleet.apply(purchase(`o${n}`, { A: 1 }, { note: 'x'.repeat(600_000) }));
+  expect(await fleet.store.queue('purchase').getCompletedCount()).toBe(2);
+});
+
+test('a Redis that hangs past JOB_TIMEOUT uses no attempt', async () => {
+  const { server, context, redis } = await ownFleet({ JOB_TIMEOUT: '1s' });
+  process.kill(server.pid(), 'SIGSTOP');
+  const outcomes = apply({ handle: () => redis.ping().then(() => [APPLIED]) }, [{}], context);
+  await until(() => context.outage.active);
+  process.kill(server.pid(), 'SIGCONT');
+  expect(await outcomes).toEqual([APPLIED]);
+});
+
+test('a worker that was stopped for longer than STUCK_AFTER is given that long again', async () => {
+  const { env, store, client } = await testFleet('standalone', { STUCK_AFTER: '3s' });
+  const worker = own(await spawnWorker('purchase', env));
+  // Keeps it from the job, so that only the check decides when it exits.
+  await store.queue('purchase').setGlobalRateLimit(1, 600_000);
+  await store.queue('purchase').rateLimit(600_000);
+  worker.child.kill('SIGSTOP');
+  await client.send(purchase('o1', { A: 1 }));
+  await sleep(4000);
+
+  const continuedAt = Date.now();
+  worker.child.kill('SIGCONT');
+  expect((await worker.ended).status).toBe(1);
+  expect(Date.now() - continuedAt).toBeGreaterThanOrEqual(3000);
+});
+
+test('SIGTERM ends a worker while Redis is away', async () => {
+  const { server, env } = await ownFleet();
+  const worker = own(await spawnWorker('purchase', env));
+  await server.kill();
+  await worker.printed(/Redis is unavailable/);
+  expect((await worker.stop()).status).toBe(0);
+});
+
+test('with no replica to confirm them, concurrent writes are refused together', async () => {
+  const { store, redis } = await ownFleet({ REDIS_REPLICAS: '1' });
+  const writes = Array.from({ length: 20 }, (_, n) => store.write(() => redis.set(`key${n}`, '1')));
+  for (const { reason } of await Promise.allSettled(writes)) expect(reason).toBeInstanceOf(UnavailableError);
+  const waits = Number(/cmdstat_wait:calls=(\d+)/.exec(await redis.info('commandstats'))[1]);
+  expect(waits).toBeLessThan(10);
+});
+
+test('a write is not acknowledged if its Cluster master dies before a replica has confirmed it', async () => {
+  const { url, nodes } = own(
+    await spawnCluster({ replicas: 1, settings: ['--repl-diskless-sync-delay', '0'] }),
+  );
+  const store = new Store({ redisUrl: url, replicas: 1 });
+  onTestFinished(() => store.close());
+  const write = () => store.redis.set('key', '1');
+  await until(() => store.write(write).catch(() => false));
+  const { master } = await locate(nodes, 'key');
+
+  const dying = store.write(async () => {
+    await write();
+    const dropped = new Promise((resolve) => store.redis.once('-node', resolve));
+    await Promise.all([dropped, master.kill()]);
+  });
+  await expect(dying).rejects.toThrow(/replicas confirmed/);
+});

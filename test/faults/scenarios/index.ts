@@ -1,0 +1,24 @@
+import { controlCalm, controlFaults } from './control.js';
+import { poison } from './poison.js';
+import { freeze, kills, scaling } from './processes.js';
+import { cuts, memory, outage, restart } from './server.js';
+import { soak } from './soak.js';
+import { controlUnconfirmed, failover, migration, sentinel } from './topology.js';
+
+export const SCENARIOS = [
+  kills,
+  scaling,
+  freeze,
+  cuts,
+  restart,
+  outage,
+  memory,
+  sentinel,
+  failover,
+  migration,
+  poison,
+  soak,
+  controlCalm,
+  controlFaults,
+  controlUnconfirmed,
+];

@@ -1,0 +1,32 @@
+// The real runner, handlers and retention in one process, on a clock that its parent sets.
+// Each message is the time; the answer, once retention has run, is the size of the heap.
+
+import { Registry } from 'prom-client';
+import { delistJobs, purchaseJobs, rankingTasks } from '../../shared/rankings/jobs.js';
+import { loadConfig } from '../../shared/runtime/config.js';
+import { createContext } from '../../shared/runtime/context.js';
+import { createLogger } from '../../shared/runtime/log.js';
+import { consume } from '../../shared/runtime/runner.js';
+import { cleanupJobs, sessionJobs } from '../../shared/sessions/jobs.js';
+
+const config = loadConfig(process.env);
+const context = createContext(config, await createLogger('soak', config));
+let clock = 0;
+
+for (const jobs of [purchaseJobs, delistJobs, sessionJobs, cleanupJobs]) {
+  const open = (own) => {
+    const handler = jobs.open(own);
+    return { handle: (events) => handler.handle(events, clock) };
+  };
+  consume({ ...jobs, open }, { ...context, metrics: new Registry() });
+}
+
+process.on('message', async (now: number) => {
+  clock = now;
+  for (const task of rankingTasks(context)) {
+    await context.store.use(() => task.run(now, new AbortController().signal));
+  }
+  globalThis.gc();
+  process.send(process.memoryUsage().heapUsed);
+});
+console.log('started');
