@@ -5,6 +5,7 @@ import type { Context } from '../../shared/runtime/context.js';
 import { guardAccess } from './access/guard.js';
 import { articleRoutes } from './articles.js';
 import { boardRoutes } from './board/routes.js';
+import { watchClosing } from './closing.js';
 import { handleError } from './errors.js';
 import { eventRoutes } from './events.js';
 import { readInput } from './input.js';
@@ -34,23 +35,6 @@ const GROUPS = [
   pageRoutes,
   boardRoutes,
 ];
-
-/** Enough for a request under way to hear from Redis. Browsers also hold connections on which they never ask. */
-const CLOSE_GRACE_MS = 6000;
-
-/** Gives a signal that aborts when the app starts to close, and sees that no connection outstays that. */
-function watchClosing(app: FastifyInstance): AbortSignal {
-  const closing = new AbortController();
-  app.addHook('preClose', async () => {
-    closing.abort();
-    setTimeout(() => app.server.closeAllConnections(), CLOSE_GRACE_MS).unref();
-  });
-  app.addHook('onSend', (_, reply, payload, done) => {
-    if (closing.signal.aborted) reply.header('connection', 'close');
-    done(null, payload);
-  });
-  return closing.signal;
-}
 
 export async function buildApp(context: Context): Promise<FastifyInstance> {
   const { config, store, log } = context;

@@ -79,7 +79,10 @@ test('while Redis is away the board answers 503, and then works again', async ()
   expect((await get(API)).statusCode).toBe(200);
   await server.kill();
   for (const answer of [await get(API), await put(`${API}/purchase/pause`)])
-    expect([answer.statusCode, answer.json().message]).toEqual([503, expect.any(String)]);
+    expect([answer.statusCode, answer.json().message]).toEqual([
+      503,
+      expect.stringContaining('is unavailable'),
+    ]);
   await server.restart();
   await expect.poll(async () => (await get(API)).statusCode).toBe(200);
 });

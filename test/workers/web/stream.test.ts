@@ -1,4 +1,6 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { once } from 'node:events';
+import { connect } from 'node:net';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { announce } from '../../../shared/runtime/changes.js';
 import { MAX_LINK_STREAMS } from '../../../workers/web/stream.js';
 import { purchase } from '../../rankings/events.js';
@@ -74,4 +76,13 @@ test('SIGTERM ends streams and answers waiting producers', async () => {
   expect([status, await stream.ended]).toEqual([0, 'ended']);
   expect(stdout).toContain('"msg":"stopped"');
   expect(await (await waiting).json()).toMatchObject({ pending: [0] });
+});
+
+test('a connection that was never used is dropped as closing starts', async () => {
+  const { app } = await site({}, { idle: true });
+  connect(app.server.address().port, '127.0.0.1').on('error', () => {});
+  await once(app.server, 'connection');
+  const lastResort = vi.spyOn(app.server, 'closeAllConnections');
+  await app.close();
+  expect(lastResort).not.toHaveBeenCalled();
 });

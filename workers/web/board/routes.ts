@@ -18,10 +18,13 @@ export const boardRoutes: Routes = async (app, { store }) => {
       uiConfig: { boardTitle: 'ordertally', hideDocsLink: true, miscLinks: [{ text: 'Sellers', url: '/' }] },
     },
   });
-  server.setErrorHandler((error) => ({
-    status: (isOutage(error) ? 503 : statusOf(error)) as 500,
-    body: { error: { key: 'ERRORS.INTERNAL_SERVER_ERROR' }, message: error.message },
-  }));
+  server.setErrorHandler((error) => {
+    const [status, message] = isOutage(error)
+      ? [503, `Redis at ${store.address.label} is unavailable`]
+      : [statusOf(error), error.message];
+    // The board's type lists only the statuses that it gives itself.
+    return { status: status as 500, body: { error: { key: 'ERRORS.INTERNAL_SERVER_ERROR' }, message } };
+  });
 
   app.addHook('preHandler', async (request) => {
     if (request.routeOptions.url?.startsWith('/board/api/')) await store.use(async () => {});
