@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { Command, InvalidArgumentError } from 'commander';
 import { type Config, loadConfig } from '../shared/runtime/config.js';
 import { PROCESSES } from '../workers/index.js';
+import { checkAccessSettings, publicOrigin } from '../workers/web/access/settings.js';
 import { homePath } from './local/home.js';
 import { startPrivateRedis } from './local/private-redis.js';
 import { Supervisor } from './local/supervisor.js';
@@ -56,6 +57,8 @@ export const command = new Command('up')
   .action(async (options: Options) => {
     // Checked before anything is fetched or started.
     const config = loadConfig({ ...process.env, REDIS_URL: process.env.REDIS_URL || 'redis://127.0.0.1' });
+    const hasWeb = (options.only ?? NAMES).includes('web') && options.scale?.web !== 0;
+    if (hasWeb) checkAccessSettings(config);
     const redis = process.env.REDIS_URL ? undefined : await startPrivateRedis();
     if (redis) console.error(`Private Redis at ${redis.url}, with its data in ${homePath('data')}`);
 
@@ -65,12 +68,8 @@ export const command = new Command('up')
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => stopping.abort());
     try {
       await Promise.race([startAll(supervisor, options, config), stopped]);
-      const hasWeb = (options.only ?? NAMES).includes('web') && options.scale?.web !== 0 && config.PORT !== 0;
-      const address =
-        config.PUBLIC_URL ??
-        `http://${config.HOST.includes(':') ? `[${config.HOST}]` : config.HOST}:${config.PORT}`;
-      if (!stopping.signal.aborted)
-        console.error(`The fleet is up${hasWeb ? ` at ${address}` : ''}. Ctrl-C stops it.`);
+      const where = hasWeb && config.PORT !== 0 ? ` at ${publicOrigin(config)}` : '';
+      if (!stopping.signal.aborted) console.error(`The fleet is up${where}. Ctrl-C stops it.`);
       await stopped;
     } finally {
       await supervisor.stop();
