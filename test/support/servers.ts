@@ -1,3 +1,4 @@
+import { randomInt } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -8,8 +9,8 @@ import { until } from './until.js';
 export const tempFolder = () => mkdtempSync(join(tmpdir(), 'ordertally-'));
 
 /** A throwaway Redis on loopback, with no persistence unless `settings` ask for it. */
-export async function spawnRedis(settings: string[] = []) {
-  const [port, folder] = [await freePort(), tempFolder()];
+export async function spawnRedis(settings: string[] = [], wantedPort = 0) {
+  const [port, folder] = [await freePort(wantedPort), tempFolder()];
   const start = () => startRedisServer(port, folder, ['--save', '', ...settings]);
   let server = await start();
   return {
@@ -41,27 +42,29 @@ export async function onServer<T>(url: string, work: (redis: Redis) => Promise<T
   }
 }
 
+/** A node also listens 10,000 above its port, which Redis 6.2 has no setting to change. */
+async function clusterPort() {
+  for (;;) {
+    const port = randomInt(11_000, 21_000);
+    if ((await freePort(port)) === port && (await freePort(port + 10_000)) === port + 10_000) return port;
+  }
+}
+
 /** A Cluster of three masters, each with `replicas` replicas. `nodes` lists the masters first. */
 export async function spawnCluster({ replicas = 0, settings = [] as string[] } = {}) {
   const nodes: SpawnedRedis[] = [];
-  const busPorts: number[] = [];
   for (let n = 0; n < 3 * (1 + replicas); n++) {
-    busPorts.push(await freePort());
-    nodes.push(
-      await spawnRedis(['--cluster-enabled', 'yes', '--cluster-port', `${busPorts[n]}`, ...settings]),
-    );
+    nodes.push(await spawnRedis(['--cluster-enabled', 'yes', ...settings], await clusterPort()));
   }
   for (const [n, node] of nodes.entries()) {
     await onServer(node.url, async (redis) => {
-      const slots = [Math.floor((n * 16384) / 3), Math.floor(((n + 1) * 16384) / 3) - 1];
-      if (n < 3) await redis.call('cluster', 'addslotsrange', ...slots);
+      const slots = [...Array(16384).keys()].filter((slot) => Math.floor((3 * slot) / 16384) === n);
+      if (n < 3) await redis.call('cluster', 'addslots', ...slots);
       await redis.call('cluster', 'set-config-epoch', n + 1);
     });
   }
-  for (const [n, node] of nodes.entries()) {
-    await onServer(nodes[0].url, (redis) =>
-      redis.call('cluster', 'meet', '127.0.0.1', node.port, busPorts[n]),
-    );
+  for (const node of nodes) {
+    await onServer(nodes[0].url, (redis) => redis.call('cluster', 'meet', '127.0.0.1', node.port));
   }
   for (const [n, node] of nodes.entries()) {
     const master = await onServer(nodes[n % 3].url, (redis) => redis.call('cluster', 'myid'));
