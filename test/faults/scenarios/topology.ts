@@ -23,6 +23,15 @@ async function isolate(rig: Rig, master: SpawnedRedis) {
   await sleep(500);
 }
 
+/** A hung master that wakes takes writes until it hears the news, and then drops them. */
+const FAULTS = {
+  killed: { begin: (node: SpawnedRedis) => node.kill(), end: (node: SpawnedRedis) => node.restart() },
+  hung: {
+    begin: (node: SpawnedRedis) => process.kill(node.pid(), 'SIGSTOP'),
+    end: (node: SpawnedRedis) => process.kill(node.pid(), 'SIGCONT'),
+  },
+};
+
 const replaced = (group, old: SpawnedRedis) =>
   until(async () => ![undefined, old].includes(await group.master()), PATIENCE_MS);
 
@@ -38,12 +47,9 @@ export const sentinel: Scenario = {
       await until(() => group.replicated(old), PATIENCE_MS);
       await rig.load.during(trial.size(10_000, 40_000), async () => {
         await isolate(rig, old);
-        if (fault === 'killed') await old.kill();
-        else process.kill(old.pid(), 'SIGSTOP');
+        await FAULTS[fault].begin(old);
         await replaced(group, old);
-        // A master that wakes takes writes until it hears the news, and then drops them.
-        if (fault === 'killed') await old.restart();
-        else process.kill(old.pid(), 'SIGCONT');
+        await FAULTS[fault].end(old);
       });
       await rig.load.burst(4000);
     }
@@ -86,17 +92,21 @@ export const failover: Scenario = {
     await rig.load.burst(2000);
 
     // A master that holds results and not the queues can lose the effect of a job that stays completed.
-    const keys = trial.size(['{bull}'], ['{bull}', '{votes}', '{sessions}']);
-    for (const key of keys) {
-      trial.say(`the master of ${key} is killed`);
+    const faults = [
+      ['{bull}', 'killed'],
+      ['{votes}', 'killed'],
+      ['{bull}', 'hung'],
+    ].slice(0, trial.size(1, 3));
+    for (const [key, fault] of faults) {
+      trial.say(`the master of ${key} is ${fault}`);
       const { master: old } = await locate(nodes, key);
       const witness = nodes.find((node) => node !== old);
       await rig.load.during(trial.size(10_000, 30_000), async () => {
         await isolate(rig, old);
-        await old.kill();
+        await FAULTS[fault].begin(old);
         await until(async () => (await locate(nodes, key, witness)).master !== old, PATIENCE_MS);
         // Its shard acknowledges nothing until it has a replica again.
-        await old.restart();
+        await FAULTS[fault].end(old);
         const following = async (redis) =>
           (await redis.info('replication')).includes('master_link_status:up');
         await until(() => onServer(old.url, following), PATIENCE_MS);
@@ -105,7 +115,7 @@ export const failover: Scenario = {
     }
     await rig.verify();
     trial.notes.push(
-      `${keys.length} masters killed`,
+      faults.map(([key, fault]) => `master of ${key} ${fault}`).join(', '),
       'REDIS_REPLICAS=1',
       `${rig.load.refusals} sends repeated`,
     );
