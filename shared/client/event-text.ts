@@ -3,7 +3,7 @@ import { InvalidInputError, type Issue } from '../runtime/errors.js';
 export interface EventText {
   /** Parsed, but not yet validated. */
   events: unknown[];
-  /** For NDJSON: the line of each event, from 1. */
+  /** If the text is a series of values: the line on which each event starts, from 1. */
   lines?: number[];
 }
 
@@ -18,40 +18,47 @@ function parse(text: string): { value: unknown; failedAt?: undefined } | { faile
   }
 }
 
-const fault = (message: string): Issue => ({ field: '', message });
+const LINE_END = /\r\n?|\n/;
 
-function parseLines(rows: string[]): EventText {
+/** Parses one value from each piece of the text. */
+function parsePieces(pieces: string[], hint: string): EventText {
   const [events, lines, issues]: [unknown[], number[], Issue[]] = [[], [], []];
-  for (const [index, row] of rows.entries()) {
-    if (row.trim() === '') continue;
-    const parsed = parse(row);
+  let next = 1;
+  for (const piece of pieces) {
+    const first = next;
+    const lineAt = (position: number): number => first + piece.slice(0, position).split('\n').length - 1;
+    next = lineAt(piece.length) + 1;
+    if (piece.trim() === '') continue;
+
+    const [parsed, start] = [parse(piece), lineAt(piece.search(/\S/))];
     if (parsed.failedAt === undefined) {
       for (const event of Array.isArray(parsed.value) ? parsed.value : [parsed.value]) {
         events.push(event);
-        lines.push(index + 1);
+        lines.push(start);
       }
-    } else if (issues.push(fault(`line ${index + 1} is not valid JSON`)) === MAX_ISSUES) break;
+      continue;
+    }
+    const known = !Number.isNaN(parsed.failedAt) || next === first + 1;
+    const place = known ? `line ${lineAt(parsed.failedAt)}` : `the text from line ${start}`;
+    if (issues.push({ field: '', message: `${place} is not valid JSON${hint}` }) === MAX_ISSUES) break;
   }
   if (issues.length > 0) throw new InvalidInputError(issues);
   return { events, lines };
 }
 
-/** Reads one JSON event or an array of them, laid out in any way, or NDJSON. Blank text holds no events. */
+/**
+ * Reads one JSON event or an array of them, laid out in any way; NDJSON; or indented events one after another,
+ * as jq prints them. Blank text holds no events.
+ */
 export function parseEventText(text: string): EventText {
   const body = text.replace(/^\uFEFF/, '');
   const whole = parse(body);
-  if (whole.failedAt === undefined)
+  if (whole.failedAt === undefined) {
     return { events: Array.isArray(whole.value) ? whole.value : [whole.value] };
-
-  const rows = body.split(/\r\n?|\n/);
-  const first = rows.findIndex((row) => row.trim() !== '');
-  if (first === -1) return { events: [] };
-  if (/^\s*[{[].*[\]}]\s*$/s.test(rows[first] as string)) return parseLines(rows);
-
-  const place = Number.isNaN(whole.failedAt)
-    ? `the text from line ${first + 1}`
-    : `line ${body.slice(0, whole.failedAt).split(/\r\n?|\n/).length}`;
-  throw new InvalidInputError([
-    fault(`${place} is not valid JSON; send one event, an array of events, or one event a line`),
-  ]);
+  }
+  const rows = body.split(LINE_END);
+  const first = rows.find((row) => row.trim() !== '')?.trim() ?? '';
+  if (/^[{[]/.test(first) && /[\]}]$/.test(first)) return parsePieces(rows, '');
+  const indented = rows.join('\n').split(/(?<=\n\})\n/);
+  return parsePieces(indented, '; send one event, an array of events, or one event a line');
 }
