@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import Big from 'big.js';
 import { MAX_AMOUNT, MAX_QUANTITY } from '../../shared/rankings/events.js';
 import { DAY_MS } from '../../shared/runtime/fields.js';
@@ -92,7 +93,7 @@ export function readLine(row: Row, zone: string, { decimals, dateFormat }: LineS
   const amount = readAmount(row, quantity, decimals);
   if (amount instanceof Fault) return amount;
 
-  const name = String(row.table.layout.get(row.cells, 'name'))
+  const name = stripVTControlCharacters(String(row.table.layout.get(row.cells, 'name')))
     .replace(/\p{Cc}+/gu, ' ')
     .trim();
   const kind = quantity < 0 ? 'credit' : 'purchase';

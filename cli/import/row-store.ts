@@ -22,36 +22,53 @@ export interface Row {
   shifted: boolean;
 }
 
+const PAGE_BYTES = 4 * 1024 * 1024;
+
 /**
- * All the rows of a call, by order. No order is complete until the last file ends, so each row is held as one
- * string and linked to its order's previous row, which takes a third of the memory of objects and arrays.
+ * All the rows of a call, by order. No order is complete until the last file ends, so each row is kept as a line
+ * of JSON that points to its order's previous row. The lines lie in buffers: the same data on the heap would
+ * take several times the memory, as the collector lets garbage grow in proportion to what is live.
  */
 export class RowStore {
   readonly tables: Reading[] = [];
   /** The sellers named by any row. */
   readonly sellerIds = new Set<string>();
-  readonly #rows: string[] = [];
-  readonly #previous: number[] = [];
+  size = 0;
+  readonly #pages: Buffer[] = [];
+  #end = 0;
+  /** By order id: where its last row starts. */
   readonly #last = new Map<string, number>();
-
-  get size(): number {
-    return this.#rows.length;
-  }
 
   /** Adds a row of the table that will be the next in `tables`. */
   add(order: string, line: number, cells: Cell[], shifted: boolean): void {
-    const packed = JSON.stringify([this.tables.length, line, shifted ? 1 : 0, ...cells]);
-    this.#previous.push(this.#last.get(order) ?? -1);
-    this.#last.set(order, this.#rows.push(packed) - 1);
+    const previous = this.#last.get(order) ?? -1;
+    const packed = `${JSON.stringify([previous, this.tables.length, line, shifted ? 1 : 0, ...cells])}\n`;
+    const capacity = this.#pages.length * PAGE_BYTES;
+    if (this.#end + Buffer.byteLength(packed) > capacity) {
+      this.#pages.push(Buffer.allocUnsafe(PAGE_BYTES));
+      this.#end = capacity;
+    }
+    this.#last.set(order, this.#end);
+    this.#end += (this.#pages.at(-1) as Buffer).write(packed, this.#end % PAGE_BYTES);
+    this.size++;
   }
 
-  /** The rows that share an order id, in the order they were read. */
+  /** The rows that share an order id, in the order they were read. Can be called once. */
   *orders(): Generator<Row[]> {
-    for (const last of this.#last.values()) {
+    const lastRows = Float64Array.from(this.#last.values());
+    // The ids are most of the heap, and the rows hold them too.
+    this.#last.clear();
+    for (let position of lastRows) {
       const rows: Row[] = [];
-      for (let index = last; index !== -1; index = this.#previous[index] as number) {
-        const [table, line, shifted, ...cells] = JSON.parse(this.#rows[index] as string);
+      while (position !== -1) {
+        const [page, start] = [
+          this.#pages[Math.floor(position / PAGE_BYTES)] as Buffer,
+          position % PAGE_BYTES,
+        ];
+        const packed = page.toString('utf8', start, page.indexOf(0x0a, start));
+        const [previous, table, line, shifted, ...cells] = JSON.parse(packed);
         rows.push({ table: this.tables[table] as Reading, line, cells, shifted: shifted === 1 });
+        position = previous;
       }
       yield rows.reverse();
     }

@@ -1,11 +1,11 @@
 import { buffer } from 'node:stream/consumers';
-import { unzipSync } from 'fflate';
 import readWorkbook, { type Row, type Sheet } from 'read-excel-file/node';
 import { messageOf, OrdertallyError } from '../../shared/runtime/errors.js';
 import { type Cell, fold, quote, type Table, type TableRow } from './cells.js';
 import { chooseHeader, MAX_TITLE_ROWS, missingColumns } from './header.js';
 import type { ImportOptions } from './options.js';
 import { type Allowance, MAX_WORKBOOK_MEGABYTES, type Source, tooLarge } from './source.js';
+import { checkWorkbookSize } from './workbook-size.js';
 
 function toCell(value: Row[number]): Cell {
   if (!(value instanceof Date)) return Number.isFinite(value) ? Number(value) : String(value ?? '');
@@ -18,17 +18,7 @@ async function readSheets({ name, size, bytes }: Source, allowance: Allowance): 
   if (size > MAX_WORKBOOK_MEGABYTES * 1e6) throw tooLarge(name);
   const archive = await buffer(bytes());
   try {
-    // The reader unpacks a whole workbook in memory, so its sizes are first read from the archive's index.
-    const sizes = new Map<string, number>();
-    unzipSync(archive, { filter: (entry) => !sizes.set(entry.name, entry.originalSize) });
-    if (!sizes.has('xl/workbook.xml')) {
-      throw new OrdertallyError(
-        `${name} is a zip archive but no .xlsx workbook; unpack it, or save it as CSV`,
-      );
-    }
-    const unpacked = [...sizes.values()].reduce((sum, entrySize) => sum + entrySize, 0);
-    if (unpacked > MAX_WORKBOOK_MEGABYTES * 1e6) throw tooLarge(name);
-    allowance.take(name, unpacked - size, 0);
+    allowance.take(name, checkWorkbookSize(name, archive) - size, 0);
     return await readWorkbook(archive);
   } catch (error) {
     if (error instanceof OrdertallyError) throw error;
