@@ -1,0 +1,141 @@
+import { dirname } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { expect, onTestFinished, test } from 'vitest';
+import { MAX_BACKLOG, MAX_BATCHES_IN_FLIGHT } from '../../../cli/outbox.js';
+import { purchaseJobs } from '../../../shared/rankings/jobs.js';
+import { sweep } from '../../../shared/rankings/retention.js';
+import { DAY_MS } from '../../../shared/runtime/fields.js';
+import { TARGETS, testFleet } from '../../support/fleet.js';
+import { runCli, spawnCli } from '../../support/processes.js';
+import { writeFiles } from './files.js';
+import { csv } from './read.js';
+
+const FLAGS =
+  '--order Order --time Date --product SKU --quantity Quantity --price Price --seller-id 123'.split(' ');
+const orders = (...rows: string[]) => csv().replace('Qty', 'Quantity') + rows.join('\n');
+const EXAMPLE = ['examples/orders.csv', ...FLAGS, '--name', 'Product', '--where', 'SKU!=POST'];
+
+async function shop(target = 'standalone', { working = true } = {}) {
+  const fleet = await testFleet(target);
+  if (working) fleet.work(purchaseJobs);
+  return {
+    ...fleet,
+    load: (content, ...flags) => runCli(['import', '-', ...FLAGS, '--wait', ...flags], fleet.env, content),
+    start(content) {
+      const running = spawnCli(
+        ['import', ...writeFiles({ 'a.csv': content }), ...FLAGS, '--wait'],
+        fleet.env,
+      );
+      onTestFinished(async () => void (await running.stop()));
+      return running;
+    },
+    async top(period = 'all') {
+      const { items } = await fleet.client.top('123', { period });
+      return items.map(({ productId, units, revenue }) => `${productId}×${units}=${revenue}`);
+    },
+  };
+}
+
+test.each(TARGETS)('the example is imported, and again changes nothing (%s)', async (target) => {
+  const { env, top } = await shop(target);
+  for (const _ of [1, 2]) {
+    const result = await runCli(['import', ...EXAMPLE, '--cancel-where', 'Status=cancelled', '--wait'], env);
+    expect(result.status).toBe(0);
+    expect(result.stdout.replace(/\s+/g, ' ')).toBe(
+      'Rows 10 Orders 4 Credits 1 Cancels 1 Sellers 1 Dates 2025-12-01 to 2025-12-04 Dropped 2 rows, by --where Rejected 0 Applied. ',
+    );
+    expect(await top()).toEqual([
+      'TEA-GREEN×9=5850',
+      'TEA-BLACK×5=2900',
+      'MUG-BLUE×2=2200',
+      'POT-IRON×1=4800',
+    ]);
+  }
+});
+
+test('a mended file gives the right totals, and --revision corrects downwards', async () => {
+  const { load, top } = await shop();
+  const file = (quantity) =>
+    orders(`1,2024-03-01,A,${quantity},1`, '1,2024-03-02,B,2,1', '1,2024-03-03,B,-1,1');
+  expect(await load(gzipSync(file('five')))).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('standard input, line 2: column "Quantity": "five" is not a number\n'),
+  });
+  expect(await top()).toEqual(['B×1=100']);
+  expect((await load(file(5))).status).toBe(0);
+  expect([await top('2024-03-01'), await top('2024-03-02')]).toEqual([['A×5=500', 'B×2=200'], []]);
+  await load(file(3), '--revision', '1');
+  expect(await top()).toEqual(['A×3=300', 'B×1=100']);
+});
+
+test("--time-zone sets a new seller's zone, which later imports use and keep", async () => {
+  const { load, top, client } = await shop();
+  await load(orders('1,2024-03-01 23:30,A,1,1'), '--time-zone', 'Asia/Shanghai');
+  await load(orders('2,2024-03-01 23:30,B,2,1'));
+  await load(orders('3,2024-03-01 23:30,C,3,1'), '--time-zone', 'UTC');
+  expect((await client.seller('123')).timeZone).toBe('Asia/Shanghai');
+  expect([await top('2024-03-01'), await top('2024-03-02')]).toEqual([['B×2=200', 'A×1=100'], ['C×3=300']]);
+});
+
+test('orders on sealed days are skipped and reported', async () => {
+  const { load, top, store, client } = await shop();
+  await load(orders('1,2024-03-01,A,1,1'));
+  const retention = { ordersMs: DAY_MS, boardsMs: 400 * DAY_MS };
+  await expect
+    .poll(async () => {
+      await sweep(store, retention, Date.now() + 30 * DAY_MS, new AbortController().signal);
+      return (await client.seller('123')).sealedDays;
+    })
+    .toEqual(['2024-03-01']);
+  const { status, stdout } = await load(orders('1,2024-03-01,A,1,1', '2,2024-03-02,B,2,1'));
+  expect([status, stdout]).toEqual([0, expect.stringContaining('1 order skipped, 2024-03-01 to 2024-03-01')]);
+  expect(await top()).toEqual(['B×2=200', 'A×1=100']);
+});
+
+test('a dry run and an ambiguous file write nothing', async () => {
+  const { load, keys, store } = await shop('standalone', { working: false });
+  const dry = await load(orders('1,2024-03-01 08:00,A,2,1.50'), '--dry-run', '--time-zone', 'Asia/Shanghai');
+  expect(dry.stdout).toMatch(/2 +purchase +123 +1 +2024-03-01 00:00:00 +A +2 +3\.00\n/);
+  const stopped = await load(
+    orders('1,2024-03-01,A,1,1', '2,01/02/2024,A,1,1'),
+    '--time-zone',
+    'Asia/Shanghai',
+  );
+  expect(stopped).toMatchObject({ status: 1, stderr: expect.stringContaining('--date-format') });
+  expect([await keys(), await store.queue('purchase').count()]).toEqual([[], 0]);
+});
+
+test('a dry run needs no Redis', async () => {
+  const env = { ORDERTALLY_HOME: dirname(writeFiles({ empty: '' })[0]), CURRENCY_DECIMALS: '3' };
+  const { status, stdout } = await runCli(['import', ...EXAMPLE, '--dry-run'], env);
+  expect([status, stdout]).toEqual([0, expect.stringMatching(/TEA-GREEN.* 26\.000\n.*nothing was written/s)]);
+});
+
+test('with no worker it stops at a bounded backlog, and is mended by running it again', async () => {
+  const { start, store, work, top } = await shop('standalone', { working: false });
+  const count = (MAX_BATCHES_IN_FLIGHT + 2) * 1000;
+  const content = orders(Array.from({ length: count }, (_, n) => `${n},2024-03-01,A,1,1`).join('\n'));
+  const first = start(content);
+  await first.printed(/No purchase worker is running/);
+  expect(await store.queue('purchase').count()).toBe(MAX_BATCHES_IN_FLIGHT);
+  await first.stop('SIGKILL');
+
+  work(purchaseJobs);
+  expect((await start(content).ended).status).toBe(0);
+  expect(await top()).toEqual([`A×${count}=${count * 100}`]);
+});
+
+test("it gives way to other producers' backlog, and says that the queue is paused", async () => {
+  const { start, store, work, top } = await shop('standalone', { working: false });
+  const queue = store.queue('purchase');
+  await queue.pause();
+  await queue.addBulk(Array(MAX_BACKLOG).fill({ name: 'cancel', data: { sellerId: 'other', orderId: '1' } }));
+  const running = start(orders('1,2024-03-01,A,1,1'));
+  await running.printed(/The purchase queue is paused/);
+  expect(await queue.count()).toBe(MAX_BACKLOG);
+
+  work(purchaseJobs);
+  await queue.resume();
+  expect((await running.ended).status).toBe(0);
+  expect(await top()).toEqual(['A×1=100']);
+});

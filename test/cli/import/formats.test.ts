@@ -1,0 +1,155 @@
+import { randomBytes } from 'node:crypto';
+import { truncateSync } from 'node:fs';
+import { gzipSync } from 'node:zlib';
+import { zipSync } from 'fflate';
+import { describe, expect, test } from 'vitest';
+import { Allowance, openSource } from '../../../cli/import/source.js';
+import { workbook, writeFiles } from './files.js';
+import { csv, HEADER, read } from './read.js';
+
+const ROWS = [
+  '1001,2024-03-01 09:00,A,2,4.50',
+  '1001,2024-03-01 09:00,007,1,12.00',
+  '1002,2024-03-02,A,1,4.50',
+];
+const CLEAN = csv(...ROWS);
+const EVENTS = [
+  'purchase 1001 2024-03-01T09:00 A×2=900 007×1=1200',
+  'purchase 1002 2024-03-02T00:00 A×1=450',
+];
+const utf16 = (text: string) => Buffer.from(text, 'utf16le');
+
+describe('text files', () => {
+  test.each(
+    Object.entries({
+      clean: CLEAN,
+      semicolons: CLEAN.replaceAll(',', ';').replaceAll('.', ','),
+      tabs: CLEAN.replaceAll(',', '\t'),
+      'a byte-order mark': `\uFEFF${CLEAN}`,
+      'UTF-16 with its mark': utf16(`\uFEFF${CLEAN}`),
+      gzip: gzipSync(CLEAN),
+      'Windows line ends': CLEAN.replaceAll('\n', '\r\n'),
+      'old Mac line ends': CLEAN.replaceAll('\n', '\r'),
+      'mixed line ends, and none at the end': CLEAN.replace('\n', '\r\n').trim(),
+      'blank rows': `\n${CLEAN.replaceAll('\n', '\n  \n,,,,\n')}`,
+      'a title': `sep=,\n"Orders; March\nFrom,2024-03-01,to,2024-03-31,by,day,all\n\n${CLEAN}`,
+      'a labelled totals row': `${CLEAN}Total,,,4,21.00\n`,
+      'a totals label under the products': `${CLEAN},,合计：,4,21.00\n`,
+      'a bare totals row': `${CLEAN},,,4,21.00\n`,
+      'a repeated header': csv(ROWS[0], HEADER, ...ROWS.slice(1)),
+      'another case and padding': CLEAN.replace(HEADER, ' ORDER ,date\u00a0,ｓｋｕ,qty,price'),
+      'quotes and padding': CLEAN.replace(/[^,\n]+/g, ' "$&" '),
+      'a delimiter after each row': csv(...ROWS.map((row) => `${row},`)),
+      'guarded ids': CLEAN.replace('007', '="007"').replace('1002', "'1002"),
+      'ids from a data frame': CLEAN.replace(/^100\d/gm, '$&.0'),
+      'ids with thousands commas': CLEAN.replace(/^1(00\d)/gm, '"1,$1"'),
+      'merged order cells': csv(ROWS[0], ',,007,1,12.00', ROWS[2]),
+    }),
+  )('%s', async (_name, content) => {
+    expect(await read(content)).toMatchObject({ events: EVENTS, faults: [] });
+  });
+
+  test.each([
+    ['gbk', Buffer.from('c9ccc6b7', 'hex'), '商品'],
+    ['windows-1252', Buffer.from('e980', 'hex'), 'é€'],
+  ])('%s is read when named, and refused otherwise', async (encoding, bytes, text) => {
+    const parts = ['Order,Date,', bytes, ',Qty,Price\n1,2024-03-01,', bytes, ',1,2\n'];
+    const content = Buffer.concat(parts.map((part) => Buffer.from(part)));
+    const { events } = await read(content, { encoding, product: text });
+    expect(events).toEqual([`purchase 1 2024-03-01T00:00 ${text}×1=200`]);
+    await expect(read(content)).rejects.toThrow(/not valid utf-8.*--encoding/);
+  });
+
+  test('UTF-16 with no mark needs the flag', async () => {
+    expect((await read(utf16(CLEAN), { encoding: 'utf-16le' })).events).toEqual(EVENTS);
+    await expect(read(utf16(CLEAN))).rejects.toThrow('--encoding');
+  });
+
+  test('inch marks and line breaks stay in their cells, and lines are still counted', async () => {
+    const content = csv(
+      '1,2024-03-01,Pot 8" wide,1,2',
+      '2,2024-03-01,"two\r\nlines",1,2',
+      '3,2024-03-01,A,x,2',
+    );
+    const { raw, faults } = await read(`Title\n${content}`);
+    expect(raw.map(({ lines }) => lines[0].productId)).toEqual(['Pot 8" wide', 'two\r\nlines']);
+    expect(faults).toEqual(['a.csv, line 6: column "Qty": "x" is not a number']);
+  });
+
+  test.each([
+    [csv(ROWS[0], '2,2024-03-01,"Mug,1,2', ROWS[2]), 'line 3: a quote is never closed'],
+    [csv(ROWS[0], '2,2024-03-01,"Mug,1,2', '3,2024-03-01,"Tea",1,2'), 'line 3: a quote is never closed'],
+    [
+      'Title\nOrder,Date,Item,Qty,Price\n',
+      '"SKU" (--product). Its columns are "Order", "Date", "Item", "Qty", "Price"',
+    ],
+    [`${HEADER},Qty\n`, 'several columns "Qty" (--quantity)'],
+    ['', 'is empty'],
+    ['\n \n', 'is empty'],
+    [gzipSync(CLEAN).subarray(0, 50), 'damaged gzip'],
+    [Buffer.from('d0cf11e0a1b11ae1', 'hex'), 'save it as .xlsx or CSV'],
+    [zipSync({ 'a.csv': Buffer.from(CLEAN) }), 'no .xlsx workbook'],
+    [workbook({ Orders: [] }).subarray(0, 200), 'damaged workbook'],
+  ])('a broken file stops the import (%#)', async (content, message) => {
+    await expect(read(content)).rejects.toThrow(message);
+  });
+});
+
+describe('workbooks', () => {
+  const header = HEADER.split(',');
+  const first = [1001, { day: 45352.375 }, 'A', 2, 4.5];
+  const rows = [first, [null, null, '007', 1, '12,00'], [1002, 45353, 'A', 1, 4.5], ['Total', null, null, 4]];
+
+  test('the sheet with the columns is read, with its numbers and dates', async () => {
+    const content = workbook({ Notes: [['Read me']], Orders: [['March'], [], header, ...rows] });
+    expect(await read(content)).toMatchObject({ events: EVENTS, faults: [] });
+  });
+
+  test('several sheets of orders must be named', async () => {
+    const content = workbook({ One: [header, ...rows.slice(0, 2)], Two: [header, rows[2]] });
+    await expect(read(content)).rejects.toThrow(/"One", "Two".*--sheet/);
+    expect((await read(content, { sheet: ['one', 'Two'] })).events).toEqual(EVENTS);
+    await expect(read(content, { sheet: ['Three'] })).rejects.toThrow('Its sheets are "One", "Two"');
+  });
+
+  test('binary noise is ignored, and ids that were rounded or made dates are refused', async () => {
+    const at = { day: 45352 + 1 / 3 };
+    const lines = [
+      [1, at, 'A', 1, 1.005 - 2e-16],
+      [8.20983e17, at, 'A', 1, 1],
+      [2, at, { day: 45293 }, 1, 1],
+    ];
+    const { events, faults } = await read(workbook({ Orders: [header, ...lines] }));
+    expect(events).toEqual(['purchase 1 2024-03-01T08:00 A×1=101']);
+    expect(faults).toEqual([
+      expect.stringMatching(/line 3.*rounded/),
+      expect.stringMatching(/line 4.*a date/),
+    ]);
+  });
+});
+
+describe('limits', () => {
+  const LIMIT = 'takes the import past its limits';
+
+  test('lines are counted over all files before any is parsed', async () => {
+    const half = `"${'x\n'.repeat(1_000_001)}`;
+    await expect(read({ a: half, b: gzipSync(half) })).rejects.toThrow(`b ${LIMIT}`);
+  });
+
+  test('a large file is refused by its size, and gzip by what it unpacks to', async () => {
+    const member = gzipSync(Buffer.alloc(10e6, 'x'));
+    const [plain, packed] = writeFiles({ plain: '', packed: Buffer.concat(Array(51).fill(member)) });
+    truncateSync(plain, 501e6);
+    await expect(openSource(plain, new Allowance())).rejects.toThrow(LIMIT);
+    await expect(openSource(packed, new Allowance())).rejects.toThrow(LIMIT);
+  });
+
+  test('a workbook is refused by its unpacked size, and by its extent', async () => {
+    const large = Buffer.from(workbook({ Orders: [[randomBytes(150_000).toString('hex')]] }));
+    // The unpacked size of the last entry in the archive's index.
+    large.writeUInt32LE(101e6, large.lastIndexOf('PK\x01\x02') + 24);
+    await expect(read(large)).rejects.toThrow(LIMIT);
+    const stray = workbook({ Orders: '<row r="900000"><c r="XFD900000"><v>1</v></c></row>' });
+    await expect(read(stray)).rejects.toThrow('stray value');
+  });
+});

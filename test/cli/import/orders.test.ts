@@ -1,0 +1,151 @@
+import { describe, expect, test } from 'vitest';
+import { parseCondition } from '../../../cli/import/conditions.js';
+import { csv, HEADER, read } from './read.js';
+
+const conditions = (...texts: string[]) => texts.map(parseCondition);
+
+describe('orders', () => {
+  test('rows join across files, summed by product and dated by the earliest', async () => {
+    const { events } = await read({
+      a: csv('1,2024-03-02,A,2,1.00', '2,2024-03-05,B,1,1.00', '1,2024-03-09,A,-1,1.00'),
+      b: 'Price;Qty;SKU;Date;Order\n2,00;3;A;2024-03-01;1\n',
+    });
+    expect(events).toEqual([
+      'purchase 1 2024-03-01T00:00 A×5=800',
+      'credit 1 2024-03-09T00:00 A×1=100',
+      'purchase 2 2024-03-05T00:00 B×1=100',
+    ]);
+  });
+
+  test("two sellers may use one id, and blank cells take the order's value", async () => {
+    const content = `${HEADER},Shop\n1,2024-03-01,A,1,1,x\n1,,B,1,1,\n1,2024-03-02,C,1,1,y\n1,,D,1,1,\n`;
+    const { raw, events } = await read(content, { sellerId: undefined, seller: 'Shop' });
+    expect(raw.map(({ sellerId }) => sellerId)).toEqual(['x', 'y']);
+    expect(events).toEqual([
+      'purchase 1 2024-03-01T00:00 A×1=100 B×1=100',
+      'purchase 1 2024-03-02T00:00 C×1=100 D×1=100',
+    ]);
+  });
+
+  test('an id like 2.0 is kept among ids that are not numbers', async () => {
+    const { raw } = await read(csv(...['2', '2.0', '2.1'].map((id) => `${id},2024-03-01,A,1,1`)));
+    expect(raw.map(({ orderId }) => orderId)).toEqual(['2', '2.0', '2.1']);
+  });
+
+  test('an order that is the same in two files counts once', async () => {
+    const [shared, later] = ['1,2024-03-01,A,1,1', '2,2024-03-02,A,1,1'];
+    expect(await read({ a: csv(shared, shared), b: csv(shared, shared, later) })).toMatchObject({
+      events: ['purchase 1 2024-03-01T00:00 A×2=200', 'purchase 2 2024-03-02T00:00 A×1=100'],
+      faults: [2, 3].map((line) => `b, line ${line}: repeats an order that is the same in a`),
+    });
+  });
+
+  test.each([
+    ['8.20983E+17,2024-03-01,A,1,1', 'column "Order": "8.20983E+17" is an id that a spreadsheet has rounded'],
+    ['1,2024-03-01,"8,2E+12",1,1', 'column "SKU": "8,2E+12" is an id that a spreadsheet has rounded'],
+    [',2024-03-01,A,1,1', 'column "Order" is blank'],
+    ['1,2024-03-01,,1,1', 'column "SKU" is blank'],
+    ['1,2024-03-01,#N/A,1,1', 'is a spreadsheet error'],
+    ['1,2024-03-01,B\0,1,1', 'holds a control character'],
+    [`1,2024-03-01,${'é'.repeat(400)},1,1`, 'must be at most 256 bytes'],
+    ['1,2024-03-01,B,1.5,1', 'column "Qty": "1.5" is not a whole number'],
+    ['1,2024-03-01,B,10000001,1', 'is more than 10,000,000 units'],
+    ['1,2024-03-01,A,10000000,0', 'takes its order past 10,000,000 units of one product'],
+    ['1,2024-03-01,B,1,1e11', 'makes more than 1,000,000,000,000 minor units'],
+    ['1,2024-03-01,A,1,1e10', 'takes its order past 1,000,000,000,000 minor units'],
+    ['1,2024-03-01,B,1,-5', 'column "Price": "-5" is negative, but the quantity is not'],
+    ['1,2024-03-01,B,1', 'column "Price" is blank'],
+    ['1,2024-03-01,B,1,4,50', 'has more cells than the header'],
+    ['1,2024-03-01,B,1,4,', 'has more cells than the header'],
+  ])('a bad row is left out of its order (%#)', async (row, reason) => {
+    const { events, faults } = await read(csv('1,2024-03-01,A,1,1', row));
+    expect(events).toEqual(['purchase 1 2024-03-01T00:00 A×1=100']);
+    expect(faults).toEqual([expect.stringMatching(/^a.csv, line 3: /)]);
+    expect(faults[0]).toContain(reason);
+  });
+
+  test('the limit of 2,000 lines is on products, not rows', async () => {
+    const rows = Array.from({ length: 4000 }, (_, n) => `1,2024-03-01,p${n % 2000},1,1`);
+    const { raw, faults } = await read(csv(...rows, '1,2024-03-01,extra,1,1'));
+    expect(raw[0].lines.map(({ quantity }) => quantity)).toEqual(Array(2000).fill(2));
+    expect(faults).toEqual(['a.csv, line 4002: column "SKU": "extra" takes its order past 2,000 products']);
+  });
+});
+
+describe('conditions', () => {
+  const content = [
+    `${HEADER},Status`,
+    '1,2024-03-01,POST,1,5,Paid',
+    '1,,A,1,1,',
+    '1,,gift-10,1,10,',
+    '2,2024-03-02,A,2,1,open',
+    '2,,B,1,1,',
+    '3,2024-03-03,POST,x,5,VOID',
+    '3,,A,-1,1,',
+  ].join('\n');
+
+  test("a dropped row still gives its order's cells, and a void order is cancelled", async () => {
+    const where = conditions('sku!=post|GIFT*', 'Status=paid');
+    const { events, faults, summary } = await read(content, {
+      where,
+      cancelWhere: conditions('Status=void'),
+    });
+    expect([events, faults]).toEqual([['purchase 1 2024-03-01T00:00 A×1=100', 'cancel 3'], []]);
+    expect(summary).toContain('5 rows, by --where');
+  });
+
+  test('a value that no row has is pointed out', async () => {
+    const { summary } = await read(content, { cancelWhere: conditions('Status=canceled', 'Status=void') });
+    expect(summary.match(/No row has.*/g)).toEqual(['No row has a value named in "Status=canceled".']);
+  });
+
+  test('an order whose status cannot be read is not imported in part', async () => {
+    const shifted = `${HEADER},Status\n1,2024-03-01,A,1,4,50,void\n1,2024-03-01,B,1,1,\n`;
+    const { events, faults } = await read(shifted, { where: conditions('Status!=void') });
+    expect([events, faults.length]).toEqual([[], 2]);
+  });
+});
+
+describe('a Shopify export', () => {
+  const [header, ...rows] = [
+    'Name,Financial Status,Total,Created at,Lineitem quantity,Lineitem name,Lineitem price,Lineitem sku,Cancelled at,Vendor,Id,Lineitem discount',
+    '#1001,paid,30.00,2025-12-06 10:37:33 -0500,2,Tea,6.50,TEA,,x,5001,1.00',
+    '#1001,,,2025-12-06 10:37:33 -0500,1,Gift wrap,2.00,,,y,,0.00',
+    '#1002,voided,9.00,2025-12-07 09:00:00 -0500,1,Tea,6.50,TEA,2025-12-08 09:00:00 -0500,x,5002,0.00',
+    '#1002,,,2025-12-07 09:00:00 -0500,1,Mug,9.00,MUG,,y,,',
+  ];
+  const content = [header, ...rows].join('\n');
+
+  test('needs no column flags', async () => {
+    const { events, raw, faults } = await read(content, {}, {});
+    expect([events, faults]).toEqual([
+      [
+        'purchase #1001 2025-12-06T15:37 TEA×2=1200 Gift wrap×1=200',
+        'cancel #1002',
+        'purchase #1002 2025-12-07T14:00 TEA×1=650 MUG×1=900',
+      ],
+      [],
+    ]);
+    expect(raw[0].lines[0].name).toBe('Tea');
+  });
+
+  test('can be keyed by Id and split by vendor', async () => {
+    const { raw } = await read(content, { order: 'Id', seller: 'Vendor', sellerId: undefined }, {});
+    expect(raw.map(({ type, sellerId, orderId }) => `${type} ${sellerId} ${orderId}`)).toEqual([
+      ...['purchase x 5001', 'purchase y 5001'],
+      ...['cancel x 5002', 'purchase x 5002', 'cancel y 5002', 'purchase y 5002'],
+    ]);
+  });
+
+  test("finds an order's status after the rows have been sorted", async () => {
+    const sorted = [header, ...rows.toReversed()].join('\n');
+    const { events } = await read(sorted, { where: conditions('Financial Status=paid') }, {});
+    expect(events).toEqual(['purchase #1001 2025-12-06T15:37 Gift wrap×1=200 TEA×2=1200']);
+  });
+
+  test('is the only file that needs none', async () => {
+    await expect(read(csv(), {}, {})).rejects.toThrow(
+      /needs --order.*--product.*--time. Its columns are "Order"/,
+    );
+  });
+});

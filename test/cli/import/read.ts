@@ -1,0 +1,35 @@
+import { dirname } from 'node:path';
+import { eventsOf } from '../../../cli/import/events.js';
+import { ordersIn } from '../../../cli/import/orders.js';
+import { readFiles } from '../../../cli/import/read-files.js';
+import { Report } from '../../../cli/import/report.js';
+import { writeFiles } from './files.js';
+
+export const HEADER = 'Order,Date,SKU,Qty,Price';
+export const COLUMNS = { order: 'Order', time: 'Date', product: 'SKU', quantity: 'Qty', price: 'Price' };
+
+/** An event on one line: `purchase 1001 2024-03-01T09:00 A×2=900`. */
+function brief({ type, orderId, creditId, occurredAt, lines = [] }) {
+  const items = lines.map(({ productId, quantity, amount }) => `${productId}×${quantity}=${amount}`);
+  return [type, orderId ?? creditId, occurredAt?.slice(0, 16) ?? [], ...items].flat().join(' ');
+}
+
+/** What the importer makes of one file's content, or of several by name, with no Redis. */
+export async function read(content, flags = {}, columns: object = COLUMNS) {
+  const single = typeof content === 'string' || content instanceof Uint8Array;
+  const paths = writeFiles(single ? { 'a.csv': content } : content);
+  const options = { encoding: 'utf-8', decimals: 2, sellerId: 's', ...columns, ...flags };
+  const report = new Report();
+  const faults: string[] = [];
+  report.progress.say = (message) => faults.push(message.replaceAll(`${dirname(paths[0])}/`, ''));
+
+  const store = await readFiles(paths, options, report);
+  const seller = { zone: 'UTC', sealedDays: new Set<number>() };
+  const raw = [...store.orders()]
+    .flatMap((rows) => [...ordersIn(rows, options.sellerId, report)])
+    .flatMap((order) => eventsOf(order, seller, options, report));
+  return { events: raw.map(brief), raw, faults, summary: report.summary(options) };
+}
+
+/** A file with the usual header. */
+export const csv = (...rows: string[]) => `${[HEADER, ...rows].join('\n')}\n`;

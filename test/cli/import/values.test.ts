@@ -1,0 +1,171 @@
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { parseDateFormat } from '../../../cli/import/date-format.js';
+import { csv, read } from './read.js';
+
+const withPrices = (prices: string[]) => csv(...prices.map((price, n) => `${n},2024-03-01,A,1,"${price}"`));
+const withTimes = (times: string[]) => csv(...times.map((time, n) => `${n},"${time}",A,1,1`));
+const amounts = async (prices, flags?) =>
+  (await read(withPrices(prices), flags)).raw.map((e) => e.lines[0].amount);
+const instants = async (times, flags?) => (await read(withTimes(times), flags)).raw.map((e) => e.occurredAt);
+const utc = (text: string) => new Date(`${text}Z`).toISOString();
+
+describe('numbers', () => {
+  test.each([
+    ['261,96', 26196],
+    ['1.234,50', 123450],
+    ['1\u00a0234,5', 123450],
+    ["CHF 1'234.50", 123450],
+    ['₹1,099.00', 109900],
+    ['1,09,900.00', 10990000],
+    ['1,234,567', 123456700],
+    ['R$ 4,50', 450],
+    ['4,50 €', 450],
+    ['Rs. 40', 4000],
+    ['４．５０元', 450],
+    ['1.299E+03', 129900],
+    ['0.145', 15],
+    ['.5', 50],
+  ])('%s is %i minor units', async (price, amount) => {
+    expect(await amounts([price])).toEqual([amount]);
+  });
+
+  test.each([
+    'n/a',
+    'NaN',
+    'inf',
+    '#DIV/0!',
+    'about 4',
+    '4k',
+    '50¢',
+    '5%',
+    '1½',
+    '4²',
+    '1.2.3',
+    '1,23.4',
+    '0x10',
+    '-',
+    '--1',
+    '$',
+  ])('%s is no number', async (price) => {
+    const { events, faults } = await read(withPrices([price]));
+    expect([events, faults]).toEqual([[], [`a.csv, line 2: column "Price": "${price}" is not a number`]]);
+  });
+
+  test.each(['-3', '(3)', '3-', '−3', '-3.0', '-3 pcs'])('a quantity of %s is a credit', async (quantity) => {
+    const { events } = await read(
+      csv(...['2', '-$2.00', '($2)'].map((price) => `1,2024-03-01,A,${quantity},${price}`)),
+    );
+    expect(events).toEqual(['credit 1 2024-03-01T00:00 A×9=1800']);
+  });
+
+  test("a row's total is rounded once, half away from zero", async () => {
+    const content = csv('1,2024-03-01,A,1,1.005', '1,2024-03-01,B,3,0.335', '2,2024-03-01,A,-1,1.005');
+    expect((await read(content)).events.map((event) => event.slice(event.indexOf('A')))).toEqual([
+      'A×1=101 B×3=101',
+      'A×1=101',
+    ]);
+    expect(await amounts(['2.5', '1200'], { decimals: 0 })).toEqual([3, 1200]);
+  });
+
+  test('--total is per row, and a row is one unit without --quantity', async () => {
+    const content = csv('1,2024-03-01,A,6.0,9.00');
+    expect((await read(content, { price: undefined, total: 'Price' })).events[0]).toMatch('A×6=900');
+    expect((await read(content, { quantity: undefined })).events[0]).toMatch('A×1=900');
+  });
+
+  test('the decimal mark is settled by any row, or by the flag', async () => {
+    expect(await amounts(['1,099', '4.50'])).toEqual([109900, 450]);
+    expect(await amounts(['1,099', '4,50'])).toEqual([110, 450]);
+    expect(await amounts(['1.099'], { decimalMark: ',' })).toEqual([109900]);
+    await expect(amounts(['3', '1,099'])).rejects.toThrow(/"1,099" on line 3.*--decimal-mark/);
+    await expect(amounts(['4.50', '4,50'])).rejects.toThrow(
+      /line 2 and "4,50" on line 3 disagree.*--decimal-mark/,
+    );
+    const { faults } = await read(withPrices(['4.50', '4,50']), { decimalMark: '.' });
+    expect(faults).toEqual([expect.stringContaining(`"4,50" is not a number with the decimal mark '.'`)]);
+  });
+});
+
+describe('times', () => {
+  test.each([
+    ['2025-12-06T10:37:33.25+01:00', '2025-12-06T09:37:33.250'],
+    ['2025-12-06 10:37:33 -0500', '2025-12-06T15:37:33'],
+    ['2025-12-06 10:37:33+05:30', '2025-12-06T05:07:33'],
+    ['2025-12-06 10:37:33 UTC', '2025-12-06T10:37:33'],
+    ['2017/1/1 1:33', '2017-01-01T01:33'],
+    ['2017年1月2日 下午1:33', '2017-01-02T13:33'],
+    ['28.11.2019', '2019-11-28T00:00'],
+    ['12/13/2010 12:26 AM', '2010-12-13T00:26'],
+    ['12/13/10, 8:26\u202fPM', '2010-12-13T20:26'],
+    ['05/05/2020', '2020-05-05T00:00'],
+    ['Sat, 6 Dec 2025 10:37:33 GMT', '2025-12-06T10:37:33'],
+    ['Sept 6th, 2025 8:26:00 PM PDT', '2025-09-07T03:26'],
+    ['06-DEC-25', '2025-12-06T00:00'],
+    ['20251206', '2025-12-06T00:00'],
+    ['20251206103733', '2025-12-06T10:37:33'],
+    ['45352,375', '2024-03-01T09:00'],
+    ['1709283600', '2024-03-01T09:00'],
+    ['1709283600000', '2024-03-01T09:00'],
+  ])('%s is %s', async (time, expected) => {
+    expect(await instants([time])).toEqual([utc(expected)]);
+  });
+
+  test.each([
+    ['2024-02-30', 'is not a date'],
+    ['2024-03-01 25:00', 'is not a date'],
+    ['2024-03-01 10:00 CST', 'is not a date'],
+    ['13/13/2024', 'is not a date'],
+    ['2024', 'is not a date'],
+    ['1899-12-30', 'is too early'],
+    ['2999-01-01', 'is more than a day ahead'],
+  ])('%s %s', async (time, reason) => {
+    const { events, faults } = await read(withTimes([time]));
+    expect([events, faults]).toEqual([[], [expect.stringContaining(`column "Date": "${time}" ${reason}`)]]);
+  });
+
+  test('day against month is settled by any row of the same file', async () => {
+    expect((await instants(['08.11.2019', '13.11.2019']))[0]).toBe(utc('2019-11-08T00:00'));
+    expect((await instants(['12/1/2010 8:26', '12/13/2010']))[0]).toBe(utc('2010-12-01T08:26'));
+    await expect(instants(['12/1/2010 8:26'])).rejects.toThrow(
+      /line 2.*--date-format dmy or --date-format mdy/,
+    );
+    await expect(instants(['13/1/2010', '1/13/2010'])).rejects.toThrow(/disagree.*--date-format/);
+    await expect(instants(['24/12/06'])).rejects.toThrow('--date-format dmy or --date-format ymd');
+    const files = { a: withTimes(['13/1/2010']), b: withTimes(['2/1/2010']) };
+    await expect(read(files)).rejects.toThrow('b does not settle');
+  });
+
+  test.each([
+    ['dmy', '01/02/2024 13:05'],
+    ['ymd', '24/02/01 13:05'],
+    ['MM/DD/YYYY', '2/1/2024 1:05 PM'],
+    ['dd/mm/yyyy hh:mm', '01/02/24 13:05'],
+    ['%d.%m.%Y %H.%M', '01.02.2024 13.05'],
+    ['HH:mm dd.MM.yyyy', '13:05 01.02.2024'],
+    ['ddMMyyyy HHmm xx', '01022024 1405 +0100'],
+  ])('--date-format %s reads %s', async (format, time) => {
+    expect(await instants([time], { dateFormat: parseDateFormat(format) })).toEqual([
+      utc('2024-02-01T13:05'),
+    ]);
+  });
+
+  test.each(['european', 'HH:mm', 'dd/MM/yyyy qq'])('--date-format %s is refused', (format) => {
+    expect(() => parseDateFormat(format)).toThrow('must be dmy, mdy, ymd or a pattern');
+  });
+
+  test("a time with no offset is in the given zone, whatever the machine's", async () => {
+    vi.stubEnv('TZ', 'America/New_York');
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const times = {
+      '2024-07-02 00:30': '2024-07-01T22:30',
+      '2024-07-02 00:30Z': '2024-07-02T00:30',
+      '2024-03-31 01:30': '2024-03-31T00:30',
+      '2024-03-31 02:30': '2024-03-31T01:30',
+      '2024-10-27 02:30': '2024-10-27T00:30',
+      '2024-10-27 12:00': '2024-10-27T11:00',
+      '02:30 10.03.2024': '2024-03-10T01:30',
+    };
+    const flags = { timeZone: 'Europe/Berlin', dateFormat: parseDateFormat('HH:mm dd.MM.yyyy') };
+    expect(await instants(Object.keys(times), flags)).toEqual(Object.values(times).map(utc));
+  });
+});
