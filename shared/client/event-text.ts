@@ -9,12 +9,19 @@ export interface EventText {
 
 const MAX_ISSUES = 100;
 
+/** V8 gives either a position, or the text from ten characters before the fault. NaN if it gives neither. */
+function positionIn(text: string, message: string): number {
+  const excerpt = /^Unexpected token '.', \.\.\."(.*)"(?:\.\.\.)? is not valid JSON$/s.exec(message)?.[1];
+  if (excerpt !== undefined) return text.indexOf(excerpt) + 10;
+  return Number(/ JSON at position (\d+)/.exec(message)?.[1]);
+}
+
 // The parser's own message is never passed on: it quotes the text, which may hold a session token.
 function parse(text: string): { value: unknown; failedAt?: undefined } | { failedAt: number } {
   try {
     return { value: JSON.parse(text) };
   } catch (error) {
-    return { failedAt: Number(/ JSON at position (\d+)/.exec((error as Error).message)?.[1] ?? Number.NaN) };
+    return { failedAt: positionIn(text, (error as Error).message) };
   }
 }
 

@@ -37,7 +37,9 @@ describe('event text', () => {
       /^line 2 is not valid JSON; line 4 is not valid JSON$/,
     ],
     ['{\n  "a": 1,\n  "token": "secret",\n}', /^line 4 is not valid JSON; send one event[a-z, ]+$/],
-    ['\n[\n{"token": secret}\n]', /^the text from line 2 is not valid JSON; send one event[a-z, ]+$/],
+    ['\n[\n{"token": secret}\n]', /^line 3 is not valid JSON; send one event[a-z, ]+$/],
+    ['[\n  {"token": "secret"},\n]', /^line 3 is not valid JSON; send one event[a-z, ]+$/],
+    ['\n[\n', /^the text from line 2 is not valid JSON/],
   ])('a fault names its line and quotes nothing (%#)', (text, message) => {
     expect(() => parseEventText(text)).toThrow(message);
   });
