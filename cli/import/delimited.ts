@@ -5,6 +5,7 @@ import { OrdertallyError } from '../../shared/runtime/errors.js';
 import type { Table, TableRow } from './cells.js';
 import { chooseHeader, MAX_TITLE_ROWS } from './header.js';
 import type { ImportOptions } from './options.js';
+import { MAX_ROW_BYTES } from './source.js';
 
 const DELIMITERS = [',', ';', '\t', '|'];
 const LINE_END = /\r\n?|\n/g;
@@ -16,7 +17,7 @@ const DIALECT: Options = {
   relax_quotes: true,
   relax_column_count: true,
   ltrim: true,
-  max_record_size: 1e6,
+  max_record_size: MAX_ROW_BYTES,
 };
 
 /** The relaxed parser leaves the quotes on a cell that has padding after them. */

@@ -6,6 +6,7 @@ import { messageOf, OrdertallyError } from '../../shared/runtime/errors.js';
 
 const MAX_LINES = 2_000_000;
 const MAX_MEGABYTES = 500;
+export const MAX_ROW_BYTES = 1e6;
 export const MAX_WORKBOOK_MEGABYTES = 100;
 export const LIMITS = `${MAX_LINES.toLocaleString('en')} lines and ${MAX_MEGABYTES} MB a call, and ${MAX_WORKBOOK_MEGABYTES} MB a workbook, all unpacked`;
 
@@ -75,13 +76,16 @@ export async function openSource(file: string, allowance: Allowance): Promise<So
 
   // A pipe cannot be read again, so it is held until it has been parsed.
   const held: Buffer[] | undefined = info?.isFile() ? undefined : [];
-  let [size, isWorkbook] = [0, false];
+  let [size, isWorkbook, unbroken] = [0, false, 0];
   for await (const chunk of open()) {
     if (size === 0 && startsWith(chunk, 'd0cf11e0')) {
       throw new OrdertallyError(`${name} is an .xls or password-protected workbook; save it as .xlsx or CSV`);
     }
     isWorkbook ||= size === 0 && startsWith(chunk, '504b0304');
-    allowance.take(name, chunk.length, isWorkbook ? 0 : count(chunk, 0x0a) || count(chunk, 0x0d));
+    const lines = isWorkbook ? 0 : count(chunk, 0x0a) || count(chunk, 0x0d);
+    allowance.take(name, chunk.length, lines);
+    unbroken = isWorkbook || lines > 0 ? 0 : unbroken + chunk.length;
+    if (unbroken > MAX_ROW_BYTES) throw new OrdertallyError(`${name} has a row longer than 1 MB`);
     size += chunk.length;
     held?.push(chunk);
   }

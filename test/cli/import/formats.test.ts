@@ -136,8 +136,12 @@ describe('limits', () => {
     await expect(read({ a: half, b: gzipSync(half) })).rejects.toThrow(`b ${LIMIT}`);
   });
 
+  test('a row is refused by its length, even if its cells are empty', async () => {
+    await expect(read(csv(','.repeat(2e6)))).rejects.toThrow('a row longer than 1 MB');
+  });
+
   test('a large file is refused by its size, and gzip by what it unpacks to', async () => {
-    const member = gzipSync(Buffer.alloc(10e6, 'x'));
+    const member = gzipSync(Buffer.alloc(10e6, `${'x'.repeat(999)}\n`));
     const [plain, packed] = writeFiles({ plain: '', packed: Buffer.concat(Array(51).fill(member)) });
     truncateSync(plain, 501e6);
     await expect(openSource(plain, new Allowance())).rejects.toThrow(LIMIT);
