@@ -39,8 +39,9 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 try {
   await program.parseAsync();
 } catch (error) {
-  // A system error, such as a missing file or a port in use, explains itself too.
-  const explained = error instanceof OrdertallyError || (error instanceof Error && 'syscall' in error);
+  // Redis's refusals explain themselves, as do system errors such as a missing file or a port in use.
+  const fromOutside = error instanceof Error && ('syscall' in error || error.name === 'ReplyError');
+  const explained = error instanceof OrdertallyError || fromOutside;
   console.error(explained ? `ordertally: ${error.message}` : error instanceof Error ? error.stack : error);
   process.exit(1);
 }

@@ -65,11 +65,10 @@ async function works({ path, env }: RedisProgram): Promise<boolean> {
   const { stdout } = await run(path, ['--version'], { env: { ...process.env, ...env } }).catch(() => ({
     stdout: '',
   }));
-  const [, major, minor] = /v=(\d+)\.(\d+)/.exec(stdout) ?? [];
-  return Number(major) * 100 + Number(minor) >= 602;
+  return Number(/v=(\d+)\./.exec(stdout)?.[1]) >= 7;
 }
 
-/** Finds a Redis server of version 6.2 or later: on PATH, else a private copy, which it fetches if need be. */
+/** Finds a Redis server of version 7 or later: on PATH, else a private copy, which it fetches if need be. */
 export async function findRedis(): Promise<RedisProgram> {
   for (const name of ['redis-server', 'valkey-server']) {
     const path = await which(name, { nothrow: true });
@@ -96,7 +95,7 @@ export async function findRedis(): Promise<RedisProgram> {
     }
   }
   const advice =
-    'No Redis server was found. Install Redis 6.2 or later (`apt install redis-server` or `brew install redis`), ' +
+    'No Redis server was found. Install Redis 7 or later (`apt install redis-server` or `brew install redis`), ' +
     'or set REDIS_URL to one that is running.';
   throw new OrdertallyError([advice, ...failures].join('\n'));
 }

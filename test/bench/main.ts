@@ -4,6 +4,7 @@ import { table, wholeNumber } from '../../cli/terminal.js';
 import { appendOnlySection, clusterSection, drainSection } from './drain.js';
 import { percentile } from './figure.js';
 import { growthSection } from './growth.js';
+import { importSection } from './import.js';
 import { latencySection } from './latency.js';
 import { readSection } from './reads.js';
 import { rowSection } from './rows.js';
@@ -20,6 +21,7 @@ const SECTIONS = {
   votes: voteSection,
   sessions: sessionSection,
   rows: rowSection,
+  import: importSection,
 };
 
 const program = new Command('npm run bench --')

@@ -162,10 +162,6 @@ local function planPart(board, base, assumedZone, registered, orders)
   return verdicts and { orders = verdicts }, writes
 end
 
--- Redis checks its memory limit only at a script's first write, and lets a deletion pass unchecked. This
--- makes the check happen now, before a dropped view could use it up.
-redis.call('SET', KEYS[2], '', 'XX')
-
 local replies = {}
 for number, part in ipairs(parts) do
   local ok, reply, writes = pcall(planPart, unpack(part))
