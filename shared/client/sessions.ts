@@ -38,7 +38,7 @@ export class SessionCalls {
     const { sessionIdleMs = 30 * DAY_MS, timeZone = 'UTC' } = link.options;
     const idleMs = parseField('sessionIdleMs', idleTime, sessionIdleMs);
     this.#link = link;
-    this.#rules = { idleMs, timeZone };
+    this.#rules = { idleMs, timeZone, direct: true };
   }
 
   /** Names the token's user. A guest's cart and views stay. */

@@ -14,6 +14,8 @@ export interface SessionRules {
   idleMs: number;
   /** The zone in which visitors' days are counted. */
   timeZone: string;
+  /** For calls that skip the queue: they replace a user or a count even if its time is later. */
+  direct?: boolean;
 }
 
 const write = script<Written[]>(import.meta.url, 'write-sessions');
@@ -35,13 +37,13 @@ function details(event: TimedEvent, timeZone: string, now: number): (string | nu
 export async function writeSessions(
   store: Store,
   events: TimedEvent[],
-  { idleMs, timeZone }: SessionRules,
+  { idleMs, timeZone, direct }: SessionRules,
   now: number,
 ): Promise<Written[]> {
   const { recent, base } = sessionKeys(store.keyspace);
   const calls: Promise<Written[]>[] = [];
   for (let from = 0; from < events.length; from += EVENTS_PER_CALL) {
-    const args = [base, now / 1000, (now - idleMs) / 1000];
+    const args = [base, now / 1000, (now - idleMs) / 1000, direct ? 1 : 0];
     for (const event of events.slice(from, from + EVENTS_PER_CALL)) {
       args.push(event.type, event.token, event.occurredAt / 1000, ...details(event, timeZone, now));
     }

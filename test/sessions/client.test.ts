@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { InvalidInputError } from '../../shared/client/index.js';
 import { sessionJobs } from '../../shared/sessions/jobs.js';
 import { TARGETS } from '../support/fleet.js';
-import { shop, times } from './shop.js';
+import { cart, shop, times, touch } from './shop.js';
 
 describe.each(TARGETS)('direct calls on %s', (target) => {
   test('a visit from first view to logout needs no worker', async () => {
@@ -23,6 +23,22 @@ describe.each(TARGETS)('direct calls on %s', (target) => {
     await sessions.logout('t');
     expect(await sessions.login('t', 42)).toBe(false);
     expect(await sessions.get('t')).toBeNull();
+  });
+
+  test('a call takes effect after one from a server whose clock is ahead', async () => {
+    const { sessions, write } = await shop(target);
+    const [now, ahead] = [Date.now(), Date.now() + 600_000];
+    const earlier = [
+      touch('t', ahead, { user: 'zoe' }),
+      cart('t', 'tea', 5, ahead),
+      cart('t', 'jam', 1, ahead),
+    ];
+    await write(earlier, now);
+    await sessions.login('t', 'ann');
+    await sessions.setCart('t', 'tea', 2);
+    await sessions.setCart('t', 'jam', 0);
+    expect(await write(earlier, now)).toEqual(['repeat', 'repeat', 'repeat']);
+    expect(await sessions.get('t')).toMatchObject({ user: 'ann', cart: [{ item: 'tea', count: 2 }] });
   });
 });
 

@@ -1,7 +1,8 @@
 -- Applies session events. Each reads all its keys before it writes one, so a key of the wrong type stops the
 -- script between two events.
 -- KEYS: recent:
--- ARGV: base; now; the second up to which events are too old; then for each event its type, token and second,
+-- ARGV: base; now; the second up to which events are too old; 1 for a direct call, else 0; then for each event
+--       its type, token and second,
 --       and for session.touch: item, user, day, the seconds to keep that day's visitors ('' where absent)
 --           for cart.set: item, count, '', ''
 --           for session.logout: '', '', '', ''
@@ -9,8 +10,8 @@
 --@include keys
 --@include remove
 
-local now, tooOld = tonumber(ARGV[2]), tonumber(ARGV[3])
-local FIRST, WIDTH, VIEWS = 4, 7, 25
+local now, tooOld, direct = tonumber(ARGV[2]), tonumber(ARGV[3]), ARGV[4] == '1'
+local FIRST, WIDTH, VIEWS = 5, 7, 25
 local halving, removedUpTo = unpack(redis.call('HMGET', upkeep, 'cursor', 'removedUpTo'))
 removedUpTo = tonumber(removedUpTo) or 0
 
@@ -43,6 +44,12 @@ local function addView(views, item, time)
   return true
 end
 
+-- A direct call comes after what is stored, whatever its caller's clock says, and is never redelivered.
+local function timeAfter(since, time)
+  if direct and tonumber(time) <= since then return string.format('%.3f', since + 0.001) end
+  return time
+end
+
 local function markSeen(token, time)
   return redis.call('ZADD', recent, 'GT', 'CH', time, token) == 1
 end
@@ -57,6 +64,7 @@ local function touch(token, time, item, user, day, keep)
   if user ~= '' then
     local known = redis.call('HGET', logins, token) or ''
     local since = tonumber(redis.call('HGET', loginTimes, token)) or 0
+    time = timeAfter(since, time)
     named = tonumber(time) > since or (tonumber(time) == since and user > known)
   end
 
@@ -73,6 +81,7 @@ local function setCart(token, time, item, count)
   local _, cart, times = ownKeys(token)
   local held = tonumber(redis.call('HGET', cart, item)) or 0
   local since = tonumber(redis.call('HGET', times, item)) or 0
+  time = timeAfter(since, time)
   if tonumber(time) < since or (tonumber(time) == since and tonumber(count) <= held) then return false end
 
   redis.call('HSET', times, item, time)
