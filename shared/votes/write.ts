@@ -38,7 +38,7 @@ function inSteps<Event>(name: string, mostPerCall: number, encode: (event: Event
 }
 
 /** `final` is for an id from the counter: its poster has been told the id, so no event may take it over. */
-export type Post = Omit<PostEvent, 'type' | 'queuedAt'> & { final?: true };
+export type Post = Omit<PostEvent, 'type' | 'queuedAt'> & { queuedAt?: number; final?: true };
 
 export const writePosts = inSteps<Post>('post', 50, (post) => {
   const content = {
@@ -49,7 +49,16 @@ export const writePosts = inSteps<Post>('post', 50, (post) => {
     groups: joinGroups(post.groups),
   };
   const digest = createHash('sha1').update(JSON.stringify(content)).digest().readUIntBE(0, 6);
-  return { id: encodeId(post.articleId), at: post.occurredAt, digest, final: post.final, ...content };
+  // A post that states no time has its job's, which it may share with posts queued before it.
+  const undated = post.occurredAt === post.queuedAt;
+  return {
+    id: encodeId(post.articleId),
+    at: post.occurredAt,
+    digest,
+    final: post.final,
+    undated,
+    ...content,
+  };
 });
 
 export const writeGroups = inSteps<GroupEvent>('group', 50, ({ articleId, occurredAt, add, remove }) => ({

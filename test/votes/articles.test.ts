@@ -30,6 +30,20 @@ describe.each(TARGETS)('articles, on %s', (target) => {
     expect(logs.filter(({ msg }) => msg.startsWith('conflict'))).toHaveLength(1);
   });
 
+  test('of two posts that state no time and are queued together, the first stands', async () => {
+    const { store, votes } = await site(target);
+    const queue = store.queue('vote');
+    const posts = [
+      ['a', 'Tea'],
+      ['a', 'Coffee'],
+      ['b', 'Coffee'],
+      ['b', 'Tea'],
+    ].map(([articleId, title]) => ({ ...TEA, articleId, title }));
+    await queue.add('article.post', posts);
+    await expect.poll(() => queue.getFailedCount()).toBe(2);
+    expect([(await votes.get('a')).title, (await votes.get('b')).title]).toEqual(['Tea', 'Coffee']);
+  });
+
   test('a recount that a dead worker left is finished by the redelivered post', async () => {
     const { handle, store, counts } = await site(target);
     await handle([post('a'), ...range(1500, (n) => vote('a', `u${n}`, 'up', n < 500 ? 0 : WEEK))]);

@@ -1,8 +1,8 @@
--- Posts articles. Of two posts of one id the earlier stands, and at equal times the lower digest. A `final`
--- post neither replaces another nor is replaced.
+-- Posts articles. Of two posts of one id the earlier stands, and at equal times the lower digest; but an
+-- `undated` post wins no tie. A `final` post neither replaces another nor is replaced.
 --
 -- KEYS: the id counter
--- ARGV: now; JSON [{ id, at, digest, user, title, link, groups, final }]
+-- ARGV: now; JSON [{ id, at, digest, user, title, link, groups, final, undated }]
 -- Result: for each of the first events: changed, repeat, taken (a different post stands), or one of two that
 --   ask for recount.lua: replaced (a different post stood until now) and recount
 --@include article
@@ -41,7 +41,7 @@ return eachEvent(ARGV[2], function(article, post)
   digest = tonumber(digest)
   if post.final then return post.at == article.at and post.digest == digest and 'repeat' or 'taken' end
 
-  local precedes = post.at < article.at or (post.at == article.at and post.digest < digest)
+  local precedes = post.at < article.at or (post.at == article.at and not post.undated and post.digest < digest)
   if precedes and final == '0' and hasVoterRecords(article, now) then
     write(article, post)
     call('HSET', article.posted, 'cursor', 0)
