@@ -7,14 +7,15 @@ import {
   visitors,
   visitorsQuery,
 } from '../../shared/sessions/queries.js';
+import { queryNumber } from './input.js';
 import { HttpError, type Routes } from './routes.js';
 
 const tags = ['sessions'];
 
 const tokenHeader = z.looseObject({ 'x-session-token': z.string(expecting('a token')) });
 const popularParams = z.object({
-  limit: z.preprocess(Number, popularQuery.shape.limit).optional(),
-  offset: z.preprocess(Number, popularQuery.shape.offset).optional(),
+  limit: queryNumber(popularQuery.shape.limit).optional(),
+  offset: queryNumber(popularQuery.shape.offset).optional(),
 });
 
 export const sessionRoutes: Routes = async (app, { client }) => {

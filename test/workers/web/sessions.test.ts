@@ -66,6 +66,8 @@ test.each([
   ['/v1/session', '', 'token: must not be empty'],
   ['/v1/items/popular?limit=0', undefined, 'limit: must be an integer from 1 to 1000'],
   ['/v1/items/popular?limit=ten', undefined, 'limit: must be an integer from 1 to 1000'],
+  ['/v1/items/popular?limit=0x10', undefined, 'limit: must be an integer from 1 to 1000'],
+  ['/v1/items/popular?offset=%20', undefined, 'offset: must be an integer from 0 to 1000000000'],
   ['/v1/visitors?day=25.12.2026', undefined, 'day: must be a date such as 2026-12-25'],
 ])('%s with token %j is refused', async (url, token, message) => {
   const { get } = await site();
