@@ -5,7 +5,7 @@ import { rowKeys } from './keys.js';
 
 /**
  * Calls a worker when rows are due. The job names no rows: the worker leases them itself. So a scheduler that
- * dies holds none, and the worst that a former leader can do is add a job that finds nothing due.
+ * dies holds none, and the worst that a second one can do is add a job that finds nothing due.
  */
 export class Dispatcher {
   #lastJobId: string | undefined;

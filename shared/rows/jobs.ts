@@ -12,9 +12,6 @@ import { NO_SOURCE, type RowSource } from './source.js';
 
 type RowHandler = Handler<EventOf<typeof rowWorkerQueue>>;
 
-/** When a row is this late, any scheduler calls a worker: a takeover lasts longer than many a row's delay. */
-const OVERDUE_MS = 100;
-
 function withSource(source: RowSource, context: Context): RowHandler {
   const refresher = new Refresher(source, context);
   return {
@@ -54,8 +51,8 @@ export const rowJobs = defineJobs({
 export function rowTasks({ store }: Context): SchedulerTask[] {
   const dispatcher = new Dispatcher(store);
   return [
-    { name: 'row refresh', everyMs: 20, run: (now) => dispatcher.run(now) },
-    { name: 'overdue rows', everyMs: 100, everywhere: true, run: (now) => dispatcher.run(now - OVERDUE_MS) },
+    // In every scheduler, since a takeover lasts longer than many a row's delay.
+    { name: 'row refresh', everyMs: 20, everywhere: true, run: (now) => dispatcher.run(now) },
     { name: 'uncached rows', everyMs: 60_000, run: (now, signal) => forgetUncached(store, now, signal) },
   ];
 }

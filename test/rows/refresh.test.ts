@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { TARGETS } from '../support/fleet.js';
+import { rowTasks } from '../../shared/rows/jobs.js';
+import { TARGETS, testFleet } from '../support/fleet.js';
 import { httpSource, rowCache, schedule } from './cache.js';
 
 /** A source that serves the entries of `rows`, and 404 for other ids. */
@@ -110,6 +111,19 @@ test("rows are refreshed while a dead leader's lock still stands", async () => {
   await expect.poll(() => logs.at(-1).msg).toBe('lost the lead');
   await apply(schedule('a', 0.05));
   await expect.poll(() => loads('unchanged')).toBeGreaterThan(2);
+});
+
+test('a scheduler that does not lead calls a worker as soon as a row is due, and only once', async () => {
+  const { context, store, redis, prefix } = await testFleet();
+  const now = Date.now();
+  await redis.zadd(`${prefix}schedule:`, now / 1000, 'a');
+  const tasks = rowTasks(context).filter(({ everywhere }) => everywhere);
+  const waiting = [];
+  for (const time of [now - 1, now, now + 1000]) {
+    await Promise.all(tasks.map((task) => task.run(time, new AbortController().signal)));
+    waiting.push(await store.queue('cache-row').getWaitingCount());
+  }
+  expect(waiting).toEqual([0, 1, 1]);
 });
 
 test('a producer cannot send the refresh job', async () => {
