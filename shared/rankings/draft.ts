@@ -12,6 +12,11 @@ const MAX_NAME_LENGTH = 256;
 /** One order as `lua/write-orders.lua` takes it; see there. */
 export type OrderChange = (string | number)[];
 
+/** A change's cost to Redis, in order lines. A long record costs time even when few of its lines change. */
+export function weightOf(change: OrderChange): number {
+  return Math.max(1, (change.length - 6) / 5, (change[3] as string).length / 200);
+}
+
 /**
  * A batch's events for one order, and the change they make to the record that is believed to be stored.
  * The belief starts as "none", which is right for most orders and saves reading first.
@@ -29,7 +34,7 @@ export class Draft {
   /** To be written apart from its seller's other orders, as one of them cannot be. */
   alone = false;
   #stored: string | undefined;
-  #sealed: Set<OrderEvent> | undefined;
+  #sealedDays: number[] | undefined;
   #winner: OrderEvent | undefined;
 
   constructor(readonly field: string) {}
@@ -40,9 +45,8 @@ export class Draft {
   }
 
   /** Takes the script's word that the unknown purchase is dated on a sealed day. */
-  refuseSealed(): void {
-    this.#sealed ??= new Set();
-    if (this.#winner) this.#sealed.add(this.#winner);
+  refuseSealed(zone: string): void {
+    if (this.#winner) this.#sealedDays = [...(this.#sealedDays ?? []), dayIn(zone, this.#winner.occurredAt)];
   }
 
   change(zone: string): OrderChange {
@@ -57,11 +61,7 @@ export class Draft {
     const firstDay = after.purchase && !before.purchase ? dayToken(after.purchase.day) : '';
     const change: OrderChange = [bucketOf(this.field), this.field, this.#stored ?? '', record, firstDay];
     change.push(after.purchase ? dayStamp(after.purchase.day) : 0);
-    if (after !== before) {
-      const sign = this.events[0]?.type === 'credit' ? -1 : 1;
-      this.#addFigures(change, before, -sign, undefined);
-      this.#addFigures(change, after, sign, this.#winner);
-    }
+    if (after !== before) this.#addEffects(change, before, after);
     return change;
   }
 
@@ -70,9 +70,12 @@ export class Draft {
     this.#winner = undefined;
     this.conflicts = undefined;
     this.outcomes = this.events.map((event) => {
+      const isSale = event.type === 'purchase' || event.type === 'credit';
+      if (isSale && !before.purchase && this.#sealedDays?.includes(dayIn(zone, event.occurredAt))) {
+        return sealedOutcome(event, zone);
+      }
       const merged = merge(order, event, zone);
       const { purchase } = merged.order;
-      if (!before.purchase && this.#sealed?.has(event)) return sealedOutcome(event, zone);
       if (merged.refusal) return rejected(merged.refusal);
       if (merged.conflict && purchase) this.conflicts = [...(this.conflicts ?? []), purchase.revision];
       if (merged.order === order) return REPEAT;
@@ -83,23 +86,39 @@ export class Draft {
     return order;
   }
 
-  #addFigures(change: OrderChange, order: Order, sign: number, named: OrderEvent | undefined): void {
-    if (!order.purchase) return;
-    const day = dayStamp(order.purchase.day);
-    const lines = named?.type === 'purchase' ? named.lines : [];
-    const names =
-      lines.length > 1 ? new Map(lines.filter((l) => l.name).map((l) => [l.productId, l.name])) : undefined;
-    for (const { productId, units, revenue } of netFigures(order)) {
-      const name = (names ? names.get(productId) : lines[0]?.name) ?? '';
-      change.push(
-        day,
-        productId,
-        sign * units,
-        sign * revenue,
-        name.slice(0, MAX_NAME_LENGTH).toWellFormed(),
-      );
+  #addEffects(change: OrderChange, before: Order, after: Order): void {
+    if (!after.purchase) return;
+    const sign = this.events[0]?.type === 'credit' ? -1 : 1;
+    const day = dayStamp(after.purchase.day);
+    const [was, is] = [netFigures(before), netFigures(after)];
+
+    if (before.purchase === after.purchase) {
+      for (const [index, { productId, units, revenue }] of is.entries()) {
+        const [moreUnits, moreRevenue] = [
+          units - (was[index]?.units ?? 0),
+          revenue - (was[index]?.revenue ?? 0),
+        ];
+        if (moreUnits !== 0 || moreRevenue !== 0)
+          change.push(day, productId, sign * moreUnits, sign * moreRevenue, '');
+      }
+      return;
+    }
+    const oldDay = before.purchase ? dayStamp(before.purchase.day) : 0;
+    for (const { productId, units, revenue } of was)
+      change.push(oldDay, productId, -sign * units, -sign * revenue, '');
+    const names = namesIn(this.#winner);
+    for (const { productId, units, revenue } of is) {
+      change.push(day, productId, sign * units, sign * revenue, names?.get(productId) ?? '');
     }
   }
+}
+
+function namesIn(event: OrderEvent | undefined): Map<string, string> | undefined {
+  let names: Map<string, string> | undefined;
+  for (const { productId, name } of event?.type === 'purchase' ? event.lines : []) {
+    if (name) names = (names ?? new Map()).set(productId, name.slice(0, MAX_NAME_LENGTH).toWellFormed());
+  }
+  return names;
 }
 
 function sealedOutcome(event: OrderEvent, zone: string): Outcome {

@@ -2,7 +2,8 @@ import { dayIn } from '../runtime/time-zone.js';
 import type { OrderEvent } from './events.js';
 import { type Line, type Order, type Purchase, type Refund, sumByProduct } from './order.js';
 
-export const MAX_REFUNDS = 200;
+const MAX_REFUNDS = 200;
+const MAX_OTHER_DAYS = 32;
 
 export interface Merged {
   /** The same object as before if the event changed nothing. */
@@ -36,13 +37,22 @@ export function merge(order: Order, event: OrderEvent, zone: string): Merged {
 
 function mergePurchase(order: Order, purchase: Purchase): Merged {
   const stored = order.purchase;
-  if (!stored || purchase.revision > stored.revision) return { order: { ...order, purchase } };
-  if (purchase.revision < stored.revision) return { order };
+  if (!stored) return { order: { ...order, purchase } };
 
-  const byLines = compareLines(purchase.lines, stored.lines);
+  const byRevision = purchase.revision - stored.revision;
+  const byLines = byRevision === 0 ? compareLines(purchase.lines, stored.lines) : 0;
   const lead =
-    compareTotals(purchase.lines, stored.lines) || stored.occurredAt - purchase.occurredAt || byLines;
-  return { order: lead > 0 ? { ...order, purchase } : order, conflict: byLines !== 0 };
+    byRevision ||
+    compareTotals(purchase.lines, stored.lines) ||
+    stored.occurredAt - purchase.occurredAt ||
+    byLines;
+  const winner = lead > 0 ? purchase : stored;
+  const otherDays = [...new Set([...order.otherDays, stored.day, purchase.day])]
+    .filter((day) => day !== winner.day)
+    .sort((a, b) => a - b)
+    .slice(0, MAX_OTHER_DAYS);
+  const unchanged = winner === stored && `${otherDays}` === `${order.otherDays}`;
+  return { order: unchanged ? order : { ...order, purchase: winner, otherDays }, conflict: byLines !== 0 };
 }
 
 function mergeRefund(order: Order, refund: Refund): Merged {

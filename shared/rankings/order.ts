@@ -24,13 +24,15 @@ export interface Refund {
 /** All that is known of one order or credit. It depends on the set of events only, never on their sequence. */
 export interface Order {
   purchase: Purchase | undefined;
+  /** The days of the purchases that lost, ascending. They are sealed with the order, or a replay would count. */
+  otherDays: number[];
   /** Sorted by id. */
   refunds: Refund[];
   /** Voids purchases up to this revision; Infinity if the cancel is final. */
   cancelled: number | undefined;
 }
 
-export const UNKNOWN_ORDER: Order = { purchase: undefined, refunds: [], cancelled: undefined };
+export const UNKNOWN_ORDER: Order = { purchase: undefined, otherDays: [], refunds: [], cancelled: undefined };
 
 export interface Figures {
   productId: string;
@@ -42,9 +44,11 @@ export function isVoid({ purchase, cancelled }: Order): boolean {
   return cancelled !== undefined && (purchase === undefined || purchase.revision <= cancelled);
 }
 
-/** What an order adds to its day, after refunds. */
+/** What each line of an order adds to its day, after refunds. */
 export function netFigures(order: Order): Figures[] {
-  if (!order.purchase || isVoid(order)) return [];
+  if (!order.purchase) return [];
+  if (isVoid(order))
+    return order.purchase.lines.map(({ productId }) => ({ productId, units: 0, revenue: 0 }));
   const refunded =
     order.refunds.length > 0 ? sumByProduct(order.refunds.flatMap(({ lines }) => lines)) : undefined;
 

@@ -31,7 +31,7 @@ function monthOf(day: number): DayRange {
 
 function parseDay(text: string): number {
   const day = Date.parse(text) / DAY_MS;
-  if (!/^[1-9]\d{3}-\d\d-\d\d$/.test(text) || Number.isNaN(day) || isoDate(day) !== text) {
+  if (!/^[12]\d{3}-\d\d-\d\d$/.test(text) || Number.isNaN(day) || isoDate(day) !== text) {
     throw invalid(`must be ${FORMS}`);
   }
   return day;
@@ -62,7 +62,7 @@ export function parsePeriod(period: string, today: number): DayRange | undefined
     case '30d':
       return { from: today - 29, to: today };
   }
-  const [, year, week, month] = /^([1-9]\d{3})(?:-W(\d\d)|(-\d\d))?$/.exec(period) ?? [];
+  const [, year, week, month] = /^([12]\d{3})(?:-W(\d\d)|(-\d\d))?$/.exec(period) ?? [];
   if (week) return parseWeek(Number(year), Number(week));
   if (month) return monthOf(parseDay(`${period}-01`));
   if (year) return { from: firstOf(Number(year), 1), to: firstOf(Number(year) + 1, 1) - 1 };

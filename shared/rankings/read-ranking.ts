@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { z } from 'zod';
+import { UnavailableError } from '../runtime/errors.js';
 import { script } from '../runtime/lua.js';
 import type { Store } from '../runtime/store.js';
 import { dayIn, isoDate } from '../runtime/time-zone.js';
@@ -12,6 +13,7 @@ import { ZoneGuesses } from './sellers.js';
 const readRanking = script<string>(import.meta.url, 'read-ranking');
 
 const BUSY_PAUSE_MS = 50;
+const GIVE_UP_MS = 30_000;
 const ALL_TIME = { from: 0, to: 99_999_999 };
 
 type Query = z.output<typeof productQuery>;
@@ -107,6 +109,9 @@ export class RankingReader {
       if (reply.zone) this.#zones.set(sellerId, reply.zone);
       else if (reply.busy) await sleep(BUSY_PAUSE_MS);
       else if (!reply.again) return { reply, range, timeZone: zone };
+      if (performance.now() - started > GIVE_UP_MS) {
+        throw new UnavailableError('This period is still being added up; ask again to go on from here');
+      }
     }
   }
 }

@@ -3,7 +3,8 @@
  * Numbers are in base 36, and 0 is left empty.
  *
  *     record   = purchase [ "|" cancel { "|" refund } ]
- *     purchase = empty, or day "," milliseconds after that day's UTC midnight [ "," revision ] { ";" line }
+ *     purchase = empty, or day "," milliseconds after that day's UTC midnight [ "," revision { "," other day } ]
+ *                { ";" line }
  *     cancel   = empty, "!" if final, or "r" revision
  *     refund   = refund id { ";" line }
  *     line     = product id "," quantity "," amount [ "," unpriced units ]
@@ -33,13 +34,15 @@ function writeLines(lines: Line[]): string {
   return text;
 }
 
-function writePurchase({ day, occurredAt, revision, lines }: Purchase): string {
-  const time = `${dayToken(day)},${writeNumber(occurredAt - day * DAY_MS)}`;
-  return `${revision === 0 ? time : `${time},${writeNumber(revision)}`}${writeLines(lines)}`;
+function writePurchase({ day, occurredAt, revision, lines }: Purchase, otherDays: number[]): string {
+  let head = `${dayToken(day)},${writeNumber(occurredAt - day * DAY_MS)}`;
+  if (revision !== 0 || otherDays.length > 0)
+    head = [head, writeNumber(revision), ...otherDays.map(dayToken)].join(',');
+  return head + writeLines(lines);
 }
 
-export function writeRecord({ purchase, cancelled, refunds }: Order): string {
-  let text = purchase ? writePurchase(purchase) : '';
+export function writeRecord({ purchase, otherDays, cancelled, refunds }: Order): string {
+  let text = purchase ? writePurchase(purchase, otherDays) : '';
   if (cancelled === undefined && refunds.length === 0) return text;
   text += cancelled === undefined ? '|' : Number.isFinite(cancelled) ? `|r${writeNumber(cancelled)}` : '|!';
   for (const { refundId, lines } of refunds) text += `|${writeId(refundId)}${writeLines(lines)}`;
@@ -56,16 +59,20 @@ function readLine(text: string): Line {
   };
 }
 
-function readPurchase(text: string): Purchase {
+function readPurchase(text: string): Pick<Order, 'purchase' | 'otherDays'> {
+  if (!text) return { purchase: undefined, otherDays: [] };
   const [head = '', ...lines] = text.split(';');
-  const [day = 0, time = 0, revision = 0] = head.split(',').map(readNumber);
-  return { revision, occurredAt: day * DAY_MS + time, day, lines: lines.map(readLine) };
+  const [day = 0, time = 0, revision = 0, ...otherDays] = head.split(',').map(readNumber);
+  return {
+    purchase: { revision, occurredAt: day * DAY_MS + time, day, lines: lines.map(readLine) },
+    otherDays,
+  };
 }
 
 export function readRecord(text: string): Order {
-  const [purchase, cancel, ...refunds] = text.split('|');
+  const [purchase = '', cancel, ...refunds] = text.split('|');
   return {
-    purchase: purchase ? readPurchase(purchase) : undefined,
+    ...readPurchase(purchase),
     refunds: refunds.map((refund) => {
       const [refundId = '', ...lines] = refund.split(';');
       return { refundId: decodeURIComponent(refundId), lines: lines.map(readLine) };

@@ -4,7 +4,7 @@ import { script } from '../runtime/lua.js';
 import type { Store } from '../runtime/store.js';
 import { type Conflict, noteUnmatched } from './anomalies.js';
 import { Batch } from './batch.js';
-import type { Draft, OrderChange } from './draft.js';
+import { type Draft, type OrderChange, weightOf } from './draft.js';
 import type { OrderEvent } from './events.js';
 import { sellerKeys } from './keys.js';
 import { registerSellers, ZoneGuesses } from './sellers.js';
@@ -77,7 +77,7 @@ export class OrderWriter {
       let part: Part | undefined;
       for (const draft of drafts) {
         const change = draft.change(zone);
-        const size = Math.max(1, (change.length - 6) / 5);
+        const size = weightOf(change);
         if (lines + size > LINES_PER_CALL) send();
         if (!part || parts.length === 0 || draft.alone || part.drafts[0]?.alone) {
           part = { sellerId, zone, drafts: [], changes: [] };
@@ -125,7 +125,7 @@ export class OrderWriter {
     );
   }
 
-  #takeReply({ sellerId, drafts }: Part, reply: PartReply, batch: Batch): void {
+  #takeReply({ sellerId, zone, drafts }: Part, reply: PartReply, batch: Batch): void {
     if (reply.unregistered) batch.registered.add(sellerId);
     if (reply.zone) this.#zones.set(sellerId, reply.zone);
 
@@ -144,7 +144,7 @@ export class OrderWriter {
       } else if (verdict === 'repeat') {
         batch.settle(draft, (outcome) => (outcome.kind === 'applied' ? REPEAT : outcome));
       } else {
-        if (verdict === 'sealed') draft.refuseSealed();
+        if (verdict === 'sealed') draft.refuseSealed(zone);
         else draft.learn(verdict[0]);
         batch.again(sellerId, draft);
       }

@@ -92,3 +92,16 @@ test('a seller that cannot be swept is reported, and the others are swept', asyn
     faults: [{ sellerId: 'a', reason: expect.stringContaining('WRONGTYPE') }],
   });
 });
+
+test('an order seals every day that it was dated on, so replaying its history counts nothing', async () => {
+  const { writeOn, sweepOn, apply, units, client } = await shopInTime('standalone');
+  const versions = [0, 2, 1].map((revision) =>
+    purchase('o1', { A: 5 - revision }, { revision, occurredAt: `2024-07-0${revision + 1}T12:00:00Z` }),
+  );
+  for (const version of versions) await writeOn(-100, version);
+  await sweepOn(0);
+  expect((await client.seller('s')).sealedDays).toEqual(['2024-07-01', '2024-07-02', '2024-07-03']);
+  const rejected = await apply(Array(30).fill(versions).flat());
+  expect(rejected.filter(({ reason }) => reason.startsWith('day is sealed'))).toHaveLength(90);
+  expect(await units()).toEqual({ A: 3 });
+});

@@ -14,12 +14,15 @@ while bucket < buckets and seen < STEP do
   local entries
   cursor, entries = unpack(redis.call('HSCAN', key, cursor, 'COUNT', STEP))
   for i = 1, #entries, 2 do
-    local field, stamp, day = entries[i], entries[i + 1]:match('^(%w+) ([^,|]*)')
+    local field, stamp, head = entries[i], entries[i + 1]:match('^(%w+) ([^;|]*)')
     if tonumber(stamp, 36) < cutoff then
-      if day == '' then
+      if head == '' then
         redis.call('ZREM', base .. ':unmatched', field)
-      elseif redis.call('SADD', base .. ':sealed', day) == 1 then
-        redis.call('HSET', meta, 'sealed', '1')
+      else
+        -- The head without its time and revision: the order's day, and any others that it was dated on.
+        for day in head:gsub(',[^,]*,?[^,]*', '', 1):gmatch('[^,]+') do
+          if redis.call('SADD', base .. ':sealed', day) == 1 then redis.call('HSET', meta, 'sealed', '1') end
+        end
       end
       forgotten = forgotten + redis.call('HDEL', key, field)
     end
