@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Event } from '../catalogue.js';
 import { UnavailableError } from '../runtime/errors.js';
 import { MAX_JOB_BYTES, MAX_JOB_EVENTS } from '../runtime/events.js';
@@ -82,8 +83,9 @@ export class Producer {
     });
   }
 
-  /** Resolves when every send so far has succeeded or failed. */
+  /** Resolves when every send so far has succeeded or failed, and whatever is sent next gets a later stamp. */
   async settled(): Promise<void> {
     await Promise.allSettled(this.#storing);
+    await sleep(this.stamps.leadMs(Date.now()));
   }
 }

@@ -59,7 +59,7 @@ test('stamps increase strictly per subject, and stay near the clock under any lo
   for (let n = 0; n < 300_000; n++) {
     const [subject, now] = [`${n % 1000}`, 1e12 + Math.floor(n / 100)];
     const stamp = stamps.next(() => subject, now);
-    if (stamp <= latest.get(subject) || stamp < now || stamp > now + 6000)
+    if (stamp <= latest.get(subject) || stamp < now || stamp > now + 1010)
       expect.fail(`stamp ${n} is ${stamp} at ${now}`);
     latest.set(subject, stamp);
   }
@@ -106,4 +106,22 @@ test('a client under the wrong key names is told so', async () => {
   const client = createClient({ redisUrl: env.REDIS_URL, keyPrefix: env.KEY_PREFIX, hashTags: true });
   onTestFinished(() => client.close());
   await expect(client.send(unstamped('o1'))).rejects.toThrow('written with HASH_TAGS=false');
+});
+
+test('one very busy subject leaves the stamps of others near the clock', () => {
+  const stamps = new Stamps();
+  for (let n = 0; n < 200_000; n++) stamps.next(() => 'busy', 1e12 + Math.floor(n / 2));
+  const now = 1e12 + 110_000;
+  expect(stamps.next(() => 'other', now)).toBe(now);
+  expect(stamps.next(() => 'busy', now)).toBe(1e12 + 200_000);
+});
+
+test('what is sent after a client has closed is stamped later than all it sent', async () => {
+  const { env, store, client } = await testFleet();
+  const first = createClient({ redisUrl: env.REDIS_URL, keyPrefix: env.KEY_PREFIX });
+  await first.send(Array.from({ length: 3000 }, (_, n) => delist(n)));
+  await first.close();
+  await client.send(delist('last'));
+  const times = (await stored(store, 'delist')).flat().map(({ occurredAt }) => Date.parse(occurredAt));
+  expect(times.pop()).toBeGreaterThan(Math.max(...times));
 });
