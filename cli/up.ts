@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { Command, InvalidArgumentError } from 'commander';
 import { type Config, loadConfig } from '../shared/runtime/config.js';
+import { OrdertallyError } from '../shared/runtime/errors.js';
 import { PROCESSES } from '../workers/index.js';
 import { checkAccessSettings, publicOrigin } from '../workers/web/access/settings.js';
 import { homePath } from './local/home.js';
@@ -57,14 +58,16 @@ export const command = new Command('up')
   .action(async (options: Options) => {
     // Checked before anything is fetched or started.
     const config = loadConfig({ ...process.env, REDIS_URL: process.env.REDIS_URL || 'redis://127.0.0.1' });
-    const hasWeb = (options.only ?? NAMES).includes('web') && options.scale?.web !== 0;
+    const names = (options.only ?? NAMES).filter((name) => options.scale?.[name] !== 0);
+    if (names.length === 0) throw new OrdertallyError('--only and --scale leave no process to run');
+    const hasWeb = names.includes('web');
     if (hasWeb) checkAccessSettings(config);
     const redis = process.env.REDIS_URL ? undefined : await startPrivateRedis();
     if (redis) console.error(`Private Redis at ${redis.url}, with its data in ${homePath('data')}`);
 
     const supervisor = new Supervisor({ ...process.env, ...(redis && { REDIS_URL: redis.url }) });
     const stopping = new AbortController();
-    const stopped = once(stopping.signal, 'abort');
+    const stopped = Promise.race([once(stopping.signal, 'abort'), ...(redis ? [redis.lost] : [])]);
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => stopping.abort());
     try {
       await Promise.race([startAll(supervisor, options, config), stopped]);

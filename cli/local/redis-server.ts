@@ -9,6 +9,7 @@ export interface RedisServer {
   url: string;
   port: number;
   child: ChildProcess;
+  ended: Promise<unknown>;
   stop(signal?: NodeJS.Signals): Promise<void>;
 }
 
@@ -64,6 +65,7 @@ export async function startRedisServer(
     url: `redis://127.0.0.1:${port}`,
     port,
     child,
+    ended: exited,
     async stop(signal = 'SIGTERM') {
       child.kill(signal);
       await exited;

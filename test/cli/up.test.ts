@@ -76,3 +76,22 @@ test('data in another format stops the boot', async () => {
   expect(status).toBe(1);
   expect(stderr).toMatch(/holds data in format 2.*purchase process could not start/s);
 });
+
+test('up starts its Redis again if it dies, and never a second one on the same files', async () => {
+  const env = privateHome();
+  const first = up(['--only', 'delist'], env);
+  await first.ready;
+  const [url] = await first.printed(/redis:\/\/[\d.:]+/);
+  const redisPid = () =>
+    onServer(url, async (redis) => Number(/process_id:(\d+)/.exec(await redis.info('server'))[1]));
+  const killed = await redisPid();
+  process.kill(killed, 'SIGKILL');
+  await expect.poll(redisPid).not.toBe(killed);
+
+  const frozen = await redisPid();
+  process.kill(frozen, 'SIGSTOP');
+  const second = up(['--only', 'delist'], env);
+  const found = await second.printed(/redis:\/\/[\d.:]+/).finally(() => process.kill(frozen, 'SIGCONT'));
+  await second.ready;
+  expect(found[0]).toBe(url);
+});
