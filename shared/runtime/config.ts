@@ -29,6 +29,11 @@ function duration(fallback: string): z.ZodType<number, string | undefined> {
     );
 }
 
+/** Node's timers fire at once when set beyond 24 days. */
+function timeout(fallback: string): z.ZodType<number, string | undefined> {
+  return duration(fallback).refine((value) => value <= ms('1d'), 'must be at most 1d');
+}
+
 const file = z
   .string()
   .transform((path, context) => {
@@ -69,12 +74,12 @@ const environment = z
       .optional(),
     ROW_TABLE: z.string().optional(),
     ROW_KEY: z.string().default('id'),
-    ROW_TIMEOUT: duration('5s'),
+    ROW_TIMEOUT: timeout('5s'),
     ROW_CONCURRENCY: count(1, 1000).default(16),
 
     CONCURRENCY: count(1, 10_000).default(200),
     JOB_ATTEMPTS: count(1, 30).default(5),
-    JOB_TIMEOUT: duration('30s'),
+    JOB_TIMEOUT: timeout('30s'),
     FAILED_RETENTION: duration('30d'),
     STUCK_AFTER: duration('60s'),
     HEALTH_PORT: count(1, 65_535).optional(),

@@ -50,6 +50,11 @@ function parseInstant(text: string): number {
   return Date.parse(text.startsWith('60', 17) ? strict.replace(/:60(\.\d+)?/, ':59.999') : strict);
 }
 
+export function faultInTime(time: number): string | undefined {
+  if (!(time >= EARLIEST)) return 'is before 1900';
+  return time > Date.now() + DAY_MS ? 'is more than a day ahead' : undefined;
+}
+
 const INSTANT = 'an RFC 3339 time with an offset, such as 2026-12-25T10:00:00Z';
 
 /** Parses to milliseconds since the epoch. */
@@ -59,8 +64,8 @@ export const occurredAt = z
   .transform((text, context): number => {
     const time = parseInstant(text);
     if (Number.isNaN(time)) return refuse(context, `must be ${INSTANT}`);
-    if (time < EARLIEST) return refuse(context, 'is before 1900');
-    return time > Date.now() + DAY_MS ? refuse(context, 'is more than a day ahead') : time;
+    const fault = faultInTime(time);
+    return fault ? refuse(context, fault) : time;
   })
   .nullish();
 

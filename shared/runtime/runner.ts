@@ -4,6 +4,7 @@ import { Batcher } from './batcher.js';
 import type { Context, Service } from './context.js';
 import { InvalidInputError } from './errors.js';
 import { type BaseEvent, MAX_JOB_EVENTS, parseEvent, type QueueEvents, type Received } from './events.js';
+import { faultInTime } from './fields.js';
 import { APPLIED, type Handler, type JobDefinition, type Outcome, rejected } from './job.js';
 import { JobMetrics } from './job-metrics.js';
 import { conclude, QueueWorker } from './queue-worker.js';
@@ -81,6 +82,8 @@ class Runner implements Service {
     const invalid = items.map((item) => {
       const { event, issues } = parseEvent(this.definition.queue.schemas, item, job.name);
       if (issues) return rejected(`invalid event: ${new InvalidInputError(issues).message}`);
+      const fault = typeof event.occurredAt === 'number' ? undefined : faultInTime(job.timestamp);
+      if (fault) return rejected(`invalid event: occurredAt: is missing, and the job's timestamp ${fault}`);
       event.occurredAt ??= job.timestamp;
       (event as Event).queuedAt = job.timestamp;
       events.push(event as Event);

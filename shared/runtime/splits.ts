@@ -5,19 +5,18 @@ import type { Store } from './store.js';
 /** An event that left its array for a job of its own: its position there, and the new job's id. */
 export type Split = [index: number, jobId: string];
 
-const ID_START = 'split-';
 const KEEP_SECONDS = 3600;
 
 const splitsKey = (store: Store, queue: string, jobId: string): string =>
   store.keyspace.internal(`splits:${queue}:${jobId}`);
 
 /** A split job holds one event even if its data is an array, or a nested array would be applied. */
-export const isSplit = (job: Job): boolean => job.id?.startsWith(ID_START) ?? false;
+export const isSplit = (job: Job): boolean => /^split-[0-9a-f]{20}-\d+$/.test(job.id ?? '');
 
 /** Gives some events of an array jobs of their own. The ids are derived, so a redelivery adds none twice. */
 export async function splitOff(store: Store, job: Job, indexes: number[]): Promise<void> {
   const parent = createHash('sha1').update(`${job.timestamp} ${job.id}`).digest('hex').slice(0, 20);
-  const splits = indexes.map((index): Split => [index, `${ID_START}${parent}-${index}`]);
+  const splits = indexes.map((index): Split => [index, `split-${parent}-${index}`]);
   await store.queue(job.queueName).addBulk(
     splits.map(([index, jobId]) => ({
       name: job.name,

@@ -13,6 +13,7 @@ test('an empty variable takes its default, and durations have units', () => {
 
 test.each([
   [{ ORDER_RETENTION: '90' }, /ORDER_RETENTION: .*with its unit, such as 90d/],
+  [{ JOB_TIMEOUT: '30d' }, /JOB_TIMEOUT: must be at most 1d/],
   [{ SESSION_IDLE: 'soon' }, /SESSION_IDLE: must be a duration/],
   [{ PORT: 'web', TIME_ZONE: 'Mars/Base' }, /TIME_ZONE: must be an IANA.*\n.*PORT: must be a whole number/],
   [{ REDIS_CLUSTER: 'maybe' }, /REDIS_CLUSTER: must be true or false/],

@@ -127,3 +127,13 @@ test('completed jobs are bounded and failed ones kept, whatever the producer ask
   expect(await drain()).toHaveLength(1);
   expect(await stock.getCompletedCount()).toBeLessThanOrEqual(100);
 });
+
+test("a job's timestamp in microseconds is refused as an event's time", async () => {
+  const { stock, drain, seen } = await notes();
+  const data = [{ id: 'undated' }, { id: 'dated', occurredAt: '2024-07-01T12:00:00Z' }];
+  await stock.add('note', data, { timestamp: Date.now() * 1000, jobId: 'split-payment-7' });
+  expect((await drain()).map((job) => job.failedReason)).toEqual([
+    expect.stringContaining("job's timestamp is more than a day ahead"),
+  ]);
+  expect(seen()).toEqual(['dated']);
+});
