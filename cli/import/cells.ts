@@ -25,8 +25,8 @@ export const BLANK = new Fault('is blank');
 /** Longer than any valid id, name, number or time. */
 const MAX_CELL_LENGTH = 300;
 
-/** Exports write `="007"` or `'007` to keep a spreadsheet from reading text as a number. */
-const GUARDED = /^(?:="([^"]*)"|['`](\d+))$/;
+/** Exports write `="007"`, `'007` or `'-4.50` to keep a spreadsheet from reading a number or a formula. */
+const GUARDED = /^(?:="([^"]*)"|['`](\d+|-\d[\d.,]*))$/;
 
 export function tidy(cell: Cell | undefined = ''): Cell {
   if (typeof cell === 'number') return cell;

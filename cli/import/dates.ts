@@ -54,7 +54,18 @@ export const DATE_ORDER: Question<DateOrder> = {
   read: (text, order) => DATES[order](text),
 };
 
-const normalise = (text: string): string => text.normalize('NFKC').replace('−', '-');
+/** `10.30`, as spreadsheets write the time in India and Finland. Only after a year is it surely no date. */
+const DOTTED_CLOCK = /(?<=\d{4} )\d\d?(?:\.\d\d){1,2}(?= |$)/;
+/** Words that add nothing: the German `Uhr`, and the zone's name that JavaScript puts after an offset. */
+const AFTERWORD = / Uhr$|(?<=[+-]\d{4}) \(.+\)$/;
+
+function normalise(text: string): string {
+  return text
+    .normalize('NFKC')
+    .replace('−', '-')
+    .replace(AFTERWORD, '')
+    .replace(DOTTED_CLOCK, (clock) => clock.replaceAll('.', ':'));
+}
 
 export const datePart = (text: string): string => normalise(text).replace(CLOCK, '');
 

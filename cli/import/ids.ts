@@ -32,7 +32,7 @@ export class IdColumn {
     if (cell === '') return BLANK;
     // A spreadsheet keeps 15 digits of a number.
     if (typeof cell === 'number') return Math.abs(cell) >= 1e15 ? ROUNDED : String(cell);
-    if (/^\d+(?:[.,]\d+)?E\+\d+$/i.test(cell)) return ROUNDED;
+    if (/^(?:\d+(?:[.,]\d+)?E\+\d+|\d[.,]\d+E\d\d?)$/i.test(cell)) return ROUNDED;
     if (/^\d{4}-\d\d-\d\dT00:00:00\.000$/.test(cell)) return DATED;
     if (/^#(?:N\/A|REF!|VALUE!|NAME\?|NUM!|DIV\/0!|#+)$/.test(cell))
       return new Fault('is a spreadsheet error');

@@ -10,7 +10,7 @@ const LABELS = [
   '[A-Z]{0,3}(?!¢)\\p{Sc}',
   ...Intl.supportedValuesOf('currency'),
   'RMB|RM|Rs\\.?|Rp\\.?|kr\\.?|Fr\\.?|zł|Kč|Ft|lei|TL|руб\\.?|[元円원]',
-  'pcs?\\.?|pieces?|units?|ea|Stk\\.?|[件个個]',
+  'pcs?\\.?|pieces?|units?|ea|[Nn]os\\.?|NOS|Pcs\\.?|PCS|Stk\\.?|Stück|[件个個]',
 ].join('|');
 const LABEL = new RegExp(`^([-+(]?) ?(?:${LABELS}) ?| ?(?:${LABELS})([-)]?)$`, 'u');
 
@@ -22,10 +22,17 @@ function digitsPattern(mark: string, otherMark: string): RegExp {
 }
 const DIGITS = { '.': digitsPattern('.', ','), ',': digitsPattern(',', '.') };
 
+/** An accounting format shows zero as a dash beside the currency's sign. */
+const ACCOUNTING_ZERO = /^(?:\p{Sc}\s*-|-\s*\p{Sc})$/u;
+/** The German `12,-`, the Swiss `12.-` and the Indian `12/-` are whole amounts, not negative ones. */
+const NO_FRACTION = /(?<=\d)(?:[.,]--?| ?\/-)(?= |\p{Sc}|$)/u;
+
 function parse(text: string, mark: DecimalMark): Big | undefined {
   // NFKC would also turn ² into 2 and ½ into 1⁄2.
   if (/\p{No}/u.test(text)) return undefined;
-  const signed = text.normalize('NFKC').replace(/[−–]/g, '-').replace(LABEL, '$1$2');
+  const plain = text.normalize('NFKC').replace(/[−–]/g, '-');
+  if (ACCOUNTING_ZERO.test(plain)) return new Big(0);
+  const signed = plain.replace(NO_FRACTION, '').replace(LABEL, '$1$2');
   const negative = /^(?:- ?(.+)|(.+)-|\((.+)\))$/.exec(signed);
   const digits = negative ? (negative[1] ?? negative[2] ?? negative[3] ?? '') : signed.replace(/^\+/, '');
   const match = DIGITS[mark].exec(digits);

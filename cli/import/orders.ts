@@ -13,6 +13,7 @@ export interface OrderRows {
   cancelled: boolean;
 }
 
+const SALE_FIELDS = ['time', 'product', 'quantity', 'price', 'total'] as const;
 const SHIFTED = new Fault('has more cells than the header; a value that holds the delimiter needs quotes');
 const FOLLOWS_SHIFTED = new Fault("leaves cells to its order's first row, which was rejected");
 
@@ -44,13 +45,18 @@ function inheritTested(rows: Row[]): void {
   }
 }
 
+/** What a row sold. A status is left out, as it may have moved on between two exports. */
+function saleIn({ table: { layout }, cells }: Row): string {
+  return JSON.stringify(SALE_FIELDS.map((field) => String(layout.get(cells, field))));
+}
+
 /** Overlapping exports hold an order twice. Summing would double it, and no later import could undo that. */
 function withoutCopies(rows: Row[], report: Report): Row[] {
   if (rows[0]?.table === rows.at(-1)?.table) return rows;
   const originals = new Map<string, Reading>();
   return [...new Set(rows.map(({ table }) => table))].flatMap((table) => {
     const own = rows.filter((row) => row.table === table);
-    const content = JSON.stringify(own.map(({ cells }) => JSON.stringify(cells)).sort());
+    const content = JSON.stringify(own.map(saleIn).sort());
     const original = originals.get(content);
     if (!original) {
       originals.set(content, table);
@@ -108,10 +114,9 @@ export function* ordersIn(all: Row[], onlySeller: string | undefined, report: Re
       fillDown(order.rows, 'time');
       inheritTested(order.rows);
     }
-    const distinct = withoutCopies(order.rows, report);
-    const cancelled = distinct.some(cancels);
-    const kept = distinct.filter((row) => isKept(row) || cancels(row));
-    report.counts.dropped += distinct.length - kept.length;
-    if (kept.length > 0) yield { ...order, rows: kept, cancelled };
+    const cancelled = order.rows.some(cancels);
+    const kept = order.rows.filter((row) => isKept(row) || cancels(row));
+    report.counts.dropped += order.rows.length - kept.length;
+    if (kept.length > 0) yield { ...order, rows: withoutCopies(kept, report), cancelled };
   }
 }

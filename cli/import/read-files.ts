@@ -49,6 +49,7 @@ class Reader {
     const sellers = new Set<Cell>();
     let above: Cell[] | undefined;
     let width: number | undefined;
+    const joined = { count: 0, lastLine: 0 };
 
     for await (const { line, cells: row } of rows) {
       if (row.every(isBlank)) continue;
@@ -60,6 +61,7 @@ class Reader {
       }
       if (above && layout.get(cells, 'order') === '' && continues(layout, cells, above)) {
         layout.set(cells, 'order', layout.get(above, 'order'));
+        if (!layout.isShopify) [joined.count, joined.lastLine] = [joined.count + 1, line];
       }
       above = cells;
       // Some exports end every row but the header with a delimiter.
@@ -88,6 +90,12 @@ class Reader {
       dateOrder: dateOrder.settle(),
       decimalMark: decimalMark.settle(),
     });
+    // A footer under a label that is not known looks just like a row under merged cells.
+    if (joined.count > 0) {
+      report.note(
+        `${name}: rows with no order id and no time joined the order above: ${joined.count}, the last on line ${joined.lastLine}.`,
+      );
+    }
     for (const cell of sellers) {
       const sellerId = options.sellerId ?? ids.seller.read(cell);
       if (typeof sellerId === 'string') store.sellerIds.add(sellerId);

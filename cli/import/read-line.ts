@@ -63,6 +63,8 @@ function numberIn(row: Row, field: Field, absent: Big): Big | Fault {
 
 function readAmount(row: Row, quantity: number, decimals: number): number | Fault {
   const field = row.table.layout.has('price') ? 'price' : 'total';
+  // Amazon lists a cancelled line with no units and no price.
+  if (quantity === 0 && row.table.layout.get(row.cells, field) === '') return 0;
   const [money, discount] = [numberIn(row, field, ZERO), numberIn(row, 'discount', ZERO)];
   if (money instanceof Fault) return money;
   if (discount instanceof Fault) return discount;

@@ -40,7 +40,24 @@ describe('orders', () => {
     });
   });
 
+  test('so does one whose status changed between the exports', async () => {
+    const exported = (status: string) => `${HEADER},Status\n1,2024-03-01,A,1,1,${status}\n`;
+    const purchase = 'purchase 1 2024-03-01T00:00 A×1=100';
+    const eventsWith = async (status, flags) =>
+      (await read({ a: exported('open'), b: exported(status) }, flags)).events;
+    const cancelWhere = conditions('Status=void');
+    expect(await eventsWith('paid', { cancelWhere })).toEqual([purchase]);
+    expect(await eventsWith('paid', { where: conditions('Status=paid') })).toEqual([purchase]);
+    expect(await eventsWith('void', { cancelWhere })).toEqual(['cancel 1', purchase]);
+  });
+
+  test('rows that join the order above are pointed out', async () => {
+    const { summary } = await read(csv('1,2024-03-01,A,1,1', ',,B,1,1', ',,Yhteensä,2,2'));
+    expect(summary).toContain('joined the order above: 2, the last on line 4.');
+  });
+
   test.each([
+    ['8.20983E17,2024-03-01,A,1,1', 'is an id that a spreadsheet has rounded'],
     ['8.20983E+17,2024-03-01,A,1,1', 'column "Order": "8.20983E+17" is an id that a spreadsheet has rounded'],
     ['1,2024-03-01,"8,2E+12",1,1', 'column "SKU": "8,2E+12" is an id that a spreadsheet has rounded'],
     [',2024-03-01,A,1,1', 'column "Order" is blank'],

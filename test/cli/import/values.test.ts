@@ -21,6 +21,11 @@ describe('numbers', () => {
     ['R$ 4,50', 450],
     ['4,50 €', 450],
     ['Rs. 40', 4000],
+    ['Rs. 40/-', 4000],
+    ['12,- €', 1200],
+    ['Fr. 12.–', 1200],
+    [' -   € ', 0],
+    ['$ -', 0],
     ['４．５０元', 450],
     ['1.299E+03', 129900],
     ['0.145', 15],
@@ -51,12 +56,15 @@ describe('numbers', () => {
     expect([events, faults]).toEqual([[], [`a.csv, line 2: column "Price": "${price}" is not a number`]]);
   });
 
-  test.each(['-3', '(3)', '3-', '−3', '-3.0', '-3 pcs'])('a quantity of %s is a credit', async (quantity) => {
-    const { events } = await read(
-      csv(...['2', '-$2.00', '($2)'].map((price) => `1,2024-03-01,A,${quantity},${price}`)),
-    );
-    expect(events).toEqual(['credit 1 2024-03-01T00:00 A×9=1800']);
-  });
+  test.each(['-3', '(3)', '3-', '−3', '-3.0', '-3 pcs', '-3 Stück', '-3 Nos', "'-3"])(
+    'a quantity of %s is a credit',
+    async (quantity) => {
+      const { events } = await read(
+        csv(...['2', '-$2.00', '($2)'].map((price) => `1,2024-03-01,A,${quantity},${price}`)),
+      );
+      expect(events).toEqual(['credit 1 2024-03-01T00:00 A×9=1800']);
+    },
+  );
 
   test("a row's total is rounded once, half away from zero", async () => {
     const content = csv('1,2024-03-01,A,1,1.005', '1,2024-03-01,B,3,0.335', '2,2024-03-01,A,-1,1.005');
@@ -71,6 +79,11 @@ describe('numbers', () => {
     const content = csv('1,2024-03-01,A,6.0,9.00');
     expect((await read(content, { price: undefined, total: 'Price' })).events[0]).toMatch('A×6=900');
     expect((await read(content, { quantity: undefined })).events[0]).toMatch('A×1=900');
+  });
+
+  test('a row with no units needs no price', async () => {
+    const { events, faults } = await read(csv('1,2024-03-01,A,0,'));
+    expect([events, faults]).toEqual([['purchase 1 2024-03-01T00:00 A×0=0'], []]);
   });
 
   test('the decimal mark is settled by any row, or by the flag', async () => {
@@ -94,6 +107,10 @@ describe('times', () => {
     ['2025-12-06 10:37:33 UTC', '2025-12-06T10:37:33'],
     ['2017/1/1 1:33', '2017-01-01T01:33'],
     ['2017年1月2日 下午1:33', '2017-01-02T13:33'],
+    ['28.11.2019 10:05 Uhr', '2019-11-28T10:05'],
+    ['28-11-2019 10.30', '2019-11-28T10:30'],
+    ['28-11-2019 1.30.15 PM', '2019-11-28T13:30:15'],
+    ['Mon Mar 03 2025 14:05:00 GMT+0100 (Central European Standard Time)', '2025-03-03T13:05'],
     ['28.11.2019', '2019-11-28T00:00'],
     ['12/13/2010 12:26 AM', '2010-12-13T00:26'],
     ['12/13/10, 8:26\u202fPM', '2010-12-13T20:26'],
