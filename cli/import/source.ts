@@ -7,12 +7,19 @@ import { messageOf, OrdertallyError } from '../../shared/runtime/errors.js';
 const MAX_LINES = 2_000_000;
 const MAX_MEGABYTES = 500;
 export const MAX_ROW_BYTES = 1e6;
-export const MAX_WORKBOOK_MEGABYTES = 100;
+/** The workbook reader needs about ten times this in memory. */
+export const MAX_WORKBOOK_MEGABYTES = 50;
 export const LIMITS = `${MAX_LINES.toLocaleString('en')} lines and ${MAX_MEGABYTES} MB a call, and ${MAX_WORKBOOK_MEGABYTES} MB a workbook, all unpacked`;
 
-export function tooLarge(name: string): OrdertallyError {
+function tooLarge(name: string): OrdertallyError {
   return new OrdertallyError(
     `${name} takes the import past its limits: ${LIMITS}. Import it in parts, each order whole in one part`,
+  );
+}
+
+export function workbookTooLarge(name: string): OrdertallyError {
+  return new OrdertallyError(
+    `${name} unpacks to more than ${MAX_WORKBOOK_MEGABYTES} MB, the limit for a workbook. Save it as CSV, which may have ${MAX_LINES.toLocaleString('en')} lines`,
   );
 }
 

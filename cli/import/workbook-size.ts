@@ -1,8 +1,8 @@
 import { strFromU8, unzipSync } from 'fflate';
 import { OrdertallyError } from '../../shared/runtime/errors.js';
-import { MAX_WORKBOOK_MEGABYTES, tooLarge } from './source.js';
+import { MAX_WORKBOOK_MEGABYTES, workbookTooLarge } from './source.js';
 
-const MAX_CELLS = 20_000_000;
+const MAX_CELLS = 10_000_000;
 const FILLED_CELL = /<(?:\w+:)?c (?:[^<>]* )?r="([A-Z]{1,3})(\d+)"[^<>/]*>/g;
 
 /** The rectangle from A1 to the last row and column that hold a value. */
@@ -31,7 +31,7 @@ export function checkWorkbookSize(name: string, archive: Buffer): number {
     throw new OrdertallyError(`${name} is a zip archive but no .xlsx workbook; unpack it, or save it as CSV`);
   }
   const unpacked = [...sizes.values()].reduce((sum, size) => sum + size, 0);
-  if (unpacked > MAX_WORKBOOK_MEGABYTES * 1e6) throw tooLarge(name);
+  if (unpacked > MAX_WORKBOOK_MEGABYTES * 1e6) throw workbookTooLarge(name);
 
   const sheets = unzipSync(archive, { filter: (entry) => entry.name.startsWith('xl/worksheets/') });
   if (Object.values(sheets).reduce((sum, sheet) => sum + cellsSpanned(sheet), 0) <= MAX_CELLS)

@@ -1,10 +1,11 @@
 import { buffer } from 'node:stream/consumers';
+import { setFlagsFromString } from 'node:v8';
 import readWorkbook, { type Row, type Sheet } from 'read-excel-file/node';
 import { messageOf, OrdertallyError } from '../../shared/runtime/errors.js';
 import { type Cell, fold, quote, type Table, type TableRow } from './cells.js';
 import { chooseHeader, MAX_TITLE_ROWS, missingColumns } from './header.js';
 import type { ImportOptions } from './options.js';
-import { type Allowance, MAX_WORKBOOK_MEGABYTES, type Source, tooLarge } from './source.js';
+import { type Allowance, MAX_WORKBOOK_MEGABYTES, type Source, workbookTooLarge } from './source.js';
 import { checkWorkbookSize } from './workbook-size.js';
 
 function toCell(value: Row[number]): Cell {
@@ -15,7 +16,9 @@ function toCell(value: Row[number]): Cell {
 }
 
 async function readSheets({ name, size, bytes }: Source, allowance: Allowance): Promise<Sheet[]> {
-  if (size > MAX_WORKBOOK_MEGABYTES * 1e6) throw tooLarge(name);
+  if (size > MAX_WORKBOOK_MEGABYTES * 1e6) throw workbookTooLarge(name);
+  // The reader makes much garbage, and V8 would let the heap grow fourfold between collections.
+  setFlagsFromString('--heap-growing-percent=20');
   const archive = await buffer(bytes());
   try {
     allowance.take(name, checkWorkbookSize(name, archive) - size, 0);

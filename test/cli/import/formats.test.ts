@@ -154,8 +154,8 @@ describe('limits', () => {
   test('a workbook is refused by its unpacked size, and by its extent', async () => {
     const large = Buffer.from(workbook({ Orders: [[randomBytes(150_000).toString('hex')]] }));
     // The unpacked size of the last entry in the archive's index.
-    large.writeUInt32LE(101e6, large.lastIndexOf('PK\x01\x02') + 24);
-    await expect(read(large)).rejects.toThrow(LIMIT);
+    large.writeUInt32LE(51e6, large.lastIndexOf('PK\x01\x02') + 24);
+    await expect(read(large)).rejects.toThrow(/more than 50 MB.*Save it as CSV/);
     const stray = workbook({ Orders: '<row r="900000"><c r="XFD900000"><v>1</v></c></row>' });
     await expect(read(stray)).rejects.toThrow('stray value');
   });
