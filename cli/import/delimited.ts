@@ -32,11 +32,20 @@ function firstRecord(text: string, delimiter: string): string[] {
   }
 }
 
+/**
+ * Whether a lone opening quote has swallowed the rows up to the next quote. A note of several lines may start with
+ * a quote too, but it leaves its row as wide as the header, and does not hold a row's worth of delimiters.
+ */
+function swallowsRows(cell: string, cells: string[], delimiter: string, width: number): boolean {
+  return /^"[^"]*[\r\n]/.test(cell) && (cells.length !== width || cell.split(delimiter).length >= width);
+}
+
 async function* records(
   name: string,
   text: Readable,
   delimiter: string,
   from: number,
+  width: number,
 ): AsyncGenerator<TableRow> {
   let line = from;
   const broken = (at: number): OrdertallyError =>
@@ -47,8 +56,7 @@ async function* records(
       const start = line++;
       for (const cell of cells) {
         if (!cell.includes('\n') && !cell.includes('\r')) continue;
-        // A lone opening quote has swallowed the rows up to the next quote.
-        if (/^"[^"]*[\r\n]/.test(cell)) throw broken(start);
+        if (swallowsRows(cell, cells, delimiter, width)) throw broken(start);
         line += cell.match(LINE_END)?.length ?? 0;
       }
       if (start > from) yield { line: start, cells: cells.map(unquote) };
@@ -85,5 +93,5 @@ export async function readDelimited(
     yield head.slice(start);
     yield* text;
   })();
-  return { name, header, rows: records(name, Readable.from(body), delimiter, line) };
+  return { name, header, rows: records(name, Readable.from(body), delimiter, line, header.length) };
 }

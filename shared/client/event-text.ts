@@ -54,8 +54,8 @@ function parsePieces(pieces: string[], hint: string): EventText {
 }
 
 /**
- * Reads one JSON event or an array of them, laid out in any way; NDJSON; or indented events one after another,
- * as jq prints them. Blank text holds no events.
+ * Reads one JSON event or an array of them, laid out in any way; NDJSON; or indented events or arrays one after
+ * another, as jq prints them. Blank text holds no events.
  */
 export function parseEventText(text: string): EventText {
   const body = text.replace(/^\uFEFF/, '');
@@ -66,6 +66,6 @@ export function parseEventText(text: string): EventText {
   const rows = body.split(LINE_END);
   const first = rows.find((row) => row.trim() !== '')?.trim() ?? '';
   if (/^[{[]/.test(first) && /[\]}]$/.test(first)) return parsePieces(rows, '');
-  const indented = rows.join('\n').split(/(?<=\n\})\n/);
+  const indented = rows.join('\n').split(first.startsWith('[') ? /(?<=\n\])\n/ : /(?<=\n\})\n/);
   return parsePieces(indented, '; send one event, an array of events, or one event a line');
 }

@@ -26,6 +26,7 @@ describe('event text', () => {
     ],
     ['an array on a line', ndjson([[a, b], a]), { events: [a, b, a], lines: [1, 1, 2] }],
     ['indented events', `${indented(a)}\n\n${indented(b)}\n`, { events: [a, b], lines: [1, 13] }],
+    ['indented arrays', `${indented([a, b])}\n${indented([a])}\n`, { events: [a, b, a] }],
     ['nothing', ' \n', { events: [] }],
   ])('%s', (_name, text, expected) => {
     expect(parseEventText(text)).toMatchObject(expected);

@@ -46,6 +46,7 @@ describe('text files', () => {
       'guarded ids': CLEAN.replace('007', '="007"').replace('1002', "'1002"),
       'ids from a data frame': CLEAN.replace(/^100\d/gm, '$&.0'),
       'ids with thousands commas': CLEAN.replace(/^1(00\d)/gm, '"1,$1"'),
+      'a note of two lines that starts with a quote': `${HEADER},Note\n${ROWS.join(',"""Enjoy,\nMum"" on the card"\n')},\n`,
       'merged order cells': csv(ROWS[0], ',,007,1,12.00', ROWS[2]),
     }),
   )('%s', async (_name, content) => {
@@ -86,6 +87,7 @@ describe('text files', () => {
       'Title\nOrder,Date,Item,Qty,Price\n',
       '"SKU" (--product). Its columns are "Order", "Date", "Item", "Qty", "Price"',
     ],
+    [csv(ROWS[0], '2,2024-03-01,"Mug,1,2', '"3",2024-03-01,Tea,1,2'), 'line 3: a quote is never closed'],
     [`${HEADER},Qty\n`, 'several columns "Qty" (--quantity)'],
     ['', 'is empty'],
     ['\n \n', 'is empty'],
