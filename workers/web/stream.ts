@@ -1,3 +1,4 @@
+import type { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fastifySSE, type SSEReplyInterface } from '@fastify/sse';
 import { z } from 'zod';
@@ -29,21 +30,36 @@ function notifier(sse: SSEReplyInterface, sellerId: string): () => void {
   };
 }
 
+/** Once for each lost connection, and not for each attempt to get it back. */
+function onBreak(connection: EventEmitter & { status: string }, listener: () => void): void {
+  const watch = (): void => void connection.once('close', listener);
+  connection.on('ready', watch);
+  if (connection.status === 'ready') watch();
+}
+
 export const streamRoutes: Routes = async (app, { store, closing }) => {
   await app.register(fastifySSE, { heartbeatInterval: 15_000 });
   const feed = new Feed(store);
-  /** Each open stream, with the seller whose link opened it. */
-  const streams = new Map<SSEReplyInterface, string | undefined>();
+  /** Each open stream; `linked` is the seller whose link opened it. */
+  const streams = new Map<SSEReplyInterface, { linked: string | undefined; notify(): void }>();
   closing.addEventListener('abort', () => {
     for (const sse of streams.keys()) sse.close();
   });
   app.addHook('onClose', async () => feed.close());
 
+  // Silence would pass for "nothing has sold". A reader who reads again finds out that Redis is away.
+  onBreak(store.redis, () => {
+    for (const { notify } of streams.values()) notify();
+  });
+
   function checkRoom(linked: string | undefined): void {
     if (streams.size >= MAX_STREAMS || closing.aborted) {
       throw new HttpError(503, 'This process takes no more streams');
     }
-    if (linked && [...streams.values()].filter((other) => other === linked).length >= MAX_LINK_STREAMS) {
+    if (
+      linked &&
+      [...streams.values()].filter((other) => other.linked === linked).length >= MAX_LINK_STREAMS
+    ) {
       throw new HttpError(429, `The seller's links have ${MAX_LINK_STREAMS} streams open already`);
     }
   }
@@ -70,14 +86,15 @@ export const streamRoutes: Routes = async (app, { store, closing }) => {
       checkRoom(grant?.sellerId);
       // The connection ends with the stream; left open, it would hold up a shutdown.
       reply.header('connection', 'close');
+      let listening = false;
       const expiry = grant && setTimeout(() => sse.close(), Math.min(grant.expiresAt - Date.now(), DAY_MS));
-      streams.set(sse, grant?.sellerId);
+      const notify = notifier(sse, sellerId);
+      streams.set(sse, { linked: grant?.sellerId, notify: () => listening && notify() });
       sse.onClose(() => {
         streams.delete(sse);
         clearTimeout(expiry);
       });
 
-      const notify = notifier(sse, sellerId);
       const unsubscribe = await feed.add(`seller:${sellerId}`, false, { onChange: notify, onResume: notify });
       if (!sse.isConnected || reply.raw.destroyed) {
         await unsubscribe();
@@ -85,6 +102,7 @@ export const streamRoutes: Routes = async (app, { store, closing }) => {
       }
       sse.onClose(unsubscribe);
       sse.keepAlive();
+      listening = true;
       await sse.send({ event: 'ready', data: { sellerId }, retry: 1000 });
     },
   );

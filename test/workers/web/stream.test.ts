@@ -38,12 +38,13 @@ test('a burst of changes is coalesced, and a reader who leaves is unsubscribed',
   await expect.poll(() => redis.pubsub('CHANNELS', `${prefix}*`)).toEqual([]);
 });
 
-test('after an outage the stream says to read again', async () => {
+test('the stream says to read again when an outage starts, and when it ends', async () => {
   const { origin, server } = await fragileSite();
   const stream = await listen(origin);
   await server.kill();
-  await server.restart();
   await expect.poll(() => stream.count('change')).toBe(1);
+  await server.restart();
+  await expect.poll(() => stream.count('change')).toBe(2);
 });
 
 test("a link's streams are bounded, and end when it expires", async () => {
