@@ -9,6 +9,8 @@ export function switchQueues(verb: 'pause' | 'resume', description: string): Com
     .addArgument(new Argument('[queues...]', 'every queue if none is named').choices(QUEUE_NAMES))
     .action((named: string[]) =>
       withStore(async (store) => {
+        // Workers write on past `maxmemory`, so stopping them must be possible there too.
+        store.allowOverdraft();
         for (const name of named.length > 0 ? new Set(named) : QUEUE_NAMES) {
           await store.write(() => store.queue(name)[verb]());
           console.log(`${verb === 'pause' ? 'Paused' : 'Resumed'} ${name}`);

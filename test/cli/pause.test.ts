@@ -1,10 +1,11 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { QUEUE_NAMES } from '../../shared/catalogue.js';
 import { checkFormat } from '../../shared/runtime/format.js';
 import { delist, purchase } from '../rankings/events.js';
 import { shop } from '../rankings/shop.js';
 import { TARGETS, testFleet } from '../support/fleet.js';
 import { runCli } from '../support/processes.js';
+import { spawnRedis } from '../support/servers.js';
 
 async function pausedQueues({ store }) {
   const paused = await Promise.all(QUEUE_NAMES.map((name) => store.queue(name).isPaused()));
@@ -41,5 +42,16 @@ test('an unknown queue, or the other set of key names, is refused', async () => 
   expect(unknown).toMatchObject({ status: 1, stderr: expect.stringContaining('purchase, delist') });
   const tagged = await runCli(['pause'], { ...fleet.env, HASH_TAGS: 'true' });
   expect(tagged).toMatchObject({ status: 1, stderr: expect.stringContaining('HASH_TAGS=false') });
+  expect(await pausedQueues(fleet)).toEqual([]);
+});
+
+test('both work on a full Redis', async () => {
+  const server = await spawnRedis();
+  onTestFinished(() => server.stop());
+  const fleet = await testFleet('standalone', { REDIS_URL: server.url });
+  await fleet.redis.config('SET', 'maxmemory', '1');
+  expect(await runCli(['pause'], fleet.env)).toMatchObject({ status: 0, stderr: '' });
+  expect(await pausedQueues(fleet)).toEqual(QUEUE_NAMES);
+  expect(await runCli(['resume'], fleet.env)).toMatchObject({ status: 0, stderr: '' });
   expect(await pausedQueues(fleet)).toEqual([]);
 });
