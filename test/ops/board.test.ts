@@ -16,7 +16,11 @@ test('a failed job is found, understood and retried on the board', async () => {
 
   const page = await open(`${origin}/board`, { httpCredentials });
   await page.getByRole('link', { name: 'purchase' }).first().click();
-  await page.getByRole('link', { name: /^failed/i }).click();
+  const failed = page.getByRole('link', { name: /^failed/i });
+  const tabs = page.getByRole('link', { name: /^(latest|active|waiting|failed)/i });
+  await failed.waitFor();
+  expect((await tabs.allInnerTexts())[1]).toMatch(/^failed/i);
+  await failed.click();
   await page.getByText('lines[0].quantity: must be an integer').first().waitFor();
 
   await job.updateData(purchase('o1', { A: 1 }));

@@ -86,3 +86,11 @@ test('while Redis is away the board answers 503, and then works again', async ()
   await server.restart();
   await expect.poll(async () => (await get(API)).statusCode).toBe(200);
 });
+
+test('on a full Redis the board names the cause', async () => {
+  const { get, put, redis } = await fragileSite();
+  expect((await get(API)).statusCode).toBe(200);
+  await redis.config('SET', 'maxmemory', '1');
+  const refused = await put(`${API}/purchase/pause`);
+  expect([refused.statusCode, refused.json().message]).toEqual([503, expect.stringContaining('maxmemory')]);
+});

@@ -21,6 +21,11 @@ export class SafeAdapter extends BullMQAdapter {
     this.setFormatter('data', (data) => redactJobData(name, data));
   }
 
+  /** Failed jobs first: at the far end, their tab is out of sight on a laptop's screen. */
+  override getJobStatuses(): ReturnType<BullMQAdapter['getJobStatuses']> {
+    return ['failed', ...super.getJobStatuses().filter((status) => status !== 'failed')];
+  }
+
   override async clean(state: State, graceMs: number): Promise<void> {
     // A fixed moment, so that a busy producer cannot keep this going.
     const before = Date.now() - graceMs;

@@ -1,6 +1,7 @@
 import { createBullBoard } from '@bull-board/api';
 import { FastifyAdapter } from '@bull-board/fastify';
 import { QUEUE_NAMES } from '../../../shared/catalogue.js';
+import { messageOf, UnavailableError } from '../../../shared/runtime/errors.js';
 import { isOutage } from '../../../shared/runtime/outage.js';
 import { INLINE_STYLES } from '../access/browsers.js';
 import { statusOf } from '../errors.js';
@@ -19,9 +20,10 @@ export const boardRoutes: Routes = async (app, { store }) => {
     },
   });
   server.setErrorHandler((error) => {
-    const [status, message] = isOutage(error)
-      ? [503, `Redis at ${store.address.label} is unavailable`]
-      : [statusOf(error), error.message];
+    const [status, message] =
+      isOutage(error) && !(error instanceof UnavailableError)
+        ? [503, `Redis at ${store.address.label} is unavailable: ${messageOf(error)}`]
+        : [statusOf(error), error.message];
     // The board's type lists only the statuses that it gives itself.
     return { status: status as 500, body: { error: { key: 'ERRORS.INTERNAL_SERVER_ERROR' }, message } };
   });
