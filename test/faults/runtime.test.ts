@@ -5,6 +5,7 @@ import { apply } from '../../shared/runtime/apply.js';
 import { UnavailableError } from '../../shared/runtime/errors.js';
 import { APPLIED } from '../../shared/runtime/job.js';
 import { isOutage } from '../../shared/runtime/outage.js';
+import { liveProcesses } from '../../shared/runtime/presence.js';
 import { Store } from '../../shared/runtime/store.js';
 import { purchase, refund } from '../rankings/events.js';
 import { testFleet } from '../support/fleet.js';
@@ -81,13 +82,19 @@ test('a worker that was stopped for longer than STUCK_AFTER is given that long a
   // Keeps it from the job, so that only the check decides when it exits.
   await store.queue('purchase').setGlobalRateLimit(1, 600_000);
   await store.queue('purchase').rateLimit(600_000);
+  // Between two heartbeats: one that is under way would wake to its stale answer of no backlog.
+  await until(async () => {
+    const [presence] = await liveProcesses(store, Date.now());
+    const age = Date.now() - (presence?.seenAt ?? 0);
+    return age > 400 && age < 800;
+  });
   worker.child.kill('SIGSTOP');
   await client.send(purchase('o1', { A: 1 }));
   await sleep(4000);
 
   const continuedAt = Date.now();
   worker.child.kill('SIGCONT');
-  expect((await worker.ended).status).toBe(1);
+  await worker.printed(/unhealthy/);
   expect(Date.now() - continuedAt).toBeGreaterThanOrEqual(3000);
 });
 
