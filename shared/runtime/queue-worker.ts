@@ -37,9 +37,11 @@ export class QueueWorker extends Worker {
       // Stored on each job it takes, which shows who holds a job that hangs.
       name: `${hostname()}:${process.pid}`,
       autorun: false,
-      // A killed worker's jobs return within the lock's time and two checks: 10 s.
+      // A killed worker's jobs return within the lock's time and two checks: 8 s.
       lockDuration: 6000,
-      stalledInterval: 2000,
+      stalledInterval: 1000,
+      // Seconds until an idle worker looks again, in case a dying one took the wake-up with it.
+      drainDelay: 2,
       // Stalling says that a worker died, not that the job is bad.
       maxStalledCount: 1_000_000,
       runRetryDelay: ERROR_PAUSE_MS,
