@@ -78,10 +78,13 @@ export const scaling: Scenario = {
       const askedAt = Date.now();
       const ended = rig.crew.end(worker, 'SIGTERM');
       worker.child.kill('SIGCONT');
-      const { status } = await ended;
+      const { status, stdout } = await ended;
       times.push(Date.now() - askedAt);
       trial.require(status === 0, `${worker.name} ended with status ${status}`);
-      trial.require((await rig.heldBy(worker)).length === 0, `${worker.name} left jobs unfinished`);
+      trial.require(
+        (await rig.heldBy(worker)).length === 0,
+        `${worker.name} left jobs unfinished:\n${stdout}`,
+      );
     }
 
     for (const wanted of trial.size([3, 0, 1], [4, 1, 6, 0, 3, 1])) {

@@ -75,6 +75,8 @@ export const controlUnconfirmed: Scenario = {
     const old = await until(group.master, PATIENCE_MS);
     await cutReplication(old);
     await rig.load.send(sales());
+    // A job still in a worker's hands would be applied on the new master.
+    await rig.drained();
     await old.kill();
     await replaced(group, old);
     await rig.compare();
