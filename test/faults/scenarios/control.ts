@@ -12,8 +12,10 @@ async function runPlain(trial: Trial, faults: boolean) {
   const redis = trial.own(await spawnRedis());
   const proxy = trial.own(await spawnProxy(redis.port));
   const rig = new Rig(trial, redis.url);
+  // A short lock saves waiting after a kill, but on a busy machine it is a fault in itself.
+  const env = faults ? { REDIS_URL: proxy.url, LOCK_MS: '3000' } : { REDIS_URL: redis.url };
   async function start() {
-    const worker = spawnNode(['--import', 'tsx', PLAIN_WORKER], { REDIS_URL: proxy.url, LOCK_MS: '3000' });
+    const worker = spawnNode(['--import', 'tsx', PLAIN_WORKER], env);
     trial.own({ stop: () => worker.stop('SIGKILL') });
     await worker.printed(/started/);
     return worker;
