@@ -51,6 +51,9 @@ function open(address: RedisAddress, options: RedisOptions, enableOfflineQueue: 
       return new Cluster(address.nodes, {
         redisOptions: options,
         enableOfflineQueue,
+        // When this check finds the Cluster down, ioredis never settles `connect()`, and a BullMQ worker that
+        // awaits it takes no job again. Without it, commands get CLUSTERDOWN, which is waited out.
+        enableReadyCheck: !enableOfflineQueue,
         clusterRetryStrategy: retryStrategy,
         slotsRefreshInterval: 5000,
         // Keeps host names, which TLS certificates are checked against.

@@ -131,3 +131,18 @@ test('a write is not acknowledged if its Cluster master dies before a replica ha
   });
   await expect(dying).rejects.toThrow(/replicas confirmed/);
 });
+
+test('an idle worker takes jobs again after its Cluster was down', async () => {
+  const { url, nodes } = own(await spawnCluster({ settings: ['--cluster-node-timeout', '1000'] }));
+  const fleet = await testFleet('cluster', { REDIS_URL: url });
+  fleet.work(purchaseJobs);
+  await fleet.apply(purchase('o1', { A: 1 }));
+  const { master } = await locate(nodes, '{bull}');
+  process.kill(master.pid(), 'SIGSTOP');
+  // Long enough for BullMQ to give up its wait for a job and reconnect while the Cluster is down.
+  await sleep(9000);
+  process.kill(master.pid(), 'SIGCONT');
+
+  await until(() => fleet.client.send(purchase('o2', { B: 1 })).catch(() => false));
+  await expect.poll(() => fleet.client.order('s', 'o2'), { timeout: 15_000 }).not.toBeNull();
+});
