@@ -28,10 +28,11 @@ function parse(text: string): { value: unknown; failedAt?: undefined } | { faile
 const LINE_END = /\r\n?|\n/;
 
 /** Parses one value from each piece of the text. */
-function parsePieces(pieces: string[], hint: string): EventText {
+function parsePieces(pieces: string[], hint: string, limit: number): EventText {
   const [events, lines, issues]: [unknown[], number[], Issue[]] = [[], [], []];
   let next = 1;
   for (const piece of pieces) {
+    if (events.length > limit) break;
     const first = next;
     const lineAt = (position: number): number => first + piece.slice(0, position).split('\n').length - 1;
     next = lineAt(piece.length) + 1;
@@ -55,9 +56,9 @@ function parsePieces(pieces: string[], hint: string): EventText {
 
 /**
  * Reads one JSON event or an array of them, laid out in any way; NDJSON; or indented events or arrays one after
- * another, as jq prints them. Blank text holds no events.
+ * another, as jq prints them. Blank text holds no events. Reading may stop once it is past `limit` events.
  */
-export function parseEventText(text: string): EventText {
+export function parseEventText(text: string, limit = Number.POSITIVE_INFINITY): EventText {
   const body = text.replace(/^\uFEFF/, '');
   const whole = parse(body);
   if (whole.failedAt === undefined) {
@@ -65,7 +66,7 @@ export function parseEventText(text: string): EventText {
   }
   const rows = body.split(LINE_END);
   const first = rows.find((row) => row.trim() !== '')?.trim() ?? '';
-  if (/^[{[]/.test(first) && /[\]}]$/.test(first)) return parsePieces(rows, '');
+  if (/^[{[]/.test(first) && /[\]}]$/.test(first)) return parsePieces(rows, '', limit);
   const indented = rows.join('\n').split(first.startsWith('[') ? /(?<=\n\])\n/ : /(?<=\n\})\n/);
-  return parsePieces(indented, '; send one event, an array of events, or one event a line');
+  return parsePieces(indented, '; send one event, an array of events, or one event a line', limit);
 }

@@ -11,6 +11,7 @@ export interface Prepared {
   bytes: number;
 }
 
+const MAX_ISSUES = 10_000;
 const STAMP_AND_PUNCTUATION_BYTES = 48;
 
 function copy(input: unknown): Prepared | Issue[] {
@@ -36,7 +37,7 @@ function subjectOf(event: Event): string {
     .join(' ');
 }
 
-/** Validates all the events, naming every fault, and stamps those that state no time. */
+/** Validates all the events, naming their faults, and stamps those that state no time. */
 export function prepare(inputs: readonly unknown[], stamps: Stamps): Prepared[] {
   const prepared: Prepared[] = [];
   const issues: Issue[] = [];
@@ -44,6 +45,7 @@ export function prepare(inputs: readonly unknown[], stamps: Stamps): Prepared[] 
     const result = copy(input);
     if (Array.isArray(result)) issues.push(...result.map((issue) => ({ index, ...issue })));
     else prepared.push(result);
+    if (issues.length >= MAX_ISSUES) break;
   }
   if (issues.length > 0) throw new InvalidInputError(issues);
 

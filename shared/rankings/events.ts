@@ -16,11 +16,18 @@ const line = z.object(
 );
 const namedLine = line.extend({ name: z.string(expecting('a string')).nullish() });
 
-function linesOf<Line extends z.ZodType>(schema: Line): z.ZodArray<Line> {
-  return z
-    .array(schema, expecting(`an array of 1 to ${MAX_LINES} lines`))
-    .min(1)
-    .max(MAX_LINES);
+const MAX_BAD_LINES = 10;
+
+function linesOf<Line extends z.ZodType>(line: Line): z.ZodType<z.output<Line>[], z.input<Line>[]> {
+  // Describing a fault is slow, and one job can hold a million, so a long order is cut after its first few.
+  const upToBadLines = (lines: z.input<Line>[]): unknown => {
+    if (!Array.isArray(lines) || lines.length <= MAX_BAD_LINES || lines.length > MAX_LINES) return lines;
+    let bad = 0;
+    const last = lines.findIndex((stated) => !z.validate(line, stated) && ++bad === MAX_BAD_LINES);
+    return last < 0 ? lines : lines.slice(0, last + 1);
+  };
+  const list = z.array(line, expecting(`an array of 1 to ${MAX_LINES} lines`));
+  return z.preprocess(upToBadLines, list.min(1).max(MAX_LINES));
 }
 
 const revision = z.int(expecting('a safe integer')).nullish();

@@ -70,7 +70,11 @@ export const occurredAt = z
   .nullish();
 
 export function issuesOf(error: z.ZodError): Issue[] {
-  return error.issues.map(({ path, message }) => ({ field: z.core.toDotPath(path), message }));
+  const issues = error.issues.map(({ path, message }) => ({ field: z.core.toDotPath(path), message }));
+  // One value can break two checks that share their message.
+  return issues.filter(
+    ({ field, message }, n) => field !== issues[n - 1]?.field || message !== issues[n - 1]?.message,
+  );
 }
 
 /** Parses a caller's arguments, or throws an error that names each bad field. */

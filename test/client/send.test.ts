@@ -125,3 +125,8 @@ test('what is sent after a client has closed is stamped later than all it sent',
   const times = (await stored(store, 'delist')).flat().map(({ occurredAt }) => Date.parse(occurredAt));
   expect(times.pop()).toBeGreaterThan(Math.max(...times));
 });
+
+test('validation stops after 10,000 faults', async () => {
+  const { client } = await testFleet();
+  expect((await client.send(Array(50_000).fill({})).catch((error) => error)).issues).toHaveLength(10_000);
+});

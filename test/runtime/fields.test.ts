@@ -20,6 +20,7 @@ test.each([
   [{ lines: [line, { ...line, quantity: -1 }] }, 'lines[1].quantity', 'from 0 to 10000000'],
   [{ lines: [{ ...line, quantity: '1' }] }, 'lines[0].quantity', 'from 0 to 10000000'],
   [{ lines: [{ ...line, amount: 29.9 }] }, 'lines[0].amount', 'must be an integer'],
+  [{ lines: [{ ...line, amount: 1e20 }] }, 'lines[0].amount', 'must be an integer'],
   [{ revision: 1 }, 'occurredAt', 'required with a revision'],
   [{ occurredAt: '2024-07-01T12:00:00' }, 'occurredAt', 'with an offset'],
   [{ occurredAt: '2023-02-29T12:00:00Z' }, 'occurredAt', 'RFC 3339'],
@@ -71,3 +72,10 @@ test.each(['America/Santiago', 'Australia/Lord_Howe', 'Pacific/Apia'])(
     expect(times.filter((time) => isoDate(dayIn(timeZone, time)) !== format.format(time))).toEqual([]);
   },
 );
+
+test('of a long order, the first ten bad lines are named', () => {
+  const lines = Array.from({ length: 2000 }, (_, n) => (n < 1500 ? line : { productId: 'A' }));
+  expect(parse({ lines }).issues.map(({ field }) => field)).toEqual(
+    Array.from({ length: 10 }, (_, n) => `lines[${1500 + n}].quantity`),
+  );
+});

@@ -27,9 +27,9 @@ const waited = queued.extend({
 
 async function enqueue(client: Client, text: string): Promise<Receipt> {
   if (text.trim() === '') throw new InvalidInputError([{ field: '', message: 'the body is empty' }]);
-  const { events, lines } = parseEventText(text);
+  const { events, lines } = parseEventText(text, MAX_BODY_EVENTS);
   if (events.length > MAX_BODY_EVENTS) {
-    throw new HttpError(413, `The body holds ${events.length} events; send at most ${MAX_BODY_EVENTS}`);
+    throw new HttpError(413, `The body holds too many events; send at most ${MAX_BODY_EVENTS}`);
   }
   try {
     return await client.send(events as Event[]);
