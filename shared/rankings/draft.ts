@@ -14,7 +14,7 @@ export type OrderChange = (string | number)[];
 
 /** A change's cost to Redis, in order lines. A long record costs time even when few of its lines change. */
 export function weightOf(change: OrderChange): number {
-  return Math.max(1, (change.length - 6) / 5, (change[3] as string).length / 200);
+  return Math.max(1, change[6] as number, (change[3] as string).length / 200);
 }
 
 /**
@@ -22,9 +22,10 @@ export function weightOf(change: OrderChange): number {
  * The belief starts as "none", which is right for most orders and saves reading first.
  */
 export class Draft {
-  readonly events: OrderEvent[] = [];
+  readonly sellerId: string;
+  readonly events: OrderEvent[];
   /** Each event's position in the batch. */
-  readonly positions: number[] = [];
+  readonly positions: number[];
   /** Each event's outcome, should the change be written. */
   outcomes: Outcome[] = [];
   /** Revisions that came with two sets of lines. */
@@ -33,11 +34,25 @@ export class Draft {
   unmatched = false;
   /** To be written apart from its seller's other orders, as one of them cannot be. */
   alone = false;
+  tries = 0;
   #stored: string | undefined;
   #sealedDays: number[] | undefined;
   #winner: OrderEvent | undefined;
 
-  constructor(readonly field: string) {}
+  constructor(
+    readonly field: string,
+    event: OrderEvent,
+    position: number,
+  ) {
+    this.sellerId = event.sellerId;
+    this.events = [event];
+    this.positions = [position];
+  }
+
+  add(event: OrderEvent, position: number): void {
+    this.events.push(event);
+    this.positions.push(position);
+  }
 
   /** Takes the record that the script found; empty for none. */
   learn(record: string): void {
@@ -55,12 +70,13 @@ export class Draft {
     // Refunds and cancels nearly always have a record, so they ask for it before they change anything.
     const asking = this.#stored === undefined && !after.purchase;
     this.unmatched = !asking && !after.purchase && after !== UNKNOWN_ORDER;
-    if (asking) return [bucketOf(this.field), this.field, '?', '?', '', 0];
+    const bucket = `${bucketOf(this.field)}`;
+    if (asking) return [bucket, this.field, '?', '?', '', '', 0];
 
     const record = writeRecord(after);
     const firstDay = after.purchase && !before.purchase ? dayToken(after.purchase.day) : '';
-    const change: OrderChange = [bucketOf(this.field), this.field, this.#stored ?? '', record, firstDay];
-    change.push(after.purchase ? dayStamp(after.purchase.day) : 0);
+    const day = after.purchase ? dayStamp(after.purchase.day) : '';
+    const change: OrderChange = [bucket, this.field, this.#stored ?? '', record, firstDay, day, 0];
     if (after !== before) this.#addEffects(change, before, after);
     return change;
   }
@@ -89,27 +105,26 @@ export class Draft {
   #addEffects(change: OrderChange, before: Order, after: Order): void {
     if (!after.purchase) return;
     const sign = this.events[0]?.type === 'credit' ? -1 : 1;
-    const day = dayStamp(after.purchase.day);
+    const add = (day: number, productId: string, units: number, revenue: number, name = ''): void => {
+      change.push(dayStamp(day), productId, `${sign * units}`, `${sign * revenue}`, name);
+      (change[6] as number)++;
+    };
+    const { day } = after.purchase;
     const [was, is] = [netFigures(before), netFigures(after)];
 
     if (before.purchase === after.purchase) {
-      for (const [index, { productId, units, revenue }] of is.entries()) {
-        const [moreUnits, moreRevenue] = [
-          units - (was[index]?.units ?? 0),
-          revenue - (was[index]?.revenue ?? 0),
-        ];
-        if (moreUnits !== 0 || moreRevenue !== 0)
-          change.push(day, productId, sign * moreUnits, sign * moreRevenue, '');
+      for (const [index, figures] of is.entries()) {
+        const units = figures.units - (was[index]?.units ?? 0);
+        const revenue = figures.revenue - (was[index]?.revenue ?? 0);
+        if (units !== 0 || revenue !== 0) add(day, figures.productId, units, revenue);
       }
       return;
     }
-    const oldDay = before.purchase ? dayStamp(before.purchase.day) : 0;
     for (const { productId, units, revenue } of was)
-      change.push(oldDay, productId, -sign * units, -sign * revenue, '');
+      add(before.purchase?.day ?? day, productId, -units, -revenue);
     const names = namesIn(this.#winner);
-    for (const { productId, units, revenue } of is) {
-      change.push(day, productId, sign * units, sign * revenue, names?.get(productId) ?? '');
-    }
+    for (const { productId, units, revenue } of is)
+      add(day, productId, units, revenue, names?.get(productId));
   }
 }
 

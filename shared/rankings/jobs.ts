@@ -10,7 +10,7 @@ import { OrderWriter } from './write-orders.js';
 export const purchaseJobs = defineJobs({
   queue: purchaseQueue,
   // Part of a write's cost is per seller, so a batch should hold several orders of each.
-  batchSize: 8000,
+  batchSize: 24_000,
   open({ store, config, log, metrics }) {
     const counter = new Counter({
       name: 'ordertally_conflicts_total',

@@ -92,7 +92,7 @@ export class RankingReader {
     for (;;) {
       const zone = this.#zones.get(sellerId);
       const range = rangeOn(dayIn(zone, now));
-      const days = range ? { from: dayStamp(range.from), to: dayStamp(range.to) } : ALL_TIME;
+      const days = range ? { from: Number(dayStamp(range.from)), to: Number(dayStamp(range.to)) } : ALL_TIME;
       const seconds = Math.floor((now + performance.now() - started) / 1000);
       const input = {
         base,

@@ -4,7 +4,7 @@ import { script } from '../runtime/lua.js';
 import type { Store } from '../runtime/store.js';
 import { type Conflict, noteUnmatched } from './anomalies.js';
 import { Batch } from './batch.js';
-import { type Draft, type OrderChange, weightOf } from './draft.js';
+import { type Draft, weightOf } from './draft.js';
 import type { OrderEvent } from './events.js';
 import { sellerKeys } from './keys.js';
 import { registerSellers, ZoneGuesses } from './sellers.js';
@@ -13,15 +13,20 @@ const writeOrders = script<string>(import.meta.url, 'write-orders');
 
 /** Order lines in one script call, which bounds how long it holds Redis. One order is never split. */
 const LINES_PER_CALL = 200;
-/** A round loses only to another worker changing the same order, so running out means a storm. */
-const MAX_ROUNDS = 50;
+/** Calls under way at once. On Cluster each holds one seller, and they go to many nodes. */
+const LANES = { standalone: 4, cluster: 64 };
 
 /** Some orders of one seller, in one call. */
 interface Part {
   sellerId: string;
   zone: string;
   drafts: Draft[];
-  changes: OrderChange[];
+}
+
+interface Call {
+  parts: Part[];
+  /** The parts as the script takes them. */
+  json: string;
 }
 
 /** What the script says of a part that did not simply go through; see `lua/write-orders.lua`. */
@@ -54,59 +59,64 @@ export class OrderWriter {
 
   async handle(events: OrderEvent[], now: number): Promise<Outcome[]> {
     const batch = new Batch(events);
-    for (let round = 0; batch.pending.size > 0 && round < MAX_ROUNDS; round++) await this.#round(batch, now);
+    const lane = async (): Promise<void> => {
+      for (let call = this.#nextCall(batch); call; call = this.#nextCall(batch))
+        await this.#send(call, batch, now);
+    };
+    // All lanes are awaited even if one fails, so that none is still writing when the batch is tried again.
+    const lanes = Array.from({ length: this.store.isCluster ? LANES.cluster : LANES.standalone }, lane);
+    for (const result of await Promise.allSettled(lanes))
+      if (result.status === 'rejected') throw result.reason;
     // Again after the write: a purge in between would leave a seller that no sweep visits.
     await registerSellers(this.store, batch.registered);
     await announce(this.store, 'seller', batch.changed);
     return batch.outcomes;
   }
 
-  async #round(batch: Batch, now: number): Promise<void> {
-    const calls: Promise<void>[] = [];
-    let parts: Part[] = [];
-    let lines = 0;
-    const send = (): void => {
-      if (parts.length > 0) calls.push(this.#call(parts, batch, now));
-      parts = [];
-      lines = 0;
-    };
-
-    await registerSellers(this.store, batch.registered);
-    for (const [sellerId, drafts] of batch.takePending()) {
-      const zone = this.#zones.get(sellerId);
-      let part: Part | undefined;
-      for (const draft of drafts) {
-        const change = draft.change(zone);
-        const size = weightOf(change);
-        if (lines + size > LINES_PER_CALL) send();
-        if (!part || parts.length === 0 || draft.alone || part.drafts[0]?.alone) {
-          part = { sellerId, zone, drafts: [], changes: [] };
-          parts.push(part);
-        }
-        part.drafts.push(draft);
-        part.changes.push(change);
-        lines += size;
-      }
+  #nextCall(batch: Batch): Call | undefined {
+    const parts: Part[] = [];
+    const input: unknown[] = [];
+    let [lines, sizeAt] = [0, 0];
+    for (let draft = batch.peek(); draft; draft = batch.peek()) {
+      const { sellerId } = draft;
+      let part = parts.at(-1);
       // A script on Cluster may touch one slot, and so one seller.
-      if (this.store.isCluster) send();
+      if (part && part.sellerId !== sellerId && this.store.isCluster) break;
+      const zone = this.#zones.get(sellerId);
+      const change = draft.change(zone);
+      lines += weightOf(change);
+      if (part && lines > LINES_PER_CALL) break;
+
+      if (part?.sellerId !== sellerId || draft.alone || part.drafts[0]?.alone) {
+        const { board, base } = sellerKeys(this.store.keyspace, sellerId);
+        sizeAt = input.push(board, base, zone, batch.registered.has(sellerId), 0) - 1;
+        part = { sellerId, zone, drafts: [] };
+        parts.push(part);
+      }
+      part.drafts.push(draft);
+      input.push(...change);
+      input[sizeAt] = input.length - sizeAt - 1;
+      batch.advance();
     }
-    send();
-    await Promise.all(calls);
+    return parts.length > 0 ? { parts, json: JSON.stringify(input) } : undefined;
   }
 
-  async #call(parts: Part[], batch: Batch, now: number): Promise<void> {
-    const { keyspace } = this.store;
-    const input = parts.map(({ sellerId, zone, changes }) => {
-      const { board, base } = sellerKeys(keyspace, sellerId);
-      return [board, base, zone, batch.registered.has(sellerId), changes];
-    });
-    const args = [Math.ceil(now / 1000), this.options.defaultZone, JSON.stringify(input)];
+  async #send({ parts, json }: Call, batch: Batch, now: number): Promise<void> {
     if (parts.some(({ drafts }) => drafts.some((draft) => draft.conflicts || draft.unmatched))) {
       await this.#noteAnomalies(parts, now);
     }
-    const key = sellerKeys(keyspace, parts[0]?.sellerId ?? '').meta;
+    const key = sellerKeys(this.store.keyspace, parts[0]?.sellerId ?? '').meta;
+    const seconds = Math.ceil(now / 1000);
+    const args = [seconds, `${seconds.toString(36)} `, this.options.defaultZone, json];
     const replies: Record<string, PartReply> = JSON.parse(await writeOrders(this.store, [key], args));
-    for (const [index, part] of parts.entries()) this.#takeReply(part, replies[index + 1] ?? {}, batch);
+
+    // A new seller is listed before its first write, or a crash could leave one that no sweep visits.
+    const unlisted = parts
+      .filter((_, index) => replies[index + 1]?.unregistered)
+      .map(({ sellerId }) => sellerId);
+    await registerSellers(this.store, unlisted);
+    for (const sellerId of unlisted) batch.registered.add(sellerId);
+    batch.again(parts.flatMap((part, index) => this.#takeReply(part, replies[index + 1] ?? {}, batch)));
   }
 
   async #noteAnomalies(parts: Part[], now: number): Promise<void> {
@@ -125,29 +135,20 @@ export class OrderWriter {
     );
   }
 
-  #takeReply({ sellerId, zone, drafts }: Part, reply: PartReply, batch: Batch): void {
-    if (reply.unregistered) batch.registered.add(sellerId);
+  /** Settles what it can, and gives the orders to try again. */
+  #takeReply({ sellerId, zone, drafts }: Part, reply: PartReply, batch: Batch): Draft[] {
     if (reply.zone) this.#zones.set(sellerId, reply.zone);
-
-    for (const [index, draft] of drafts.entries()) {
-      const verdict = reply.orders?.[index + 1];
-      if (reply.unregistered || reply.zone) {
-        batch.again(sellerId, draft);
-      } else if (reply.error && drafts.length > 1) {
-        draft.alone = true;
-        batch.again(sellerId, draft);
-      } else if (reply.error) {
-        batch.settle(draft, () => rejected(reply.error ?? ''));
-      } else if (verdict === undefined) {
-        batch.settle(draft, (outcome) => outcome);
-        if (draft.outcomes.some(({ kind }) => kind === 'applied')) batch.changed.add(sellerId);
-      } else if (verdict === 'repeat') {
-        batch.settle(draft, (outcome) => (outcome.kind === 'applied' ? REPEAT : outcome));
-      } else {
-        if (verdict === 'sealed') draft.refuseSealed(zone);
-        else draft.learn(verdict[0]);
-        batch.again(sellerId, draft);
-      }
+    if (reply.unregistered || reply.zone) return drafts;
+    if (reply.error && drafts.length > 1) {
+      for (const draft of drafts) draft.alone = true;
+      return drafts;
     }
+    return drafts.filter((draft, index) => {
+      const verdict = reply.orders?.[index + 1];
+      if (verdict === 'sealed') draft.refuseSealed(zone);
+      else if (Array.isArray(verdict)) draft.learn(verdict[0]);
+      else batch.settle(draft, reply.error ? rejected(reply.error) : verdict && REPEAT);
+      return verdict !== undefined && verdict !== 'repeat';
+    });
   }
 }

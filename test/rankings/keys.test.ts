@@ -53,19 +53,22 @@ test('format 1 stores an order in this bucket, as this text', async () => {
 test.each(['', ':revenue', ':20240701', ':20240701:revenue', ':days', ':names', ':meta'])(
   'a key of the wrong type at seller:rank:s%s fails the event whole and spares other sellers',
   async (ending) => {
-    const { apply, redis, prefix, keys, client, units } = await shop();
+    const { apply, redis, prefix, keys, client, units, revenue } = await shop();
     const order = { ...purchase('o1', {}), lines: [{ productId: 'A', quantity: 1, amount: 5, name: 'Tea' }] };
     await redis.set(`${prefix}seller:rank:s${ending}`, 'text');
     const rejected = await apply([order, { ...order, sellerId: 't' }]);
     expect(rejected).toEqual([{ index: 0, reason: expect.stringMatching(/WRONGTYPE.*seller:rank:s/) }]);
-    expect((await keys()).filter((key) => key.startsWith('seller:rank:s'))).toEqual([
-      `seller:rank:s${ending}`,
-    ]);
+    const counted = (await keys()).filter((key) => /^seller:rank:s($|:\d{8}|:orders)/.test(key));
+    expect(counted.filter((key) => key !== `seller:rank:s${ending}`)).toEqual([]);
     expect((await client.top('t')).total).toBe(1);
 
     await redis.del(`${prefix}seller:rank:s${ending}`);
     await apply(order);
-    expect(await units()).toEqual({ A: 1 });
+    expect([await units(), await revenue(), await revenue({ period: '2024' })]).toEqual([
+      { A: 1 },
+      { A: 5 },
+      { A: 5 },
+    ]);
   },
 );
 
@@ -91,4 +94,19 @@ describe.each(TARGETS)('on %s', (target) => {
     await inTurn(purchase('o1', { B: 2 }));
     expect(await units({ period: '2024-07-02' })).toEqual({ B: 2 });
   });
+});
+
+test('a write that fails half-way is taken back: from records, boards and derived boards', async () => {
+  const { apply, redis, prefix, client } = await shop();
+  await apply(purchase('o1', { A: [2, 20], B: [1, 10] }));
+  const state = async () => [
+    await client.order('s', 'o1'),
+    await client.top('s'),
+    await client.top('s', { period: '2024-07-01..2024-07-02' }),
+  ];
+  const before = await state();
+  await redis.set(`${prefix}seller:rank:s:20240709:revenue`, 'text');
+  const moved = purchase('o1', { A: [1, 5], C: [1, 5] }, { revision: 1, occurredAt: '2024-07-09T12:00:00Z' });
+  expect(await apply(moved)).toHaveLength(1);
+  expect(await state()).toEqual(before);
 });

@@ -130,10 +130,10 @@ test('an order that would make a total inexact fails, and its neighbours count',
     ...purchase(orderId, {}),
     lines: Array(2000).fill({ productId: 'A', quantity: 1, amount: 1e12 }),
   });
-  await apply(['1', '2', '3', '4'].map(huge));
+  await apply(['1', '2', '3'].map(huge));
   const rejected = await apply([huge('5'), purchase('6', { A: [1, 1] })]);
-  expect(rejected).toEqual([{ index: 0, reason: expect.stringContaining('2^53') }]);
-  expect(await revenue()).toEqual({ A: 8e15 + 1 });
+  expect(rejected).toEqual([{ index: 0, reason: expect.stringContaining('7e15') }]);
+  expect(await revenue()).toEqual({ A: 6e15 + 1 });
 });
 
 test('an order of 2,000 products can be bought, delisted from and moved', async () => {
