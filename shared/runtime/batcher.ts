@@ -4,12 +4,10 @@ interface Waiting<Item, Result> {
   reject(error: unknown): void;
 }
 
-/** With two batches under way, Node prepares one while Redis applies the other. */
-const LANES = 2;
-
 /** Joins the items of concurrent calls into batches. Batches grow only while earlier ones are busy. */
 export class Batcher<Item, Result> {
   readonly #waiting: Waiting<Item, Result>[] = [];
+  #waitingItems = 0;
   #running = 0;
   #scheduled = false;
 
@@ -21,12 +19,15 @@ export class Batcher<Item, Result> {
   add(items: Item[]): Promise<Result[]> {
     return new Promise((resolve, reject) => {
       this.#waiting.push({ items, resolve, reject });
+      this.#waitingItems += items.length;
       this.#schedule();
     });
   }
 
   #schedule(): void {
-    if (this.#scheduled || this.#running >= LANES || this.#waiting.length === 0) return;
+    // A second batch keeps Redis busy while Node ends the first, but is worth starting only if it is not small.
+    const lanes = this.#waitingItems >= this.size / 2 ? 2 : 1;
+    if (this.#scheduled || this.#running >= lanes || this.#waiting.length === 0) return;
     this.#scheduled = true;
     setImmediate(() => {
       this.#scheduled = false;
@@ -44,6 +45,7 @@ export class Batcher<Item, Result> {
       taken++;
     }
     const calls = this.#waiting.splice(0, taken);
+    this.#waitingItems -= items.length;
 
     this.#running++;
     try {

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
 import type { Config } from './config.js';
 import { type Context, createContext, type Service } from './context.js';
 import { checkFormat } from './format.js';
@@ -18,6 +19,8 @@ const PRODUCERS = ['web', 'scheduler'];
 
 /** Runs one process of the fleet from boot to shutdown, and gives its exit status. */
 export async function runProcess(name: string, start: Start, config: Config): Promise<number> {
+  // With memory to spare, V8 lets the heap grow fourfold between collections, which doubles a busy worker's size.
+  setFlagsFromString('--heap-growing-percent=30');
   const log = await createLogger(name, config);
   const context = createContext(config, log);
   const { store, outage } = context;

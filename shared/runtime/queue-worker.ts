@@ -3,11 +3,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { DelayedError, type Job, type JobJson, UnrecoverableError, Worker } from 'bullmq';
 import type { Context } from './context.js';
 import { messageOf } from './errors.js';
-import { MAX_JOB_BYTES } from './events.js';
 import type { Outcome } from './job.js';
 import { isOutage } from './outage.js';
 import type { Connection } from './redis.js';
 import { throttle } from './throttle.js';
+import type { StoredJob } from './unpack.js';
+
+export const LOCK_MS = 6000;
+/** Stored on each job taken, which shows who holds a job that hangs. */
+export const WORKER_NAME = `${hostname()}:${process.pid}`;
 
 /** Completed jobs are kept only to be looked at, and a hundred full ones would take 400 MB. */
 const KEEP_COMPLETED = { jobs: 100, bytes: 1024 * 1024 };
@@ -15,30 +19,28 @@ const KEEP_FAILED = 100_000;
 const BACKOFF = { type: 'exponential', delay: 1000, jitter: 0.25 };
 const ERROR_PAUSE_MS = 250;
 
-/** Why a job's data could not be read, and the text that was stored. */
-export interface Unreadable {
-  reason: string;
-  text?: string;
-}
+const texts = new WeakMap<Job, string>();
 
 /** BullMQ's worker, held to the fleet's policy whatever options a job's producer gave. */
 export class QueueWorker extends Worker {
-  readonly unreadable = new WeakMap<Job, Unreadable>();
-
   constructor(
     queue: string,
-    processor: (job: Job) => Promise<void>,
+    processor: (stored: StoredJob, job: Job) => Promise<void>,
     connection: Connection,
     private readonly context: Context,
   ) {
-    super(queue, processor, {
+    const run = (job: Job): Promise<void> =>
+      processor(
+        { id: `${job.id}`, name: job.name, text: texts.get(job) ?? '', timestamp: job.timestamp },
+        job,
+      );
+    super(queue, run, {
       connection,
       prefix: context.store.keyspace.queuePrefix,
-      // Stored on each job it takes, which shows who holds a job that hangs.
-      name: `${hostname()}:${process.pid}`,
+      name: WORKER_NAME,
       autorun: false,
       // A killed worker's jobs return within the lock's time and two checks: 8 s.
-      lockDuration: 6000,
+      lockDuration: LOCK_MS,
       stalledInterval: 1000,
       // Seconds until an idle worker looks again, in case a dying one took the wake-up with it.
       drainDelay: 2,
@@ -56,29 +58,16 @@ export class QueueWorker extends Worker {
   }
 
   protected override createJob(json: JobJson, jobId: string): Job {
-    const job = this.#read(json, jobId);
+    // BullMQ would throw on data that is not JSON, and the job would stall for ever. It needs the data only to
+    // add a repeating job's next run.
+    const job = super.createJob(json.repeatJobKey ? json : { ...json, data: '{}' }, jobId);
+    texts.set(job, json.data || '{}');
     const { JOB_ATTEMPTS, FAILED_RETENTION } = this.context.config;
     job.opts.attempts = JOB_ATTEMPTS;
     job.opts.backoff = BACKOFF;
     const fitting = Math.ceil(KEEP_COMPLETED.bytes / (json.data?.length ?? 0));
     job.opts.removeOnComplete = { count: Math.min(KEEP_COMPLETED.jobs, fitting) };
     job.opts.removeOnFail = { count: KEEP_FAILED, age: Math.ceil(FAILED_RETENTION / 1000) };
-    return job;
-  }
-
-  /** BullMQ would throw on data that is not JSON, and the job would stall for ever. */
-  #read(json: JobJson, jobId: string): Job {
-    const text = json.data ?? '';
-    const oversized = text.length > MAX_JOB_BYTES / 3 && Buffer.byteLength(text) > MAX_JOB_BYTES;
-    const unreadable: Unreadable = { reason: `job data is ${oversized ? 'larger than 4 MB' : 'not JSON'}` };
-    try {
-      const job = super.createJob(json, jobId);
-      if (!oversized) return job;
-    } catch {
-      unreadable.text = text;
-    }
-    const job = super.createJob({ ...json, data: '{}' }, jobId);
-    this.unreadable.set(job, unreadable);
     return job;
   }
 

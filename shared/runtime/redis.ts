@@ -27,7 +27,10 @@ export function connect(address: RedisAddress, patience: Patience, timeoutMs: nu
   };
   const connection = open(address, options, patient);
   // Failures reach callers through their commands; with no listener ioredis would print each one too.
-  connection.on('error', () => {});
+  connection.on('error', (error: Error & { command?: { name: string } }) => {
+    // After a refused SELECT, ioredis would carry on in database 0.
+    if (error.command?.name === 'select' && connection instanceof Redis) connection.stream.destroy();
+  });
   return connection;
 }
 

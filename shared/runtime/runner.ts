@@ -1,17 +1,23 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Job } from 'bullmq';
 import { apply } from './apply.js';
 import { Batcher } from './batcher.js';
+import { BulkLanes, SMALL_JOB_BYTES } from './bulk.js';
 import type { Context, Service } from './context.js';
-import { InvalidInputError } from './errors.js';
-import { type BaseEvent, MAX_JOB_EVENTS, parseEvent, type QueueEvents, type Received } from './events.js';
-import { faultInTime } from './fields.js';
-import { APPLIED, type Handler, type JobDefinition, type Outcome, rejected } from './job.js';
+import { type BaseEvent, MAX_JOB_EVENTS, type QueueEvents, type Received } from './events.js';
+import { APPLIED, type Handler, type JobDefinition, type Outcome } from './job.js';
 import { JobMetrics } from './job-metrics.js';
 import { conclude, QueueWorker } from './queue-worker.js';
 import type { Connection } from './redis.js';
-import { isSplit, splitOff } from './splits.js';
+import { splitOff } from './splits.js';
+import { type StoredJob, type Unpacked, unpack } from './unpack.js';
 
 type Event = Received<BaseEvent>;
+
+/** This many small jobs in hand at once suggest a backlog. */
+const BACKLOG_JOBS = 8;
+/** What an ordinary event takes, for weighing jobs of large ones. */
+const EVENT_BYTES = 200;
 
 const isDone = (outcome: Outcome): boolean => outcome.kind === 'applied' || outcome.kind === 'repeat';
 
@@ -22,6 +28,9 @@ class Runner implements Service {
   readonly #connection: Connection;
   readonly #worker: QueueWorker;
   readonly #metrics: JobMetrics;
+  readonly #bulk: BulkLanes | undefined;
+  #turn = Promise.resolve();
+  #inHand = 0;
   #eventsPerJob = MAX_JOB_EVENTS;
   #handled = 0;
   #lastProgress = Date.now();
@@ -36,66 +45,66 @@ class Runner implements Service {
     const batcher = new Batcher(batchSize, applyNow);
     this.#apply = batchSize > 0 ? (events) => batcher.add(events) : applyNow;
     this.#metrics = new JobMetrics(context.metrics, queue.name);
+    if (batchSize > 0) this.#bulk = new BulkLanes(queue.name, context, (jobs) => this.#runMany(jobs));
     this.#connection = context.store.connect('patient');
-    this.#worker = new QueueWorker(queue.name, (job) => this.#run(job), this.#connection, context);
+    this.#worker = new QueueWorker(
+      queue.name,
+      (stored, job) => this.#run(stored, job),
+      this.#connection,
+      context,
+    );
     this.#worker.on('stalled', () => this.#metrics.stalled());
     this.#adjustConcurrency(MAX_JOB_EVENTS);
     void this.#worker.run();
   }
 
-  async #run(job: Job): Promise<void> {
-    const isArray = Array.isArray(job.data) && !isSplit(job);
-    const refusal = await this.#refusal(job, isArray);
-    if (refusal) return this.#settle(job, rejected(refusal));
-
-    const items: unknown[] = isArray ? job.data : [job.data];
-    this.#adjustConcurrency(items.length);
-    const outcomes = await this.#outcomes(job, items);
-    this.#handled += items.length;
-    this.#metrics.done(outcomes, job.timestamp);
-
-    const [first = APPLIED] = outcomes;
-    const asOne = !isArray || outcomes.every((outcome) => outcome.kind === 'retry');
-    if (asOne) return this.#settle(job, first);
-    if (!outcomes.every(isDone)) {
-      const { store, outage } = this.context;
-      const indexes = outcomes.flatMap((outcome, index) => (isDone(outcome) ? [] : [index]));
-      await outage.outlast(() => store.write(() => splitOff(store, job, indexes)));
-    }
-    return this.#settle(job, APPLIED);
-  }
-
-  /** Why the job as a whole cannot be run, if so. */
-  async #refusal(job: Job, isArray: boolean): Promise<string | undefined> {
-    const unreadable = this.#worker.unreadable.get(job);
+  async #run(stored: StoredJob, job: Job): Promise<void> {
+    const { store, outage } = this.context;
+    const { queue } = this.definition;
+    const isSmall = stored.text.length <= SMALL_JOB_BYTES;
+    if (!isSmall) await this.#ownTurn();
+    const unpacked = unpack(queue, stored);
     // Kept as a JSON string, since one job that is not JSON breaks every listing of failed jobs.
-    if (unreadable?.text !== undefined)
-      await this.context.outage.outlast(() => job.updateData(unreadable.text));
-    if (unreadable) return unreadable.reason;
-    return isArray && job.data.length > MAX_JOB_EVENTS
-      ? `job holds more than ${MAX_JOB_EVENTS} events`
-      : undefined;
+    if (!unpacked.isJson) await outage.outlast(() => job.updateData(stored.text));
+    this.#adjustConcurrency(Math.max(unpacked.outcomes.length, stored.text.length / EVENT_BYTES));
+
+    if (++this.#inHand >= BACKLOG_JOBS && isSmall) this.#bulk?.wake();
+    const [outcomes = []] = await this.#outcomes([stored], [unpacked]).finally(() => this.#inHand--);
+
+    const asOne = !unpacked.isArray || outcomes.every((outcome) => outcome.kind === 'retry');
+    if (asOne) return this.#settle(job, outcomes[0] ?? APPLIED);
+    if (!outcomes.every(isDone)) {
+      const indexes = outcomes.flatMap((outcome, index) => (isDone(outcome) ? [] : [index]));
+      await outage.outlast(() => store.write(() => splitOff(store, queue.name, stored, indexes)));
+    }
   }
 
-  async #outcomes(job: Job, items: unknown[]): Promise<Outcome[]> {
-    const events: Event[] = [];
-    const invalid = items.map((item) => {
-      const { event, issues } = parseEvent(this.definition.queue.schemas, item, job.name);
-      if (issues) return rejected(`invalid event: ${new InvalidInputError(issues).message}`);
-      const fault = typeof event.occurredAt === 'number' ? undefined : faultInTime(job.timestamp);
-      if (fault) return rejected(`invalid event: occurredAt: is missing, and the job's timestamp ${fault}`);
-      event.occurredAt ??= job.timestamp;
-      (event as Event).queuedAt = job.timestamp;
-      events.push(event as Event);
-      return undefined;
-    });
+  /** Large jobs arrive in bursts. Unpacking one per turn of the event loop keeps Redis fed and locks renewed. */
+  #ownTurn(): Promise<void> {
+    this.#turn = this.#turn.then(() => nextTurn());
+    return this.#turn;
+  }
+
+  async #runMany(jobs: StoredJob[]): Promise<boolean[]> {
+    const unpacked = jobs.map((job) => unpack(this.definition.queue, job));
+    return (await this.#outcomes(jobs, unpacked)).map((outcomes) => outcomes.every(isDone));
+  }
+
+  /** Applies the valid events of some jobs, and gives each job's outcomes. */
+  async #outcomes(jobs: StoredJob[], unpacked: Unpacked[]): Promise<Outcome[][]> {
+    const events = ([] as Event[]).concat(...unpacked.map((job) => job.events));
     const applied = events.length > 0 ? await this.#apply(events) : [];
+    this.#handled += events.length;
+    this.#lastProgress = Date.now();
     let next = 0;
-    return invalid.map((outcome) => outcome ?? (applied[next++] as Outcome));
+    return unpacked.map((job, index) => {
+      const outcomes = job.outcomes.map((outcome) => outcome ?? (applied[next++] as Outcome));
+      this.#metrics.done(outcomes, jobs[index]?.timestamp ?? 0);
+      return outcomes;
+    });
   }
 
   #settle(job: Job, outcome: Outcome): Promise<void> {
-    this.#lastProgress = Date.now();
     if (outcome.kind === 'rejected' || outcome.kind === 'retry') {
       const final = outcome.kind === 'rejected' || job.attemptsMade + 1 >= this.context.config.JOB_ATTEMPTS;
       this.#metrics.failed(final);
@@ -110,7 +119,10 @@ class Runner implements Service {
   /** Holds enough jobs for two full batches: hundreds of single events, or a few full arrays. */
   #adjustConcurrency(events: number): void {
     const { batchSize } = this.definition;
-    const most = this.context.config.CONCURRENCY;
+    const most = Math.min(
+      this.context.config.CONCURRENCY,
+      this.#bulk?.busy ? BACKLOG_JOBS : Number.POSITIVE_INFINITY,
+    );
     // Falls at once when large jobs come and rises slowly, since memory is what it guards.
     this.#eventsPerJob = Math.max(events, this.#eventsPerJob * 0.9, 1);
     const wanted = Math.max(4, Math.ceil((2 * batchSize) / this.#eventsPerJob));
@@ -133,7 +145,7 @@ class Runner implements Service {
   }
 
   async stop(): Promise<void> {
-    await this.#worker.close();
+    await Promise.all([this.#worker.close(), this.#bulk?.stop()]);
     await this.#handler.close?.();
     this.#connection.disconnect();
   }

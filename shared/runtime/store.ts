@@ -35,6 +35,7 @@ export class Store {
   readonly #queues = new Map<string, Queue>();
   #connecting: Promise<void> | undefined;
   #overdraws = false;
+  #closed = false;
 
   constructor({ redisUrl, cluster, keyPrefix = '', hashTags, tls, replicas, timeoutMs }: StoreOptions) {
     if (/[{}]/.test(keyPrefix)) throw new OrdertallyError('The key prefix must not contain { or }');
@@ -85,6 +86,7 @@ export class Store {
 
   /** Runs `work` once connected, and turns every kind of outage into an `UnavailableError`. */
   async use<T>(work: () => Promise<T>): Promise<T> {
+    if (this.#closed) throw new OrdertallyError('The connection has been closed');
     if (this.redis.status !== 'ready') {
       this.#connecting ??= whenReady(this.redis, this.#timeoutMs).finally(() => {
         this.#connecting = undefined;
@@ -107,6 +109,7 @@ export class Store {
   }
 
   close(): void {
+    this.#closed = true;
     this.redis.disconnect();
   }
 

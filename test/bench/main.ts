@@ -7,6 +7,7 @@ import { growthSection } from './growth.js';
 import { importSection } from './import.js';
 import { latencySection } from './latency.js';
 import { readSection } from './reads.js';
+import { withRig } from './rig.js';
 import { rowSection } from './rows.js';
 import { sessionSection } from './sessions.js';
 import { voteSection } from './votes.js';
@@ -57,7 +58,11 @@ function summary(figures) {
   return table(['Measure', 'Median', 'Unit', 'Range', 'Must', 'Aim', ''], rows, ['Median', 'Must', 'Aim']);
 }
 
-console.log(`${cpus().length} × ${cpus()[0].model}, Node ${process.versions.node}; medians of ${runs}`);
+const [server] = await withRig(({ onMasters }) => onMasters((node) => node.info('server')));
+const redis = /redis_version:(\S+)/.exec(server)[1];
+console.log(
+  `${cpus().length} × ${cpus()[0].model}, Node ${process.versions.node}, Redis ${redis}; medians of ${runs}`,
+);
 for (const name of only) {
   const figures = [];
   // A section that takes the number of runs makes them all itself.

@@ -130,3 +130,12 @@ test('validation stops after 10,000 faults', async () => {
   const { client } = await testFleet();
   expect((await client.send(Array(50_000).fill({})).catch((error) => error)).issues).toHaveLength(10_000);
 });
+
+test('a database that Redis does not have is refused, not replaced by database 0', async () => {
+  const { env, store } = await testFleet();
+  const client = createClient({ redisUrl: `${env.REDIS_URL}/99`, keyPrefix: env.KEY_PREFIX });
+  onTestFinished(() => client.close());
+  await expect(client.send(unstamped('o1'))).rejects.toThrow('DB index is out of range');
+  for (let n = 0; n < 3; n++) await expect(client.send(unstamped('o1'))).rejects.toThrow('unavailable');
+  expect(await stored(store)).toEqual([]);
+});

@@ -1,41 +1,7 @@
-import { Queue } from 'bullmq';
-import { describe, expect, onTestFinished, test } from 'vitest';
-import { z } from 'zod';
-import { defineQueue } from '../../shared/runtime/events.js';
-import { id, occurredAt } from '../../shared/runtime/fields.js';
+import { describe, expect, test } from 'vitest';
 import { APPLIED, later, rejected } from '../../shared/runtime/job.js';
-import { TARGETS, testFleet } from '../support/fleet.js';
-
-const queue = defineQueue({
-  name: 'note',
-  schemas: { note: z.object({ type: z.literal('note'), id, occurredAt }) },
-  subject: [],
-});
-
-/** A worker whose handler asks `decide` about each event, and a stock producer. */
-async function notes({ decide = () => APPLIED, target = 'standalone', settings = {} } = {}) {
-  const fleet = await testFleet(target, settings);
-  const batches = [];
-  const handle = async (events) => {
-    const outcomes = await Promise.all(events.map(decide));
-    batches.push(events);
-    return outcomes;
-  };
-  const connection = fleet.store.connect('patient');
-  const stock = new Queue('note', { connection, prefix: fleet.store.keyspace.queuePrefix });
-  onTestFinished(() => connection.disconnect());
-  return {
-    ...fleet,
-    stock,
-    batches,
-    seen: () => batches.flat().map((event) => event.id),
-    async drain() {
-      fleet.work({ queue, batchSize: 1000, open: () => ({ handle }) });
-      await expect.poll(() => stock.getJobCountByTypes('waiting', 'active', 'delayed')).toBe(0);
-      return (await stock.getFailed()).reverse();
-    },
-  };
-}
+import { TARGETS } from '../support/fleet.js';
+import { notes } from './notes.js';
 
 test("an event takes its job's name and timestamp when it has neither", async () => {
   const { stock, drain, batches } = await notes();

@@ -1,0 +1,103 @@
+import { randomUUID } from 'node:crypto';
+import type { Context } from './context.js';
+import { script } from './lua.js';
+import { isOutage } from './outage.js';
+import { LOCK_MS, WORKER_NAME } from './queue-worker.js';
+import type { StoredJob } from './unpack.js';
+
+const takeJobs = script<string[]>(import.meta.url, 'take-jobs');
+const finishJobs = script<null>(import.meta.url, 'finish-jobs');
+
+/** Larger jobs spread BullMQ's cost over enough events by themselves. */
+export const SMALL_JOB_BYTES = 2048;
+const JOBS_PER_CALL = 200;
+/** Calls' worth of jobs in hand at once. Their events meet in the runner's batches. */
+const LANES = 10;
+/** After finding nothing to take. */
+const REST_MS = 50;
+
+/**
+ * Works off a backlog of small jobs by the hundred. BullMQ takes and completes one job per call, which costs
+ * more than applying its event. Only the plain case is done here: a job that is not simply completed at its
+ * first try goes back to BullMQ's worker, which does all else.
+ */
+export class BulkLanes {
+  readonly #lanes = new Set<Promise<void>>();
+  readonly #keys: string[];
+  readonly #prefix: string;
+  #restUntil = 0;
+
+  /** `run` applies jobs, and tells of each whether it is done. */
+  constructor(
+    queueName: string,
+    private readonly context: Context,
+    private readonly run: (jobs: StoredJob[]) => Promise<boolean[]>,
+  ) {
+    const queue = context.store.queue(queueName);
+    this.#keys = ['wait', 'active', 'meta', 'events', 'marker', 'stalled'].map((name) => queue.toKey(name));
+    this.#prefix = queue.toKey('');
+  }
+
+  get busy(): boolean {
+    return this.#lanes.size > 0;
+  }
+
+  /** Call it when there seems to be a backlog. */
+  wake(): void {
+    if (!this.busy) this.#addLane();
+  }
+
+  #addLane(): void {
+    if (this.#lanes.size >= LANES || Date.now() < this.#restUntil) return;
+    const { outage, log } = this.context;
+    const lane = this.#work()
+      .catch((error: unknown) => {
+        // Jobs in hand, if any, return when their locks run out.
+        this.#rest();
+        if (isOutage(error)) outage.failed(error);
+        else log.warn({ err: error }, 'queue error');
+      })
+      .finally(() => this.#lanes.delete(lane));
+    this.#lanes.add(lane);
+  }
+
+  async #work(): Promise<void> {
+    const { store, outage } = this.context;
+    while (Date.now() >= this.#restUntil) {
+      const token = randomUUID();
+      const limits = [JOBS_PER_CALL, SMALL_JOB_BYTES];
+      const taken = await takeJobs(store, this.#keys, [
+        this.#prefix,
+        ...limits,
+        token,
+        LOCK_MS,
+        Date.now(),
+        WORKER_NAME,
+      ]);
+      const jobs: StoredJob[] = [];
+      for (let at = 0; at < taken.length; at += 4) {
+        const [id = '', name = '', text = '', timestamp] = taken.slice(at, at + 4);
+        jobs.push({ id, name, text, timestamp: Number(timestamp) });
+      }
+      if (jobs.length === 0) return this.#rest();
+      if (jobs.length === JOBS_PER_CALL) this.#addLane();
+
+      const done = await this.run(jobs);
+      const completed = jobs.filter((_, index) => done[index]);
+      // Each goes to the very front, so the oldest goes last.
+      const ids = [...completed, ...jobs.filter((_, index) => !done[index]).reverse()].map(({ id }) => id);
+      await outage.outlast(() =>
+        finishJobs(store, this.#keys, [this.#prefix, token, completed.length, ...ids]),
+      );
+    }
+  }
+
+  #rest(): void {
+    this.#restUntil = Math.max(this.#restUntil, Date.now() + REST_MS);
+  }
+
+  async stop(): Promise<void> {
+    this.#restUntil = Number.POSITIVE_INFINITY;
+    await Promise.all(this.#lanes);
+  }
+}
