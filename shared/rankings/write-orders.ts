@@ -14,7 +14,7 @@ const writeOrders = script<string>(import.meta.url, 'write-orders');
 /** Order lines in one script call, which bounds how long it holds Redis. One order is never split. */
 const LINES_PER_CALL = 200;
 /** Calls under way at once. On Cluster each holds one seller, and they go to many nodes. */
-const LANES = { standalone: 4, cluster: 64 };
+const LANES = { standalone: 10, cluster: 64 };
 
 /** Some orders of one seller, in one call. */
 interface Part {

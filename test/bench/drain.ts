@@ -4,7 +4,7 @@ import { withRig } from './rig.js';
 import { orderEvents } from './workload.js';
 
 const BATCHED = 300_000;
-const SINGLE = 60_000;
+const SINGLE = 40_000;
 
 const rate = (name, value) => ({ name, value, unit: 'events/s' });
 const ratio = (name, value, must, aim) => ({

@@ -2,6 +2,9 @@
 -- day, product, units, revenue, name or ''.
 
 local EFFECT = 5
+-- Effects times views that one part adds at once. On large boards each takes about 10 microseconds, so beyond
+-- this the views read least recently are only told which products to work out again.
+local VIEW_BUDGET = 400
 
 -- Sums effects on one product and day into the first of them, in place. Returns the positions that are left.
 local function summed(input, positions)
@@ -22,22 +25,39 @@ local function summed(input, positions)
   return left
 end
 
--- The views that a day counts in, each as its three keys and whether it ranks by units.
-local function viewsOver(base, views, day)
-  local found, number = {}, tonumber(day)
-  for id, view in pairs(views) do
-    if number >= view.from and number <= view.to then
-      found[#found + 1] = { view.by == 'units', viewKeys(base, id) }
+local function addToViews(input, positions, base, views)
+  local ids = {}
+  for id in pairs(views) do ids[#ids + 1] = id end
+  table.sort(ids, function(a, b) return views[a].usedAt > views[b].usedAt end)
+
+  local spent = 0
+  for _, id in ipairs(ids) do
+    local view, within, stale = views[id], {}, {}
+    for _, at in ipairs(positions) do
+      local day = tonumber(input[at])
+      if day >= view.from and day <= view.to then within[#within + 1] = at end
+    end
+    local key, other, pending = viewKeys(base, id)
+    local atOnce = spent == 0 or spent + #within <= VIEW_BUDGET
+    local figure, otherFigure = view.by == 'units' and 2 or 3, view.by == 'units' and 3 or 2
+    spent = spent + #within
+    for _, at in ipairs(within) do
+      local product = input[at + 1]
+      if not (atOnce and addScore('present', key, product, input[at + figure])) then stale[#stale + 1] = product end
+      if atOnce then addScore('present', other, product, input[at + otherFigure]) end
+    end
+    if #stale > 0 then
+      call('SADD', pending, unpack(stale))
+      if not atOnce then call('ZREM', other, unpack(stale)) end
     end
   end
-  return found
 end
 
 -- Returns product, name, product, name, ... for the effects that have a name, if any does.
 local function addEffects(input, positions, board, base, anyDelisted, views)
   if #positions > 1 then positions = summed(input, positions) end
   local revenueBoard = allTimeBoard(board, base, 'revenue')
-  local day, dayUnits, dayRevenue, dayViews, names
+  local day, dayUnits, dayRevenue, names
 
   for n = 1, #positions do
     local at = positions[n]
@@ -45,7 +65,6 @@ local function addEffects(input, positions, board, base, anyDelisted, views)
     if input[at] ~= day then
       day = input[at]
       dayUnits, dayRevenue = dayBoard(base, day, 'units'), dayBoard(base, day, 'revenue')
-      dayViews = views and viewsOver(base, views, day)
     end
     local hidden = anyDelisted and isDelisted(call('HGET', base .. ':listing', product))
     if units ~= '0' then
@@ -54,17 +73,12 @@ local function addEffects(input, positions, board, base, anyDelisted, views)
     end
     if revenue ~= '0' then addScore('sparse', dayRevenue, product, revenue) end
     addScore('dense', hidden and allTimeBoard(board, base, 'revenue', true) or revenueBoard, product, revenue)
-
-    for v = 1, dayViews and #dayViews or 0 do
-      local byUnits, key, other, pending = unpack(dayViews[v])
-      if not addScore('present', key, product, byUnits and units or revenue) then call('SADD', pending, product) end
-      addScore('present', other, product, byUnits and revenue or units)
-    end
     if name ~= '' then
       names = names or {}
       names[#names + 1] = product
       names[#names + 1] = name
     end
   end
+  if views then addToViews(input, positions, base, views) end
   return names
 end
