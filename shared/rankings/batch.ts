@@ -10,7 +10,8 @@ const MAX_TRIES = 50;
 export class Batch {
   readonly outcomes: Outcome[];
   readonly changed = new Set<string>();
-  /** Sellers new to Redis, who have been listed for the retention sweep. */
+  readonly sellerIds: string[];
+  /** Sellers that may be new to Redis, and have just been listed for the retention sweep. */
   readonly registered = new Set<string>();
   /** Positions in the batch, by seller. Drafts are made as late as possible, so that they are soon garbage. */
   readonly #sellers: Iterator<number[]>;
@@ -23,6 +24,7 @@ export class Batch {
     events.forEach(({ sellerId }, position) => {
       if (!sellers.get(sellerId)?.push(position)) sellers.set(sellerId, [position]);
     });
+    this.sellerIds = [...sellers.keys()];
     this.#sellers = sellers.values();
   }
 

@@ -16,6 +16,10 @@ export class ZoneGuesses {
 
   constructor(readonly defaultZone: string) {}
 
+  has(sellerId: string): boolean {
+    return this.#zones.has(sellerId);
+  }
+
   get(sellerId: string): string {
     return this.#zones.get(sellerId) ?? this.defaultZone;
   }

@@ -59,6 +59,11 @@ export class OrderWriter {
 
   async handle(events: OrderEvent[], now: number): Promise<Outcome[]> {
     const batch = new Batch(events);
+    // Saves a refused first try for sellers that this process meets for the first time.
+    const unmet = batch.sellerIds.filter((sellerId) => !this.#zones.has(sellerId));
+    await this.#register(unmet, batch);
+    for (const sellerId of unmet) this.#zones.set(sellerId, this.#zones.get(sellerId));
+
     const lane = async (): Promise<void> => {
       for (let call = this.#nextCall(batch); call; call = this.#nextCall(batch))
         await this.#send(call, batch, now);
@@ -110,13 +115,18 @@ export class OrderWriter {
     const args = [seconds, `${seconds.toString(36)} `, this.options.defaultZone, json];
     const replies: Record<string, PartReply> = JSON.parse(await writeOrders(this.store, [key], args));
 
-    // A new seller is listed before its first write, or a crash could leave one that no sweep visits.
-    const unlisted = parts
-      .filter((_, index) => replies[index + 1]?.unregistered)
-      .map(({ sellerId }) => sellerId);
-    await registerSellers(this.store, unlisted);
-    for (const sellerId of unlisted) batch.registered.add(sellerId);
+    const unlisted = parts.filter((_, index) => replies[index + 1]?.unregistered);
+    await this.#register(
+      unlisted.map(({ sellerId }) => sellerId),
+      batch,
+    );
     batch.again(parts.flatMap((part, index) => this.#takeReply(part, replies[index + 1] ?? {}, batch)));
+  }
+
+  /** A seller is listed before its first write, or a crash could leave one that no sweep visits. */
+  async #register(sellerIds: string[], batch: Batch): Promise<void> {
+    await registerSellers(this.store, sellerIds);
+    for (const sellerId of sellerIds) batch.registered.add(sellerId);
   }
 
   async #noteAnomalies(parts: Part[], now: number): Promise<void> {
