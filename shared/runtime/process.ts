@@ -21,6 +21,8 @@ const PRODUCERS = ['web', 'scheduler'];
 export async function runProcess(name: string, start: Start, config: Config): Promise<number> {
   // With memory to spare, V8 lets the heap grow fourfold between collections, which doubles a busy worker's size.
   setFlagsFromString('--heap-growing-percent=30');
+  // Batches outlive a young collection, from which V8 would wrongly learn to make their objects old at once.
+  setFlagsFromString('--no-allocation-site-pretenuring');
   const log = await createLogger(name, config);
   const context = createContext(config, log);
   const { store, outage } = context;
