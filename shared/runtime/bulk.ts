@@ -7,6 +7,7 @@ import type { StoredJob } from './unpack.js';
 
 const takeJobs = script<string[]>(import.meta.url, 'take-jobs');
 const finishJobs = script<null>(import.meta.url, 'finish-jobs');
+const renewLocks = script<null>(import.meta.url, 'renew-locks');
 
 /** Larger jobs spread BullMQ's cost over enough events by themselves. */
 export const SMALL_JOB_BYTES = 2048;
@@ -82,7 +83,8 @@ export class BulkLanes {
       if (jobs.length === 0) return this.#rest();
       if (jobs.length === JOBS_PER_CALL) this.#addLane();
 
-      const done = await this.run(jobs);
+      const renewal = setInterval(() => this.#renewLocks(jobs, token), LOCK_MS / 2);
+      const done = await this.run(jobs).finally(() => clearInterval(renewal));
       const completed = jobs.filter((_, index) => done[index]);
       // Each goes to the very front, so the oldest goes last.
       const ids = [...completed, ...jobs.filter((_, index) => !done[index]).reverse()].map(({ id }) => id);
@@ -90,6 +92,12 @@ export class BulkLanes {
         finishJobs(store, this.#keys, [this.#prefix, token, completed.length, ...ids]),
       );
     }
+  }
+
+  #renewLocks(jobs: StoredJob[], token: string): void {
+    const locks = jobs.map(({ id }) => `${this.#prefix}${id}:lock`);
+    // If this fails the jobs stall and run again, which is harmless.
+    renewLocks(this.context.store, locks, [token, LOCK_MS]).catch(() => {});
   }
 
   #rest(): void {

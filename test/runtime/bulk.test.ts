@@ -3,6 +3,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { BulkLanes } from '../../shared/runtime/bulk.js';
 import { APPLIED, rejected } from '../../shared/runtime/job.js';
 import { TARGETS } from '../support/fleet.js';
+import { until } from '../support/until.js';
 import { notes } from './notes.js';
 
 const backlog = (count, from = 0) =>
@@ -83,6 +84,19 @@ test("BullMQ's stall check takes over from a lost lock, and the late finish chan
     return false;
   });
   expect([seen(), await stock.getJobCountByTypes('waiting', 'active')]).toEqual([['0'], 0]);
+});
+
+test('the lock of a job that takes long is renewed', async () => {
+  const fleet = await notes();
+  await fleet.stock.addBulk(backlog(1));
+  const expiries = new Set();
+  await bulkOnly(fleet, async ({ id }) => {
+    const expiry = () => fleet.redis.pexpiretime(fleet.stock.toKey(`${id}:lock`));
+    await until(async () => expiries.add(await expiry()).size > 1);
+    return true;
+  });
+  const [first, next] = expiries;
+  expect(next).toBeGreaterThan(first);
 });
 
 test.each([
