@@ -54,6 +54,10 @@ export class Draft {
     this.positions.push(position);
   }
 
+  byEvent(): Draft[] {
+    return this.events.map((event, index) => new Draft(this.field, event, this.positions[index] as number));
+  }
+
   /** Takes the record that the script found; empty for none. */
   learn(record: string): void {
     this.#stored = record;

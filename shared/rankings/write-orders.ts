@@ -13,6 +13,9 @@ const writeOrders = script<string>(import.meta.url, 'write-orders');
 
 /** Order lines in one script call, which bounds how long it holds Redis. One order is never split. */
 const LINES_PER_CALL = 200;
+/** A derived board costs a line about half of what the stored boards do. */
+const VIEW_WEIGHT = 0.5;
+const MAX_SELLERS_WITH_VIEWS = 100_000;
 /** Calls under way at once. On Cluster each holds one seller, and they go to many nodes. */
 const LANES = { standalone: 10, cluster: 64 };
 
@@ -35,6 +38,7 @@ interface PartReply {
   zone?: string;
   error?: string;
   orders?: Record<string, 'repeat' | 'sealed' | [record: string]>;
+  views?: number;
 }
 
 export interface WriterOptions {
@@ -49,6 +53,8 @@ export interface WriterOptions {
  */
 export class OrderWriter {
   readonly #zones: ZoneGuesses;
+  /** How many derived boards a seller had at its last write, if any. */
+  readonly #views = new Map<string, number>();
 
   constructor(
     private readonly store: Store,
@@ -89,7 +95,7 @@ export class OrderWriter {
       if (part && part.sellerId !== sellerId && this.store.isCluster) break;
       const zone = this.#zones.get(sellerId);
       const change = draft.change(zone);
-      lines += weightOf(change);
+      lines += weightOf(change) * (1 + VIEW_WEIGHT * (this.#views.get(sellerId) ?? 0));
       if (part && lines > LINES_PER_CALL) break;
 
       if (part?.sellerId !== sellerId || draft.alone || part.drafts[0]?.alone) {
@@ -149,10 +155,15 @@ export class OrderWriter {
   #takeReply({ sellerId, zone, drafts }: Part, reply: PartReply, batch: Batch): Draft[] {
     if (reply.zone) this.#zones.set(sellerId, reply.zone);
     if (reply.unregistered || reply.zone) return drafts;
-    if (reply.error && drafts.length > 1) {
-      for (const draft of drafts) draft.alone = true;
-      return drafts;
+    // One event is at fault. Narrow it down to its order, and then within that.
+    const suspects = reply.error && (drafts.length > 1 ? drafts : drafts.flatMap((draft) => draft.byEvent()));
+    if (suspects && suspects.length > 1) {
+      for (const draft of suspects) draft.alone = true;
+      return suspects;
     }
+    if (this.#views.size >= MAX_SELLERS_WITH_VIEWS) this.#views.clear();
+    if (reply.views) this.#views.set(sellerId, reply.views);
+    else this.#views.delete(sellerId);
     return drafts.filter((draft, index) => {
       const verdict = reply.orders?.[index + 1];
       if (verdict === 'sealed') draft.refuseSealed(zone);

@@ -110,3 +110,10 @@ test('a write that fails half-way is taken back: from records, boards and derive
   expect(await apply(moved)).toHaveLength(1);
   expect(await state()).toEqual(before);
 });
+
+test("a seller's write stands when a later seller's in the same call is taken back", async () => {
+  const { apply, redis, prefix, units } = await shop();
+  await redis.set(`${prefix}seller:rank:t`, 'text');
+  const rejected = await apply([purchase('o1', { A: 1 }), purchase('o1', { A: 1 }, { sellerId: 't' })]);
+  expect([rejected.map(({ index }) => index), await units()]).toEqual([[1], { A: 1 }]);
+});

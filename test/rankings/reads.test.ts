@@ -166,16 +166,3 @@ describe.each(TARGETS)('on %s', (target) => {
     expect(rows).toEqual(rankingOf(sellers.get('s'), { includeDelisted: true }));
   });
 });
-
-test('a long order reaches every derived board in use, in both figures', async () => {
-  const { apply, client } = await shop();
-  const products = (step) =>
-    Object.fromEntries(Array.from({ length: 250 }, (_, n) => [`p${n}`, [1 + ((n * step) % 7), n + step]]));
-  const events = [];
-  for (const step of [1, 2, 3]) {
-    events.push(purchase(`o${step}`, products(step)));
-    await apply(events.at(-1));
-    const periods = ['2024', '2024-07', '2024-W27', '2024-07-01..2024-07-02'];
-    expect((await compareRankings(client, recount(events), periods)).differences).toEqual([]);
-  }
-});

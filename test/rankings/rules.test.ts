@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { readConflicts, readUnmatched } from '../../shared/rankings/anomalies.js';
+import { OrderWriter } from '../../shared/rankings/write-orders.js';
 import { cancel, credit, delist, NOON, purchase, refund, relist } from './events.js';
 import { shop } from './shop.js';
 
@@ -134,6 +135,27 @@ test('an order that would make a total inexact fails, and its neighbours count',
   const rejected = await apply([huge('5'), purchase('6', { A: [1, 1] })]);
   expect(rejected).toEqual([{ index: 0, reason: expect.stringContaining('7e15') }]);
   expect(await revenue()).toEqual({ A: 6e15 + 1 });
+});
+
+test('a refused edit does not take its own order down with it', async () => {
+  const { apply, units, store } = await shop();
+  const trillions = (orderId, count) => ({
+    ...purchase(orderId, {}),
+    lines: Array(count).fill({ productId: 'A', quantity: 0, amount: 1e12 }),
+  });
+  await apply([2000, 2000, 2000, 1000].map((count, n) => trillions(`${n}`, count)));
+  // Straight to the writer, since the runner would try an array's failed events again one by one.
+  const occurredAt = Date.parse(NOON);
+  const events = [
+    purchase('o1', { B: 5 }, { occurredAt }),
+    purchase('o1', { A: [1, 1] }, { revision: 1, occurredAt }),
+  ];
+  const outcomes = await new OrderWriter(store, { defaultZone: 'UTC' }).handle(events, Date.now());
+  expect(outcomes).toEqual([
+    { kind: 'applied' },
+    { kind: 'rejected', reason: expect.stringContaining('7e15') },
+  ]);
+  expect(await units()).toEqual({ B: 5 });
 });
 
 test('an order of 2,000 products can be bought, delisted from and moved', async () => {

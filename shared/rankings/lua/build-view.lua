@@ -1,5 +1,6 @@
 -- Building a view in steps that are each short. A step only ever stores a product's whole sum, and writes keep
--- stored sums current, so steps and writes may interleave freely.
+-- stored sums current, so steps and writes may interleave freely. Any read may fail on a key of the wrong type, so
+-- a view's keys and its entry in :meta must agree before each.
 
 local MAX_VIEWS = 8
 local LOOKUPS_PER_STEP = 4000
@@ -44,7 +45,10 @@ local function makeRoom(base, views, now)
     local spared = view.building and view.usedAt > now - 5
     if not spared and (not oldest or view.usedAt < views[oldest].usedAt) then oldest = id end
   end
-  if count >= MAX_VIEWS and oldest then dropView(base, views, oldest) end
+  if count >= MAX_VIEWS and oldest then
+    dropView(base, views, oldest)
+    saveViews(base, views)
+  end
   return count < MAX_VIEWS or oldest ~= nil
 end
 
@@ -72,7 +76,7 @@ local function advanceView(board, base, id, view)
   local keys = sources(board, base, view, view.by)
   local step, products = productsPerStep(keys), {}
   if waiting > 0 then
-    products = redis.call('SPOP', pending, step)
+    products = redis.call('SRANDMEMBER', pending, step)
   else
     local entries
     view.cursor, entries = unpack(redis.call('ZSCAN', view.scans[1], view.cursor, 'COUNT', step))
@@ -96,6 +100,7 @@ local function advanceView(board, base, id, view)
     end
     if #add > 0 then redis.call('ZADD', key, unpack(add)) end
     if #remove > 0 then redis.call('ZREM', key, unpack(remove)) end
+    if waiting > 0 then redis.call('SREM', pending, unpack(products)) end
   end
   return not view.scans and redis.call('EXISTS', pending) == 0
 end

@@ -2,8 +2,9 @@
 -- day, product, units, revenue, name or ''.
 
 local EFFECT = 5
--- Effects times views that one part adds at once. On large boards each takes about 10 microseconds, so beyond
--- this the views read least recently are only told which products to work out again.
+-- Effects times views that one order adds at once. On large boards each takes about 10 microseconds, and the
+-- caller cannot split an order, so beyond this the views read least recently are only told which products to
+-- work out again. That costs their next reader far more, so a view that a reader is waiting for is never put off.
 local VIEW_BUDGET = 400
 
 -- Sums effects on one product and day into the first of them, in place. Returns the positions that are left.
@@ -25,7 +26,8 @@ local function summed(input, positions)
   return left
 end
 
-local function addToViews(input, positions, base, views)
+-- Returns the number of views.
+local function addToViews(input, positions, base, views, isOneOrder)
   local ids = {}
   for id in pairs(views) do ids[#ids + 1] = id end
   table.sort(ids, function(a, b) return views[a].usedAt > views[b].usedAt end)
@@ -38,7 +40,7 @@ local function addToViews(input, positions, base, views)
       if day >= view.from and day <= view.to then within[#within + 1] = at end
     end
     local key, other, pending = viewKeys(base, id)
-    local atOnce = spent == 0 or spent + #within <= VIEW_BUDGET
+    local atOnce = not isOneOrder or view.building or spent == 0 or spent + #within <= VIEW_BUDGET
     local figure, otherFigure = view.by == 'units' and 2 or 3, view.by == 'units' and 3 or 2
     spent = spent + #within
     for _, at in ipairs(within) do
@@ -51,11 +53,11 @@ local function addToViews(input, positions, base, views)
       if not atOnce then call('ZREM', other, unpack(stale)) end
     end
   end
+  return #ids
 end
 
 -- Returns product, name, product, name, ... for the effects that have a name, if any does.
-local function addEffects(input, positions, board, base, anyDelisted, views)
-  if #positions > 1 then positions = summed(input, positions) end
+local function addToBoards(input, positions, board, base, anyDelisted)
   local revenueBoard = allTimeBoard(board, base, 'revenue')
   local day, dayUnits, dayRevenue, names
 
@@ -79,6 +81,5 @@ local function addEffects(input, positions, board, base, anyDelisted, views)
       names[#names + 1] = name
     end
   end
-  if views then addToViews(input, positions, base, views) end
   return names
 end

@@ -36,6 +36,7 @@ else
     view = { from = query.from, to = query.to, by = by, withDelisted = query.withDelisted, usedAt = now, building = true }
     views[id] = view
     startView(board, base, id, view)
+    saveViews(base, views)
   end
 end
 

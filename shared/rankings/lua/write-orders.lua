@@ -11,7 +11,8 @@
 --   effect  day, product, units, revenue, name or ''
 -- Result: JSON { part number: reply }, with no entry for a part that went through as it was
 --   reply   { unregistered } or { zone } or { error }: nothing was written
---           { orders: { order number: 'repeat' or 'sealed' or [stored record] } }: the others were written
+--           { orders: { order number: 'repeat' or 'sealed' or [stored record] }, views: how many the seller has }:
+--           the other orders were written
 --@include seller
 --@include views
 --@include undo
@@ -37,8 +38,8 @@ local function writeRecord(key, field, expected, record, sealed)
   return stored ~= expected and 'repeat' or nil
 end
 
--- Returns the verdicts, the positions of the effects to add, the days that had an event, and for orders that
--- start or stop waiting for their purchase, whether they wait now.
+-- Returns the number of orders, their verdicts, the positions of the effects to add, the days that had an event,
+-- and for orders that start or stop waiting for their purchase, whether they wait now.
 local function writeRecords(base, at, last, anySealed)
   local verdicts, effects, days, unmatched = nil, {}, {}, nil
   local buckets, number = base .. ':orders:', 0
@@ -62,7 +63,7 @@ local function writeRecords(base, at, last, anySealed)
     end
     at = at + count * EFFECT
   end
-  return verdicts, effects, days, unmatched
+  return number, verdicts, effects, days, unmatched
 end
 
 local function writePart(at)
@@ -74,9 +75,10 @@ local function writePart(at)
   local actualZone = zone or wanted or defaultZone
   if actualZone ~= assumedZone then return { zone = actualZone } end
 
-  local verdicts, effects, days, unmatched = writeRecords(base, at + PART, at + PART + size - 1, anySealed)
-  views = views and viewsUsedSince(base, views, now - VIEW_IDLE_SECONDS)
-  local names = addEffects(input, effects, board, base, delisted and delisted ~= '0', views)
+  local orders, verdicts, effects, days, unmatched = writeRecords(base, at + PART, at + PART + size - 1, anySealed)
+  if #effects > 1 then effects = summed(input, effects) end
+  local names = addToBoards(input, effects, board, base, delisted and delisted ~= '0')
+  views = views and addToViews(input, effects, base, viewsUsedSince(base, views, now - VIEW_IDLE_SECONDS), orders == 1)
 
   -- What follows is not noted. Only its first write can fail, since the other keys are read before it.
   if names then call('HLEN', base .. ':names') end
@@ -90,7 +92,7 @@ local function writePart(at)
   end
   if not open then call('HSET', meta, 'open', '1') end
   if not zone and next(days) then call('HSET', meta, 'zone', actualZone) end
-  return verdicts and { orders = verdicts }
+  return (verdicts or views) and { orders = verdicts, views = views or nil }
 end
 
 local replies, at, number = {}, 1, 1
