@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
+import { QUEUE_NAMES } from '../../../shared/catalogue.js';
 import { spawnNode } from '../../support/processes.js';
 import { spawnRedis } from '../../support/servers.js';
 import { Rig } from '../rig.js';
@@ -13,13 +14,13 @@ const MOST_LATE_GROWTH = 0.1;
 const MOST_HEAP_GROWTH = 2 * 2 ** 20;
 
 const megabytes = (bytes: number) => (bytes / 2 ** 20).toFixed(1);
-/** Connections' buffers come and go, so a level is the lowest of five days. */
-const level = (samples: number[], end: number) => Math.min(...samples.slice(end - 5, end));
+/** Connections' buffers come and go, so a level is the mean of ten days. */
+const level = (samples: number[], end: number) => samples.slice(end - 10, end).reduce((a, b) => a + b) / 10;
 
 export const soak: Scenario = {
   name: 'soak',
   async run(trial) {
-    const [days, perDay, retention] = trial.size([60, 1000, 7], [240, 2500, 30]);
+    const [days, perDay, retention] = trial.size([60, 2000, 7], [240, 2500, 30]);
     const { url } = trial.own(await spawnRedis());
     const rig = new Rig(trial, url);
     const env = {
@@ -41,6 +42,9 @@ export const soak: Scenario = {
       worker.child.send(now);
       const [heap] = await once(worker.child, 'message', { signal: AbortSignal.timeout(60_000) });
       heapBytes.push(heap);
+      // A queue keeps up to 1 MB of completed jobs, which the short form would be filling to its very end.
+      if (trial.options.short)
+        for (const name of QUEUE_NAMES) await rig.store.queue(name).clean(0, 0, 'completed');
       const info = await rig.store.use(() => rig.store.redis.info('memory'));
       redisBytes.push(Number(/used_memory:(\d+)/.exec(info)[1]));
 
