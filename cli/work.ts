@@ -5,7 +5,7 @@ import { findConfig } from './connect.js';
 
 export const command = new Command('work')
   .description('run one process of the fleet')
-  .addArgument(new Argument('<process>').choices(Object.keys(PROCESSES)))
+  .addArgument(new Argument('<process>', 'its name in the Procfile').choices(Object.keys(PROCESSES)))
   .action(async (name: string) => {
     const config = await findConfig();
     const { start } = await (PROCESSES[name] as (typeof PROCESSES)[string])();

@@ -131,6 +131,15 @@ test('CSV keeps formulas as text and figures as numbers', () => {
   expect(rankingCsv({ items })).toBe(`rank,productId,name,units,revenue\n1,'-1,"'=1+1,""x""",2,-5\n`);
 });
 
+test.each([
+  [8450, '84.50'],
+  [-5, '-0.05'],
+  [6_999_999_999_999_999, '69999999999999.99'],
+])('CSV gives a revenue of %d as %s', (revenue, text) => {
+  const items = [{ rank: 1, productId: 'A', name: null, units: 2, revenue }];
+  expect(rankingCsv({ items }, 2)).toContain(`1,A,,2,${text}\n`);
+});
+
 describe.each(TARGETS)('on %s', (target) => {
   test('large periods, built in steps by many readers while writes go on, equal the recount', async () => {
     const random = seeded(1);

@@ -44,15 +44,14 @@ export const rankingRoutes: Routes = async (app, { client }) => {
         tags,
         params: sellerParams,
         querystring: pageParameters.extend({
-          decimals: queryNumber(integer(0, 6).default(0).describe('With 2, a revenue of 2990 is 29.9')),
+          decimals: queryNumber(integer(0, 6).default(0).describe('With 2, a revenue of 2990 is 29.90')),
         }),
         response: { 200: { description: 'The rows', content: { 'text/csv': { schema: z.string() } } } },
       },
     },
     async ({ params, query }, reply) => {
       const top = await client.top(params.id, query);
-      for (const item of top.items) item.revenue /= 10 ** query.decimals;
-      return reply.type('text/csv; charset=utf-8').send(rankingCsv(top));
+      return reply.type('text/csv; charset=utf-8').send(rankingCsv(top, query.decimals));
     },
   );
 
