@@ -40,7 +40,7 @@ test('markup and formulas stay text in the page and in the CSV', async () => {
 
   const [download] = await Promise.all([page.waitForEvent('download'), press(page, 'Download CSV')]);
   expect(readFileSync(await download.path(), 'utf8')).toBe(
-    `\uFEFFrank,productId,name,units,revenue\n1,a/%b,${markup},2,1234.56\n2,c,'=1+1,1,0\n`,
+    `\uFEFFrank,productId,name,units,revenue\n1,a/%b,${markup},2,1234.56\n2,c,'=1+1,1,0.00\n`,
   );
 });
 
