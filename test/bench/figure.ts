@@ -21,3 +21,10 @@ export type Section = (run: Run) => Promise<Figure[]>;
 export function percentile(values: number[], share: number) {
   return values.toSorted((a, b) => a - b)[Math.max(0, Math.ceil(values.length * share) - 1)];
 }
+
+/** The longest entry of a slow log, in ms. Emptying the log is itself logged, and is left out. */
+export function longestMs(entries) {
+  return entries
+    .filter(([, , , [command]]) => command.toLowerCase() !== 'slowlog')
+    .reduce((longest, [, , microseconds]) => Math.max(longest, microseconds / 1000), 0);
+}

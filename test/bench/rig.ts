@@ -7,6 +7,7 @@ import { compareRankings } from '../support/compare.js';
 import { MAIN, spawnNode } from '../support/processes.js';
 import { recount } from '../support/recount.js';
 import { spawnRedis } from '../support/servers.js';
+import { longestMs } from './figure.js';
 
 const PLAIN_WORKER = fileURLToPath(new URL('plain-worker.ts', import.meta.url));
 const TELL_PEAK_MEMORY =
@@ -71,8 +72,7 @@ export async function withRig(work, servers = spawnRedis()) {
       if (differences.length > 0) throw new Error(`Not the recount: ${JSON.stringify(differences[0])}`);
     },
     async longestCommandMs() {
-      const entries = (await onMasters((node) => node.slowlog('GET', '-1'))).flat();
-      return entries.reduce((longest, [, , microseconds]) => Math.max(longest, microseconds / 1000), 0);
+      return longestMs((await onMasters((node) => node.slowlog('GET', '-1'))).flat());
     },
     info: (field) =>
       onMasters(async (node) => Number(new RegExp(`^${field}:(.*)`, 'm').exec(await node.info())[1])),

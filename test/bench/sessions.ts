@@ -8,7 +8,7 @@ import { spawnWorker } from '../support/processes.js';
 import { seeded } from '../support/random.js';
 import { spawnRedis } from '../support/servers.js';
 import { until } from '../support/until.js';
-import type { Figure, Section } from './figure.js';
+import { type Figure, longestMs, type Section } from './figure.js';
 
 const IDLE_MS = 30 * 86_400_000;
 const BATCH = 1000;
@@ -26,8 +26,7 @@ async function drain(store, url, name) {
     await until(async () => (await queue.getJobCountByTypes('waiting', 'active', 'delayed')) === 0, 600_000);
     const seconds = (performance.now() - start) / 1000;
     assert.equal(await queue.getFailedCount(), 0);
-    const slow = await store.redis.slowlog('GET', -1);
-    return { seconds, longestMs: slow.reduce((most, [, , micros]) => Math.max(most, micros), 0) / 1000 };
+    return { seconds, longest: longestMs(await store.redis.slowlog('GET', -1)) };
   } finally {
     await worker.stop();
   }
@@ -75,14 +74,14 @@ async function cleanup({ store, client, url, random, scale }): Promise<Figure[]>
   }
   const sessions = await store.redis.zcard('recent:');
   await client.send({ type: 'session.cleanup' });
-  const { seconds, longestMs } = await drain(store, url, 'session-cleanup');
+  const { seconds, longest } = await drain(store, url, 'session-cleanup');
   for (const pattern of ['recent:', 'login:', 'viewed:?*', 'cart:*', 'sessions:*-times*']) {
     assert.deepEqual(await store.redis.keys(pattern), []);
   }
   const target = { better: 'higher', must: 50_000 } as const;
   return [
     { name: 'sessions cleaned', value: sessions / seconds, unit: 'sessions/s', target },
-    { name: 'longest Redis command in session cleanup', value: longestMs, unit: 'ms', target: LONGEST },
+    { name: 'longest Redis command in session cleanup', value: longest, unit: 'ms', target: LONGEST },
   ];
 }
 
@@ -93,12 +92,10 @@ async function rescaling({ store, client, url, scale }): Promise<Figure[]> {
     await store.redis.zadd('viewed:', ...some.flat());
   }
   await client.send({ type: 'session.rescale' });
-  const { longestMs } = await drain(store, url, 'session-cleanup');
+  const { longest } = await drain(store, url, 'session-cleanup');
   assert.equal(await store.redis.zcard('viewed:'), POPULAR_ITEMS);
   assert.equal(Number(await store.redis.zscore('viewed:', 'p0')), -count / 2);
-  return [
-    { name: 'longest Redis command in rescaling views', value: longestMs, unit: 'ms', target: LONGEST },
-  ];
+  return [{ name: 'longest Redis command in rescaling views', value: longest, unit: 'ms', target: LONGEST }];
 }
 
 export const sessionSection: Section = async ({ scale, number, progress }) => {

@@ -42,7 +42,7 @@ export async function onServer<T>(url: string, work: (redis: Redis) => Promise<T
   }
 }
 
-/** A node also listens 10,000 above its port, which Redis 6.2 has no setting to change. */
+/** A node also listens 10,000 above its port. */
 async function clusterPort() {
   for (;;) {
     const port = randomInt(11_000, 21_000);

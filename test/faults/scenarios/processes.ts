@@ -127,7 +127,7 @@ export const freeze: Scenario = {
     await scheduler.printed(/lost the lead/);
     await rig.verify();
     trial.notes.push(
-      `a worker holding ${held.length} jobs and the leading scheduler stopped past their locks`,
+      `a worker and the leading scheduler stopped past their locks; jobs held: ${held.length}`,
     );
   },
 };
