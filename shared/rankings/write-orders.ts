@@ -4,33 +4,16 @@ import { script } from '../runtime/lua.js';
 import type { Store } from '../runtime/store.js';
 import { type Conflict, noteUnmatched } from './anomalies.js';
 import { Batch } from './batch.js';
-import { type Draft, weightOf } from './draft.js';
+import type { Draft } from './draft.js';
 import type { OrderEvent } from './events.js';
 import { sellerKeys } from './keys.js';
+import { type Call, Packer, type Part } from './packer.js';
 import { registerSellers, ZoneGuesses } from './sellers.js';
 
 const writeOrders = script<string>(import.meta.url, 'write-orders');
 
-/** Order lines in one script call, which bounds how long it holds Redis. One order is never split. */
-const LINES_PER_CALL = 200;
-/** A derived board costs a line about half of what the stored boards do. */
-const VIEW_WEIGHT = 0.5;
-const MAX_SELLERS_WITH_VIEWS = 100_000;
 /** Calls under way at once. On Cluster each holds one seller, and they go to many nodes. */
 const LANES = { standalone: 10, cluster: 64 };
-
-/** Some orders of one seller, in one call. */
-interface Part {
-  sellerId: string;
-  zone: string;
-  drafts: Draft[];
-}
-
-interface Call {
-  parts: Part[];
-  /** The parts as the script takes them. */
-  json: string;
-}
 
 /** What the script says of a part that did not simply go through; see `lua/write-orders.lua`. */
 interface PartReply {
@@ -53,14 +36,14 @@ export interface WriterOptions {
  */
 export class OrderWriter {
   readonly #zones: ZoneGuesses;
-  /** How many derived boards a seller had at its last write, if any. */
-  readonly #views = new Map<string, number>();
+  readonly #packer: Packer;
 
   constructor(
     private readonly store: Store,
     private readonly options: WriterOptions,
   ) {
     this.#zones = new ZoneGuesses(options.defaultZone);
+    this.#packer = new Packer(store, this.#zones);
   }
 
   async handle(events: OrderEvent[], now: number): Promise<Outcome[]> {
@@ -71,7 +54,7 @@ export class OrderWriter {
     for (const sellerId of unmet) this.#zones.set(sellerId, this.#zones.get(sellerId));
 
     const lane = async (): Promise<void> => {
-      for (let call = this.#nextCall(batch); call; call = this.#nextCall(batch))
+      for (let call = this.#packer.nextCall(batch); call; call = this.#packer.nextCall(batch))
         await this.#send(call, batch, now);
     };
     // All lanes are awaited even if one fails, so that none is still writing when the batch is tried again.
@@ -82,34 +65,6 @@ export class OrderWriter {
     await registerSellers(this.store, batch.registered);
     await announce(this.store, 'seller', batch.changed);
     return batch.outcomes;
-  }
-
-  #nextCall(batch: Batch): Call | undefined {
-    const parts: Part[] = [];
-    const input: unknown[] = [];
-    let [lines, sizeAt] = [0, 0];
-    for (let draft = batch.peek(); draft; draft = batch.peek()) {
-      const { sellerId } = draft;
-      let part = parts.at(-1);
-      // A script on Cluster may touch one slot, and so one seller.
-      if (part && part.sellerId !== sellerId && this.store.isCluster) break;
-      const zone = this.#zones.get(sellerId);
-      const change = draft.change(zone);
-      lines += weightOf(change) * (1 + VIEW_WEIGHT * (this.#views.get(sellerId) ?? 0));
-      if (part && lines > LINES_PER_CALL) break;
-
-      if (part?.sellerId !== sellerId || draft.alone || part.drafts[0]?.alone) {
-        const { board, base } = sellerKeys(this.store.keyspace, sellerId);
-        sizeAt = input.push(board, base, zone, batch.registered.has(sellerId), 0) - 1;
-        part = { sellerId, zone, drafts: [] };
-        parts.push(part);
-      }
-      part.drafts.push(draft);
-      input.push(...change);
-      input[sizeAt] = input.length - sizeAt - 1;
-      batch.advance();
-    }
-    return parts.length > 0 ? { parts, json: JSON.stringify(input) } : undefined;
   }
 
   async #send({ parts, json }: Call, batch: Batch, now: number): Promise<void> {
@@ -161,9 +116,7 @@ export class OrderWriter {
       for (const draft of suspects) draft.alone = true;
       return suspects;
     }
-    if (this.#views.size >= MAX_SELLERS_WITH_VIEWS) this.#views.clear();
-    if (reply.views) this.#views.set(sellerId, reply.views);
-    else this.#views.delete(sellerId);
+    this.#packer.learnViews(sellerId, reply.views);
     return drafts.filter((draft, index) => {
       const verdict = reply.orders?.[index + 1];
       if (verdict === 'sealed') draft.refuseSealed(zone);
