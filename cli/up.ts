@@ -33,11 +33,12 @@ interface Options {
 
 function startAll(
   supervisor: Supervisor,
-  { scale, only = NAMES }: Options,
+  names: string[],
+  { scale }: Options,
   { PORT }: Config,
 ): Promise<unknown> {
   return Promise.all(
-    [...new Set(only)].flatMap((name) =>
+    [...new Set(names)].flatMap((name) =>
       Array.from({ length: scale?.[name] ?? 1 }, (_, copy) =>
         supervisor.start(name, { PORT: `${PORT && PORT + (name === 'web' ? copy : 0)}`, HEALTH_PORT: '' }),
       ),
@@ -70,7 +71,7 @@ export const command = new Command('up')
     const stopped = Promise.race([once(stopping.signal, 'abort'), ...(redis ? [redis.lost] : [])]);
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => stopping.abort());
     try {
-      await Promise.race([startAll(supervisor, options, config), stopped]);
+      await Promise.race([startAll(supervisor, names, options, config), stopped]);
       const where = hasWeb && config.PORT !== 0 ? ` at ${publicOrigin(config)}` : '';
       if (!stopping.signal.aborted) console.error(`The fleet is up${where}. Ctrl-C stops it.`);
       await stopped;
