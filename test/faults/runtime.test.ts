@@ -96,6 +96,7 @@ test('a worker that was stopped for longer than STUCK_AFTER is given that long a
   worker.child.kill('SIGCONT');
   await worker.printed(/unhealthy/);
   expect(Date.now() - continuedAt).toBeGreaterThanOrEqual(3000);
+  expect((await worker.ended).status).toBe(1);
 });
 
 test('SIGTERM ends a worker while Redis is away', async () => {
