@@ -37,6 +37,11 @@ export class UnavailableError extends OrdertallyError {
   override name = 'UnavailableError';
 }
 
+/** Too much of this kind of work is under way. Nothing was done; ask again shortly. */
+export class BusyError extends OrdertallyError {
+  override name = 'BusyError';
+}
+
 export function messageOf(error: unknown): string {
   // A refused connection to a name with several addresses is an AggregateError with no message.
   if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);

@@ -3,9 +3,10 @@ import type { BaseEvent, EventOf, QueueEvents, Received } from './events.js';
 
 /** What became of one event. A reason is shown to operators, so it must hold no token. */
 export type Outcome =
-  | { kind: 'applied' }
+  /** A `warning` says that the event probably did not do what its producer meant. */
+  | { kind: 'applied'; warning?: string }
   /** Done, with no effect: a repeat, or older than what is stored. */
-  | { kind: 'repeat' }
+  | { kind: 'repeat'; warning?: string }
   /** Try again with backoff, up to JOB_ATTEMPTS. */
   | { kind: 'retry'; reason: string }
   /** Give up: the event becomes a failed job. */

@@ -1,7 +1,12 @@
 import { STATUS_CODES } from 'node:http';
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { ConflictError, InvalidInputError, UnavailableError } from '../../shared/runtime/errors.js';
+import {
+  BusyError,
+  ConflictError,
+  InvalidInputError,
+  UnavailableError,
+} from '../../shared/runtime/errors.js';
 
 export const errorBody = z.object({
   statusCode: z.int(),
@@ -24,6 +29,7 @@ type Thrown = Error & Partial<FastifyError>;
 export function statusOf(error: Thrown): number {
   if (error instanceof InvalidInputError) return 400;
   if (error instanceof ConflictError) return 409;
+  if (error instanceof BusyError) return 429;
   if (error instanceof UnavailableError) return 503;
   return error.statusCode ?? 500;
 }
@@ -56,7 +62,7 @@ export function handleError(thrown: Thrown, request: FastifyRequest, reply: Fast
     : thrown;
   const statusCode = statusOf(error);
   if (statusCode === 500) request.log.error({ err: error }, 'request failed');
-  if (statusCode === 503) reply.header('retry-after', '1');
+  if (statusCode === 429 || statusCode === 503) reply.header('retry-after', '1');
   reply.code(statusCode).send({
     statusCode,
     error: STATUS_CODES[statusCode],
