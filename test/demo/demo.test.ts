@@ -4,7 +4,7 @@ import { QUEUE_NAMES } from '../../shared/catalogue.js';
 import { spawnNode } from '../support/processes.js';
 
 test('the demo shows all six queues working in Bull Board, and stops on Ctrl-C', async () => {
-  const demo = spawnNode(['--import', 'tsx', 'test/demo/main.ts'], {
+  const demo = spawnNode(['--import', 'tsx', 'demo/main.ts'], {
     ...process.env,
     PORT: `${await freePort()}`,
   });

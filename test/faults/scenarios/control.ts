@@ -5,7 +5,7 @@ import { spawnRedis } from '../../support/servers.js';
 import { Rig } from '../rig.js';
 import type { Scenario, Trial } from '../trial.js';
 
-const PLAIN_WORKER = fileURLToPath(new URL('../../bench/plain-worker.ts', import.meta.url));
+const PLAIN_WORKER = fileURLToPath(new URL('../../../bench/plain-worker.ts', import.meta.url));
 
 /** Puts purchases, none repeated, through the usual worker of one ZINCRBY a job. Gives the differences. */
 async function runPlain(trial: Trial, faults: boolean) {

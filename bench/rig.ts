@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { createClient } from '../../shared/client/index.js';
-import { masters } from '../../shared/runtime/redis.js';
-import { Store } from '../../shared/runtime/store.js';
-import { compareRankings } from '../support/compare.js';
-import { MAIN, spawnNode } from '../support/processes.js';
-import { recount } from '../support/recount.js';
-import { spawnRedis } from '../support/servers.js';
+import { createClient } from '../shared/client/index.js';
+import { masters } from '../shared/runtime/redis.js';
+import { Store } from '../shared/runtime/store.js';
+import { compareRankings } from '../test/support/compare.js';
+import { MAIN, spawnNode } from '../test/support/processes.js';
+import { recount } from '../test/support/recount.js';
+import { spawnRedis } from '../test/support/servers.js';
 import { longestMs } from './figure.js';
 
 const PLAIN_WORKER = fileURLToPath(new URL('plain-worker.ts', import.meta.url));

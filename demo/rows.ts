@@ -1,4 +1,4 @@
-import { startPostgres } from '../support/postgres.js';
+import { startPostgres } from '../test/support/postgres.js';
 
 const ROWS = 50;
 

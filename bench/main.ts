@@ -1,6 +1,6 @@
 import { cpus } from 'node:os';
 import { Command } from 'commander';
-import { table, wholeNumber } from '../../cli/terminal.js';
+import { table, wholeNumber } from '../cli/terminal.js';
 import { appendOnlySection, clusterSection, drainSection } from './drain.js';
 import { percentile } from './figure.js';
 import { growthSection } from './growth.js';

@@ -1,10 +1,10 @@
 import { deepStrictEqual } from 'node:assert';
 import { appendFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createClient } from '../../shared/client/index.js';
-import { MAIN, spawnNode, spawnWorker } from '../support/processes.js';
-import { seeded } from '../support/random.js';
-import { spawnRedis, tempFolder } from '../support/servers.js';
+import { createClient } from '../shared/client/index.js';
+import { MAIN, spawnNode, spawnWorker } from '../test/support/processes.js';
+import { seeded } from '../test/support/random.js';
+import { spawnRedis, tempFolder } from '../test/support/servers.js';
 import type { Section } from './figure.js';
 
 const [SELLERS, PRODUCTS] = [100, 1000];

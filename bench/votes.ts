@@ -1,11 +1,11 @@
 import { deepStrictEqual } from 'node:assert';
-import { createClient } from '../../shared/client/index.js';
-import { Store } from '../../shared/runtime/store.js';
-import { spawnWorker } from '../support/processes.js';
-import { seeded } from '../support/random.js';
-import { spawnRedis } from '../support/servers.js';
-import { until } from '../support/until.js';
-import { recountVotes } from '../votes/recount.js';
+import { createClient } from '../shared/client/index.js';
+import { Store } from '../shared/runtime/store.js';
+import { spawnWorker } from '../test/support/processes.js';
+import { seeded } from '../test/support/random.js';
+import { spawnRedis } from '../test/support/servers.js';
+import { until } from '../test/support/until.js';
+import { recountVotes } from '../test/votes/recount.js';
 import type { Section } from './figure.js';
 
 const VOTES = 300_000;

@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
-import { createClient } from '../../shared/client/index.js';
-import { Store } from '../../shared/runtime/store.js';
-import { POPULAR_ITEMS } from '../../shared/sessions/rescale.js';
-import { writeSessions } from '../../shared/sessions/write-sessions.js';
-import { recountSession } from '../sessions/recount.js';
-import { spawnWorker } from '../support/processes.js';
-import { seeded } from '../support/random.js';
-import { spawnRedis } from '../support/servers.js';
-import { until } from '../support/until.js';
+import { createClient } from '../shared/client/index.js';
+import { Store } from '../shared/runtime/store.js';
+import { POPULAR_ITEMS } from '../shared/sessions/rescale.js';
+import { writeSessions } from '../shared/sessions/write-sessions.js';
+import { recountSession } from '../test/sessions/recount.js';
+import { spawnWorker } from '../test/support/processes.js';
+import { seeded } from '../test/support/random.js';
+import { spawnRedis } from '../test/support/servers.js';
+import { until } from '../test/support/until.js';
 import { type Figure, longestMs, type Section } from './figure.js';
 
 const IDLE_MS = 30 * 86_400_000;

@@ -1,4 +1,4 @@
-import { spawnRedis } from '../support/servers.js';
+import { spawnRedis } from '../test/support/servers.js';
 import { withRig } from './rig.js';
 import { orderEvents } from './workload.js';
 

@@ -1,6 +1,6 @@
-import { sweep } from '../../shared/rankings/retention.js';
-import { seeded } from '../support/random.js';
-import { rankingOf, recount } from '../support/recount.js';
+import { sweep } from '../shared/rankings/retention.js';
+import { seeded } from '../test/support/random.js';
+import { rankingOf, recount } from '../test/support/recount.js';
 import { percentile } from './figure.js';
 import { withRig } from './rig.js';
 

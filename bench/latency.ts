@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { until } from '../support/until.js';
+import { until } from '../test/support/until.js';
 import { percentile } from './figure.js';
 import { withRig } from './rig.js';
 import { orderEvents, SELLERS } from './workload.js';

@@ -4,9 +4,9 @@ import { chownSync, existsSync, readdirSync, realpathSync, rmSync } from 'node:f
 import { delimiter, dirname, join } from 'node:path';
 import { Pool } from 'pg';
 import which from 'which';
-import { freePort } from '../../cli/local/redis-server.js';
-import { tempFolder } from '../support/servers.js';
-import { until } from '../support/until.js';
+import { freePort } from '../cli/local/redis-server.js';
+import { tempFolder } from '../test/support/servers.js';
+import { until } from '../test/support/until.js';
 
 const DEBIAN = '/usr/lib/postgresql';
 

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createClient } from '../../shared/client/index.js';
-import { readFleetMetrics } from '../../shared/runtime/fleet-metrics.js';
-import { Store } from '../../shared/runtime/store.js';
-import { spawnWorker } from '../support/processes.js';
-import { spawnRedis } from '../support/servers.js';
-import { until } from '../support/until.js';
+import { createClient } from '../shared/client/index.js';
+import { readFleetMetrics } from '../shared/runtime/fleet-metrics.js';
+import { Store } from '../shared/runtime/store.js';
+import { spawnWorker } from '../test/support/processes.js';
+import { spawnRedis } from '../test/support/servers.js';
+import { until } from '../test/support/until.js';
 import type { Section } from './figure.js';
 import { findPostgres, spawnPostgres } from './postgres-server.js';
 

@@ -1,4 +1,4 @@
-import { seeded } from '../support/random.js';
+import { seeded } from '../test/support/random.js';
 
 export const SELLERS = 1000;
 const PRODUCTS = 2000;

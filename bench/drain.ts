@@ -1,4 +1,4 @@
-import { spawnCluster, spawnRedis } from '../support/servers.js';
+import { spawnCluster, spawnRedis } from '../test/support/servers.js';
 import { peerRate, pipelineRate } from './peers.js';
 import { withRig } from './rig.js';
 import { orderEvents } from './workload.js';

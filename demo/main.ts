@@ -1,10 +1,10 @@
 // The whole fleet on a throwaway Redis and PostgreSQL, with generated traffic, until Ctrl-C.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { freePort } from '../../cli/local/redis-server.js';
-import { createClient } from '../../shared/client/index.js';
-import { spawnCli } from '../support/processes.js';
-import { seeded } from '../support/random.js';
-import { spawnRedis } from '../support/servers.js';
+import { freePort } from '../cli/local/redis-server.js';
+import { createClient } from '../shared/client/index.js';
+import { spawnCli } from '../test/support/processes.js';
+import { seeded } from '../test/support/random.js';
+import { spawnRedis } from '../test/support/servers.js';
 import { DEMO_SELLERS, orderTraffic } from './orders.js';
 import { rowTraffic, startDemoDatabase } from './rows.js';
 import { sessionTraffic } from './sessions.js';
