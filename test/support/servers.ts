@@ -19,7 +19,7 @@ export async function spawnRedis(settings: string[] = [], wantedPort = 0) {
     folder,
     pid: () => server.child.pid as number,
     /** Ends the server and keeps its files, so that `restart` can bring it back. */
-    kill: () => server.stop('SIGKILL'),
+    kill: (signal: NodeJS.Signals = 'SIGKILL') => server.stop(signal),
     async restart() {
       server = await start();
     },
