@@ -1,0 +1,4 @@
+local pasted = 0
+--@include parts/outer
+--@include ../lua/parts/inner
+return pasted

@@ -1,0 +1,1 @@
+pasted = pasted + 1

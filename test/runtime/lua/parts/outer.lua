@@ -1,0 +1,2 @@
+--@include inner
+pasted = pasted + 10
