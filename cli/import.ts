@@ -3,12 +3,12 @@ import { OrdertallyError } from '../shared/runtime/errors.js';
 import { integer, parseField, parseId } from '../shared/runtime/fields.js';
 import { timeZone } from '../shared/runtime/time-zone.js';
 import { encodingOption } from './decode.js';
-import { parseCondition } from './import/conditions.js';
-import { parseDateFormat } from './import/date-format.js';
-import { DECIMAL_MARKS } from './import/numbers.js';
+import { LIMITS } from './import/files/source.js';
 import type { ImportOptions } from './import/options.js';
 import { dryRun, runImport } from './import/run.js';
-import { LIMITS } from './import/source.js';
+import { parseCondition } from './import/values/conditions.js';
+import { parseDateFormat } from './import/values/date-format.js';
+import { DECIMAL_MARKS } from './import/values/numbers.js';
 import { wholeNumber } from './terminal.js';
 
 /** For an option that may be given several times. */

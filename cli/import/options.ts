@@ -1,6 +1,6 @@
-import type { Condition } from './conditions.js';
-import type { DateFormat } from './date-format.js';
-import type { DecimalMark } from './numbers.js';
+import type { Condition } from './values/conditions.js';
+import type { DateFormat } from './values/date-format.js';
+import type { DecimalMark } from './values/numbers.js';
 
 /** What a column can hold. Each is also the name of its flag. */
 export const ROLES = ['order', 'product', 'time', 'seller', 'quantity', 'price', 'total', 'name'] as const;

@@ -1,20 +1,20 @@
-import { SingleBar } from 'cli-progress';
+const CLEAR_LINE = '\r\x1b[K';
 
-/** A bar on standard error, if that is a terminal. */
+/** A percentage on standard error, if that is a terminal. */
 export class Progress {
-  #bar: SingleBar | undefined;
+  #stage: { name: string; done: number; total: number } | undefined;
+  #shown = '';
 
-  start(stage: string, total: number): void {
-    this.stop();
-    if (!process.stderr.isTTY) return;
-    // Line wrapping is left on, so that an interrupt leaves the terminal as it was.
-    const format = `${stage} {bar} {percentage}%`;
-    this.#bar = new SingleBar({ format, clearOnComplete: true, linewrap: true, barsize: 30 });
-    this.#bar.start(total, 0);
+  start(name: string, total: number): void {
+    if (process.stderr.isTTY) this.#stage = { name, done: 0, total };
+    this.advance(0);
   }
 
   advance(steps: number): void {
-    this.#bar?.increment(steps);
+    if (!this.#stage) return;
+    this.#stage.done += steps;
+    const { name, done, total } = this.#stage;
+    this.#show(`${name} ${Math.floor((100 * done) / (total || 1))}%`);
   }
 
   async *follow(bytes: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
@@ -24,13 +24,19 @@ export class Progress {
     }
   }
 
-  /** Prints a line where the bar stands; the bar is drawn again below it as it moves. */
+  /** Prints a line where the percentage stands, which is shown again below it as it moves. */
   say(message: string): void {
-    console.error(this.#bar ? `\r\x1b[K${message}` : message);
+    this.#show('');
+    console.error(message);
   }
 
   stop(): void {
-    this.#bar?.stop();
-    this.#bar = undefined;
+    this.#show('');
+    this.#stage = undefined;
+  }
+
+  #show(text: string): void {
+    if (text !== this.#shown) process.stderr.write(CLEAR_LINE + text);
+    this.#shown = text;
   }
 }

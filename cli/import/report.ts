@@ -1,10 +1,9 @@
 import { isoDate } from '../../shared/runtime/time-zone.js';
 import { printable } from '../terminal.js';
-import type { Fault } from './cells.js';
 import type { ImportOptions } from './options.js';
 import type { Preview } from './preview.js';
 import { Progress } from './progress.js';
-import type { Row } from './row-store.js';
+import type { Fault } from './values/cells.js';
 
 const FAULTS_ON_TERMINAL = 50;
 
@@ -60,7 +59,7 @@ export class Report {
     this.#notes.push(text);
   }
 
-  reject({ table, line }: Row, { reason }: Fault): void {
+  reject({ table, line }: { table: { name: string }; line: number }, { reason }: Fault): void {
     this.counts.rejected++;
     this.#fault(`${table.name}, line ${line}: ${reason}`);
   }

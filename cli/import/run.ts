@@ -4,14 +4,14 @@ import { messageOf, OrdertallyError, UnavailableError } from '../../shared/runti
 import { MAX_JOB_EVENTS } from '../../shared/runtime/events.js';
 import { connected } from '../connect.js';
 import { Outbox } from '../outbox.js';
-import { eventsOf } from './events.js';
+import { readFiles } from './files/read-files.js';
+import type { Row, RowStore } from './files/row-store.js';
 import type { ImportOptions } from './options.js';
-import { ordersIn } from './orders.js';
+import { eventsOf } from './orders/events.js';
+import { ordersIn } from './orders/orders.js';
+import { Sellers } from './orders/sellers.js';
 import { Preview } from './preview.js';
-import { readFiles } from './read-files.js';
 import { Report } from './report.js';
-import type { Row, RowStore } from './row-store.js';
-import { Sellers } from './sellers.js';
 
 /** Keeps a batch of large orders about as light as one of small orders. */
 const MAX_BATCH_ROWS = 2000;

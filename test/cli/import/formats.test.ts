@@ -3,7 +3,7 @@ import { truncateSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { zipSync } from 'fflate';
 import { describe, expect, test } from 'vitest';
-import { Allowance, openSource } from '../../../cli/import/source.js';
+import { Allowance, openSource } from '../../../cli/import/files/source.js';
 import { workbook, writeFiles } from './files.js';
 import { csv, HEADER, read } from './read.js';
 

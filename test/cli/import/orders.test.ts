@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { parseCondition } from '../../../cli/import/conditions.js';
+import { parseCondition } from '../../../cli/import/values/conditions.js';
 import { csv, HEADER, read } from './read.js';
 
 const conditions = (...texts: string[]) => texts.map(parseCondition);

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
-import { eventsOf } from '../../../cli/import/events.js';
-import { ordersIn } from '../../../cli/import/orders.js';
-import { readFiles } from '../../../cli/import/read-files.js';
+import { readFiles } from '../../../cli/import/files/read-files.js';
+import { eventsOf } from '../../../cli/import/orders/events.js';
+import { ordersIn } from '../../../cli/import/orders/orders.js';
 import { Report } from '../../../cli/import/report.js';
 import { writeFiles } from './files.js';
 

@@ -1,5 +1,5 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { parseDateFormat } from '../../../cli/import/date-format.js';
+import { parseDateFormat } from '../../../cli/import/values/date-format.js';
 import { csv, read } from './read.js';
 
 const withPrices = (prices: string[]) => csv(...prices.map((price, n) => `${n},2024-03-01,A,1,"${price}"`));

@@ -1,4 +1,4 @@
-import { OrdertallyError } from '../../shared/runtime/errors.js';
+import { OrdertallyError } from '../../../shared/runtime/errors.js';
 import { quote } from './cells.js';
 
 export interface Question<Choice> {

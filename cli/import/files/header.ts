@@ -1,6 +1,6 @@
-import { OrdertallyError } from '../../shared/runtime/errors.js';
-import { fold, quote, tidy } from './cells.js';
-import { type ImportOptions, ROLES } from './options.js';
+import { OrdertallyError } from '../../../shared/runtime/errors.js';
+import { type ImportOptions, ROLES } from '../options.js';
+import { fold, quote, tidy } from '../values/cells.js';
 import { planFor } from './shopify.js';
 
 export const MAX_TITLE_ROWS = 50;

@@ -1,10 +1,10 @@
 import { pipeline, Readable } from 'node:stream';
 import { CsvError, type Options, parse } from 'csv-parse';
 import { parse as parseAtOnce } from 'csv-parse/sync';
-import { OrdertallyError } from '../../shared/runtime/errors.js';
-import type { Table, TableRow } from './cells.js';
+import { OrdertallyError } from '../../../shared/runtime/errors.js';
+import type { ImportOptions } from '../options.js';
+import type { Table, TableRow } from '../values/cells.js';
 import { chooseHeader, MAX_TITLE_ROWS } from './header.js';
-import type { ImportOptions } from './options.js';
 import { MAX_ROW_BYTES } from './source.js';
 
 const DELIMITERS = [',', ';', '\t', '|'];

@@ -1,4 +1,4 @@
-import { printable } from '../terminal.js';
+import { printable } from '../../terminal.js';
 
 /** Only a workbook has numbers; its dates are given as ISO text with no offset. */
 export type Cell = string | number;

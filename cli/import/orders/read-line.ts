@@ -1,14 +1,14 @@
 import { stripVTControlCharacters } from 'node:util';
 import Big from 'big.js';
-import { MAX_AMOUNT, MAX_QUANTITY } from '../../shared/rankings/events.js';
-import { DAY_MS } from '../../shared/runtime/fields.js';
-import { BLANK, Fault, quote } from './cells.js';
-import type { DateFormat } from './date-format.js';
-import { readTime } from './dates.js';
-import type { Field } from './layout.js';
-import { instantOf } from './local-time.js';
-import { minorUnits, readNumber } from './numbers.js';
-import type { Row } from './row-store.js';
+import { MAX_AMOUNT, MAX_QUANTITY } from '../../../shared/rankings/events.js';
+import { DAY_MS } from '../../../shared/runtime/fields.js';
+import type { Field } from '../files/layout.js';
+import type { Row } from '../files/row-store.js';
+import { BLANK, Fault, quote } from '../values/cells.js';
+import type { DateFormat } from '../values/date-format.js';
+import { readTime } from '../values/dates.js';
+import { instantOf } from '../values/local-time.js';
+import { minorUnits, readNumber } from '../values/numbers.js';
 
 const EARLIEST = Date.UTC(1900, 0, 2);
 const [ZERO, ONE] = [new Big(0), new Big(1)];

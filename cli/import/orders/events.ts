@@ -1,11 +1,11 @@
-import type { Event } from '../../shared/catalogue.js';
-import { MAX_AMOUNT, MAX_LINES, MAX_QUANTITY } from '../../shared/rankings/events.js';
-import { dayIn } from '../../shared/runtime/time-zone.js';
-import { Fault } from './cells.js';
+import type { Event } from '../../../shared/catalogue.js';
+import { MAX_AMOUNT, MAX_LINES, MAX_QUANTITY } from '../../../shared/rankings/events.js';
+import { dayIn } from '../../../shared/runtime/time-zone.js';
+import type { Row } from '../files/row-store.js';
+import type { Report } from '../report.js';
+import { Fault } from '../values/cells.js';
 import type { OrderRows } from './orders.js';
 import { faultIn, type LineSettings, type OrderLine, readLine } from './read-line.js';
-import type { Report } from './report.js';
-import type { Row } from './row-store.js';
 import type { SellerFacts } from './sellers.js';
 
 export interface EventSettings extends LineSettings {
@@ -59,7 +59,8 @@ export function eventsOf(
     const tally = tallies[line.kind] ?? new Tally();
     tallies[line.kind] = tally;
     const fault = tally.add(row, line);
-    if (!fault) report.preview?.add(row, order, line, settings.decimals);
+    const event = cancelled ? 'cancel' : line.kind;
+    if (!fault) report.preview?.add({ ...line, line: row.line, event, sellerId, orderId }, settings.decimals);
     else if (!cancelled) report.reject(row, fault);
   }
 

@@ -1,6 +1,6 @@
-import { fold } from './cells.js';
-import { parseCondition } from './conditions.js';
-import type { ImportOptions } from './options.js';
+import type { ImportOptions } from '../options.js';
+import { fold } from '../values/cells.js';
+import { parseCondition } from '../values/conditions.js';
 
 const COLUMNS = {
   order: 'Name',

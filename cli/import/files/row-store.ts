@@ -1,8 +1,8 @@
-import type { Cell } from './cells.js';
-import type { DateOrder } from './date-format.js';
-import type { IdColumn } from './ids.js';
+import type { Cell } from '../values/cells.js';
+import type { DateOrder } from '../values/date-format.js';
+import type { IdColumn } from '../values/ids.js';
+import type { DecimalMark } from '../values/numbers.js';
 import type { Layout } from './layout.js';
-import type { DecimalMark } from './numbers.js';
 
 /** What holds for all the rows of one table. */
 export interface Reading {

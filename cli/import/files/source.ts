@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { messageOf, OrdertallyError } from '../../shared/runtime/errors.js';
+import { messageOf, OrdertallyError } from '../../../shared/runtime/errors.js';
 
 const MAX_LINES = 2_000_000;
 const MAX_MEGABYTES = 500;

@@ -1,9 +1,9 @@
-import { type Cell, Fault } from './cells.js';
-import { holds } from './conditions.js';
-import type { Test } from './layout.js';
+import type { Test } from '../files/layout.js';
+import type { Reading, Row } from '../files/row-store.js';
+import type { Report } from '../report.js';
+import { type Cell, Fault } from '../values/cells.js';
+import { holds } from '../values/conditions.js';
 import { readId } from './read-line.js';
-import type { Report } from './report.js';
-import type { Reading, Row } from './row-store.js';
 
 /** One seller's rows under one order id, after --where. */
 export interface OrderRows {

@@ -1,17 +1,16 @@
-import { decode } from '../decode.js';
-import { type Cell, quote, type Table } from './cells.js';
-import type { Condition } from './conditions.js';
-import { Convention } from './convention.js';
-import { DATE_ORDER, datePart } from './dates.js';
+import { decode } from '../../decode.js';
+import type { ImportOptions } from '../options.js';
+import type { Report } from '../report.js';
+import { type Cell, quote, type Table } from '../values/cells.js';
+import type { Condition } from '../values/conditions.js';
+import { Convention } from '../values/convention.js';
+import { DATE_ORDER, datePart } from '../values/dates.js';
+import { IdColumn, undress } from '../values/ids.js';
+import { DECIMAL_MARK } from '../values/numbers.js';
 import { readDelimited } from './delimited.js';
-import { IdColumn, undress } from './ids.js';
-import { Layout } from './layout.js';
-import { DECIMAL_MARK } from './numbers.js';
-import type { ImportOptions } from './options.js';
-import type { Report } from './report.js';
+import { isTotalsRow, Layout } from './layout.js';
 import { RowStore } from './row-store.js';
 import { Allowance, openSource, type Source } from './source.js';
-import { isTotalsRow } from './totals.js';
 import { readWorkbookTables } from './workbook.js';
 
 const ID_FIELDS = ['order', 'product', 'seller'] as const;
