@@ -1,9 +1,24 @@
 import type { Store } from '../runtime/store.js';
 import { isoDate } from '../runtime/time-zone.js';
 import { bucketOf, recordField, sellerKeys } from './keys.js';
-import { isVoid, netFigures } from './order.js';
+import { isVoid, netFigures, type Order } from './order.js';
 import type { CountedOrder } from './queries.js';
 import { readRecord } from './record.js';
+
+/** All that is remembered of an order or a credit. */
+export async function readStored(
+  store: Store,
+  sellerId: string,
+  kind: 'order' | 'credit',
+  id: string,
+): Promise<Order | null> {
+  const field = recordField(kind, id);
+  const value = await store.redis.hget(
+    `${sellerKeys(store.keyspace, sellerId).base}:orders:${bucketOf(field)}`,
+    field,
+  );
+  return value === null ? null : readRecord(value.slice(value.indexOf(' ') + 1));
+}
 
 /** How an order was counted. Null if it is unknown or has been forgotten. */
 export async function readOrder(
@@ -11,14 +26,9 @@ export async function readOrder(
   sellerId: string,
   orderId: string,
 ): Promise<CountedOrder | null> {
-  const field = recordField('order', orderId);
-  const value = await store.redis.hget(
-    `${sellerKeys(store.keyspace, sellerId).base}:orders:${bucketOf(field)}`,
-    field,
-  );
-  if (value === null) return null;
+  const order = await readStored(store, sellerId, 'order', orderId);
+  if (!order) return null;
 
-  const order = readRecord(value.slice(value.indexOf(' ') + 1));
   const { purchase, refunds } = order;
   const counted = netFigures(order);
   return {
