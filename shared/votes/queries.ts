@@ -21,6 +21,10 @@ export const article = z.object({
   downvotes: z.number(),
   score: z.number().describe('time + 432 × (votes − downvotes)'),
   groups: z.array(z.string()),
+  recounting: z
+    .literal(true)
+    .optional()
+    .describe('Only while the votes and the score are being counted again'),
 });
 
 export const articlePage = z.object({

@@ -9,6 +9,7 @@ type Row = [
   id: string,
   score: string,
   groups: string | null,
+  cursor: string | null,
   title: string,
   link: string,
   poster: string,
@@ -20,7 +21,7 @@ type Row = [
 const readOne = script<Row | null>(import.meta.url, 'read-article');
 const readMany = script<[total: number, rows: Row[]]>(import.meta.url, 'read-page');
 
-function toArticle([id, score, groups, title, link, poster, time, votes, downvotes]: Row): Article {
+function toArticle([id, score, groups, cursor, title, link, poster, time, votes, downvotes]: Row): Article {
   return {
     id: decodeURIComponent(id),
     title,
@@ -31,6 +32,7 @@ function toArticle([id, score, groups, title, link, poster, time, votes, downvot
     downvotes: Number(downvotes),
     score: Number(score),
     groups: splitGroups(groups),
+    ...(cursor !== null && { recounting: true }),
   };
 }
 

@@ -54,6 +54,37 @@ describe.each(TARGETS)('articles, on %s', (target) => {
     expect(await counts('a')).toEqual([501, 0]);
   });
 
+  test('an article says so while it is recounted, and the recount leaves no key behind', async () => {
+    const { handle, store, votes, keys } = await site(target);
+    await handle([post('a'), ...range(1500, (n) => vote('a', `u${n}`, 'up', WEEK))]);
+    const [before, earlier] = [await keys(), post('a', {}, -DAY)];
+    await writePosts(store, [{ ...earlier, occurredAt: POSTED - DAY }], Date.now());
+    await handle([vote('a', 'ann')]);
+    expect((await votes.list()).items).toMatchObject([{ recounting: true }]);
+    await handle([earlier]);
+    expect(await votes.get('a')).not.toHaveProperty('recounting');
+    expect(await keys()).toEqual(before);
+  });
+
+  test('a recount reaches every ballot from any stored cursor', async () => {
+    const { handle, store, redis, key, counts } = await site(target);
+    await handle([post('a'), ...range(1500, (n) => vote('a', `u${n}`, 'up', WEEK))]);
+    const earlier = post('a', {}, -DAY);
+    await writePosts(store, [{ ...earlier, occurredAt: POSTED - DAY }], Date.now());
+    await redis.hset(key('posted:a'), 'cursor', 1023);
+    await handle([earlier]);
+    expect(await counts('a')).toEqual([1, 0]);
+  });
+
+  test('a still earlier post begins the recount anew', async () => {
+    const { handle, store, counts } = await site(target);
+    await handle([post('a'), ...range(1500, (n) => vote('a', `u${n}`, 'up', WEEK - DAY))]);
+    await writePosts(store, [{ ...post('a'), occurredAt: POSTED - DAY }], Date.now());
+    await handle(range(1500, (n) => vote('a', `u${n}`, 'down', WEEK - DAY)));
+    await handle([post('a', {}, -2 * DAY)]);
+    expect(await counts('a')).toEqual([1, 0]);
+  });
+
   test('posting takes the next number that no event has used', async () => {
     const { apply, votes, redis, key } = await site(target);
     await apply([...range(600, (n) => post(n + 1)), post(602), post(Number.MAX_SAFE_INTEGER)]);

@@ -42,14 +42,17 @@ local function loadArticle(id)
     key = base .. 'article:' .. id,
     posted = base .. 'posted:' .. id,
     grouped = base .. 'grouped:' .. id,
+    recounted = base .. 'recounted:' .. id,
     ballots = expect('hash', base .. 'ballots:' .. id),
     voted = expect('set', base .. 'voted:' .. id),
   }
   local shown = call('HMGET', article.key, 'poster', 'votes', 'downvotes')
-  local post = call('HMGET', article.posted, 'at', 'expiresAt', 'groups')
+  local post = call('HMGET', article.posted, 'at', 'expiresAt', 'groups', 'cursor')
   article.poster = shown[1]
   article.counts = { up = tonumber(shown[2]) or 0, down = tonumber(shown[3]) or 0, none = 0 }
   article.at, article.expiresAt, article.groups = tonumber(post[1]), tonumber(post[2]), post[3]
+  article.cursor = post[4]
+  if article.cursor then expect('set', article.recounted) end
   expect('zset', orderKey('score'))
   for group in eachGroup(article.groups) do expect('zset', orderKey('score', group)) end
   return article

@@ -29,6 +29,9 @@ local function settle(article, user, counted, stamps)
   local text = standing
   for i = 1, math.min(#stamps, STAMPS_KEPT) do text = text .. string.format(' %d', stamps[i]) end
   call('HSET', article.ballots, user, text)
+  if article.cursor and call('SADD', article.recounted, user) == 1 then
+    call('PEXPIREAT', article.recounted, article.expiresAt)
+  end
   if standing == counted then return false end
 
   article.counts[counted] = article.counts[counted] - 1

@@ -5,6 +5,7 @@
 --   group:<name>          set   article:<id>
 --   ranked:<name>:score   zset  the group's part of score:, and likewise :time
 --   ballots:<id>          hash  user -> see ballots.lua; expires with voted:<id>
+--   recounted:<id>        set   during a recount, the users whose ballots have been settled since it began
 --   grouped:<id>          hash  group -> its latest change: 2 x the time, plus 1 for a removal
 --   posted:<id>           hash  at, digest, final, postGroups: the post that stands; groups: where the article
 --                               is now; expiresAt: when voter records go; cursor: an unfinished recount

@@ -37,16 +37,18 @@ return eachEvent(ARGV[2], function(article, post)
     return 'changed'
   end
 
-  local digest, final, cursor = unpack(call('HMGET', article.posted, 'digest', 'final', 'cursor'))
+  local digest, final = unpack(call('HMGET', article.posted, 'digest', 'final'))
   digest = tonumber(digest)
   if post.final then return post.at == article.at and post.digest == digest and 'repeat' or 'taken' end
 
   local precedes = post.at < article.at or (post.at == article.at and not post.undated and post.digest < digest)
   if precedes and final == '0' and hasVoterRecords(article, now) then
     write(article, post)
-    call('HSET', article.posted, 'cursor', 0)
+    article.cursor = '0'
+    call('HSET', article.posted, 'cursor', article.cursor)
+    call('UNLINK', article.recounted)
     return post.digest == digest and 'recount' or 'replaced'
   end
   if post.digest ~= digest then return 'taken' end
-  return cursor and 'recount' or 'repeat'
+  return article.cursor and 'recount' or 'repeat'
 end)
