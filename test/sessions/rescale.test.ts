@@ -61,6 +61,14 @@ test.each([1, 2, 3, 6])(
   },
 );
 
+test.each([1023, 4095])('a halving that was left at the scan cursor %i loses no item', async (cursor) => {
+  const { store, redis, key, scores } = await viewed('standalone', ladder(2000));
+  await redis.hset(key('sessions:upkeep'), { period: T0 / RESCALE_PERIOD_MS, cursor });
+  await redis.zadd(key('sessions:halved'), -4996.5, 'i7');
+  await rescale(store, 2000, T0);
+  expect(await scores('viewed:')).toEqual(ladder(2000, 0.5));
+});
+
 test('a halving left over from the last period is finished before this one begins', async () => {
   const { store, scores } = await viewed('standalone', ladder(1000));
   for (let n = 0; n < 2; n++) await rescale(store, 1000, T0, ONE_STEP);

@@ -7,8 +7,8 @@ local loginTimes = base .. 'sessions:login-times'
 local logouts = base .. 'sessions:logouts'
 -- zset: the halved copy of `viewed:`, while a rescaling builds it
 local halved = base .. 'sessions:halved'
--- hash: `period`, the last one rescaled; `cursor`, while halving; `removedUpTo`, the latest activity that
--- cleanup has forgotten
+-- hash: `period`, the last one rescaled; `cursor`, while halving, the rank to copy next; `removedUpTo`, the
+-- latest activity that cleanup has forgotten
 local upkeep = base .. 'sessions:upkeep'
 
 local ESCAPES = { ['%'] = '%25', [':'] = '%3A', ['{'] = '%7B', ['}'] = '%7D' }

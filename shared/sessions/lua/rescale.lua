@@ -21,14 +21,16 @@ if not cursor then
   return 'more'
 end
 
-local entries
-cursor, entries = unpack(redis.call('ZSCAN', popular, cursor, 'COUNT', COPY_STEP))
+-- The walk is by rank, which every Redis process agrees on. A view moves only its own item forward, and copies it.
+local from, size = tonumber(cursor), redis.call('ZCARD', popular)
+local entries = redis.call('ZRANGE', popular, from, from + COPY_STEP - 1, 'WITHSCORES')
 for i = 1, #entries, 2 do
-  -- NX: a view, or the scan itself, may have brought the item over already.
+  -- NX: a view, or an earlier step, may have brought the item over already.
   redis.call('ZADD', halved, 'NX', tonumber(entries[i + 1]) / 2, entries[i])
 end
-if cursor ~= '0' then
-  redis.call('HSET', upkeep, 'cursor', cursor)
+-- It goes round until the copy is whole, so the stored place may be any number.
+if redis.call('ZCARD', halved) < size then
+  redis.call('HSET', upkeep, 'cursor', from + COPY_STEP < size and from + COPY_STEP or 0)
   return 'more'
 end
 
