@@ -1,4 +1,4 @@
-import { sweep } from '../shared/rankings/retention.js';
+import { sweep } from '../shared/rankings/sellers/retention.js';
 import { seeded } from '../test/support/random.js';
 import { rankingOf, recount } from '../test/support/recount.js';
 import { percentile } from './figure.js';

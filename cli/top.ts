@@ -1,6 +1,6 @@
 import { Command, Option } from 'commander';
-import { rankingCsv } from '../shared/rankings/csv.js';
-import type { Ranking, TopQuery } from '../shared/rankings/queries.js';
+import { rankingCsv } from '../shared/rankings/read/csv.js';
+import type { Ranking, TopQuery } from '../shared/rankings/read/queries.js';
 import { connected } from './connect.js';
 import { printable, table, wholeNumber } from './terminal.js';
 

@@ -1,4 +1,6 @@
 import type { Event } from '../catalogue.js';
+import { readOrder } from '../rankings/read/order.js';
+import { readProduct } from '../rankings/read/product.js';
 import {
   type CountedOrder,
   type ProductQuery,
@@ -7,11 +9,15 @@ import {
   type Ranking,
   type TopQuery,
   topQuery,
-} from '../rankings/queries.js';
-import { readOrder } from '../rankings/read-order.js';
-import { readProduct } from '../rankings/read-product.js';
-import { RankingReader } from '../rankings/read-ranking.js';
-import { listSellers, purgeSeller, readSeller, type Seller, setTimeZone } from '../rankings/sellers.js';
+} from '../rankings/read/queries.js';
+import { RankingReader } from '../rankings/read/ranking.js';
+import {
+  listSellers,
+  purgeSeller,
+  readSeller,
+  type Seller,
+  setTimeZone,
+} from '../rankings/sellers/sellers.js';
 import { integer, parseField, parseId, parseInput } from '../runtime/fields.js';
 import { checkFormat } from '../runtime/format.js';
 import type { Store } from '../runtime/store.js';

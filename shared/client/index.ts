@@ -12,8 +12,8 @@ export type {
   RankedProduct,
   Ranking,
   TopQuery,
-} from '../rankings/queries.js';
-export type { Seller } from '../rankings/sellers.js';
+} from '../rankings/read/queries.js';
+export type { Seller } from '../rankings/sellers/sellers.js';
 export {
   ConflictError,
   InvalidInputError,

@@ -1,4 +1,4 @@
-import { type Conflict, readConflicts, readUnmatched, type Unmatched } from '../rankings/anomalies.js';
+import { type Conflict, readConflicts, readUnmatched, type Unmatched } from '../rankings/orders/anomalies.js';
 import { rowKeys } from '../rows/keys.js';
 import { messageOf } from '../runtime/errors.js';
 import { liveProcesses, type Presence } from '../runtime/presence.js';

@@ -1,11 +1,11 @@
 import { Counter } from 'prom-client';
 import type { Context } from '../runtime/context.js';
 import { defineJobs, type PeriodicTask } from '../runtime/job.js';
-import { noteConflicts } from './anomalies.js';
 import { delistQueue, purchaseQueue } from './events.js';
-import { sweep } from './retention.js';
-import { writeListings } from './write-listings.js';
-import { OrderWriter } from './write-orders.js';
+import { noteConflicts } from './orders/anomalies.js';
+import { sweep } from './sellers/retention.js';
+import { writeListings } from './write/listings.js';
+import { OrderWriter } from './write/writer.js';
 
 export const purchaseJobs = defineJobs({
   queue: purchaseQueue,

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parsePeriod, previousRange } from '../../shared/rankings/period.js';
+import { parsePeriod, previousRange } from '../../shared/rankings/read/period.js';
 import { isoDate } from '../../shared/runtime/time-zone.js';
 
 const SUNDAY = Date.parse('2024-03-03') / 86_400_000;

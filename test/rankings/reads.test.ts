@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { rankingCsv } from '../../shared/rankings/csv.js';
+import { rankingCsv } from '../../shared/rankings/read/csv.js';
 import { compareRankings, readRanking } from '../support/compare.js';
 import { TARGETS } from '../support/fleet.js';
 import { seeded } from '../support/random.js';

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { readUnmatched } from '../../shared/rankings/anomalies.js';
-import { sweep } from '../../shared/rankings/retention.js';
-import { OrderWriter } from '../../shared/rankings/write-orders.js';
+import { readUnmatched } from '../../shared/rankings/orders/anomalies.js';
+import { sweep } from '../../shared/rankings/sellers/retention.js';
+import { OrderWriter } from '../../shared/rankings/write/writer.js';
 import { TARGETS } from '../support/fleet.js';
 import { cancel, credit, NOON, purchase, refund } from './events.js';
 import { shop } from './shop.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { readConflicts, readUnmatched } from '../../shared/rankings/anomalies.js';
-import { OrderWriter } from '../../shared/rankings/write-orders.js';
+import { readConflicts, readUnmatched } from '../../shared/rankings/orders/anomalies.js';
+import { OrderWriter } from '../../shared/rankings/write/writer.js';
 import { cancel, credit, delist, NOON, purchase, refund, relist } from './events.js';
 import { shop } from './shop.js';
 

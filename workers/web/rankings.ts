@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import { rankingCsv } from '../../shared/rankings/csv.js';
+import { rankingCsv } from '../../shared/rankings/read/csv.js';
 import {
   countedOrder,
   productQuery,
   productStanding,
   ranking,
   topQuery,
-} from '../../shared/rankings/queries.js';
+} from '../../shared/rankings/read/queries.js';
 import { id, integer } from '../../shared/runtime/fields.js';
 import { queryFlag, queryNumber, sellerParams } from './input.js';
 import { HttpError, type Routes } from './routes.js';

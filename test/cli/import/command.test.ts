@@ -3,7 +3,7 @@ import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
 import { MAX_BACKLOG, MAX_BATCHES_IN_FLIGHT } from '../../../cli/outbox.js';
 import { purchaseJobs } from '../../../shared/rankings/jobs.js';
-import { sweep } from '../../../shared/rankings/retention.js';
+import { sweep } from '../../../shared/rankings/sellers/retention.js';
 import { DAY_MS } from '../../../shared/runtime/fields.js';
 import { TARGETS, testFleet } from '../../support/fleet.js';
 import { runCli, spawnCli } from '../../support/processes.js';

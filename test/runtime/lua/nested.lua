@@ -1,4 +1,4 @@
 local pasted = 0
 --@include parts/outer
---@include ../lua/parts/inner
+--@include parts/inner
 return pasted

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
-import type { ProductStanding } from '../../../shared/rankings/queries.js';
+import type { ProductStanding } from '../../../shared/rankings/read/queries.js';
 import { DAY_MS, DECIMALS, formatDays, formatFigure, plural } from './format.js';
 import type { Figure } from './use-view.js';
 

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Ranking } from '../../../shared/rankings/queries.js';
+import type { Ranking } from '../../../shared/rankings/read/queries.js';
 import { addDays } from './format.js';
 import type { Figure, View } from './use-view.js';
 

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { ProductStanding, Ranking } from '../../../shared/rankings/queries.js';
+import type { ProductStanding, Ranking } from '../../../shared/rankings/read/queries.js';
 import { apiUrl, getJson, sellerPath } from './api.js';
 import { Chart } from './chart.js';
 import { addDays, formatCount, formatDays, formatFigure, plural } from './format.js';

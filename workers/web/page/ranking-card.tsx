@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Ranking } from '../../../shared/rankings/queries.js';
+import type { Ranking } from '../../../shared/rankings/read/queries.js';
 import { apiUrl, downloadCsv, sellerPath } from './api.js';
 import { DECIMALS, formatDays, plural } from './format.js';
 import { Notice } from './notice.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { RankedProduct, Ranking } from '../../../shared/rankings/queries.js';
+import type { RankedProduct, Ranking } from '../../../shared/rankings/read/queries.js';
 import { formatFigure, plural } from './format.js';
 import type { Figure } from './use-view.js';
 

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
-import type { Ranking } from '../../../shared/rankings/queries.js';
+import type { Ranking } from '../../../shared/rankings/read/queries.js';
 import { apiUrl, getJson, sellerPath } from './api.js';
 import { Controls } from './controls.js';
 import { Masthead } from './masthead.js';

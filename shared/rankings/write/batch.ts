@@ -1,7 +1,7 @@
-import { type Outcome, retry } from '../runtime/job.js';
+import { type Outcome, retry } from '../../runtime/job.js';
+import type { OrderEvent } from '../events.js';
+import { recordField } from '../keys.js';
 import { Draft } from './draft.js';
-import type { OrderEvent } from './events.js';
-import { recordField } from './keys.js';
 
 /** A try is lost only to another worker changing the same order, so running out means a storm. */
 const MAX_TRIES = 50;

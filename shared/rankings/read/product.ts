@@ -1,13 +1,13 @@
 import type { z } from 'zod';
-import { DAY_MS } from '../runtime/fields.js';
-import { script } from '../runtime/lua.js';
-import type { Store } from '../runtime/store.js';
-import { isoDate } from '../runtime/time-zone.js';
-import { dayStamp, stampDate } from './days.js';
-import { sellerKeys } from './keys.js';
+import { DAY_MS } from '../../runtime/fields.js';
+import { script } from '../../runtime/lua.js';
+import type { Store } from '../../runtime/store.js';
+import { isoDate } from '../../runtime/time-zone.js';
+import { dayStamp, stampDate } from '../days.js';
+import { sellerKeys } from '../keys.js';
 import { type DayRange, MAX_DAYS } from './period.js';
 import type { ProductStanding, productQuery } from './queries.js';
-import type { RankingReader } from './read-ranking.js';
+import type { RankingReader } from './ranking.js';
 
 const readDays = script<(string | number | null)[]>(import.meta.url, 'read-product');
 

@@ -1,8 +1,8 @@
-import type { Store } from '../runtime/store.js';
+import type { Store } from '../../runtime/store.js';
+import { sellerKeys } from '../keys.js';
+import type { ZoneGuesses } from '../sellers/sellers.js';
 import type { Batch } from './batch.js';
 import { type Draft, weightOf } from './draft.js';
-import { sellerKeys } from './keys.js';
-import type { ZoneGuesses } from './sellers.js';
 
 /** Order lines in one script call, which bounds how long it holds Redis. One order is never split. */
 const LINES_PER_CALL = 200;

@@ -2,8 +2,8 @@
 -- KEYS: the seller's meta
 -- ARGV: base; now in seconds; the second before which a day's last event must have arrived
 -- Result: the number of days dropped; 0 when none is left to drop
---@include seller
---@include views
+--@include ../../lua/seller
+--@include ../../lua/views
 
 local meta, base, now, cutoff = KEYS[1], ARGV[1], tonumber(ARGV[2]), ARGV[3]
 

@@ -3,7 +3,7 @@
 -- ARGV: base; the product; then the days
 -- Result: nothing if the product is unknown, else name, 1 if delisted, all-time units and revenue, then each
 --   day's units and revenue
---@include seller
+--@include ../../lua/seller
 
 local board, base, product = KEYS[2], ARGV[1], ARGV[2]
 

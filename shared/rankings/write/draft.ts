@@ -1,11 +1,11 @@
-import { APPLIED, type Outcome, REPEAT, rejected } from '../runtime/job.js';
-import { dayIn, isoDate } from '../runtime/time-zone.js';
-import { dayStamp } from './days.js';
-import type { OrderEvent } from './events.js';
-import { bucketOf } from './keys.js';
-import { merge } from './merge.js';
-import { netFigures, type Order, UNKNOWN_ORDER } from './order.js';
-import { dayToken, readRecord, writeRecord } from './record.js';
+import { APPLIED, type Outcome, REPEAT, rejected } from '../../runtime/job.js';
+import { dayIn, isoDate } from '../../runtime/time-zone.js';
+import { dayStamp } from '../days.js';
+import type { OrderEvent } from '../events.js';
+import { bucketOf } from '../keys.js';
+import { merge } from '../orders/merge.js';
+import { netFigures, type Order, UNKNOWN_ORDER } from '../orders/order.js';
+import { dayToken, readRecord, writeRecord } from '../orders/record.js';
 
 const MAX_NAME_LENGTH = 256;
 

@@ -1,5 +1,5 @@
-import { dayIn } from '../runtime/time-zone.js';
-import type { OrderEvent } from './events.js';
+import { dayIn } from '../../runtime/time-zone.js';
+import type { OrderEvent } from '../events.js';
 import { type Line, type Order, type Purchase, type Refund, sumByProduct } from './order.js';
 
 const MAX_REFUNDS = 200;

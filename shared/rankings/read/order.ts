@@ -1,9 +1,9 @@
-import type { Store } from '../runtime/store.js';
-import { isoDate } from '../runtime/time-zone.js';
-import { bucketOf, recordField, sellerKeys } from './keys.js';
-import { isVoid, netFigures, type Order } from './order.js';
+import type { Store } from '../../runtime/store.js';
+import { isoDate } from '../../runtime/time-zone.js';
+import { bucketOf, recordField, sellerKeys } from '../keys.js';
+import { isVoid, netFigures, type Order } from '../orders/order.js';
+import { readRecord } from '../orders/record.js';
 import type { CountedOrder } from './queries.js';
-import { readRecord } from './record.js';
 
 /** All that is remembered of an order or a credit. */
 export async function readStored(

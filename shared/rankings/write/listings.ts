@@ -1,10 +1,10 @@
-import { announce } from '../runtime/changes.js';
-import { APPLIED, type Outcome, REPEAT } from '../runtime/job.js';
-import { script } from '../runtime/lua.js';
-import type { Store } from '../runtime/store.js';
-import type { ListingEvent } from './events.js';
-import { sellerKeys } from './keys.js';
-import { registerSellers } from './sellers.js';
+import { announce } from '../../runtime/changes.js';
+import { APPLIED, type Outcome, REPEAT } from '../../runtime/job.js';
+import { script } from '../../runtime/lua.js';
+import type { Store } from '../../runtime/store.js';
+import type { ListingEvent } from '../events.js';
+import { sellerKeys } from '../keys.js';
+import { registerSellers } from '../sellers/sellers.js';
 
 const write = script<number[]>(import.meta.url, 'write-listings');
 

@@ -1,10 +1,10 @@
-import { messageOf } from '../runtime/errors.js';
-import { DAY_MS } from '../runtime/fields.js';
-import { script } from '../runtime/lua.js';
-import { isOutage } from '../runtime/outage.js';
-import type { Store } from '../runtime/store.js';
-import { dropIfMatched } from './anomalies.js';
-import { BUCKETS, fleetKeys, sellerKeys } from './keys.js';
+import { messageOf } from '../../runtime/errors.js';
+import { DAY_MS } from '../../runtime/fields.js';
+import { script } from '../../runtime/lua.js';
+import { isOutage } from '../../runtime/outage.js';
+import type { Store } from '../../runtime/store.js';
+import { BUCKETS, fleetKeys, sellerKeys } from '../keys.js';
+import { dropIfMatched } from '../orders/anomalies.js';
 import { listSellers } from './sellers.js';
 
 const forgetOrders = script<[bucket: number, cursor: string, forgotten: number]>(

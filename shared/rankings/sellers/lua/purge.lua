@@ -3,8 +3,8 @@
 -- KEYS: the seller's meta; its all-time board
 -- ARGV: base; the number of order buckets
 -- Result: the number of keys removed
---@include seller
---@include views
+--@include ../../lua/seller
+--@include ../../lua/views
 
 local meta, board, base, buckets = KEYS[1], KEYS[2], ARGV[1], tonumber(ARGV[2])
 

@@ -1,14 +1,14 @@
-import { announce } from '../runtime/changes.js';
-import { type Outcome, REPEAT, rejected } from '../runtime/job.js';
-import { script } from '../runtime/lua.js';
-import type { Store } from '../runtime/store.js';
-import { type Conflict, noteUnmatched } from './anomalies.js';
+import { announce } from '../../runtime/changes.js';
+import { type Outcome, REPEAT, rejected } from '../../runtime/job.js';
+import { script } from '../../runtime/lua.js';
+import type { Store } from '../../runtime/store.js';
+import type { OrderEvent } from '../events.js';
+import { sellerKeys } from '../keys.js';
+import { type Conflict, noteUnmatched } from '../orders/anomalies.js';
+import { registerSellers, ZoneGuesses } from '../sellers/sellers.js';
 import { Batch } from './batch.js';
 import type { Draft } from './draft.js';
-import type { OrderEvent } from './events.js';
-import { sellerKeys } from './keys.js';
-import { type Call, Packer, type Part } from './packer.js';
-import { registerSellers, ZoneGuesses } from './sellers.js';
+import { type Call, Packer, type Part } from './wire.js';
 
 const writeOrders = script<string>(import.meta.url, 'write-orders');
 

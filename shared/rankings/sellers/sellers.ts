@@ -1,11 +1,11 @@
-import { announce } from '../runtime/changes.js';
-import { ConflictError } from '../runtime/errors.js';
-import { script } from '../runtime/lua.js';
-import type { Store } from '../runtime/store.js';
-import { isoDate, sameZone } from '../runtime/time-zone.js';
-import { forgetAnomalies } from './anomalies.js';
-import { BUCKETS, fleetKeys, sellerKeys } from './keys.js';
-import { readDayToken } from './record.js';
+import { announce } from '../../runtime/changes.js';
+import { ConflictError } from '../../runtime/errors.js';
+import { script } from '../../runtime/lua.js';
+import type { Store } from '../../runtime/store.js';
+import { isoDate, sameZone } from '../../runtime/time-zone.js';
+import { BUCKETS, fleetKeys, sellerKeys } from '../keys.js';
+import { forgetAnomalies } from '../orders/anomalies.js';
+import { readDayToken } from '../orders/record.js';
 
 const setZone = script<string>(import.meta.url, 'set-zone');
 const purge = script<number>(import.meta.url, 'purge');

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { z } from 'zod';
-import { UnavailableError } from '../runtime/errors.js';
-import { script } from '../runtime/lua.js';
-import type { Store } from '../runtime/store.js';
-import { dayIn, isoDate } from '../runtime/time-zone.js';
-import { dayStamp } from './days.js';
-import { sellerKeys } from './keys.js';
+import { UnavailableError } from '../../runtime/errors.js';
+import { script } from '../../runtime/lua.js';
+import type { Store } from '../../runtime/store.js';
+import { dayIn, isoDate } from '../../runtime/time-zone.js';
+import { dayStamp } from '../days.js';
+import { sellerKeys } from '../keys.js';
+import { ZoneGuesses } from '../sellers/sellers.js';
 import { type DayRange, parsePeriod, previousRange } from './period.js';
 import type { productQuery, RankedProduct, Ranking, topQuery } from './queries.js';
-import { ZoneGuesses } from './sellers.js';
 
 const readRanking = script<string>(import.meta.url, 'read-ranking');
 

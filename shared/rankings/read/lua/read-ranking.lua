@@ -7,8 +7,8 @@
 -- Result: JSON { zone }: ask again with this zone; { again }: the view needs more steps; { busy }: wait, then ask;
 --   { ranks }; or { total, offset, firstRank, rows: [product, score, ...], others, names }.
 --   Scores stay text, since cjson keeps only 14 digits.
---@include seller
---@include views
+--@include ../../lua/seller
+--@include ../../lua/views
 --@include build-view
 
 local meta, board, query = KEYS[1], KEYS[2], cjson.decode(ARGV[1])

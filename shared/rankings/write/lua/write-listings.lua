@@ -3,8 +3,8 @@
 -- KEYS: the seller's meta; its all-time board
 -- ARGV: base; then for each event: product, listing (2 x its time, plus 1 to delist, so delist wins a tie)
 -- Result: for each event, 1 if it is the latest for its product, else 0
---@include seller
---@include views
+--@include ../../lua/seller
+--@include ../../lua/views
 
 local meta, board, base = KEYS[1], KEYS[2], ARGV[1]
 

@@ -13,10 +13,10 @@
 --   reply   { unregistered } or { zone } or { error }: nothing was written
 --           { orders: { order number: 'repeat' or 'sealed' or [stored record] }, views: how many the seller has }:
 --           the other orders were written
---@include seller
---@include views
+--@include ../../lua/seller
+--@include ../../lua/views
 --@include undo
---@include effects
+--@include boards
 
 local now, stamp, defaultZone, input = ARGV[1], ARGV[2], ARGV[3], cjson.decode(ARGV[4])
 local PART, ORDER = 5, 7

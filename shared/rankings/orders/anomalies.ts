@@ -1,6 +1,6 @@
-import { DAY_MS } from '../runtime/fields.js';
-import type { Store } from '../runtime/store.js';
-import { fleetKeys, sellerKeys } from './keys.js';
+import { DAY_MS } from '../../runtime/fields.js';
+import type { Store } from '../../runtime/store.js';
+import { fleetKeys, sellerKeys } from '../keys.js';
 
 /** One revision of an order or credit that came with two sets of lines. */
 export interface Conflict {

@@ -1,0 +1,15 @@
+-- HSCAN, SSCAN or ZSCAN with a cursor that may be kept. Redis's own cursor means something only to the process that
+-- gave it: after a restart, a failover or a slot move it skips members, with no error. This one names its process,
+-- and in any other the scan starts again. As in every scan, a member may come twice.
+
+local function processId()
+  return redis.call('INFO', 'server'):match('run_id:(%x+)')
+end
+
+-- The cursor is '0' at the start and at the end. Returns the next one, and the entries.
+local function scan(command, key, cursor, count)
+  local process, position = cursor:match('^(%x+):(%d+)$')
+  local here = process and processId()
+  local after, entries = unpack(redis.call(command, key, process and process == here and position or '0', 'COUNT', count))
+  return after == '0' and after or (here or processId()) .. ':' .. after, entries
+end
