@@ -1,6 +1,6 @@
 import { script } from '../runtime/lua.js';
 import type { Store } from '../runtime/store.js';
-import { sessionKeys } from './keys.js';
+import { sessionKeys } from './write-sessions.js';
 
 const clean = script<[sessions: number, logouts: number]>(import.meta.url, 'clean');
 

@@ -1,12 +1,12 @@
 import { script } from '../runtime/lua.js';
 import type { Store } from '../runtime/store.js';
-import { sessionKeys } from './keys.js';
 import type { PopularItems, PopularQuery, Session, Visitors } from './queries.js';
+import { sessionKeys } from './write-sessions.js';
 
 type StoredSession = [lastSeen: string, user: string | null, cart: string[], views: string[]];
 
-const sessionOf = script<StoredSession | null>(import.meta.url, 'read-session');
-const visitorsOn = script<[count: number, exact: 0 | 1]>(import.meta.url, 'read-visitors');
+const sessionOf = script<StoredSession | null>(import.meta.url, 'read');
+const visitorsOn = script<[count: number, exact: 0 | 1]>(import.meta.url, 'read');
 
 /** Redis's flat list of item, number, item, number. */
 function pairs(flat: string[]): [item: string, value: number][] {
@@ -17,7 +17,7 @@ const isoTime = (seconds: number): string => new Date(Math.round(seconds * 1000)
 
 export async function readSession(store: Store, token: string): Promise<Session | null> {
   const { recent, base } = sessionKeys(store.keyspace);
-  const stored = await sessionOf(store, [recent], [base, token]);
+  const stored = await sessionOf(store, [recent], [base, 'session', token]);
   if (!stored) return null;
   const [lastSeen, user, cart, views] = stored;
   return {
@@ -41,6 +41,6 @@ export async function readPopular(
 
 export async function readVisitors(store: Store, day: string, timeZone: string): Promise<Visitors> {
   const { recent, base } = sessionKeys(store.keyspace);
-  const [visitors, exact] = await visitorsOn(store, [recent], [base, day]);
+  const [visitors, exact] = await visitorsOn(store, [recent], [base, 'visitors', day]);
   return { day, timeZone, visitors, exact: exact === 1 };
 }

@@ -1,9 +1,22 @@
 import { DAY_MS } from '../runtime/fields.js';
+import type { Keyspace } from '../runtime/keyspace.js';
 import { script } from '../runtime/lua.js';
 import type { Store } from '../runtime/store.js';
 import { dayIn, isoDate } from '../runtime/time-zone.js';
 import type { SessionEvent } from './events.js';
-import { sessionKeys } from './keys.js';
+
+interface SessionKeys {
+  /** The start of every key; on Cluster it puts them in one slot. `lua/keys.lua` builds the rest from it. */
+  base: string;
+  recent: string;
+  popular: string;
+  upkeep: string;
+}
+
+export function sessionKeys(keyspace: Keyspace): SessionKeys {
+  const base = keyspace.group('sessions');
+  return { base, recent: `${base}recent:`, popular: `${base}viewed:`, upkeep: `${base}sessions:upkeep` };
+}
 
 /** `ignored`: the event is older than the idle time, or its token has logged out. */
 export type Written = 'applied' | 'repeat' | 'ignored';

@@ -3,8 +3,7 @@ import { announce } from '../runtime/changes.js';
 import { script } from '../runtime/lua.js';
 import type { Store } from '../runtime/store.js';
 import type { newArticle } from './events.js';
-import { counterKey } from './keys.js';
-import { writePosts } from './write.js';
+import { counterKey, writePosts } from './write.js';
 
 const nextId = script<number>(import.meta.url, 'next-id');
 

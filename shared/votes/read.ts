@@ -2,8 +2,8 @@ import type { z } from 'zod';
 import { encodeId } from '../runtime/keyspace.js';
 import { script } from '../runtime/lua.js';
 import type { Store } from '../runtime/store.js';
-import { counterKey, splitGroups } from './keys.js';
 import { type Article, type ArticlePage, type articleQuery, PAGE_SIZE } from './queries.js';
+import { counterKey, splitGroups } from './write.js';
 
 type Row = [
   id: string,
@@ -18,8 +18,8 @@ type Row = [
   downvotes: string,
 ];
 
-const readOne = script<Row | null>(import.meta.url, 'read-article');
-const readMany = script<[total: number, rows: Row[]]>(import.meta.url, 'read-page');
+const readOne = script<Row | null>(import.meta.url, 'read');
+const readMany = script<[total: number, rows: Row[]]>(import.meta.url, 'read');
 
 function toArticle([id, score, groups, cursor, title, link, poster, time, votes, downvotes]: Row): Article {
   return {
@@ -37,7 +37,7 @@ function toArticle([id, score, groups, cursor, title, link, poster, time, votes,
 }
 
 export async function readArticle(store: Store, articleId: string): Promise<Article | null> {
-  const row = await readOne(store, [counterKey(store.keyspace)], [encodeId(articleId)]);
+  const row = await readOne(store, [counterKey(store.keyspace)], ['article', encodeId(articleId)]);
   return row && toArticle(row);
 }
 

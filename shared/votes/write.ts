@@ -1,9 +1,20 @@
 import { createHash } from 'node:crypto';
-import { encodeId } from '../runtime/keyspace.js';
+import { encodeId, type Keyspace } from '../runtime/keyspace.js';
 import { script } from '../runtime/lua.js';
 import type { Store } from '../runtime/store.js';
 import type { GroupEvent, PostEvent, VoteEvent } from './events.js';
-import { counterKey, joinGroups } from './keys.js';
+
+/** The id counter. Scripts take it as their one key, and `lua/keys.lua` builds the other names from it. */
+export const counterKey = (keyspace: Keyspace): string => `${keyspace.group('votes')}article:`;
+
+/** Groups as the scripts take and store them: encoded, and joined by a character that encoding removes. */
+function joinGroups(groups: readonly string[] | null | undefined): string {
+  return [...new Set(groups)].sort().map(encodeId).join(':');
+}
+
+export function splitGroups(list: string | null): string[] {
+  return list ? list.split(':').map(decodeURIComponent).sort() : [];
+}
 
 /** What a script says of one event. Each script's heading explains its own; anything else is Redis's error. */
 export type Status =

@@ -1,5 +1,4 @@
-import { sessionKeys } from '../../shared/sessions/keys.js';
-import { writeSessions } from '../../shared/sessions/write-sessions.js';
+import { sessionKeys, writeSessions } from '../../shared/sessions/write-sessions.js';
 import { testFleet } from '../support/fleet.js';
 
 export const DAY = 86_400_000;

@@ -3,7 +3,6 @@
 -- ARGV: base; now; the second up to which a session is idle; the most sessions to keep; the most to remove
 -- Result: the numbers of sessions and of logouts removed
 --@include keys
---@include remove
 
 local now, idleUpTo, limit, step = tonumber(ARGV[2]), ARGV[3], tonumber(ARGV[4]), tonumber(ARGV[5])
 

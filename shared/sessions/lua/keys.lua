@@ -1,4 +1,4 @@
--- The names of the session keys. Every script takes `recent:` as KEYS[1] and the base as ARGV[1].
+-- The session keys, and their removal. Every script takes `recent:` as KEYS[1] and the base as ARGV[1].
 local recent, base = KEYS[1], ARGV[1]
 local logins, popular = base .. 'login:', base .. 'viewed:'
 -- hash: token -> when its user was last named
@@ -24,4 +24,24 @@ local EXACT_VISITORS = 10000
 local function visitorKeys(day)
   local key = base .. 'sessions:visitors:' .. day
   return key, key .. ':estimate'
+end
+
+-- Removes sessions with all that they own.
+local function removeSessions(tokens)
+  local keys = {}
+  for _, token in ipairs(tokens) do
+    -- Another program may put an empty token in `recent:`, and its views would be `viewed:` itself.
+    if token ~= '' then
+      local n = #keys
+      keys[n + 1], keys[n + 2], keys[n + 3] = ownKeys(token)
+    end
+  end
+  -- These fail on a key of the wrong type before anything is removed.
+  redis.call('HLEN', logins)
+  redis.call('HLEN', loginTimes)
+
+  redis.call('ZREM', recent, unpack(tokens))
+  redis.call('HDEL', logins, unpack(tokens))
+  redis.call('HDEL', loginTimes, unpack(tokens))
+  if #keys > 0 then redis.call('UNLINK', unpack(keys)) end
 end

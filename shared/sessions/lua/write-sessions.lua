@@ -8,7 +8,6 @@
 --           for session.logout: '', '', '', ''
 -- Result: for each event 'applied', 'repeat', or 'ignored' if it is too old or its token has logged out
 --@include keys
---@include remove
 
 local now, tooOld, direct = tonumber(ARGV[2]), tonumber(ARGV[3]), ARGV[4] == '1'
 local FIRST, WIDTH, VIEWS = 5, 7, 25

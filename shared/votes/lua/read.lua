@@ -1,4 +1,8 @@
--- Reads articles for the two scripts that answer readers.
+-- Reads one article, or a page of them, highest first.
+--
+-- KEYS: the id counter
+-- ARGV: 'article' and its id; or 'score' or 'time', the first and last positions from 0, and optionally a group
+-- Result: the article or nil; or how many articles all pages hold, and the page's articles
 --@include keys
 
 -- Gives id, score, groups, cursor, title, link, poster, time, votes, downvotes; or nothing if there is no such article.
@@ -10,3 +14,12 @@ local function readArticle(id)
   local groups, cursor = unpack(redis.call('HMGET', base .. 'posted:' .. id, 'groups', 'cursor'))
   return { id, score, groups, cursor, unpack(fields) }
 end
+
+if ARGV[1] == 'article' then return readArticle(ARGV[2]) end
+
+local order, first, last, group = unpack(ARGV)
+local key, articles = orderKey(order, group), {}
+for _, member in ipairs(redis.call('ZREVRANGE', key, first, last)) do
+  articles[#articles + 1] = readArticle(member:sub(#'article:' + 1))
+end
+return { redis.call('ZCARD', key), articles }
