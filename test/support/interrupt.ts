@@ -68,7 +68,7 @@ Redis.prototype.sendCommand = function (command, ...rest) {
   const wait = watcher && !seen.has(command) ? watcher(this, command) : undefined;
   if (watcher) seen.add(command);
   if (!wait) return sendCommand.call(this, command, ...rest);
-  wait.then(() => sendCommand.call(this, command, ...rest), command.reject);
+  wait.then(() => sendCommand.call(this, command, ...rest), command.reject).catch(() => {});
   return command.promise;
 };
 
