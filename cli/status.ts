@@ -43,6 +43,10 @@ function notes({ queues, processes, conflicts, unmatched, overdueRows }: Status)
   return [
     processes.length > 0 && absent.length > 0 && `Not running: ${absent.join(', ')}`,
     failed > 0 && `${counted(failed, 'failed job')}: see \`ordertally dead list\``,
+    ...queues.map(
+      ({ name, warnings }) =>
+        warnings > 0 && `${counted(warnings, 'warning')} so far in ${name}: see its workers' logs`,
+    ),
     overdueRows === null && 'No row can be refreshed: the key schedule: is not a sorted set',
     !!overdueRows && `${counted(overdueRows, 'row')} more than ${OVERDUE_SECONDS} s overdue`,
     conflicts.count > 0 &&

@@ -1,6 +1,8 @@
+import type { ZodType } from 'zod';
 import { type Event, QUEUE_OF, SCHEMAS } from '../catalogue.js';
 import { InvalidInputError, type Issue, messageOf } from '../runtime/errors.js';
 import { MAX_JOB_BYTES, parseEvent, type QueueEvents } from '../runtime/events.js';
+import { findLookalikes, STAMPED } from '../runtime/lookalikes.js';
 import type { Stamps } from './stamps.js';
 
 /** A valid, stamped copy of a caller's event. */
@@ -12,7 +14,7 @@ export interface Prepared {
 }
 
 const MAX_ISSUES = 10_000;
-const STAMP_AND_PUNCTUATION_BYTES = 48;
+const STAMP_AND_PUNCTUATION_BYTES = 80;
 
 function copy(input: unknown): Prepared | Issue[] {
   let text: string;
@@ -51,7 +53,10 @@ export function prepare(inputs: readonly unknown[], stamps: Stamps): Prepared[] 
 
   const now = Date.now();
   for (const { event } of prepared) {
-    event.occurredAt ??= new Date(stamps.next(() => subjectOf(event), now)).toISOString();
+    if (event.occurredAt != null) continue;
+    const lookalikes = findLookalikes(SCHEMAS[event.type] as ZodType, event);
+    if (lookalikes?.some(({ field }) => field === 'occurredAt')) Object.assign(event, { [STAMPED]: true });
+    event.occurredAt = new Date(stamps.next(() => subjectOf(event), now)).toISOString();
   }
   return prepared;
 }

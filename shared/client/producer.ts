@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Event } from '../catalogue.js';
 import { UnavailableError } from '../runtime/errors.js';
 import { MAX_JOB_BYTES, MAX_JOB_EVENTS } from '../runtime/events.js';
+import { SENT } from '../runtime/reports.js';
 import type { Store } from '../runtime/store.js';
 import { type Prepared, prepare } from './prepare.js';
 import { Receipt, type Ticket } from './receipt.js';
@@ -65,7 +66,7 @@ export class Producer {
     if (open && open.events.length < MAX_JOB_EVENTS && open.bytes + bytes <= MAX_JOB_BYTES) return open;
 
     const stored = new Promise((resolve) => setImmediate(resolve)).then(() => this.#add(queue, job));
-    const job: OpenJob = { id: randomUUID(), events: [], bytes: 0, stored };
+    const job: OpenJob = { id: SENT + randomUUID(), events: [], bytes: 0, stored };
     const forget = (): boolean => this.#storing.delete(stored);
     this.#storing.add(stored);
     stored.then(forget, forget);

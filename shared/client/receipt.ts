@@ -1,4 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { readStanding } from '../runtime/bullmq/stored.js';
+import type { Report } from '../runtime/job.js';
+import { emptyReport, parseReport, readReport } from '../runtime/reports.js';
 import { readSplits } from '../runtime/splits.js';
 import type { Store } from '../runtime/store.js';
 
@@ -11,10 +14,14 @@ export interface Ticket {
 
 /** `index` is an event's position in what was sent. */
 export interface WaitResult {
-  /** The events that a worker gave up on. Each is now a failed job. */
+  /** The events that a worker gave up on, each now a failed job, and those that were removed from their queue. */
   rejected: { index: number; reason: string }[];
   /** The events still queued when the time ran out. The rest have been applied. */
   pending: number[];
+  /** The applied events that altered nothing: repeats, or older than what is stored. */
+  unchanged: number[];
+  /** The applied events that probably did not do what was meant. One entry an event. */
+  warnings: { index: number; message: string }[];
 }
 
 /** A job that is being waited for, with each event's index by its position in the job. */
@@ -25,12 +32,17 @@ interface Watched {
 }
 
 const MAX_PAUSE_MS = 100;
+const REMOVED = 'removed from its queue, with no record that it was applied';
+
+const byIndex = (a: { index: number }, b: { index: number }): number => a.index - b.index;
 
 /** Proof that events are stored in their queues. */
 export class Receipt {
   readonly accepted: number;
   readonly #store: Store;
   readonly #tickets: Ticket[];
+  /** Of finished jobs, by id. Redis keeps them only for a while. */
+  readonly #reports = new Map<string, Report>();
 
   constructor(store: Store, tickets: Ticket[]) {
     this.accepted = tickets.length;
@@ -38,7 +50,18 @@ export class Receipt {
     this.#tickets = tickets;
   }
 
-  /** Waits until each event has been applied or rejected, or the time is up. Call it within an hour of that. */
+  /** One receipt for several sends of one client, with their events numbered in this order. */
+  static join(first: Receipt, ...others: Receipt[]): Receipt {
+    return new Receipt(
+      first.#store,
+      [first, ...others].flatMap((receipt) => receipt.#tickets),
+    );
+  }
+
+  /**
+   * Waits until each event has been applied or rejected, or the time is up. Call it within an hour of that, and
+   * before the queue has worked off another 100,000 of the client's jobs.
+   */
   async wait(timeoutMs = 30_000): Promise<WaitResult> {
     const jobs = new Map<string, Watched>();
     for (const [index, { queue, jobId, position }] of this.#tickets.entries()) {
@@ -47,42 +70,67 @@ export class Receipt {
       job.indexes.set(position, index);
     }
 
-    const rejected: WaitResult['rejected'] = [];
+    const result: WaitResult = { rejected: [], pending: [], unchanged: [], warnings: [] };
     const deadline = Date.now() + timeoutMs;
     let open = [...jobs.values()];
     for (let pause = 1; ; pause = Math.min(2 * pause, MAX_PAUSE_MS)) {
-      open = (await this.#store.use(() => Promise.all(open.map((job) => this.#check(job, rejected))))).flat();
+      open = (await this.#store.use(() => Promise.all(open.map((job) => this.#check(job, result))))).flat();
       if (open.length === 0 || Date.now() >= deadline) break;
       await sleep(pause);
     }
     return {
-      rejected: rejected.sort((a, b) => a.index - b.index),
+      rejected: result.rejected.sort(byIndex),
       pending: open.flatMap(({ indexes }) => [...indexes.values()]).sort((a, b) => a - b),
+      unchanged: result.unchanged.sort((a, b) => a - b),
+      warnings: result.warnings.sort(byIndex),
     };
   }
 
-  /** Gives what is left to wait for: the job itself, the jobs split off from it, or nothing. */
-  async #check(job: Watched, rejected: WaitResult['rejected']): Promise<Watched[]> {
-    const { redis } = this.#store;
-    const queue = this.#store.queue(job.queue);
-    const [timestamp, finishedOn, reason] = await redis.hmget(
-      queue.toKey(job.jobId),
-      'timestamp',
-      'finishedOn',
-      'failedReason',
-    );
-    if (timestamp && !finishedOn) return [job];
+  /** A job's report so far, the reason why it has none and never will, or undefined while it waits its turn. */
+  async #report({ queue, jobId }: Watched): Promise<Report | { reason: string } | undefined> {
+    const known = this.#reports.get(jobId);
+    if (known) return known;
+    const standing = await readStanding(this.#store, queue, jobId);
+    if (standing.state === 'unfinished') return parseReport(standing.progress);
+    if (standing.state === 'failed') return standing;
 
-    // A job keeps the reason of an attempt that failed even if the next succeeds.
-    if (reason && (await redis.zscore(queue.toKey('failed'), job.jobId))) {
-      for (const index of job.indexes.values()) rejected.push({ index, reason });
+    let report = await readReport(this.#store, queue, jobId);
+    if (!report && standing.state === 'completed') {
+      const splits = await readSplits(this.#store, queue, jobId);
+      report = { ...emptyReport(), split: splits.map(([position]) => position) };
+    }
+    if (report) this.#reports.set(jobId, report);
+    return report ?? { reason: REMOVED };
+  }
+
+  /** Adds what is settled to `result`, and gives what is left to wait for: the job, and jobs split off from it. */
+  async #check(job: Watched, result: WaitResult): Promise<Watched[]> {
+    const report = await this.#report(job);
+    if (!report) return [job];
+    const { queue, jobId, indexes } = job;
+    if ('reason' in report) {
+      for (const index of indexes.values()) result.rejected.push({ index, reason: report.reason });
       return [];
     }
-    const splits = await readSplits(this.#store, job.queue, job.jobId);
-    const left = splits.flatMap(([position, jobId]) => {
-      const index = job.indexes.get(position);
-      return index === undefined ? [] : [{ queue: job.queue, jobId, indexes: new Map([[0, index]]) }];
-    });
-    return (await Promise.all(left.map((split) => this.#check(split, rejected)))).flat();
+
+    const ours = (positions: number[]): number[] => positions.filter((position) => indexes.has(position));
+    const indexAt = (position: number): number => indexes.get(position) as number;
+    result.unchanged.push(...ours(report.unchanged).map(indexAt));
+    for (const { message, positions } of report.warnings) {
+      for (const position of ours(positions)) result.warnings.push({ index: indexAt(position), message });
+    }
+
+    const held = new Map(ours(report.held).map((position) => [position, indexAt(position)]));
+    const split = ours(report.split);
+    const splitIds = new Map(split.length > 0 ? await readSplits(this.#store, queue, jobId) : []);
+    const left = await Promise.all(
+      split.map((position) => {
+        const [id, index] = [splitIds.get(position), indexAt(position)];
+        if (id) return this.#check({ queue, jobId: id, indexes: new Map([[0, index]]) }, result);
+        result.rejected.push({ index, reason: REMOVED });
+        return [];
+      }),
+    );
+    return held.size > 0 ? [{ queue, jobId, indexes: held }, ...left.flat()] : left.flat();
   }
 }

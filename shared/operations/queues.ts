@@ -1,5 +1,7 @@
 import type { Queue } from 'bullmq';
 import { QUEUE_NAMES } from '../catalogue.js';
+import { readFleetMetrics } from '../runtime/fleet-metrics.js';
+import { WARNINGS_METRIC } from '../runtime/job-metrics.js';
 import type { Store } from '../runtime/store.js';
 
 export interface QueueState {
@@ -11,6 +13,8 @@ export interface QueueState {
   failed: number;
   /** How long the oldest waiting job has waited; 0 if none waits. */
   lagSeconds: number;
+  /** How many of its events have been warned of, ever. */
+  warnings: number;
 }
 
 /** When a job began to wait. One that was put off has waited since its last run, or since its delay ended. */
@@ -36,7 +40,7 @@ async function lagSeconds(store: Store, queue: Queue, now: number): Promise<numb
   return (now - Math.min(now, ...times)) / 1000;
 }
 
-async function readQueue(store: Store, name: string, now: number): Promise<QueueState> {
+async function readQueue(store: Store, name: string, now: number): Promise<Omit<QueueState, 'warnings'>> {
   const queue = store.queue(name);
   const [counts, parked, paused, lag] = await Promise.all([
     queue.getJobCounts('waiting', 'prioritized', 'active', 'delayed', 'failed'),
@@ -49,6 +53,14 @@ async function readQueue(store: Store, name: string, now: number): Promise<Queue
   return { name, paused, waiting: waiting + prioritized + parked, active, delayed, failed, lagSeconds: lag };
 }
 
-export function readQueues(store: Store, now: number): Promise<QueueState[]> {
-  return Promise.all(QUEUE_NAMES.map((name) => readQueue(store, name, now)));
+export async function readQueues(store: Store, now: number): Promise<QueueState[]> {
+  const [queues, metrics] = await Promise.all([
+    Promise.all(QUEUE_NAMES.map((name) => readQueue(store, name, now))),
+    readFleetMetrics(store),
+  ]);
+  const warned = metrics.find(({ name }) => name === WARNINGS_METRIC)?.values;
+  return queues.map((queue) => ({
+    ...queue,
+    warnings: warned?.find(({ labels }) => labels.queue === queue.name)?.value ?? 0,
+  }));
 }

@@ -13,7 +13,7 @@ export interface BaseEvent {
 /** An event as a handler gets it: valid, and with a time. */
 export type Received<Event extends BaseEvent> = Event & {
   occurredAt: number;
-  /** When its job was added. */
+  /** When its job was first due. */
   queuedAt: number;
 };
 

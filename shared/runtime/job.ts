@@ -20,6 +20,33 @@ export const rejected = (reason: string): Outcome => ({ kind: 'rejected', reason
 export const retry = (reason: string): Outcome => ({ kind: 'retry', reason });
 export const later = (delayMs: number): Outcome => ({ kind: 'later', delayMs });
 
+export const isDone = (outcome: Outcome): outcome is Extract<Outcome, { kind: 'applied' | 'repeat' }> =>
+  outcome.kind === 'applied' || outcome.kind === 'repeat';
+
+/** What became of a job's events, by their positions in it. One that is neither split nor held was applied. */
+export interface Report {
+  unchanged: number[];
+  warnings: { message: string; positions: number[] }[];
+  /** These went on in jobs of their own. */
+  split: number[];
+  /** These are to come back later, in the same job. */
+  held: number[];
+}
+
+/** A job as it is in Redis, and so untrusted. */
+export interface StoredJob {
+  id: string;
+  name: string;
+  /** Its data. It stays text because parsed data, held for a whole batch, doubles a worker's memory. */
+  text: string;
+  /** When it was added. */
+  timestamp: number;
+  /** When its producer's delay, if any, ended. */
+  dueAt: number;
+  /** From earlier visits, if they settled some of its events and held others. */
+  report?: Report | undefined;
+}
+
 export interface Handler<Event extends BaseEvent> {
   /**
    * Applies a batch and gives one outcome per event, in order. It must be harmless to repeat, and several

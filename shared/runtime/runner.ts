@@ -2,15 +2,15 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Job } from 'bullmq';
 import { apply } from './apply.js';
 import { Batcher } from './batcher.js';
-import { BulkLanes, SMALL_JOB_BYTES } from './bulk.js';
+import { BulkLanes, SMALL_JOB_BYTES } from './bullmq/bulk.js';
+import { conclude, QueueWorker } from './bullmq/queue-worker.js';
 import type { Context, Service } from './context.js';
 import { type BaseEvent, MAX_JOB_EVENTS, type QueueEvents, type Received } from './events.js';
-import { APPLIED, type Handler, type JobDefinition, type Outcome } from './job.js';
+import { type Handler, isDone, type JobDefinition, type Outcome, type StoredJob } from './job.js';
 import { JobMetrics } from './job-metrics.js';
-import { conclude, QueueWorker } from './queue-worker.js';
 import type { Connection } from './redis.js';
-import { splitOff } from './splits.js';
-import { type StoredJob, type Unpacked, unpack } from './unpack.js';
+import { settle } from './settle.js';
+import { mergeOutcomes, type Unpacked, unpack } from './unpack.js';
 
 type Event = Received<BaseEvent>;
 
@@ -18,8 +18,6 @@ type Event = Received<BaseEvent>;
 const BACKLOG_JOBS = 8;
 /** What an ordinary event takes, for weighing jobs of large ones. */
 const EVENT_BYTES = 200;
-
-const isDone = (outcome: Outcome): boolean => outcome.kind === 'applied' || outcome.kind === 'repeat';
 
 /** Takes every job of one queue through the same steps: unpack, validate, apply, settle. */
 class Runner implements Service {
@@ -44,7 +42,7 @@ class Runner implements Service {
     const applyNow = (events: Event[]): Promise<Outcome[]> => apply(this.#handler, events, context);
     const batcher = new Batcher(batchSize, applyNow);
     this.#apply = batchSize > 0 ? (events) => batcher.add(events) : applyNow;
-    this.#metrics = new JobMetrics(context.metrics, queue.name);
+    this.#metrics = new JobMetrics(context.metrics, queue.name, context.log);
     if (batchSize > 0) this.#bulk = new BulkLanes(queue.name, context, (jobs) => this.#runMany(jobs));
     this.#connection = context.store.connect('patient');
     this.#worker = new QueueWorker(
@@ -59,7 +57,7 @@ class Runner implements Service {
   }
 
   async #run(stored: StoredJob, job: Job): Promise<void> {
-    const { store, outage } = this.context;
+    const { outage } = this.context;
     const { queue } = this.definition;
     const isSmall = stored.text.length <= SMALL_JOB_BYTES;
     if (!isSmall) await this.#ownTurn();
@@ -69,14 +67,8 @@ class Runner implements Service {
     this.#adjustConcurrency(Math.max(unpacked.outcomes.length, stored.text.length / EVENT_BYTES));
 
     if (++this.#inHand >= BACKLOG_JOBS && isSmall) this.#bulk?.wake();
-    const [outcomes = []] = await this.#outcomes([stored], [unpacked]).finally(() => this.#inHand--);
-
-    const asOne = !unpacked.isArray || outcomes.every((outcome) => outcome.kind === 'retry');
-    if (asOne) return this.#settle(job, outcomes[0] ?? APPLIED);
-    if (!outcomes.every(isDone)) {
-      const indexes = outcomes.flatMap((outcome, index) => (isDone(outcome) ? [] : [index]));
-      await outage.outlast(() => store.write(() => splitOff(store, queue.name, stored, indexes)));
-    }
+    const [verdict] = await this.#work([stored], [unpacked]).finally(() => this.#inHand--);
+    return this.#conclude(job, verdict as Outcome);
   }
 
   /** Large jobs arrive in bursts. Unpacking one per turn of the event loop keeps Redis fed and locks renewed. */
@@ -87,24 +79,27 @@ class Runner implements Service {
 
   async #runMany(jobs: StoredJob[]): Promise<boolean[]> {
     const unpacked = jobs.map((job) => unpack(this.definition.queue, job));
-    return (await this.#outcomes(jobs, unpacked)).map((outcomes) => outcomes.every(isDone));
+    return (await this.#work(jobs, unpacked)).map(isDone);
   }
 
-  /** Applies the valid events of some jobs, and gives each job's outcomes. */
-  async #outcomes(jobs: StoredJob[], unpacked: Unpacked[]): Promise<Outcome[][]> {
+  /** Applies the valid events of some jobs, and gives the verdict on each job. */
+  async #work(jobs: StoredJob[], unpacked: Unpacked[]): Promise<Outcome[]> {
     const events = ([] as Event[]).concat(...unpacked.map((job) => job.events));
-    const applied = events.length > 0 ? await this.#apply(events) : [];
+    const handled = events.length > 0 ? await this.#apply(events) : [];
     this.#handled += events.length;
     this.#lastProgress = Date.now();
     let next = 0;
-    return unpacked.map((job, index) => {
-      const outcomes = job.outcomes.map((outcome) => outcome ?? (applied[next++] as Outcome));
-      this.#metrics.done(outcomes, jobs[index]?.timestamp ?? 0);
-      return outcomes;
+    const visits = unpacked.map((each, index) => {
+      const job = jobs[index] as StoredJob;
+      const outcomes = mergeOutcomes(each, handled, next);
+      next += each.events.length;
+      this.#metrics.done(job, outcomes);
+      return { job, isArray: each.isArray, outcomes };
     });
+    return settle(this.definition.queue.name, visits, this.context);
   }
 
-  #settle(job: Job, outcome: Outcome): Promise<void> {
+  #conclude(job: Job, outcome: Outcome): Promise<void> {
     if (outcome.kind === 'rejected' || outcome.kind === 'retry') {
       const final = outcome.kind === 'rejected' || job.attemptsMade + 1 >= this.context.config.JOB_ATTEMPTS;
       this.#metrics.failed(final);

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
+import type { StoredJob } from './job.js';
 import type { Store } from './store.js';
-import type { StoredJob } from './unpack.js';
 
 /** An event that left its array for a job of its own: its position there, and the new job's id. */
-export type Split = [index: number, jobId: string];
+export type Split = [position: number, jobId: string];
 
 const KEEP_SECONDS = 3600;
 
@@ -13,27 +13,34 @@ const splitsKey = (store: Store, queue: string, jobId: string): string =>
 /** A split job holds one event even if its data is an array, or a nested array would be applied. */
 export const isSplit = (jobId: string): boolean => /^split-[0-9a-f]{20}-\d+$/.test(jobId);
 
-/** Gives some events of an array jobs of their own. The ids are derived, so a redelivery adds none twice. */
+/** The ids are derived, so a redelivery adds no job twice. */
+function splitsOf(job: StoredJob, positions: number[]): Split[] {
+  const parent = createHash('sha1').update(`${job.timestamp} ${job.id}`).digest('hex').slice(0, 20);
+  return positions.map((position) => [position, `split-${parent}-${position}`]);
+}
+
+/** Gives the events at `positions` jobs of their own, and lists them with those that earlier visits split off. */
 export async function splitOff(
   store: Store,
   queue: string,
   job: StoredJob,
-  indexes: number[],
+  positions: number[],
 ): Promise<void> {
   const items: unknown[] = JSON.parse(job.text);
-  const parent = createHash('sha1').update(`${job.timestamp} ${job.id}`).digest('hex').slice(0, 20);
-  const splits = indexes.map((index): Split => [index, `split-${parent}-${index}`]);
-  await store.queue(queue).addBulk(
-    splits.map(([index, jobId]) => ({
+  const splits = splitsOf(job, positions);
+  const earlier = new Set(job.report?.split);
+  const added = splits
+    .filter(([position]) => !earlier.has(position))
+    .map(([position, jobId]) => ({
       name: job.name,
-      data: items[index],
-      opts: { jobId, timestamp: job.timestamp },
-    })),
-  );
+      data: items[position],
+      opts: { jobId, timestamp: job.dueAt },
+    }));
+  if (added.length > 0) await store.queue(queue).addBulk(added);
   await store.redis.set(splitsKey(store, queue, job.id), JSON.stringify(splits), 'EX', KEEP_SECONDS);
 }
 
-/** For a producer that waits: which events of a finished job went on alone. */
+/** For a producer that waits: which events of a job went on alone. */
 export async function readSplits(store: Store, queue: string, jobId: string): Promise<Split[]> {
   return JSON.parse((await store.redis.get(splitsKey(store, queue, jobId))) ?? '[]');
 }

@@ -69,9 +69,11 @@ test('stamps increase strictly per subject, and stay near the clock under any lo
 test('a receipt tells what is pending, until a worker has applied it', async () => {
   const { client, work } = await testFleet();
   const receipt = await client.send([unstamped('o1'), delist('A')]);
-  expect(await receipt.wait(0)).toEqual({ rejected: [], pending: [0, 1] });
+  expect(await receipt.wait(0)).toEqual({ rejected: [], pending: [0, 1], unchanged: [], warnings: [] });
   work(purchaseJobs);
-  await expect.poll(() => receipt.wait(0)).toEqual({ rejected: [], pending: [1] });
+  await expect
+    .poll(() => receipt.wait(0))
+    .toEqual({ rejected: [], pending: [1], unchanged: [], warnings: [] });
 });
 
 test('close finishes the sends under way', async () => {

@@ -1,6 +1,6 @@
 import { FlowProducer, QueueEvents } from 'bullmq';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { BulkLanes } from '../../shared/runtime/bulk.js';
+import { BulkLanes } from '../../shared/runtime/bullmq/bulk.js';
 import { APPLIED, rejected } from '../../shared/runtime/job.js';
 import { TARGETS } from '../support/fleet.js';
 import { until } from '../support/until.js';

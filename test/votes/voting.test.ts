@@ -79,9 +79,10 @@ describe.each(TARGETS)('voting, on %s', (target) => {
   test('a vote and a group change wait for their article', async () => {
     const { client, store, apply, votes } = await site(target);
     const receipt = await client.send([vote('a', 'ann'), group('a', { add: ['tea'] })]);
-    await expect.poll(() => store.queue('vote').getDelayedCount()).toBe(2);
+    await expect.poll(() => store.queue('vote').getDelayedCount()).toBe(1);
+    expect((await receipt.wait(0)).pending).toEqual([0, 1]);
     await apply(post('a'));
-    expect(await receipt.wait()).toEqual({ rejected: [], pending: [] });
+    expect(await receipt.wait()).toEqual({ rejected: [], pending: [], unchanged: [], warnings: [] });
     expect(await votes.get('a')).toMatchObject({ votes: 2, groups: ['tea'] });
   });
 

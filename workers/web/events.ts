@@ -21,8 +21,14 @@ const querystring = z.object({
 const queued = z.object({ accepted: z.int().describe('How many events were queued') });
 const waited = queued.extend({
   applied: z.int(),
-  rejected: z.array(z.object({ index: z.int(), reason: z.string() })).describe('Now failed jobs'),
+  rejected: z
+    .array(z.object({ index: z.int(), reason: z.string() }))
+    .describe('Failed jobs, or removed from the queue'),
   pending: z.array(z.int()).describe('The indexes of the events that are still queued'),
+  unchanged: z.array(z.int()).describe('The indexes of the applied events that altered nothing'),
+  warnings: z
+    .array(z.object({ index: z.int(), message: z.string() }))
+    .describe('Applied, but probably not as meant'),
 });
 
 async function enqueue(client: Client, text: string): Promise<Receipt> {
@@ -75,10 +81,11 @@ export const eventRoutes: Routes = async (app, { client, closing }) => {
       if (!query.wait) return reply.code(202).send({ accepted });
 
       const givenUp = (): boolean => closing.aborted || reply.raw.destroyed;
-      const { rejected, pending } = await outcomeOf(receipt, query.timeout, givenUp);
+      const result = await outcomeOf(receipt, query.timeout, givenUp);
+      const { rejected, pending } = result;
       return reply
         .code(rejected.length > 0 ? 422 : pending.length > 0 ? 202 : 200)
-        .send({ accepted, applied: accepted - rejected.length - pending.length, rejected, pending });
+        .send({ accepted, applied: accepted - rejected.length - pending.length, ...result });
     },
   );
 };

@@ -19,7 +19,10 @@ test.each(TARGETS)('one event, an array and NDJSON are applied on %s', async (ta
     }),
   ];
   expect(answers.map((answer) => [answer.statusCode, answer.json()])).toEqual(
-    [1, 2, 2].map((count) => [200, { accepted: count, applied: count, rejected: [], pending: [] }]),
+    [1, 2, 2].map((count) => [
+      200,
+      { accepted: count, applied: count, rejected: [], pending: [], unchanged: [], warnings: [] },
+    ]),
   );
   expect((await client.top('s')).items).toMatchObject([{ productId: 'A', units: 15 }]);
 });
@@ -32,7 +35,14 @@ test('202 means queued; a wait that runs out names what is pending', async () =>
 
   const late = await post(purchase('o2', { A: 1 }), { query: '?wait=true&timeout=1' });
   expect(late.statusCode).toBe(202);
-  expect(late.json()).toEqual({ accepted: 1, applied: 0, rejected: [], pending: [0] });
+  expect(late.json()).toEqual({
+    accepted: 1,
+    applied: 0,
+    rejected: [],
+    pending: [0],
+    unchanged: [],
+    warnings: [],
+  });
 });
 
 test('a wait names the event that a worker rejected', async () => {

@@ -1,13 +1,13 @@
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DelayedError, type Job, type JobJson, UnrecoverableError, Worker } from 'bullmq';
-import type { Context } from './context.js';
-import { messageOf } from './errors.js';
-import type { Outcome } from './job.js';
-import { isOutage } from './outage.js';
-import type { Connection } from './redis.js';
-import { throttle } from './throttle.js';
-import type { StoredJob } from './unpack.js';
+import type { Context } from '../context.js';
+import { messageOf } from '../errors.js';
+import type { Outcome, StoredJob } from '../job.js';
+import { isOutage } from '../outage.js';
+import type { Connection } from '../redis.js';
+import { parseReport } from '../reports.js';
+import { throttle } from '../throttle.js';
 
 export const LOCK_MS = 6000;
 /** Stored on each job taken, which shows who holds a job that hangs. */
@@ -21,6 +21,20 @@ const ERROR_PAUSE_MS = 250;
 
 const texts = new WeakMap<Job, string>();
 
+function storedJob(job: Job): StoredJob {
+  const { id, name, timestamp, opts, processedOn = timestamp } = job;
+  // A job that was promoted by hand is due from then on.
+  const dueAt = Math.max(timestamp, Math.min(timestamp + (Number(opts.delay) || 0), processedOn));
+  return {
+    id: `${id}`,
+    name,
+    text: texts.get(job) ?? '',
+    timestamp,
+    dueAt,
+    report: parseReport(job.progress),
+  };
+}
+
 /** BullMQ's worker, held to the fleet's policy whatever options a job's producer gave. */
 export class QueueWorker extends Worker {
   constructor(
@@ -29,12 +43,7 @@ export class QueueWorker extends Worker {
     connection: Connection,
     private readonly context: Context,
   ) {
-    const run = (job: Job): Promise<void> =>
-      processor(
-        { id: `${job.id}`, name: job.name, text: texts.get(job) ?? '', timestamp: job.timestamp },
-        job,
-      );
-    super(queue, run, {
+    super(queue, (job) => processor(storedJob(job), job), {
       connection,
       prefix: context.store.keyspace.queuePrefix,
       name: WORKER_NAME,

@@ -14,10 +14,11 @@ if paused or concurrency or rateLimit then return {} end
 local waiting, ids, result = redis.call('LRANGE', wait, -most, -1), {}, {}
 for i = #waiting, 1, -1 do
   local id = waiting[i]
-  local fields = redis.pcall('HMGET', prefix .. id, 'name', 'data', 'timestamp', 'ats', 'parentKey', 'deid', 'rjk', 'defa')
-  local name, data, timestamp, started, parent, deduplicated, repeatable, doomed = unpack(fields)
+  local fields = redis.pcall('HMGET', prefix .. id, 'name', 'data', 'timestamp', 'ats', 'parentKey', 'deid', 'rjk', 'defa', 'progress', 'opts')
+  local name, data, timestamp, started, parent, deduplicated, repeatable, doomed, progress, options = unpack(fields)
   if not (name and data and timestamp) or #data > tonumber(mostBytes) then break end
-  if started or parent or deduplicated or repeatable or doomed then break end
+  if started or parent or deduplicated or repeatable or doomed or progress then break end
+  if options and string.find(options, '"delay":%s*[1-9]') then break end
   local n = 4 * #ids
   ids[#ids + 1], result[n + 1], result[n + 2], result[n + 3], result[n + 4] = id, id, name, data, timestamp
 end

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import type { Context } from './context.js';
-import { script } from './lua.js';
-import { isOutage } from './outage.js';
+import type { Context } from '../context.js';
+import type { StoredJob } from '../job.js';
+import { script } from '../lua.js';
+import { isOutage } from '../outage.js';
 import { LOCK_MS, WORKER_NAME } from './queue-worker.js';
-import type { StoredJob } from './unpack.js';
 
 const takeJobs = script<string[]>(import.meta.url, 'take-jobs');
 const finishJobs = script<null>(import.meta.url, 'finish-jobs');
@@ -78,7 +78,7 @@ export class BulkLanes {
       const jobs: StoredJob[] = [];
       for (let at = 0; at < taken.length; at += 4) {
         const [id = '', name = '', text = '', timestamp] = taken.slice(at, at + 4);
-        jobs.push({ id, name, text, timestamp: Number(timestamp) });
+        jobs.push({ id, name, text, timestamp: Number(timestamp), dueAt: Number(timestamp) });
       }
       if (jobs.length === 0) return this.#rest();
       if (jobs.length === JOBS_PER_CALL) this.#addLane();

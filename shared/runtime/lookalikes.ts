@@ -1,0 +1,116 @@
+import { z } from 'zod';
+
+/** The client sets this where it stamps a time beside a lookalike, so that the worker still warns. */
+export const STAMPED = 'occurredAtStamped';
+
+/** What other systems call a field. Mere variants of spelling need no entry. */
+const SYNONYMS: Record<string, string[]> = {
+  occurredAt: ['timestamp', 'time', 'date', 'createdAt', 'placedAt', 'orderedAt'],
+  amount: ['price', 'unitPrice', 'total', 'subtotal', 'lineTotal', 'totalPrice', 'revenue'],
+  revision: ['version', 'rev'],
+  name: ['title', 'productName'],
+  user: ['userId', 'username'],
+  item: ['itemId', 'productId'],
+  direction: ['dir', 'vote'],
+};
+const MAX_NAME_LENGTH = 40;
+const MAX_REMEMBERED = 1000;
+/** In a shorter name, one other letter makes another word. */
+const MIN_TYPO_LENGTH = 6;
+
+/** A name without its case, punctuation and plural. */
+const plain = (name: string): string => name.toLowerCase().replace(/[\W_]|s$/g, '');
+
+/** Whether one letter was added, dropped or changed, or two were swapped. */
+function isTypo(a: string, b: string): boolean {
+  let at = 0;
+  while (at < a.length && a[at] === b[at]) at++;
+  const agree = (skipA: number, skipB: number): boolean => a.slice(at + skipA) === b.slice(at + skipB);
+  const swapped = a[at] === b[at + 1] && a[at + 1] === b[at] && agree(2, 2);
+  return swapped || agree(1, 0) || agree(0, 1) || agree(1, 1);
+}
+
+function resembles(stated: string, field: string): boolean {
+  const name = plain(stated);
+  if ([field, ...(SYNONYMS[field] ?? [])].some((each) => plain(each) === name)) return true;
+  return field.length >= MIN_TYPO_LENGTH && isTypo(name, plain(field));
+}
+
+export interface Lookalike {
+  /** Where the unknown field is, such as `lines[0].price`. */
+  path: string;
+  /** The missing field that it resembles. */
+  field: string;
+}
+
+type Data = Record<string, unknown>;
+type JsonSchema = z.core.JSONSchema.JSONSchema;
+
+/** The fields of one kind of object, and of the objects in its arrays. */
+class Shape {
+  readonly #fields: string[];
+  readonly #lists: { name: string; shape: Shape }[] = [];
+  /** The field that each name resembles, or null. One look here is all that an ordinary field costs. */
+  readonly #resembled = new Map<string, string | null>();
+
+  constructor({ properties = {} }: JsonSchema) {
+    this.#fields = Object.keys(properties);
+    for (const [name, property] of Object.entries(properties as Record<string, JsonSchema>)) {
+      const items = (property.anyOf ?? [property]).find((each) => each.items)?.items as
+        | JsonSchema
+        | undefined;
+      if (items?.properties) this.#lists.push({ name, shape: new Shape(items) });
+    }
+  }
+
+  /** Of a list, only the first entry at fault is named. */
+  find(data: Data): Lookalike[] | undefined {
+    let found: Lookalike[] | undefined;
+    for (const name in data) {
+      const known = this.#resembled.get(name);
+      const field = known === undefined ? this.#learn(name) : known;
+      if (field === null || found?.some((each) => each.field === field)) continue;
+      if (data[field] == null || (field === 'occurredAt' && data[STAMPED] === true)) {
+        found = [...(found ?? []), { path: name, field }];
+      }
+    }
+    for (const { name, shape } of this.#lists) {
+      const entries = (data[name] ?? []) as Data[];
+      for (let at = 0; at < entries.length; at++) {
+        const inner = shape.find(entries[at] as Data);
+        if (!inner) continue;
+        found = [
+          ...(found ?? []),
+          ...inner.map(({ path, field }) => ({ path: `${name}[${at}].${path}`, field })),
+        ];
+        break;
+      }
+    }
+    return found;
+  }
+
+  #learn(name: string): string | null {
+    if (name.length > MAX_NAME_LENGTH) return null;
+    const field = this.#fields.includes(name)
+      ? null
+      : (this.#fields.find((each) => resembles(name, each)) ?? null);
+    if (this.#resembled.size >= MAX_REMEMBERED) this.#resembled.clear();
+    this.#resembled.set(name, field);
+    return field;
+  }
+}
+
+const shapes = new WeakMap<z.ZodType, Shape>();
+
+/** The unknown fields of a valid event that look like known ones that it lacks. */
+export function findLookalikes(schema: z.ZodType, data: unknown): Lookalike[] | undefined {
+  let shape = shapes.get(schema);
+  if (!shape) {
+    shape = new Shape(z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }));
+    shapes.set(schema, shape);
+  }
+  return shape.find(data as Data);
+}
+
+export const describeLookalikes = (found: Lookalike[]): string =>
+  found.map(({ path, field }) => `${path}: is not a field and was ignored; did you mean ${field}?`).join(' ');
