@@ -1,7 +1,9 @@
-// Compiles into dist/, copies the Lua scripts, which tsc leaves behind, and bundles the browser's page.
+// Compiles into dist/, copies the Lua scripts, which tsc leaves behind, fills the client's package and
+// bundles the browser's page.
 import { spawnSync } from 'node:child_process';
 import { chmodSync, cpSync, rmSync, statSync } from 'node:fs';
 import { buildSync } from 'esbuild';
+import { buildClient } from './build-client.js';
 
 const PAGE = 'workers/web/page';
 
@@ -17,6 +19,7 @@ cpSync('shared', 'dist/shared', {
   filter: (path) => path.endsWith('.lua') || statSync(path).isDirectory(),
 });
 chmodSync('dist/cli/main.js', 0o755);
+buildClient();
 
 buildSync({
   entryPoints: [
