@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { TARGETS, testFleet } from '../support/fleet.js';
 import { spawnWorker } from '../support/processes.js';
-import { buildCommit, importReleased } from '../support/released.js';
+import { buildCommit, importReleased, spawnReleasedWorker } from '../support/released.js';
 import { ask, fixtureRowSource } from './fixture.js';
 import { LATER_ORDERS, ODD, ORDERS, purchase, QUESTIONS } from './history.js';
 
@@ -64,6 +64,20 @@ test.each(TARGETS)('the released client sends, waits, reads and purges on %s', a
       expect(await units(client, period)).toEqual(['hidden 1']);
     }
   }
+});
+
+test('the fleet takes over from a released worker, and counts none of its orders again', async () => {
+  const { env, client, apply } = await testFleet();
+  const first = purchase('first', '2024-07-09', { tea: [2, 200] });
+  const old = await spawnReleasedWorker('purchase', env);
+  onTestFinished(() => old.stop('SIGKILL'));
+  expect(await apply(first)).toEqual([]);
+  await old.stop();
+
+  const worker = await spawnWorker('purchase', env);
+  onTestFinished(() => worker.stop('SIGKILL'));
+  expect(await apply([first, purchase('second', '2024-07-09', { tea: [1, 50] })])).toEqual([]);
+  expect((await client.top('shop')).items).toMatchObject([{ productId: 'tea', units: 3, revenue: 250 }]);
 });
 
 test('a commit that the clone lacks is named, with the remedy', async () => {
