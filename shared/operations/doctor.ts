@@ -1,4 +1,4 @@
-import { checkRowSource } from '../rows/check-source.js';
+import { checkRowSource } from '../rows/sources/open.js';
 import { rowKeys } from '../rows/keys.js';
 import type { Config } from '../runtime/config.js';
 import { messageOf } from '../runtime/errors.js';

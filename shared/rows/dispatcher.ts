@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Store } from '../runtime/store.js';
 import { REFRESH, rowQueue } from './events.js';
-import { rowKeys } from './keys.js';
+import { rowKeys, WAITING_LISTS } from './keys.js';
 
 /**
  * Calls a worker when rows are due. The job names no rows: the worker leases them itself. So a scheduler that
@@ -22,8 +22,10 @@ export class Dispatcher {
 
   async #anyDue(now: number): Promise<boolean> {
     const { redis, keyspace } = this.store;
-    const { schedule, retries } = rowKeys(keyspace);
-    const counts = await Promise.all([schedule, retries].map((key) => redis.zcount(key, '-inf', now / 1000)));
+    const keys = rowKeys(keyspace);
+    const counts = await Promise.all(
+      WAITING_LISTS.map((list) => redis.zcount(keys[list], '-inf', now / 1000)),
+    );
     return counts.some((count) => count > 0);
   }
 

@@ -5,10 +5,10 @@ import type { SchedulerTask } from '../runtime/leader.js';
 import { throttle } from '../runtime/throttle.js';
 import { Dispatcher } from './dispatcher.js';
 import { REFRESH, rowWorkerQueue } from './events.js';
-import { openSource } from './open-source.js';
 import { Refresher } from './refresher.js';
 import { forgetUncached, scheduleRows } from './schedule.js';
-import { NO_SOURCE, type RowSource } from './source.js';
+import { openSource } from './sources/open.js';
+import { NO_SOURCE, type RowSource } from './sources/source.js';
 
 type RowHandler = Handler<EventOf<typeof rowWorkerQueue>>;
 
@@ -23,7 +23,10 @@ function withSource(source: RowSource, context: Context): RowHandler {
       let next = 0;
       return events.map(({ type }) => (type === REFRESH ? APPLIED : (outcomes[next++] ?? APPLIED)));
     },
-    close: () => source.close(),
+    async close() {
+      await refresher.idle();
+      await source.close();
+    },
   };
 }
 

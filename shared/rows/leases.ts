@@ -2,11 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { announce } from '../runtime/changes.js';
 import type { Store } from '../runtime/store.js';
 import type { WaitingList } from './keys.js';
-import { rowScript } from './script.js';
-import { type Loaded, MAX_ROW_BYTES } from './source.js';
+import { rowScript } from './keys.js';
+import { type Loaded, MAX_ROW_BYTES, TIMED_OUT } from './sources/source.js';
 
-/** `discarded`: the load no longer held its lease, and wrote nothing. */
-export type Settled = 'changed' | 'unchanged' | 'failed' | 'discarded';
+/**
+ * `deferred`: the load was cut short, and the row is due in another list. `discarded`: the load no longer held
+ * its lease, and wrote nothing.
+ */
+export type Settled = 'changed' | 'unchanged' | 'failed' | 'deferred' | 'discarded';
 
 const claim = rowScript<[rows: string[], dueTimes: string[], removed: string[], more: number]>('claim');
 const settle = rowScript<Settled[]>('settle');
@@ -19,6 +22,7 @@ const MAX_LATENESS_MS = 3_600_000;
 /** The right to load some rows and write the results, for a time. */
 export interface Lease {
   token: string;
+  list: WaitingList;
   takenAt: number;
   rows: { rowId: string; dueAt: number }[];
   /** Whether the list may hold more due rows. */
@@ -39,26 +43,48 @@ export async function leaseRows(store: Store, { list, limit, leaseMs }: Terms, n
     rowId,
     dueAt: Math.max(Number(dueTimes[index]) * 1000 || 0, now - MAX_LATENESS_MS),
   }));
-  return { token, takenAt: now, rows, more: more === 1 };
+  return { token, list, takenAt: now, rows, more: more === 1 };
 }
 
-/** Writes one result per leased row, in calls of bounded size, and announces the rows that changed. */
+interface Next {
+  list: WaitingList;
+  kind: Loaded['kind'] | 'deferred';
+  /** `lua/settle.lua` says what it means for each kind. */
+  number: number;
+}
+
+/** A timeout is held against a row only once the row has had a request to itself, and all of ROW_TIMEOUT. */
+function nextFor({ list, takenAt }: Lease, dueAt: number, loaded: Loaded, wasSlow: boolean): Next {
+  if (loaded === TIMED_OUT && list !== 'slow') {
+    return { list: list === 'alone' ? 'slow' : 'alone', kind: 'deferred', number: dueAt / 1000 };
+  }
+  if (loaded.kind === 'failed') {
+    return { list: wasSlow ? 'slow' : 'retries', kind: 'failed', number: 1 + Math.random() / 2 };
+  }
+  const number = Math.max(dueAt, takenAt - SLACK_MS) / 1000;
+  return { list: wasSlow ? 'slow' : 'schedule', kind: loaded.kind, number };
+}
+
+/**
+ * Writes one result per leased row, in calls of bounded size, and announces the rows that changed. With
+ * `wasSlow` the rows go on being loaded apart from the others.
+ */
 export async function settleRows(
   store: Store,
-  { token, takenAt, rows }: Lease,
+  lease: Lease,
   results: Loaded[],
   now: number,
+  wasSlow = false,
 ): Promise<Settled[]> {
+  const { token, rows } = lease;
   const settled: Settled[] = [];
   let args: (string | number)[] = [];
   let size = 0;
   for (const [index, { rowId, dueAt }] of rows.entries()) {
     const loaded = results[index] as Loaded;
     const json = loaded.kind === 'found' ? loaded.json : '';
-    // Rows that failed together are retried apart, so that the one at fault ends up alone.
-    const number =
-      loaded.kind === 'failed' ? 1 + Math.random() / 2 : Math.max(dueAt, takenAt - SLACK_MS) / 1000;
-    args.push(rowId, loaded.kind, number, json);
+    const { list, kind, number } = nextFor(lease, dueAt, loaded, wasSlow);
+    args.push(rowId, list, kind, number, json);
     size += json.length;
     if (size < MAX_ROW_BYTES && index < rows.length - 1) continue;
     settled.push(...(await settle(store, now, [token, ...args])));

@@ -2,9 +2,9 @@ import { Counter, Histogram } from 'prom-client';
 import type { Context } from '../runtime/context.js';
 import { throttle } from '../runtime/throttle.js';
 import type { Lease, Settled } from './leases.js';
-import type { Loaded } from './source.js';
+import type { Loaded } from './sources/source.js';
 
-const OUTCOMES: Settled[] = ['changed', 'unchanged', 'failed', 'discarded'];
+const OUTCOMES: Settled[] = ['changed', 'unchanged', 'failed', 'deferred', 'discarded'];
 
 /** Counts every load, and logs failures once a minute however many there are. */
 export class LoadReport {
@@ -20,7 +20,7 @@ export class LoadReport {
     const registers = [context.metrics];
     this.#loads = new Counter({
       name: 'ordertally_row_loads_total',
-      help: 'Loads of a row by outcome: changed, unchanged, failed, or discarded for want of the lease.',
+      help: 'Loads of a row by outcome: changed, unchanged, failed, deferred to a request of its own, or discarded for want of the lease.',
       labelNames: ['outcome'],
       registers,
     });
@@ -39,6 +39,7 @@ export class LoadReport {
     }
     let failure: { rowId: string; reason: string } | undefined;
     for (const [index, { rowId, dueAt }] of rows.entries()) {
+      if (settled[index] === 'deferred') continue;
       const loaded = results[index];
       if (loaded?.kind === 'failed') {
         failure = { rowId, reason: loaded.reason };

@@ -1,7 +1,7 @@
 import { announce } from '../runtime/changes.js';
 import { APPLIED, type Outcome, REPEAT } from '../runtime/job.js';
 import type { Store } from '../runtime/store.js';
-import { rowScript, STEP } from './script.js';
+import { rowScript, STEP } from './keys.js';
 
 const schedule = rowScript<[applied: number[], removed: string[]]>('schedule');
 const forget = rowScript<number>('forget');

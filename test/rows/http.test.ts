@@ -1,6 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { checkRowSource } from '../../shared/rows/check-source.js';
-import { openSource } from '../../shared/rows/open-source.js';
+import { checkRowSource, openSource } from '../../shared/rows/sources/open.js';
 import { loadConfig } from '../../shared/runtime/config.js';
 import { httpSource } from './cache.js';
 

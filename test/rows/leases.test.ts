@@ -3,7 +3,7 @@ import { Dispatcher } from '../../shared/rows/dispatcher.js';
 import { rowKeys } from '../../shared/rows/keys.js';
 import { leaseRows, settleRows } from '../../shared/rows/leases.js';
 import { forgetUncached, scheduleRows } from '../../shared/rows/schedule.js';
-import { failed, GONE } from '../../shared/rows/source.js';
+import { failed, GONE, TIMED_OUT } from '../../shared/rows/sources/source.js';
 import { DAY_MS } from '../../shared/runtime/fields.js';
 import { TARGETS, testFleet } from '../support/fleet.js';
 import { seeded } from '../support/random.js';
@@ -25,7 +25,8 @@ async function scripts(target) {
       return (await scheduleRows(store, [event], START + at))[0].kind;
     },
     lease: (at, list = 'schedule') => leaseRows(store, { list, limit: 10, leaseMs: LEASE_MS }, START + at),
-    settle: async (lease, loaded, at) => (await settleRows(store, lease, [loaded], START + at))[0],
+    settle: async (lease, loaded, at, wasSlow = false) =>
+      (await settleRows(store, lease, [loaded], START + at, wasSlow))[0],
     value: () => fleet.client.rows.json('r'),
     due: async () => Math.round(Number(await redis.zscore(names.schedule, 'r')) * 1000 - START),
   };
@@ -105,6 +106,30 @@ describe.each(TARGETS)('leases on %s', (target) => {
     expect((await lease(46_000)).rows).toEqual([]);
     expect(await settle(await lease(46_000, 'retries'), found('2'), 46_000)).toBe('changed');
     expect(await due()).toBeGreaterThan(DAY_MS);
+  });
+
+  test('a row that times out is tried alone, then as slow, and stays apart until it answers quickly', async () => {
+    const { schedule, lease, settle, value, keys } = await scripts(target);
+    await schedule(1, 0);
+    expect(await settle(await lease(0), TIMED_OUT, 250)).toBe('deferred');
+    expect(await settle(await lease(250, 'alone'), TIMED_OUT, 500)).toBe('deferred');
+    expect(await settle(await lease(500, 'slow'), TIMED_OUT, 5500, true)).toBe('failed');
+    expect((await lease(5600, 'slow')).rows).toEqual([]);
+
+    await schedule(1, 5600);
+    expect((await lease(5600)).rows).toEqual([]);
+    expect(await settle(await lease(5600, 'slow'), found('1'), 6400, true)).toBe('changed');
+    expect((await lease(6500, 'slow')).rows).toEqual([]);
+    expect((await lease(6600)).rows).toEqual([]);
+    expect(await settle(await lease(6600, 'slow'), found('2'), 6610)).toBe('changed');
+    expect(await settle(await lease(7600), TIMED_OUT, 7850)).toBe('deferred');
+    expect(await value()).toBe('2');
+
+    // A worker that dies with the row leaves it to the schedule.
+    await lease(7850, 'alone');
+    expect(await settle(await lease(7850 + LEASE_MS), TIMED_OUT, 15_000)).toBe('deferred');
+    await schedule(0, 15_000);
+    expect((await keys()).join()).not.toMatch(/alone|slow/);
   });
 
   test('the latest event wins in any order, and uncaching wins a tie', async () => {

@@ -1,12 +1,16 @@
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { checkRowSource } from '../../shared/rows/check-source.js';
-import { openSource } from '../../shared/rows/open-source.js';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { generate } from 'selfsigned';
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { checkRowSource, openSource } from '../../shared/rows/sources/open.js';
 import { loadConfig } from '../../shared/runtime/config.js';
 import { testFleet } from '../support/fleet.js';
 import { startPostgres } from '../support/postgres.js';
 import { spawnWorker } from '../support/processes.js';
+import { tempFolder } from '../support/servers.js';
 import { until } from '../support/until.js';
 import { rowCache, schedule } from './cache.js';
+import { postgresFront } from './postgres-front.js';
 
 let postgres: Awaited<ReturnType<typeof startPostgres>>;
 beforeAll(async () => {
@@ -106,6 +110,67 @@ test('the check names what is wrong, and no password', async () => {
   await expect(checkRowSource(config('stock', { ROW_SOURCE }))).rejects.toThrow(
     /^Cannot load rows from the PostgreSQL table stock: connect ECONNREFUSED [\d.:]+$/,
   );
+});
+
+test('sslmode means what it does in libpq', async () => {
+  const [own, other] = await Promise.all(
+    ['db.invalid', 'other.invalid'].map(async (value) => {
+      const extensions = [{ name: 'basicConstraints', cA: true }];
+      const options = { keyType: 'ec', algorithm: 'sha256', extensions };
+      const { cert, private: key } = await generate([{ name: 'commonName', value }], options);
+      const path = join(tempFolder(), `${value}.crt`);
+      writeFileSync(path, cert);
+      return { certificate: { cert, key }, root: `sslrootcert=${encodeURIComponent(path)}` };
+    }),
+  );
+  const { certificate } = own;
+  /** The kinds of connection that two loads made, or why they failed. */
+  async function connects(server, query) {
+    const front = await postgresFront(postgres.url, server);
+    const source = openSource(config('stock', { ROW_SOURCE: `${front.url}?${query}`, ROW_TIMEOUT: '25s' }));
+    await source.load(['1']);
+    const [loaded] = await source.load(['1']).finally(() => source.close());
+    return loaded.reason ?? front.sessions.join();
+  }
+  for (const [server, query, expected] of [
+    [{ certificate }, 'sslmode=disable', /^plain$/],
+    [{ certificate }, 'sslmode=allow', /^plain$/],
+    [{ certificate, refuses: 'plain' }, 'sslmode=allow', /^tls$/],
+    [{ certificate }, 'sslmode=prefer', /^tls$/],
+    [{ certificate, refuses: 'tls' }, 'sslmode=prefer', /^plain$/],
+    [{}, 'sslmode=prefer', /^plain$/],
+    [{ certificate }, 'sslmode=require', /^tls$/],
+    [{}, 'sslmode=require', /does not support SSL/],
+    [{ certificate }, `sslmode=require&${own.root}`, /^tls$/],
+    [{ certificate }, `sslmode=require&${other.root}`, /self.signed/],
+    [{ certificate }, `sslmode=verify-ca&${own.root}`, /^tls$/],
+    [{ certificate }, 'sslmode=verify-ca', /self.signed/],
+    [{ certificate }, 'sslmode=verify-full', /self.signed/],
+    [{ certificate }, `sslmode=verify-full&${own.root}`, /does not match/],
+  ]) {
+    expect.soft(await connects(server, query), query).toMatch(expected);
+  }
+  vi.stubEnv('PGSSLMODE', 'require');
+  onTestFinished(() => vi.unstubAllEnvs());
+  expect(await connects({ certificate }, '')).toBe('tls');
+});
+
+test('a row whose query hangs fails no other, and shares no query again', async () => {
+  const front = await postgresFront(postgres.url, { withholds: /'7'/ });
+  const more = { ROW_SOURCE: front.url, ROW_TIMEOUT: '3s', ROW_CONCURRENCY: '4' };
+  const { apply, json, loads, warnings } = await rowCache('standalone', settings('stock', more));
+  const rowIds = Array.from({ length: 20 }, (_, n) => `${n + 1}`);
+  await apply(rowIds.map((rowId) => schedule(rowId, 0.5)));
+  await expect.poll(() => loads('changed')).toBe(19);
+  expect(await json(8)).toBe('{"id":8,"count":8}');
+
+  await expect
+    .poll(warnings)
+    .toMatchObject([{ rowId: '7', failures: 1, reason: 'no answer within ROW_TIMEOUT' }]);
+  await apply(rowIds.map((rowId) => schedule(rowId, 0.4)));
+  await expect.poll(() => front.withheld.length).toBeGreaterThan(3);
+  const sizes = front.withheld.map((query) => /IN \((.*)\)/.exec(query)[1].split(',').length);
+  expect(sizes.filter((size) => size > 1)).toEqual([20]);
 });
 
 test('a row stays while the database is away, follows it once back, and leaves when deleted', async () => {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { rowTasks } from '../../shared/rows/jobs.js';
+import { rowJobs, rowTasks } from '../../shared/rows/jobs.js';
 import { TARGETS, testFleet } from '../support/fleet.js';
 import { httpSource, rowCache, schedule } from './cache.js';
 
@@ -57,15 +57,65 @@ describe('a troubled source', () => {
   });
 
   test('gets at most ROW_CONCURRENCY requests at once, from however many jobs', async () => {
-    const requests = { open: 0, most: 0 };
-    const { url } = await httpSource((_id, response) => {
-      requests.most = Math.max(requests.most, ++requests.open);
-      setTimeout(() => response.end('1', () => requests.open--), 30);
+    const held = [];
+    const { url, close } = await httpSource((_id, response) => held.push(response));
+    const settings = { ROW_SOURCE: url, ROW_CONCURRENCY: '3', ROW_TIMEOUT: '50m', JOB_TIMEOUT: '1h' };
+    const { client, loads, redis, key } = await rowCache('standalone', settings);
+    try {
+      for (let n = 0; n < 12; n++) await client.rows.schedule(n, 3600);
+      await expect.poll(() => redis.zcard(key('delay:'))).toBe(12);
+      // Each answer makes room for one request, so a limit that is too low hangs and one too high overshoots.
+      for (let answered = 0; answered < 12; answered++) {
+        await expect.poll(() => loads('changed')).toBe(answered);
+        await expect.poll(() => held.length).toBeGreaterThanOrEqual(Math.min(12, answered + 3));
+        expect(await redis.hlen(key('rows:leases'))).toBe(Math.min(3, 12 - answered));
+        expect(held.length - answered).toBeLessThanOrEqual(3);
+        held[answered].end('1');
+      }
+      await expect.poll(() => loads('changed')).toBe(12);
+    } finally {
+      close();
+    }
+  });
+
+  test('whose hanging rows take every request gives them up for a row that waits', async () => {
+    const { url, close } = await httpSource((id, response) => id === 'good' && response.end('1'));
+    const settings = { ROW_SOURCE: url, ROW_CONCURRENCY: '4', ROW_TIMEOUT: '10s' };
+    const { apply, json, loads } = await rowCache('standalone', settings);
+    try {
+      await apply([...'abcdef', 'good'].map((id) => schedule(id, 0.05)));
+      await expect.poll(() => loads('unchanged')).toBeGreaterThan(3);
+      await expect.poll(() => loads('deferred')).toBeGreaterThanOrEqual(12);
+      // No request has waited out its timeout.
+      expect([await json('good'), await loads('failed')]).toEqual(['1', 0]);
+    } finally {
+      close();
+    }
+  });
+
+  test('is given its time for a slow row, which holds up no event meanwhile', async () => {
+    const held = [];
+    const { url, close } = await httpSource((id, response) =>
+      id === 'slow' ? held.push(response) : response.end('1'),
+    );
+    const { context, client } = await testFleet('standalone', {
+      ROW_SOURCE: url,
+      ROW_TIMEOUT: '10s',
     });
-    const { client, loads } = await rowCache('standalone', { ROW_SOURCE: url, ROW_CONCURRENCY: '3' });
-    for (let n = 0; n < 30; n++) await client.rows.schedule(n, 60);
-    await expect.poll(() => loads('changed')).toBe(30);
-    expect(requests.most).toBeLessThanOrEqual(3);
+    // With no scheduler, each load is started by another row's event.
+    const handler = rowJobs.open(context);
+    const send = (rowId) =>
+      handler.handle([{ ...schedule(rowId, 3600), occurredAt: Date.now() }], Date.now());
+    try {
+      await send('slow');
+      for (let n = 0; held.length < 3; n++) await send(`other-${n}`);
+      await send('last');
+      held[2].end('"late"');
+      await expect.poll(() => client.rows.json('slow')).toBe('"late"');
+    } finally {
+      close();
+      await handler.close();
+    }
   });
 
   test('with many rows that fail and hang still has its other rows refreshed', async () => {
@@ -77,7 +127,7 @@ describe('a troubled source', () => {
       else response.writeHead(500).end();
       asked.add(id);
     });
-    const settings = { ROW_SOURCE: url, ROW_CONCURRENCY: '4', ROW_TIMEOUT: '5m', JOB_TIMEOUT: '10m' };
+    const settings = { ROW_SOURCE: url, ROW_CONCURRENCY: '4', ROW_TIMEOUT: '50m', JOB_TIMEOUT: '1h' };
     const { client, loads } = await rowCache('standalone', settings);
     try {
       await client.send([...'abcdefghij', 'good'].map((id) => schedule(id, 0.05)));

@@ -1,9 +1,9 @@
 -- Leases the rows that have been due longest. A leased row is due again when its lease expires, so a worker
 -- that dies loses none.
--- KEYS, ARGV: as in rows.lua; then "schedule" or "retries"; the most rows to look at; the lease
+-- KEYS, ARGV: as in rows.lua; then the name of a list; the most rows to look at; the lease
 -- Result: the leased rows; when each was due; the rows whose value was removed; 1 if more may be due
 --@include rows
-local list = ARGV[3] == 'retries' and retries or schedule
+local list = LISTS[ARGV[3]]
 local limit, lease = tonumber(ARGV[4]), ARGV[5]
 local expiry = lease:match('^%S+')
 
@@ -14,15 +14,17 @@ local due = redis.call('ZRANGEBYSCORE', list, '-inf', ARGV[2], 'WITHSCORES', 'LI
 for i = 1, #due, 2 do
   local row = due[i]
   local held = redis.call('HGET', leases, row)
-  if delayOf(row) <= 0 or (list == retries and not redis.call('ZSCORE', schedule, row)) then
+  if delayOf(row) <= 0 or (list ~= schedule and not redis.call('ZSCORE', schedule, row)) then
     if uncache(row) then removed[#removed + 1] = row end
   elseif held and expiryOf(held) > now then
     -- Scheduled anew during a load. Taking the lease away could starve a row that is scheduled often.
     redis.call('ZADD', list, now + RECHECK, row)
+  elseif list == schedule and redis.call('ZSCORE', slow, row) then
+    park(row, slow, due[i + 1])
   else
     redis.call('HSET', leases, row, lease)
     redis.call('ZADD', schedule, expiry, row)
-    redis.call('ZREM', retries, row)
+    for _, other in ipairs({ retries, alone, slow }) do redis.call('ZREM', other, row) end
     rows[#rows + 1] = row
     dueTimes[#rows] = due[i + 1]
   end

@@ -1,6 +1,6 @@
 import { unescape as percentDecode } from 'node:querystring';
-import { messageOf, OrdertallyError } from '../runtime/errors.js';
-import { failed, GONE, type Loaded, MAX_ROW_BYTES, type RowSource, TOO_LARGE, timedOut } from './source.js';
+import { messageOf, OrdertallyError } from '../../runtime/errors.js';
+import { failed, GONE, type Loaded, MAX_ROW_BYTES, type RowSource, TIMED_OUT, TOO_LARGE } from './source.js';
 
 /** A URL parser resolves these as path steps, however they are encoded. */
 const NO_SEGMENT = /^\.{0,2}$/;
@@ -49,13 +49,13 @@ export class HttpSource implements RowSource {
     }
   }
 
-  load(rowIds: string[]): Promise<Loaded[]> {
-    return Promise.all(rowIds.map((rowId) => this.#get(rowId)));
+  load(rowIds: string[], timeoutMs: number = this.timeoutMs): Promise<Loaded[]> {
+    return Promise.all(rowIds.map((rowId) => this.#get(rowId, timeoutMs)));
   }
 
-  async #get(rowId: string): Promise<Loaded> {
+  async #get(rowId: string, timeoutMs: number): Promise<Loaded> {
     if (NO_SEGMENT.test(rowId)) return failed(`the id "${rowId}" cannot be part of a URL`);
-    const signal = AbortSignal.timeout(this.timeoutMs);
+    const signal = AbortSignal.timeout(timeoutMs);
     try {
       const url = this.#template.replaceAll('{id}', encodeURIComponent(rowId));
       // A redirect is a failure: followed to a login page that answers 404, it would empty the cache.
@@ -64,12 +64,12 @@ export class HttpSource implements RowSource {
       await response.body?.cancel();
       return [404, 410].includes(response.status) ? GONE : failed(`the source answered ${response.status}`);
     } catch (error) {
-      return failed(signal.aborted ? timedOut(this.timeoutMs) : messageOf((error as Error).cause ?? error));
+      return signal.aborted ? TIMED_OUT : failed(messageOf((error as Error).cause ?? error));
     }
   }
 
   async check(): Promise<void> {
-    const loaded = await this.#get('1');
+    const loaded = await this.#get('1', this.timeoutMs);
     if (loaded.kind === 'failed') throw new Error(`asked for row 1: ${loaded.reason}`);
   }
 

@@ -1,35 +1,36 @@
-import pTimeout from 'p-timeout';
-import { DatabaseError, escapeIdentifier, escapeLiteral, Pool, type QueryArrayResult } from 'pg';
-import type { Config } from '../runtime/config.js';
-import { messageOf } from '../runtime/errors.js';
-import { STEP } from './script.js';
-import { failed, GONE, type Loaded, MAX_ROW_BYTES, type RowSource, TOO_LARGE, timedOut } from './source.js';
+import pTimeout, { TimeoutError } from 'p-timeout';
+import { DatabaseError, escapeIdentifier, escapeLiteral, type QueryArrayResult } from 'pg';
+import type { Config } from '../../runtime/config.js';
+import { messageOf } from '../../runtime/errors.js';
+import { STEP } from '../keys.js';
+import { PostgresPool } from './postgres-pool.js';
+import { failed, GONE, type Loaded, MAX_ROW_BYTES, type RowSource, TIMED_OUT, TOO_LARGE } from './source.js';
 
 type Row = [key: string, json: string | null];
 
 /** SQLSTATE classes that one id or row can cause: bad data, a limit, an exception raised under a view. */
 const ONE_ROW_AT_FAULT = /^(22|54|P0)/;
+const QUERY_CANCELED = '57014';
+
+const isTimeout = (error: unknown): boolean =>
+  error instanceof TimeoutError || (error instanceof DatabaseError && error.code === QUERY_CANCELED);
 
 /** Many rows per query. PostgreSQL writes the JSON, so no value passes through a JavaScript number or date. */
 export class PostgresSource implements RowSource {
   readonly label: string;
   readonly batchSize = STEP;
-  readonly #pool: Pool;
+  readonly #pool: PostgresPool;
   readonly #timeoutMs: number;
   readonly #select: string;
 
   constructor(url: string, { ROW_TABLE = '', ROW_KEY, ROW_TIMEOUT, ROW_CONCURRENCY }: Config) {
     this.label = `the PostgreSQL table ${ROW_TABLE}`;
     this.#timeoutMs = ROW_TIMEOUT;
-    this.#pool = new Pool({
-      connectionString: url,
+    this.#pool = new PostgresPool(url, {
       max: ROW_CONCURRENCY,
       connectionTimeoutMillis: ROW_TIMEOUT,
-      query_timeout: ROW_TIMEOUT,
       fallback_application_name: 'ordertally',
     });
-    // An idle connection that breaks is replaced by the next load, which reports it if that fails too.
-    this.#pool.on('error', () => {});
 
     const table = ROW_TABLE.split('.').map(escapeIdentifier).join('.');
     const key = `source.${escapeIdentifier(ROW_KEY)}`;
@@ -40,11 +41,11 @@ export class PostgresSource implements RowSource {
       WHERE ${key} IN`;
   }
 
-  async load(rowIds: string[]): Promise<Loaded[]> {
+  async load(rowIds: string[], timeoutMs: number = this.#timeoutMs): Promise<Loaded[]> {
     const results = new Map<string, Loaded>();
     // No key can hold NUL, and it would end the query's text.
     const possible = rowIds.filter((rowId) => !rowId.includes('\0'));
-    if (possible.length > 0) await this.#loadInto(results, possible, performance.now() + this.#timeoutMs);
+    if (possible.length > 0) await this.#loadInto(results, possible, performance.now() + timeoutMs);
     return rowIds.map((rowId) => results.get(rowId) ?? GONE);
   }
 
@@ -65,7 +66,8 @@ export class PostgresSource implements RowSource {
         await this.#loadInto(results, rowIds.slice(0, half), deadline);
         await this.#loadInto(results, rowIds.slice(half), deadline);
       } else {
-        for (const rowId of rowIds) results.set(rowId, failed(messageOf(error)));
+        const loaded = isTimeout(error) ? TIMED_OUT : failed(messageOf(error));
+        for (const rowId of rowIds) results.set(rowId, loaded);
       }
     }
   }
@@ -75,12 +77,14 @@ export class PostgresSource implements RowSource {
    * query travel as one message, which poolers that share a connection, and PGlite, keep together.
    */
   async #query(literals: string[], deadline: number): Promise<Row[]> {
-    const message = timedOut(this.#timeoutMs);
+    const message = TIMED_OUT.reason;
     const milliseconds = Math.floor(deadline - performance.now());
-    if (milliseconds <= 0) throw new Error(message);
+    if (milliseconds <= 0) throw new TimeoutError(message);
     const text = `SET LOCAL statement_timeout = ${milliseconds}; ${this.#select} (${literals.join(',')})`;
-    const answer = await pTimeout(this.#pool.query({ text, rowMode: 'array' }), { milliseconds, message });
-    return (answer as unknown as [unknown, QueryArrayResult<Row>])[1].rows;
+    // query_timeout frees the connection if the server has stopped answering altogether.
+    const query = { text, rowMode: 'array', query_timeout: milliseconds + 1 };
+    const answer = await pTimeout(this.#pool.query(query), { milliseconds, message });
+    return (answer as [unknown, QueryArrayResult<Row>])[1].rows;
   }
 
   async check(): Promise<void> {
@@ -88,6 +92,6 @@ export class PostgresSource implements RowSource {
   }
 
   close(): Promise<void> {
-    return this.#pool.end();
+    return this.#pool.close();
   }
 }

@@ -3,13 +3,12 @@ export type Loaded = { kind: 'found'; json: string } | { kind: 'gone' } | { kind
 
 export const GONE: Loaded = { kind: 'gone' };
 export const failed = (reason: string): Loaded => ({ kind: 'failed', reason });
+export const TIMED_OUT = { kind: 'failed', reason: 'no answer within ROW_TIMEOUT' } satisfies Loaded;
 
 export const MAX_ROW_BYTES = 1024 * 1024;
 export const TOO_LARGE = 'the row is larger than 1 MB';
 export const NO_SOURCE =
   'ROW_SOURCE is not set: give the cache-row process a postgres:// URL, or an http(s):// URL containing {id}';
-
-export const timedOut = (timeoutMs: number): string => `no answer within ROW_TIMEOUT (${timeoutMs} ms)`;
 
 /** Where rows come from. */
 export interface RowSource {
@@ -18,10 +17,10 @@ export interface RowSource {
   /** The most rows that one request asks for. */
   batchSize: number;
   /**
-   * Gives one result per id, in order, within ROW_TIMEOUT. It never throws: the job runner would take a
-   * refused connection for an outage of Redis.
+   * Gives one result per id, in order, within `timeoutMs` (default ROW_TIMEOUT): `TIMED_OUT` itself for a row
+   * that has no answer by then. It never throws: a refused connection would pass for an outage of Redis.
    */
-  load(rowIds: string[]): Promise<Loaded[]>;
+  load(rowIds: string[], timeoutMs?: number): Promise<Loaded[]>;
   /** Throws if no row could be loaded. */
   check(): Promise<void>;
   close(): Promise<void>;
