@@ -3,7 +3,6 @@ import { existsSync } from 'node:fs';
 import { mkdir, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import which from 'which';
 import { messageOf, OrdertallyError } from '../../shared/runtime/errors.js';
 import { homePath } from './home.js';
 
@@ -70,9 +69,8 @@ async function works({ path, env }: RedisProgram): Promise<boolean> {
 
 /** Finds a Redis server of version 7 or later: on PATH, else a private copy, which it fetches if need be. */
 export async function findRedis(): Promise<RedisProgram> {
-  for (const name of ['redis-server', 'valkey-server']) {
-    const path = await which(name, { nothrow: true });
-    if (path && (await works({ path, env: {} }))) return { path, env: {} };
+  for (const path of ['redis-server', 'valkey-server']) {
+    if (await works({ path, env: {} })) return { path, env: {} };
   }
   for (const source of SOURCES) {
     const program = await source.program(homePath(`redis-${source.name}`));
@@ -81,7 +79,7 @@ export async function findRedis(): Promise<RedisProgram> {
 
   const failures: string[] = [];
   for (const source of SOURCES) {
-    if (!(await which(source.tool, { nothrow: true }))) continue;
+    if (!(await run(source.tool, ['--version']).catch(() => false))) continue;
     const folder = homePath(`redis-${source.name}`);
     console.error(`No Redis on PATH; fetching a private copy from ${source.name} into ${folder}`);
     try {

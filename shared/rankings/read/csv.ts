@@ -1,13 +1,22 @@
 import Big from 'big.js';
-import { type CastingContext, stringify } from 'csv-stringify/sync';
 import type { Ranking } from './queries.js';
 
-/** A ranking for a spreadsheet. Text that would run as a formula gets a leading apostrophe. */
+/** Text that would run as a formula gets a leading apostrophe. */
+function cell(value: string): string {
+  const text = /^[=+\-@\t\r＝＋－＠]/.test(value) ? `'${value}` : value;
+  return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+}
+
+/** A ranking for a spreadsheet. */
 export function rankingCsv({ items }: Ranking, decimals = 0): string {
-  const columns = ['rank', 'productId', 'name', 'units', 'revenue'];
-  const text = (value: string): string => (/^[=+\-@\t\r＝＋－＠]/.test(value) ? `'${value}` : value);
-  const figure = (value: number, { column }: CastingContext): string =>
-    column === 'revenue' ? Big(`${value}e-${decimals}`).toFixed(decimals) : `${value}`;
-  // csv-stringify's own escape_formulas would turn a negative figure into text too.
-  return stringify(items, { header: true, columns, cast: { string: text, number: figure } });
+  const rows = items.map(({ rank, productId, name, units, revenue }) => [
+    rank,
+    cell(productId),
+    cell(name ?? ''),
+    units,
+    Big(`${revenue}e-${decimals}`).toFixed(decimals),
+  ]);
+  return [['rank', 'productId', 'name', 'units', 'revenue'], ...rows]
+    .map((row) => `${row.join(',')}\n`)
+    .join('');
 }
