@@ -1,3 +1,4 @@
+import { MAIN } from '../test/support/processes.js';
 import { spawnCluster, spawnRedis } from '../test/support/servers.js';
 import { peerRate, pipelineRate } from './peers.js';
 import { withRig } from './rig.js';
@@ -5,6 +6,12 @@ import { orderEvents } from './workload.js';
 
 const BATCHED = 300_000;
 const SINGLE = 40_000;
+const APPEND_ONLY = ['--appendonly', 'yes'];
+/** Halved, for the sections that drain each backlog more than once. */
+const BACKLOGS = [
+  { name: 'batched', how: 'batched', count: BATCHED / 2 },
+  { name: 'one event per job', how: 'oneByOne', count: SINGLE / 2 },
+];
 
 const rate = (name, value) => ({ name, value, unit: 'events/s' });
 const ratio = (name, value, must, aim) => ({
@@ -14,8 +21,8 @@ const ratio = (name, value, must, aim) => ({
   target: must && { better: 'higher', must, aim },
 });
 
-async function ourRate(rig, how, events) {
-  await rig.startOurs();
+async function ourRate(rig, how, events, main = MAIN) {
+  await rig.startOurs(main);
   const seconds = await rig.drain(rig[how], events);
   await rig.expectRecount(events);
   return events.length / seconds;
@@ -47,7 +54,7 @@ export async function drainSection(run) {
 }
 
 export async function appendOnlySection(run) {
-  const { plain, single, batched } = await sideBySide(run, ['--appendonly', 'yes']);
+  const { plain, single, batched } = await sideBySide(run, APPEND_ONLY);
   return [
     rate('ordertally, batched', batched),
     rate('ordertally, one event per job', single),
@@ -56,6 +63,32 @@ export async function appendOnlySection(run) {
     ratio('one event per job, against the plain worker', single / plain),
   ];
 }
+
+/** One pair: this build's worker and another's drain the same backlog. They take turns to go first. */
+async function pair({ scale, number, progress }, otherMain, settings) {
+  const builds = Object.entries({ ours: MAIN, other: otherMain });
+  const figures = [];
+  for (const { name, how, count } of BACKLOGS) {
+    const events = orderEvents(count * scale, number);
+    const rates = {};
+    for (const [build, main] of number % 2 ? builds : builds.toReversed()) {
+      rates[build] = await withRig((rig) => ourRate(rig, how, events, main), spawnRedis(settings));
+    }
+    progress(`${name}, ${(rates.ours / rates.other).toFixed(3)}`);
+    figures.push(
+      rate(`${name}: this build`, rates.ours),
+      rate(`${name}: the other build`, rates.other),
+      ratio(`${name}: this against the other`, rates.ours / rates.other),
+    );
+  }
+  return figures;
+}
+
+/** The sections that can compare this build with the one whose command is `otherMain`. */
+export const comparisons = (otherMain) => ({
+  drain: (run) => pair(run, otherMain, []),
+  'append-only': (run) => pair(run, otherMain, APPEND_ONLY),
+});
 
 /** Redis's CPU time per event on each master, the busiest first. */
 async function cpuPerEvent(rig, how, events) {
@@ -73,10 +106,7 @@ async function cpuPerEvent(rig, how, events) {
 
 export async function clusterSection({ scale, number, progress }) {
   const figures = [];
-  for (const [name, how, count] of [
-    ['batched', 'batched', BATCHED / 2],
-    ['one event per job', 'oneByOne', SINGLE / 2],
-  ]) {
+  for (const { name, how, count } of BACKLOGS) {
     progress(name);
     const events = orderEvents(count * scale, number);
     const [alone] = await withRig((rig) => cpuPerEvent(rig, how, events));

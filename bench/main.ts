@@ -1,7 +1,10 @@
+import { existsSync } from 'node:fs';
 import { cpus } from 'node:os';
+import { resolve } from 'node:path';
 import { Command } from 'commander';
 import { table, wholeNumber } from '../cli/terminal.js';
-import { appendOnlySection, clusterSection, drainSection } from './drain.js';
+import { buildCommit } from '../test/support/released.js';
+import { appendOnlySection, clusterSection, comparisons, drainSection } from './drain.js';
 import { percentile } from './figure.js';
 import { growthSection } from './growth.js';
 import { importSection } from './import.js';
@@ -26,18 +29,30 @@ const SECTIONS = {
 };
 
 const program = new Command('npm run bench --')
-  .option(
-    '--only <names>',
-    `some of ${Object.keys(SECTIONS)}`,
-    (text) => text.split(','),
-    Object.keys(SECTIONS),
-  )
-  .option('--runs <n>', 'runs to take the median of', wholeNumber, 5)
+  .argument('[sections...]', `some of ${Object.keys(SECTIONS).join(', ')}`)
+  .option('--only <names>', 'the same, joined by commas', (text) => text.split(','), [])
+  .option('--against <build>', 'compare drain or append-only with a commit, or with a built folder')
+  .option('--runs <n>', 'runs to take the median of (default: 5, or 9 pairs with --against)', wholeNumber)
   .option('--quick', 'one run at a tenth of the size: shows that all works, and measures little')
   .parse();
-const { only, quick, runs: wanted } = program.opts();
+const { against, quick, runs: wanted = against ? 9 : 5 } = program.opts();
 const [scale, runs] = quick ? [0.1, 1] : [1, wanted];
-for (const name of only) if (!(name in SECTIONS)) program.error(`There is no section "${name}"`);
+
+async function commandOf(build) {
+  const folder = existsSync(build)
+    ? build
+    : await buildCommit(build).catch(({ message }) => program.error(message));
+  const main = resolve(folder, 'dist/cli/main.js');
+  return existsSync(main) ? main : program.error(`${build} is not built: it has no dist/cli/main.js`);
+}
+
+const sections = against ? comparisons(await commandOf(against)) : SECTIONS;
+const named = [...program.args, ...program.opts().only];
+const only = named.length > 0 ? named : against ? ['drain'] : Object.keys(SECTIONS);
+for (const name of only) {
+  if (!(name in sections))
+    program.error(`There is no section "${name}" among ${Object.keys(sections).join(', ')}`);
+}
 
 const round = (value) => Number(value.toPrecision(3)).toLocaleString('en', { maximumFractionDigits: 3 });
 
@@ -66,10 +81,10 @@ console.log(
 for (const name of only) {
   const figures = [];
   // A section that takes the number of runs makes them all itself.
-  const calls = SECTIONS[name].length > 1 ? 1 : runs;
+  const calls = sections[name].length > 1 ? 1 : runs;
   for (let number = 1; number <= calls; number++) {
     const progress = (step) => console.error(`  ${name} ${number}/${calls}: ${step}`);
-    figures.push(...(await SECTIONS[name]({ scale, number, progress }, runs)));
+    figures.push(...(await sections[name]({ scale, number, progress }, runs)));
   }
   console.log(`\n${name}\n${summary(figures)}\n`);
 }

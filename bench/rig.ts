@@ -33,8 +33,9 @@ export async function withRig(work, servers = spawnRedis()) {
     store,
     client,
     onMasters,
-    async startOurs() {
-      const worker = await start(['--import', TELL_PEAK_MEMORY, MAIN, 'work', 'purchase']);
+    /** `main` is the command of another build. */
+    async startOurs(main = MAIN) {
+      const worker = await start(['--import', TELL_PEAK_MEMORY, main, 'work', 'purchase']);
       return {
         stopForPeakBytes: async () => 1024 * Number(/peak (\d+)/.exec((await worker.stop()).stdout)[1]),
       };
