@@ -1,72 +1,97 @@
 import { InvalidInputError, type Issue } from '../runtime/errors.js';
+import { JsonFault, JsonScanner } from '../runtime/json-text.js';
 
 export interface EventText {
   /** Parsed, but not yet validated. */
   events: unknown[];
-  /** If the text is a series of values: the line on which each event starts, from 1. */
+  /** If the text is a series of values: the line on which each event's value starts, from 1. */
   lines?: number[];
 }
 
+/** One event's JSON, checked but not parsed. */
+export interface EventSource {
+  json: string;
+  /** The line on which it starts, or the array that holds it. */
+  line: number;
+  /** An earlier outermost value comes before its own. */
+  inSeries: boolean;
+}
+
+/** Fifty for each line of the longest order. Parsing takes time and memory by the value, not by the byte. */
+export const MAX_EVENT_VALUES = 100_000;
 const MAX_ISSUES = 100;
+const LAYOUTS = 'send one event, an array of events, or one event a line';
 
-/** V8 gives either a position, or the text from ten characters before the fault. NaN if it gives neither. */
-function positionIn(text: string, message: string): number {
-  const excerpt = /^Unexpected token '.', \.\.\."(.*)"(?:\.\.\.)? is not valid JSON$/s.exec(message)?.[1];
-  if (excerpt !== undefined) return text.indexOf(excerpt) + 10;
-  return Number(/ JSON at position (\d+)/.exec(message)?.[1]);
+/** Gives the line of each of a rising series of positions. */
+function lineCounter(text: string): (position: number) => number {
+  let [at, line] = [0, 1];
+  return (position) => {
+    for (; at < position; at++) if (text[at] === '\n' || (text[at] === '\r' && text[at + 1] !== '\n')) line++;
+    return line;
+  };
 }
 
-// The parser's own message is never passed on: it quotes the text, which may hold a session token.
-function parse(text: string): { value: unknown; failedAt?: undefined } | { failedAt: number } {
-  try {
-    return { value: JSON.parse(text) };
-  } catch (error) {
-    return { failedAt: positionIn(text, (error as Error).message) };
-  }
-}
-
-const LINE_END = /\r\n?|\n/;
-
-/** Parses one value from each piece of the text. */
-function parsePieces(pieces: string[], hint: string, limit: number): EventText {
-  const [events, lines, issues]: [unknown[], number[], Issue[]] = [[], [], []];
-  let next = 1;
-  for (const piece of pieces) {
-    if (events.length > limit) break;
-    const first = next;
-    const lineAt = (position: number): number => first + piece.slice(0, position).split('\n').length - 1;
-    next = lineAt(piece.length) + 1;
-    if (piece.trim() === '') continue;
-
-    const [parsed, start] = [parse(piece), lineAt(piece.search(/\S/))];
-    if (parsed.failedAt === undefined) {
-      for (const event of Array.isArray(parsed.value) ? parsed.value : [parsed.value]) {
-        events.push(event);
-        lines.push(start);
-      }
-      continue;
-    }
-    const known = !Number.isNaN(parsed.failedAt) || next === first + 1;
-    const place = known ? `line ${lineAt(parsed.failedAt)}` : `the text from line ${start}`;
-    if (issues.push({ field: '', message: `${place} is not valid JSON${hint}` }) === MAX_ISSUES) break;
-  }
-  if (issues.length > 0) throw new InvalidInputError(issues);
-  return { events, lines };
+function faultOf(error: unknown): JsonFault {
+  if (error instanceof JsonFault) return error;
+  throw error;
 }
 
 /**
- * Reads one JSON event or an array of them, laid out in any way; NDJSON; or indented events or arrays one after
- * another, as jq prints them. Blank text holds no events. Reading may stop once it is past `limit` events.
+ * Finds the events in one JSON event or an array of them, laid out in any way; NDJSON; or indented events or
+ * arrays one after another, as jq prints them. It reads only as far as it is asked. The text is sound only if
+ * it gets to the end: otherwise it throws an `InvalidInputError`.
  */
-export function parseEventText(text: string, limit = Number.POSITIVE_INFINITY): EventText {
-  const body = text.replace(/^\uFEFF/, '');
-  const whole = parse(body);
-  if (whole.failedAt === undefined) {
-    return { events: Array.isArray(whole.value) ? whole.value : [whole.value] };
+export function* findEvents(given: string): Generator<EventSource> {
+  const text = given.replace(/^\uFEFF/, '');
+  const lineAt = lineCounter(text);
+  const scanner = new JsonScanner(text, MAX_EVENT_VALUES);
+  let fault: JsonFault;
+  try {
+    for (const { start, end } of scanner.spans()) {
+      const line = lineAt(scanner.outerStart);
+      yield { json: text.slice(start, end), line, inSeries: scanner.outerCount > 1 };
+    }
+    return;
+  } catch (error) {
+    fault = faultOf(error);
   }
-  const rows = body.split(LINE_END);
-  const first = rows.find((row) => row.trim() !== '')?.trim() ?? '';
-  if (/^[{[]/.test(first) && /[\]}]$/.test(first)) return parsePieces(rows, '', limit);
-  const indented = rows.join('\n').split(first.startsWith('[') ? /(?<=\n\])\n/ : /(?<=\n\})\n/);
-  return parsePieces(indented, '; send one event, an array of events, or one event a line', limit);
+
+  const firstLine = lineAt(scanner.outerStart);
+  const refuse = (message: string): Error => new InvalidInputError([{ field: '', message }]);
+  if (fault.kind === 'size') {
+    throw refuse(`the event on line ${lineAt(fault.position)} holds more than ${MAX_EVENT_VALUES} values`);
+  }
+  const firstRow = /\S.*/.exec(text)?.[0].trim() ?? '';
+  if (!/^[{[]/.test(firstRow) || !/[\]}]$/.test(firstRow)) {
+    const place =
+      fault.position < text.length ? `line ${lineAt(fault.position)}` : `the text from line ${firstLine}`;
+    throw refuse(`${place} is not valid JSON; ${LAYOUTS}`);
+  }
+
+  // In NDJSON a fault spoils only its line, so the later lines' faults can be named as well.
+  const issues: Issue[] = [{ field: '', message: `line ${firstLine} is not valid JSON` }];
+  const rows = /\S[^\r\n]*/g;
+  rows.lastIndex = scanner.outerStart;
+  rows.exec(text);
+  for (let row = rows.exec(text); row && issues.length < MAX_ISSUES; row = rows.exec(text)) {
+    const line = lineAt(row.index);
+    try {
+      for (const { start, end } of new JsonScanner(row[0], MAX_EVENT_VALUES).spans())
+        yield { json: row[0].slice(start, end), line, inSeries: true };
+    } catch (error) {
+      if (faultOf(error).kind === 'syntax')
+        issues.push({ field: '', message: `line ${line} is not valid JSON` });
+    }
+  }
+  throw new InvalidInputError(issues);
+}
+
+export const parseEvents = (sources: EventSource[]): unknown[] => sources.map(({ json }) => JSON.parse(json));
+
+/** Reads all the events that `findEvents` finds. Blank text holds none. Reading stops once it is past `limit`. */
+export function parseEventText(text: string, limit = Number.POSITIVE_INFINITY): EventText {
+  const sources: EventSource[] = [];
+  for (const source of findEvents(text)) if (sources.push(source) > limit) break;
+  const events = parseEvents(sources);
+  return sources.at(-1)?.inSeries ? { events, lines: sources.map(({ line }) => line) } : { events };
 }
