@@ -1,3 +1,4 @@
+import type { FinishedStatus } from 'bullmq';
 import { QUEUE_NAMES } from '../catalogue.js';
 import { OrdertallyError } from '../runtime/errors.js';
 import type { Store } from '../runtime/store.js';
@@ -16,6 +17,8 @@ export interface Selector {
   queue?: string | undefined;
   reason?: string | undefined;
   ids?: string[] | undefined;
+  /** Selects among the completed jobs that a producer asked to keep, in place of the failed ones. */
+  state?: FinishedStatus | undefined;
   /** At most this many: queue by queue, the oldest failures first. */
   limit?: number | undefined;
 }
@@ -25,8 +28,8 @@ type Entry = Omit<FailedJob, 'reason'>;
 const PAGE = 500;
 
 /** Pages by time of failure, since ranks shift while workers add and trim. Ends at the newest failure of its start. */
-async function* pagesOf(store: Store, queue: string): AsyncGenerator<Entry[]> {
-  const key = store.queue(queue).toKey('failed');
+async function* pagesOf(store: Store, queue: string, state: FinishedStatus): AsyncGenerator<Entry[]> {
+  const key = store.queue(queue).toKey(state);
   const [, newest] = await store.use(() => store.redis.zrevrange(key, 0, 0, 'WITHSCORES'));
   let from = 0;
   let seenAtFrom = 0;
@@ -62,12 +65,15 @@ export async function locate(store: Store, id: string, queue?: string): Promise<
   );
 }
 
-async function* candidates(store: Store, { queue, ids }: Selector): AsyncGenerator<Entry[]> {
+async function* candidates(
+  store: Store,
+  { queue, ids, state = 'failed' }: Selector,
+): AsyncGenerator<Entry[]> {
   if (ids) {
     yield await Promise.all([...new Set(ids)].map((id) => locate(store, id, queue)));
     return;
   }
-  for (const name of queue ? [queue] : QUEUE_NAMES) yield* pagesOf(store, name);
+  for (const name of queue ? [queue] : QUEUE_NAMES) yield* pagesOf(store, name, state);
 }
 
 export async function* findFailed(store: Store, selector: Selector): AsyncGenerator<FailedJob> {

@@ -1,7 +1,7 @@
 import { MAX_JOB_BYTES } from '../runtime/events.js';
 import type { Store } from '../runtime/store.js';
 import { type FailedJob, locate } from './failed-jobs.js';
-import { redactJobData } from './redact.js';
+import { redactJobText } from './redact.js';
 
 export interface JobDetails extends FailedJob {
   name: string;
@@ -10,15 +10,6 @@ export interface JobDetails extends FailedJob {
   bytes: number;
   /** With tokens hidden. Absent if it is over the limit for a job, as reading it would hold Redis. */
   data?: unknown;
-}
-
-/** A job that some other program failed may still hold text that is not JSON. */
-function parse(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
 }
 
 export async function inspectFailed(store: Store, id: string, queue?: string): Promise<JobDetails> {
@@ -41,7 +32,7 @@ export async function inspectFailed(store: Store, id: string, queue?: string): P
       addedAt: Number(addedAt),
       attempts: Number(attempts),
       bytes,
-      data: text === null ? undefined : redactJobData(entry.queue, parse(text)),
+      data: text === null ? undefined : redactJobText(entry.queue, text),
     };
   });
 }

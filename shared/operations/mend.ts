@@ -31,7 +31,7 @@ export function retryFailed(store: Store, selector: Selector): Promise<number> {
   return mend(store, selector, async (queue, id) => {
     try {
       // The id is all that retrying needs; loading the job would read its data.
-      await new Job(queue, '', {}, {}, id).retry('failed', {
+      await new Job(queue, '', {}, {}, id).retry(selector.state ?? 'failed', {
         resetAttemptsMade: true,
         resetAttemptsStarted: true,
       });

@@ -1,16 +1,31 @@
-import { QUEUE_OF, QUEUES } from '../catalogue.js';
+import { z } from 'zod';
+import { QUEUE_OF, QUEUES, SCHEMAS } from '../catalogue.js';
+import { parseKeepingDigits } from '../runtime/json-text.js';
 import { cleanupQueue, sessionQueue } from '../sessions/events.js';
 
 export const HIDDEN = '[hidden]';
 
-const SESSION_QUEUES: string[] = [sessionQueue.name, cleanupQueue.name];
+export const SESSION_QUEUES: string[] = [sessionQueue.name, cleanupQueue.name];
 /** A failed event may have its token under any name, so in a session's event only these are shown. */
 const SESSION_FIELDS = new Set(['type', 'user', 'item', 'count', 'occurredAt']);
 const FIELD_NAME = /^[a-z_.-]{1,24}$/i;
 const SECRET_NAME = /token|session|cookie|authorization|password|secret/i;
-/** A token's field inside text: JSON that was encoded twice, a query string. */
+/** A token's field inside text of any notation. */
 const TOKEN_IN_TEXT = /token[\\"'\s]*[:=]/i;
+/** The same in JSON or a query string alone: "Gift token: £10" is a product's name. */
+const TOKEN_IN_CODE = /token\\*":\s*\\*"|[?&][\w-]*token=/i;
 const MAX_DEPTH = 16;
+
+/** The fields that events are meant to have, at any depth. Their text is written by people. */
+const OWN_FIELDS = new Set<string>();
+for (const schema of Object.values(SCHEMAS)) {
+  z.toJSONSchema(schema, {
+    io: 'input',
+    override({ jsonSchema }) {
+      for (const name of Object.keys(jsonSchema.properties ?? {})) OWN_FIELDS.add(name);
+    },
+  });
+}
 
 function isSessionEvent({ type }: { type?: unknown }): boolean {
   return typeof type === 'string' && QUEUE_OF[type] === sessionQueue;
@@ -22,22 +37,26 @@ function redactSessionEvent(event: object): object {
   return Object.fromEntries(
     entries.map(([name, value], index) => {
       const shown = SESSION_FIELDS.has(name) && typeof value !== 'object' && !secrets.has(value);
-      return [FIELD_NAME.test(name) ? name : `${HIDDEN} ${index}`, shown ? redact(value, false, 0) : HIDDEN];
+      return [
+        FIELD_NAME.test(name) ? name : `${HIDDEN} ${index}`,
+        shown ? redact(value, false, 0, name) : HIDDEN,
+      ];
     }),
   );
 }
 
-function redact(value: unknown, inSessionQueue: boolean, depth: number): unknown {
+function redact(value: unknown, inSessionQueue: boolean, depth: number, field = ''): unknown {
   if (value === null || value === undefined) return value;
   if (inSessionQueue && typeof value !== 'object') return HIDDEN;
-  if (typeof value !== 'object') return TOKEN_IN_TEXT.test(String(value)) ? HIDDEN : value;
+  const token = OWN_FIELDS.has(field) ? TOKEN_IN_CODE : TOKEN_IN_TEXT;
+  if (typeof value !== 'object') return token.test(String(value)) ? HIDDEN : value;
   if (depth > MAX_DEPTH) return HIDDEN;
-  if (Array.isArray(value)) return value.map((item) => redact(item, inSessionQueue, depth + 1));
+  if (Array.isArray(value)) return value.map((item) => redact(item, inSessionQueue, depth + 1, field));
   if (inSessionQueue || isSessionEvent(value)) return redactSessionEvent(value);
   return Object.fromEntries(
-    Object.entries(value).map(([name, field]) => [
+    Object.entries(value).map(([name, inner]) => [
       name,
-      SECRET_NAME.test(name) ? HIDDEN : redact(field, false, depth + 1),
+      SECRET_NAME.test(name) ? HIDDEN : redact(inner, false, depth + 1, name),
     ]),
   );
 }
@@ -55,4 +74,13 @@ export function redactJobData(queueName: string, data: unknown): unknown {
       ? HIDDEN
       : redact(event, SESSION_QUEUES.includes(queueName), 0);
   return Array.isArray(data) ? data.map(redactEvent) : redactEvent(data);
+}
+
+/** The same from the stored text, which some other program may have left as no JSON at all. Rounds no number. */
+export function redactJobText(queueName: string, text: string): unknown {
+  let data: unknown = text;
+  try {
+    data = parseKeepingDigits(text);
+  } catch {}
+  return redactJobData(queueName, data);
 }

@@ -1,5 +1,7 @@
 import { createHash } from 'node:crypto';
+import { addAsText } from './bullmq/job-text.js';
 import type { StoredJob } from './job.js';
+import { JsonScanner } from './json-text.js';
 import type { Store } from './store.js';
 
 /** An event that left its array for a job of its own: its position there, and the new job's id. */
@@ -26,17 +28,18 @@ export async function splitOff(
   job: StoredJob,
   positions: number[],
 ): Promise<void> {
-  const items: unknown[] = JSON.parse(job.text);
+  // Each event goes on as it was written: parsing would round a large id.
+  const items = Array.from(new JsonScanner(job.text).spans(), ({ start, end }) => job.text.slice(start, end));
   const splits = splitsOf(job, positions);
   const earlier = new Set(job.report?.split);
   const added = splits
     .filter(([position]) => !earlier.has(position))
     .map(([position, jobId]) => ({
       name: job.name,
-      data: items[position],
+      data: items[position] as string,
       opts: { jobId, timestamp: job.dueAt },
     }));
-  if (added.length > 0) await store.queue(queue).addBulk(added);
+  if (added.length > 0) await addAsText(store.queue(queue), added);
   await store.redis.set(splitsKey(store, queue, job.id), JSON.stringify(splits), 'EX', KEEP_SECONDS);
 }
 

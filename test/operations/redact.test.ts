@@ -19,6 +19,9 @@ test.each([
   ['JSON that was cut short', JSON.stringify(touch).slice(0, -9)],
   ['JSON encoded twice', { sellerId: 's', body: JSON.stringify(touch) }],
   ['a query string', `sellerId=s&token=${TOKEN}`],
+  ['a link', { type: 'article.post', link: `https://example.com/?access_token=${TOKEN}` }],
+  ['JSON in a name', { type: 'purchase', lines: [{ name: JSON.stringify(touch) }] }],
+  ['a note', { type: 'purchase', note: `token: ${TOKEN}` }],
   ['a bare token', TOKEN],
   ['bare tokens', [TOKEN, TOKEN]],
 ])('hides the token of %s on every queue', (_, data) => {
@@ -31,6 +34,14 @@ test('keeps what an operator needs, and leaves its argument alone', () => {
   expect(redactJobData('purchase', '{"sellerId":"s","ord')).toBe('{"sellerId":"s","ord');
   expect(redactJobData('session', touch)).toEqual({ ...touch, token: '[hidden]' });
   expect(touch.token).toBe(TOKEN);
+});
+
+test.each([
+  ['purchase', { type: 'purchase', lines: [{ productId: 'token=5', name: 'Gift token: £10' }] }],
+  ['vote', { type: 'article.post', title: 'The "token": a history', groups: ['token: all'] }],
+  ['session', { type: 'cart.set', item: 'Gift token: £10' }],
+])("people's words about tokens are shown on %s", (queue, event) => {
+  expect(redactJobData(queue, event)).toEqual(event);
 });
 
 test('bears data nested deeper than the stack', () => {

@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { QUEUE_NAMES } from '../../../shared/catalogue.js';
+import { inspectFailed } from '../../../shared/operations/inspect.js';
 import { STEP } from '../../../workers/web/board/adapter.js';
+import { purchase } from '../../rankings/events.js';
 import { TARGETS } from '../../support/fleet.js';
 import { fragileSite, site } from './site.js';
 
@@ -34,6 +36,96 @@ test('no view shows a token, and data that is not JSON breaks none', async () =>
   expect(shown).toHaveLength(3);
   expect(shown.at(-1).data).toMatchObject({ user: 'ann' });
   expect((await put(`${API}/session/${jobs[2].id}/clean`)).statusCode).toBe(204);
+});
+
+const listed = async (get, queue, status = 'waiting') =>
+  (await get(`${API}?activeQueue=${queue}&status=${status}`)).json().queues.find(({ name }) => name === queue)
+    .jobs;
+
+test("a token is hidden as a deduplication id, and an order's text is not", async () => {
+  const { get, store } = await site({}, { idle: true });
+  const opts = { deduplication: { id: TOKEN } };
+  const jobs = [
+    await store.queue('session').add('session.touch', touch, opts),
+    await store.queue('purchase').add('astray', touch, opts),
+  ];
+  const views = jobs.flatMap(({ queueName, id }) => [
+    `${API}/${queueName}/${id}`,
+    `${API}/${queueName}/${id}/flow`,
+    `${API}?activeQueue=${queueName}`,
+  ]);
+  for (const url of views) {
+    const { statusCode, body } = await get(url);
+    expect([statusCode, body.includes(TOKEN)], url).toEqual([200, false]);
+  }
+
+  const gift = { ...purchase('o1', {}), lines: [{ productId: 'g', quantity: 1, name: 'Gift token: £10' }] };
+  const { id } = await store.queue('purchase').add('purchase', gift, { deduplication: { id: 'o1' } });
+  expect((await get(`${API}/purchase/${id}`)).json().job).toMatchObject({
+    data: gift,
+    deduplicationId: 'o1',
+  });
+});
+
+test.each(TARGETS)('large jobs are shown in part, and a part cannot be saved, on %s', async (target) => {
+  const { app, get, store } = await site({}, { target, idle: true });
+  const queue = store.queue('purchase');
+  const events = Array.from({ length: 1000 }, (_, n) => purchase(`o${n}`, { A: 1 }));
+  const batch = await queue.add('batch', events);
+  const huge = await queue.add('purchase', { ...events[0], note: 'x'.repeat(5e6) }, { attempts: 3 });
+  const edit = ({ id }, jobData) =>
+    app.inject({ method: 'PATCH', url: `${API}/purchase/${id}/update-data`, payload: { jobData } });
+
+  const jobs = await listed(get, 'purchase');
+  expect(JSON.stringify(jobs).length).toBeLessThan(6000);
+  expect(jobs).toMatchObject([
+    {
+      id: huge.id,
+      name: 'purchase',
+      timestamp: huge.timestamp,
+      opts: { attempts: 3 },
+      data: [expect.stringContaining('4,883 kB')],
+    },
+    { id: batch.id },
+  ]);
+  expect(jobs[1].data.slice(0, 3)).toEqual([expect.stringContaining('Open the job'), events[0], events[1]]);
+  expect((await get(`${API}/purchase/${batch.id}`)).json().job.data).toEqual(events);
+  expect((await get(`${API}/purchase/${huge.id}`)).body.length).toBeLessThan(1000);
+  expect((await edit(batch, jobs[1].data)).statusCode).toBe(400);
+  expect((await edit(huge, events[0])).statusCode).toBe(400);
+  expect((await queue.getJob(batch.id)).data).toEqual(events);
+});
+
+test('an id too large for a number keeps its digits, from an array to the board and back', async () => {
+  const { app, get, put, store, redis, client } = await site();
+  const queue = store.queue('purchase');
+  const event = JSON.stringify(purchase('ID', { A: 1 })).replace('"ID"', '9007199254740993');
+  await queue.pause();
+  const { id: array } = await queue.add('batch', []);
+  await redis.hset(queue.toKey(array), 'data', `[${JSON.stringify(purchase('o1', { A: 1 }))}, ${event}]`);
+  await queue.resume();
+  await expect.poll(() => queue.getFailedCount()).toBe(1);
+
+  const [{ id, data }] = await listed(get, 'purchase', 'failed');
+  expect(await redis.hget(queue.toKey(id), 'data')).toBe(event);
+  expect(data.orderId).toBe('9007199254740993');
+  expect((await inspectFailed(store, id)).data).toEqual(data);
+  const edit = (jobData) =>
+    app.inject({ method: 'PATCH', url: `${API}/purchase/${id}/update-data`, payload: { jobData } });
+  expect((await edit(JSON.parse(event))).json().message).toContain('write it in quotes');
+  await edit(data);
+  await put(`${API}/purchase/${id}/retry`);
+  await expect.poll(() => client.order('s', '9007199254740993')).not.toBeNull();
+});
+
+test('"Retry all" reaches every job, though some fail again at once', async () => {
+  const { put, store, client } = await site();
+  const queue = store.queue('purchase');
+  const jobs = await queue.addBulk(Array.from({ length: 900 }, () => ({ name: 'purchase', data: {} })));
+  await expect.poll(() => queue.getFailedCount()).toBe(900);
+  await Promise.all(jobs.slice(0, 300).map((job) => job.updateData(purchase(job.id, { A: 1 }))));
+  expect((await put(`${API}/purchase/retry/failed`)).json()).toEqual({ retried: 900, skipped: 0 });
+  await expect.poll(async () => (await client.top('s')).items[0]?.units).toBe(300);
 });
 
 test('saving or duplicating what is shown cannot overwrite a token', async () => {

@@ -1,8 +1,8 @@
 import { BullMQAdapter } from '@bull-board/api/bullMQAdapter';
 import type { Job, Queue } from 'bullmq';
-import { redactJobData } from '../../../shared/operations/redact.js';
 import type { Store } from '../../../shared/runtime/store.js';
-import { BoardQueue, refuseHidden } from './queue.js';
+import { BoardQueue } from './queue.js';
+import { LISTED_BYTES, refuseAltered, showJob } from './shown.js';
 
 /** Jobs removed or moved by one script. BullMQ's own steps are 10,000, and "empty" has none. */
 export const STEP = 250;
@@ -14,11 +14,10 @@ export class SafeAdapter extends BullMQAdapter {
   readonly #queue: Queue;
 
   constructor(store: Store, name: string) {
-    const queue = new BoardQueue(name, store.queue(name).opts);
+    const queue = new BoardQueue(store, name);
     queue.on('error', () => {});
     super(queue);
     this.#queue = queue;
-    this.setFormatter('data', (data) => redactJobData(name, data));
   }
 
   /** Failed jobs first: at the far end, their tab is out of sight on a laptop's screen. */
@@ -47,15 +46,16 @@ export class SafeAdapter extends BullMQAdapter {
   }
 
   override addJob(...[name, data, options]: Parameters<BullMQAdapter['addJob']>): Promise<Job> {
-    refuseHidden(data);
+    refuseAltered({ data, options });
     // Job ids share a key space with the queue's own keys, and a duplicate under the same id would be dropped.
     return super.addJob(name, data, { ...options, jobId: undefined } as typeof options);
   }
 
   override async getJobSchedulers(): ReturnType<BullMQAdapter['getJobSchedulers']> {
-    return (await super.getJobSchedulers()).map(({ template, ...scheduler }) => ({
-      ...scheduler,
-      template: template && { ...template, data: this.format('data', template.data) },
-    }));
+    return (await super.getJobSchedulers()).map(({ template, ...scheduler }) => {
+      const text = JSON.stringify(template?.data ?? {});
+      const job = { opts: { ...template?.opts }, text, bytes: text.length };
+      return { ...scheduler, template: template && showJob(this.#queue.name, job, LISTED_BYTES) };
+    });
   }
 }
