@@ -13,7 +13,7 @@ export interface Prepared {
   bytes: number;
 }
 
-const MAX_ISSUES = 10_000;
+export const MAX_ISSUES = 10_000;
 const STAMP_AND_PUNCTUATION_BYTES = 80;
 
 function copy(input: unknown): Prepared | Issue[] {

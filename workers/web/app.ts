@@ -6,16 +6,16 @@ import { guardAccess } from './access/guard.js';
 import { articleRoutes } from './articles.js';
 import { boardRoutes } from './board/routes.js';
 import { watchClosing } from './closing.js';
-import { handleError } from './errors.js';
+import { handleError, handleNotFound } from './errors.js';
 import { eventRoutes } from './events.js';
 import { readInput } from './input.js';
 import { linkRoutes } from './links.js';
+import { boundBodies } from './load.js';
 import { metricsRoutes } from './metrics.js';
 import { describeApi } from './openapi.js';
 import { pageRoutes } from './pages.js';
 import { probeRoutes } from './probes.js';
 import { rankingRoutes } from './rankings.js';
-import { HttpError } from './routes.js';
 import { rowRoutes } from './rows.js';
 import { sellerRoutes } from './sellers.js';
 import { sessionRoutes } from './sessions.js';
@@ -50,14 +50,13 @@ export async function buildApp(context: Context): Promise<FastifyInstance> {
   app.setValidatorCompiler(validatorCompiler);
   app.setSerializerCompiler(serializerCompiler);
   app.setErrorHandler(handleError);
-  app.setNotFoundHandler(({ method }) => {
-    throw new HttpError(404, `There is no such ${method} route; /docs lists them`);
-  });
+  app.setNotFoundHandler(handleNotFound);
   guardAccess(app, config);
+  boundBodies(app);
   readInput(app);
   const closing = watchClosing(app);
 
-  await describeApi(app);
+  await describeApi(app, config.TIME_ZONE);
   for (const routes of GROUPS) await app.register(routes, { ...context, client, closing });
   return app;
 }

@@ -16,7 +16,7 @@ export const articleRoutes: Routes = async (app, { client }) => {
       schema: {
         summary: 'Post an article under the next free id',
         tags,
-        body: newArticle,
+        body: newArticle.meta({ examples: [{ user: 'ann', title: 'Tea', link: 'https://example.com/tea' }] }),
         response: { 201: article },
       },
     },

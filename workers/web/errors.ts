@@ -7,6 +7,9 @@ import {
   InvalidInputError,
   UnavailableError,
 } from '../../shared/runtime/errors.js';
+import { SECURITY_HEADERS } from './access/browsers.js';
+import { errorPage } from './error-page.js';
+import { HttpError } from './routes.js';
 
 export const errorBody = z.object({
   statusCode: z.int(),
@@ -50,7 +53,19 @@ function explain(error: Thrown, request: FastifyRequest): string {
   }
 }
 
-/** Every error answers `{ statusCode, error, message }`, and bad input adds `issues`. */
+/** Some HTTP libraries accept `text/html` by default, so the API goes by the type that only browsers add. */
+function wantsPage({ url, headers: { accept = '' } }: FastifyRequest): boolean {
+  return accept.includes(url.startsWith('/v1/') ? 'application/xhtml+xml' : 'text/html');
+}
+
+/** Leads a page's address with a slash at its end to the page. */
+export function handleNotFound({ method, url, server }: FastifyRequest, reply: FastifyReply): void {
+  const bare = url.replace(/^(\/[^/\\?][^?]*)\/(?=\?|$)/, '$1');
+  if (method === 'GET' && bare !== url && server.findRoute({ method, url: bare })) reply.redirect(bare, 308);
+  else throw new HttpError(404, `There is no such ${method} route; /docs lists them`);
+}
+
+/** Every error answers `{ statusCode, error, message }`, and bad input adds `issues`. A browser gets a page. */
 export function handleError(thrown: Thrown, request: FastifyRequest, reply: FastifyReply): void {
   const error = thrown.validation
     ? new InvalidInputError(
@@ -63,10 +78,13 @@ export function handleError(thrown: Thrown, request: FastifyRequest, reply: Fast
   const statusCode = statusOf(error);
   if (statusCode === 500) request.log.error({ err: error }, 'request failed');
   if (statusCode === 429 || statusCode === 503) reply.header('retry-after', '1');
-  reply.code(statusCode).send({
-    statusCode,
-    error: STATUS_CODES[statusCode],
-    message: statusCode === 500 ? 'The request failed; the log says why' : explain(error, request),
-    issues: error instanceof InvalidInputError ? error.issues : undefined,
-  });
+  const message = statusCode === 500 ? 'The request failed; the log says why' : explain(error, request);
+  // A malformed address fails before the hook that sets these headers.
+  reply.code(statusCode).headers(SECURITY_HEADERS);
+  if (wantsPage(request)) {
+    reply.type('text/html; charset=utf-8').send(errorPage(statusCode, message));
+    return;
+  }
+  const issues = error instanceof InvalidInputError ? error.issues : undefined;
+  reply.send({ statusCode, error: STATUS_CODES[statusCode], message, issues });
 }

@@ -1,15 +1,11 @@
 import { z } from 'zod';
-import type { Event } from '../../shared/catalogue.js';
-import type { Client } from '../../shared/client/client.js';
-import { parseEventText } from '../../shared/client/event-text.js';
 import type { Receipt, WaitResult } from '../../shared/client/receipt.js';
-import { InvalidInputError } from '../../shared/runtime/errors.js';
 import { expecting, integer } from '../../shared/runtime/fields.js';
+import { enqueue } from './enqueue.js';
 import { bodyText, queryFlag, queryNumber } from './input.js';
-import { HttpError, type Routes } from './routes.js';
+import type { Routes } from './routes.js';
 
 export const MAX_BODY_BYTES = 10 * 2 ** 20;
-export const MAX_BODY_EVENTS = 50_000;
 const MEDIA_TYPES = ['application/json', 'application/x-ndjson', 'application/ndjson', 'application/jsonl'];
 const WAIT_STEP_MS = 1000;
 
@@ -30,20 +26,6 @@ const waited = queued.extend({
     .array(z.object({ index: z.int(), message: z.string() }))
     .describe('Applied, but probably not as meant'),
 });
-
-async function enqueue(client: Client, text: string): Promise<Receipt> {
-  if (text.trim() === '') throw new InvalidInputError([{ field: '', message: 'the body is empty' }]);
-  const { events, lines } = parseEventText(text, MAX_BODY_EVENTS);
-  if (events.length > MAX_BODY_EVENTS) {
-    throw new HttpError(413, `The body holds too many events; send at most ${MAX_BODY_EVENTS}`);
-  }
-  try {
-    return await client.send(events as Event[]);
-  } catch (error) {
-    if (!(error instanceof InvalidInputError) || !lines) throw error;
-    throw new InvalidInputError(error.issues.map((issue) => ({ ...issue, line: lines[issue.index ?? 0] })));
-  }
-}
 
 /** Waits in steps, so that a shutdown or a caller who has left ends the wait. */
 async function outcomeOf(receipt: Receipt, seconds: number, givenUp: () => boolean): Promise<WaitResult> {

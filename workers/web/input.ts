@@ -1,8 +1,11 @@
 import { isUtf8 } from 'node:buffer';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { z } from 'zod';
+import { MAX_EVENT_VALUES } from '../../shared/client/event-text.js';
 import { InvalidInputError } from '../../shared/runtime/errors.js';
 import { id } from '../../shared/runtime/fields.js';
+import { type JsonFault, JsonScanner } from '../../shared/runtime/json-text.js';
+import { inTurn } from './load.js';
 import { HttpError } from './routes.js';
 
 /** Fastify's own decoding would replace bad bytes, and so change ids. */
@@ -14,12 +17,30 @@ export async function bodyText(request: FastifyRequest, body: Buffer): Promise<s
   return body.toString();
 }
 
+/** Refuses what would hold the process for long if it were parsed. */
+function checkValues(text: string): void {
+  try {
+    // In brackets, an array is measured whole and not element by element.
+    new JsonScanner(`[${text.trimStart()}]`, MAX_EVENT_VALUES).spans().next();
+  } catch (error) {
+    // The parser stops at a fault as early, and has the words for it.
+    if ((error as JsonFault).kind === 'syntax') return;
+    throw new HttpError(413, `The body holds more than ${MAX_EVENT_VALUES} values`);
+  }
+}
+
 /** How every route reads its body and query. */
 export function readInput(app: FastifyInstance): void {
   const parseJson = app.getDefaultJsonParser('error', 'error');
   app.removeAllContentTypeParsers();
   app.addContentTypeParser<Buffer>('application/json', { parseAs: 'buffer' }, (request, body, done) => {
-    bodyText(request, body).then((text) => parseJson(request, text, done), done);
+    const parse = (text: string): void => {
+      checkValues(text);
+      parseJson(request, text, done);
+    };
+    bodyText(request, body)
+      .then((text) => inTurn(() => parse(text)))
+      .catch(done);
   });
   // A parameter left empty, as forms and URL templates leave them, takes its default.
   app.addHook('preValidation', async (request) => {

@@ -1,11 +1,10 @@
 import swagger from '@fastify/swagger';
-import swaggerUi from '@fastify/swagger-ui';
 import type { FastifyInstance } from 'fastify';
 import { jsonSchemaTransform } from 'fastify-type-provider-zod';
 import { z } from 'zod';
 import { SCHEMAS } from '../../shared/catalogue.js';
-import { INLINE_STYLES } from './access/browsers.js';
 import { needOf } from './access/guard.js';
+import { docsPage } from './docs-page.js';
 import { errorBody } from './errors.js';
 import { manifest } from './manifest.js';
 
@@ -25,13 +24,47 @@ const example = {
   orderId: 'o1',
   lines: [{ productId: 'tea', quantity: 2, amount: 598, name: 'Tea' }],
 };
+const lines = [example, { ...example, orderId: 'o2' }].map((each) => `${JSON.stringify(each)}\n`).join('');
 const eventsBody = {
   required: true,
   content: {
     'application/json': { schema: { oneOf: [event, { type: 'array', items: event }] }, example },
-    'application/x-ndjson': { schema: { type: 'string' }, example: `${JSON.stringify(example)}\n` },
+    // Swagger UI would write an `example` of this type as one JSON string, quotes and all.
+    'application/x-ndjson': { schema: { type: 'string' }, examples: { 'Two orders': { value: lines } } },
   },
 };
+
+/** What the example event creates. Any other required parameter is the seller's id, 123. */
+const PARAMETER_EXAMPLES: Record<string, string> = { productId: 'tea', orderId: example.orderId };
+
+interface Parameter {
+  name: string;
+  required?: boolean;
+  schema: { type?: string | string[]; anyOf?: unknown; examples?: unknown };
+  example?: string;
+}
+
+interface Operation {
+  parameters?: Parameter[];
+  requestBody?: { content: Record<string, { example?: unknown }> };
+}
+
+/** Gives every form values that run as they stand. */
+function addExamples(paths: Record<string, Record<string, Operation>>, timeZone: string): void {
+  for (const { parameters = [] } of Object.values(paths).flatMap(Object.values) as Operation[]) {
+    for (const parameter of parameters) {
+      const { anyOf, ...schema } = parameter.schema;
+      // An id is a string or a number in a body, but an address holds only text, and Swagger UI takes no union there.
+      if (anyOf || Array.isArray(schema.type)) parameter.schema = { ...schema, type: 'string' };
+      if (parameter.required && !schema.examples)
+        parameter.example ??= PARAMETER_EXAMPLES[parameter.name] ?? example.sellerId;
+    }
+  }
+  Object.assign(paths['/v1/events']?.post ?? {}, { requestBody: eventsBody });
+  // Once the example event has fixed the seller's zone, any other would be refused.
+  const seller = paths['/v1/sellers/{id}']?.put?.requestBody?.content['application/json'];
+  Object.assign(seller ?? {}, { example: { timeZone } });
+}
 
 /** Adds what no route states for itself: who may call it, and the error body. */
 const transform: typeof jsonSchemaTransform = (route) => {
@@ -43,7 +76,7 @@ const transform: typeof jsonSchemaTransform = (route) => {
 };
 
 /** Describes the routes that are registered after it, from the schemas that validate them. */
-export async function describeApi(app: FastifyInstance): Promise<void> {
+export async function describeApi(app: FastifyInstance, timeZone: string): Promise<void> {
   await app.register(swagger, {
     openapi: {
       openapi: '3.1.0',
@@ -63,7 +96,7 @@ export async function describeApi(app: FastifyInstance): Promise<void> {
     transform,
     transformObject(document) {
       if (!('openapiObject' in document)) return document.swaggerObject;
-      Object.assign(document.openapiObject.paths?.['/v1/events']?.post ?? {}, { requestBody: eventsBody });
+      addExamples(document.openapiObject.paths as Parameters<typeof addExamples>[0], timeZone);
       return document.openapiObject;
     },
   });
@@ -74,10 +107,5 @@ export async function describeApi(app: FastifyInstance): Promise<void> {
     $schema: 'https://json-schema.org/draft/2020-12/schema',
     ...eventSchema,
   }));
-  await app.register(swaggerUi, {
-    routePrefix: '/docs',
-    theme: { title: 'ordertally API' },
-    uiConfig: { layout: 'BaseLayout' },
-    uiHooks: { onRequest: async (_, reply) => void reply.headers(INLINE_STYLES) },
-  });
+  await docsPage(app);
 }
