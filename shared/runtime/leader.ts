@@ -1,8 +1,7 @@
-import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context, Service } from './context.js';
 import type { PeriodicTask } from './job.js';
-import { LeaderLock } from './leader-lock.js';
+import { Lease } from './lease.js';
 import { isOutage } from './outage.js';
 import { throttle } from './throttle.js';
 
@@ -16,7 +15,7 @@ export interface SchedulerTask extends PeriodicTask {
 
 /** Stands for election, and runs the tasks while it leads. */
 class Candidate implements Service {
-  readonly #lock: LeaderLock;
+  readonly #lock: Lease;
   readonly #stopping = new AbortController();
   readonly #loops = new Set<Promise<void>>();
   readonly #standing: Promise<void>;
@@ -25,8 +24,9 @@ class Candidate implements Service {
   constructor(
     private readonly tasks: SchedulerTask[],
     private readonly context: Context,
+    lease: string,
   ) {
-    this.#lock = new LeaderLock(context.store, `${hostname()}:${process.pid}`);
+    this.#lock = new Lease(context.store, lease);
     const election = { name: 'election', everyMs: ELECTION_MS, run: () => this.#elect() };
     this.#standing = this.#repeat(election, this.#stopping.signal, () => this.#follow());
     for (const task of tasks) if (task.everywhere) this.#start(task, this.#stopping.signal);
@@ -81,7 +81,7 @@ class Candidate implements Service {
   }
 }
 
-/** Runs the tasks in one of however many processes call this. */
-export function lead(tasks: SchedulerTask[], context: Context): Service {
-  return new Candidate(tasks, context);
+/** Runs the tasks in one of however many processes call this with the same name of a lease. */
+export function lead(tasks: SchedulerTask[], context: Context, lease = 'leader'): Service {
+  return new Candidate(tasks, context, lease);
 }

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { lead } from '../../shared/runtime/leader.js';
+import { Lease } from '../../shared/runtime/lease.js';
 import { TARGETS, testFleet } from '../support/fleet.js';
 import { spawnWorker } from '../support/processes.js';
 import { spawnRedis } from '../support/servers.js';
@@ -31,7 +32,9 @@ describe.each(TARGETS)('the election on %s', (target) => {
     expect(second.runs).toBe(0);
     expect(await fleet.keys()).toEqual(['ordertally:leader']);
     // What bounds a takeover when the leader is killed.
-    expect(await fleet.redis.pttl(`${fleet.prefix}ordertally:leader`)).toBeLessThanOrEqual(3000);
+    const left = await fleet.redis.pttl(`${fleet.prefix}ordertally:leader`);
+    expect(left).toBeGreaterThan(0);
+    expect(left).toBeLessThanOrEqual(3000);
 
     await first.stop();
     await expect.poll(() => second.runs).toBeGreaterThan(0);
@@ -48,6 +51,33 @@ describe.each(TARGETS)('the election on %s', (target) => {
     await leader.stop();
     expect(await fleet.redis.get(`${fleet.prefix}ordertally:leader`)).toBe('another');
   });
+
+  test('a lease expires unless its owner renews it, and leases of other names are apart', async () => {
+    const { store, redis, prefix } = await testFleet(target);
+    const key = `${prefix}ordertally:shop:1`;
+    const [owner, other] = [new Lease(store, 'shop:1', 600_000), new Lease(store, 'shop:1', 50)];
+    expect([await owner.hold(), await other.hold()]).toEqual([true, false]);
+    expect(await new Lease(store, 'shop:2').hold()).toBe(true);
+    await redis.pexpire(key, 60_000);
+    expect(await owner.hold()).toBe(true);
+    expect(await redis.pttl(key)).toBeGreaterThan(60_000);
+
+    await owner.release();
+    expect(await other.hold()).toBe(true);
+    await expect.poll(() => owner.hold()).toBe(true);
+  });
+});
+
+test('a scheduler starts, takes the lead and runs its tasks on a full Redis', async () => {
+  const server = await spawnRedis(['--maxmemory', '1']);
+  onTestFinished(() => server.stop());
+  const fleet = await testFleet('standalone', { REDIS_URL: server.url });
+  const leader = candidate(fleet);
+  await expect.poll(() => leader.runs).toBeGreaterThan(0);
+  await leader.stop();
+  const scheduler = await spawnWorker('scheduler', fleet.env);
+  onTestFinished(() => scheduler.stop());
+  await scheduler.printed(/took the lead/);
 });
 
 test('a task that hangs or fails holds up no other, and its failures are logged once', async () => {
