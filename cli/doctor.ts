@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { diagnose, type Finding } from '../shared/operations/doctor.js';
+import { acknowledgeLoss } from '../shared/runtime/data-loss.js';
 import { connected } from './connect.js';
 import { printable } from './terminal.js';
 
@@ -12,8 +13,10 @@ function describe({ level, check, node, found, mend }: Finding): string {
 export const command = new Command('doctor')
   .description('check Redis and the row source, and say how to mend them; exits with 1 on a problem')
   .option('--json', 'print JSON')
-  .action(({ json }: { json?: true }) =>
+  .option('--acknowledge', 'first clear the report that Redis lost data')
+  .action(({ json, acknowledge }: { json?: true; acknowledge?: true }) =>
     connected(async ({ store, config }) => {
+      if (acknowledge) await store.write(() => acknowledgeLoss(store));
       const findings = await diagnose(store, config);
       console.log(json ? JSON.stringify(findings) : findings.map(describe).join('\n'));
       if (findings.some(({ level }) => level === 'problem')) process.exitCode = 1;

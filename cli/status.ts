@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { OVERDUE_SECONDS, readStatus, type Status } from '../shared/operations/status.js';
+import { describeLoss, LOSS_MEND } from '../shared/runtime/data-loss.js';
 import { PROCESSES } from '../workers/index.js';
 import { withStore } from './operations/with-store.js';
 import { counted, megabytes, span } from './operations/words.js';
@@ -37,10 +38,11 @@ function processTable({ processes }: Status, now: number): string {
 }
 
 /** What an operator should look into. */
-function notes({ queues, processes, conflicts, unmatched, overdueRows }: Status): string[] {
+function notes({ dataLostAt, queues, processes, conflicts, unmatched, overdueRows }: Status): string[] {
   const absent = Object.keys(PROCESSES).filter((name) => !processes.some((each) => each.name === name));
   const failed = queues.reduce((sum, queue) => sum + queue.failed, 0);
   return [
+    dataLostAt !== null && `${describeLoss(dataLostAt)}. ${LOSS_MEND}`,
     processes.length > 0 && absent.length > 0 && `Not running: ${absent.join(', ')}`,
     failed > 0 && `${counted(failed, 'failed job')}: see \`ordertally dead list\``,
     ...queues.map(

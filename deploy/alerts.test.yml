@@ -36,6 +36,22 @@ tests:
         eval_time: 2h
         exp_samples: []
 
+  - name: lost data is raised at once, until it is acknowledged
+    interval: 1m
+    input_series:
+      - series: 'up{job="ordertally"}'
+        values: 1x20
+      - series: 'ordertally_data_lost{job="ordertally"}'
+        values: 0 0 1x9 0x5
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 2m
+        exp_samples:
+          - { labels: '{alertname="OrdertallyDataLost"}', value: 1 }
+      - expr: *firing
+        eval_time: 13m
+        exp_samples: []
+
   - name: one web process is enough, and none is not
     interval: 1m
     input_series:

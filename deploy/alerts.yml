@@ -26,6 +26,13 @@ groups:
           summary: Redis answers but takes no writes.
           description: Run `ordertally doctor`.
 
+      - alert: OrdertallyDataLost
+        expr: max by (job) (ordertally_data_lost) == 1
+        labels: { severity: critical }
+        annotations:
+          summary: Redis lost data, so figures may be wrong.
+          description: Restore a backup or send the missing events again, then run `ordertally doctor --acknowledge`.
+
       - alert: OrdertallyRedisMemoryHigh
         expr: max by (job) (ordertally_redis_memory_used_ratio) > 0.85
         for: 5m

@@ -38,30 +38,22 @@ export class Client {
   readonly #link: Link;
   readonly #reader: RankingReader;
   readonly #feed: Feed;
-  #formatChecked: Promise<void> | undefined;
 
   constructor(store: Store, options: Link['options']) {
+    // Under the wrong key names, reads would find nothing and sends would fill a queue that nobody reads.
+    const checked = store.oncePerConnection(() => checkFormat(store, false));
     this.#link = {
       store,
       options,
-      producer: new Producer(store, () => this.#checkFormat()),
-      read: (work) => store.use(() => this.#checkFormat().then(work)),
-      write: (work) => store.write(() => this.#checkFormat().then(work)),
+      producer: new Producer(store, checked),
+      read: (work) => store.read(() => checked().then(work)),
+      write: (work) => store.write(() => checked().then(work)),
     };
     this.#reader = new RankingReader(store, options.timeZone ?? 'UTC');
     this.#feed = new Feed(store);
     this.votes = new VoteCalls(this.#link);
     this.sessions = new SessionCalls(this.#link);
     this.rows = new RowCalls(this.#link);
-  }
-
-  /** Under the wrong key names, reads would find nothing and sends would fill a queue that nobody reads. */
-  #checkFormat(): Promise<void> {
-    this.#formatChecked ??= checkFormat(this.#link.store, false).catch((error: unknown) => {
-      this.#formatChecked = undefined;
-      throw error;
-    });
-    return this.#formatChecked;
   }
 
   /**

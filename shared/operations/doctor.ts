@@ -1,9 +1,11 @@
 import { checkRowSource } from '../rows/sources/open.js';
 import { rowKeys } from '../rows/keys.js';
 import type { Config } from '../runtime/config.js';
+import { describeLoss, LOSS_MEND, readLoss } from '../runtime/data-loss.js';
 import { messageOf } from '../runtime/errors.js';
-import { checkFormat } from '../runtime/format.js';
-import { checkWritable } from '../runtime/readiness.js';
+import { checkFormat, readCapabilities } from '../runtime/format.js';
+import { olderWorkers } from '../runtime/presence.js';
+import { checkWritable } from '../runtime/probes.js';
 import type { Store } from '../runtime/store.js';
 import { ok, problem, SERVER_CHECKS, type Verdict, warning } from './server-checks.js';
 import { readServers } from './servers.js';
@@ -52,9 +54,28 @@ function checkUse(store: Store): Promise<Finding[]> {
     }),
     attempt('format', 'Use the release, HASH_TAGS and KEY_PREFIX that wrote the data.', async () => {
       await store.use(() => checkFormat(store, false));
-      return 'this release can read what is stored';
+      const capabilities = await store.use(() => readCapabilities(store));
+      return `this release can read what is stored; capabilities: ${capabilities.join(', ') || 'none'}`;
     }),
   ]);
+}
+
+async function checkFleet(store: Store): Promise<Finding[]> {
+  const [lostAt, older] = await store.use(() =>
+    Promise.all([readLoss(store), olderWorkers(store, Date.now())]),
+  );
+  const data = lostAt === null ? ok('no loss is on record') : problem(describeLoss(lostAt), LOSS_MEND);
+  const workers =
+    older.length === 0
+      ? ok('none is of an older release')
+      : warning(
+          `of an older release: ${older.join(', ')}`,
+          "Stop them: this release's wait until they have.",
+        );
+  return [
+    { check: 'data', ...data },
+    { check: 'workers', ...workers },
+  ];
 }
 
 async function checkRows(store: Store, config: Config): Promise<Finding> {
@@ -78,12 +99,17 @@ async function checkRedis(store: Store): Promise<Finding[]> {
   const check = 'connection';
   try {
     const servers = await checkServers(store);
-    return [{ check, ...ok(store.address.label) }, ...servers, ...(await checkUse(store))];
+    return [
+      { check, ...ok(store.address.label) },
+      ...servers,
+      ...(await checkUse(store)),
+      ...(await checkFleet(store)),
+    ];
   } catch (error) {
     const found = messageOf(error);
     const mend = found.includes('NOPERM')
       ? ACL_MEND
-      : 'Check that Redis runs, the address and password in REDIS_URL, and for TLS, REDIS_CA_FILE.';
+      : 'Check that Redis runs, the address and password in REDIS_URL, and for TLS, REDIS_CA_FILE and REDIS_TLS_SERVERNAME.';
     return [{ check, ...problem(found, mend) }];
   }
 }

@@ -1,5 +1,6 @@
 import { type Conflict, readConflicts, readUnmatched, type Unmatched } from '../rankings/orders/anomalies.js';
 import { rowKeys } from '../rows/keys.js';
+import { readLoss } from '../runtime/data-loss.js';
 import { messageOf } from '../runtime/errors.js';
 import { liveProcesses, type Presence } from '../runtime/presence.js';
 import type { Store } from '../runtime/store.js';
@@ -13,6 +14,8 @@ export interface Status {
   unmatched: Unmatched;
   /** Null if another program has made `schedule:` something other than a sorted set. */
   overdueRows: number | null;
+  /** When the fleet noticed that Redis had lost data, until that is acknowledged. */
+  dataLostAt: number | null;
 }
 
 export const OVERDUE_SECONDS = 5;
@@ -28,8 +31,9 @@ async function countOverdueRows({ redis, keyspace }: Store, now: number): Promis
 }
 
 export async function readStatus(store: Store, now: number): Promise<Status> {
-  const [queues, processes, conflicts, unmatched, overdueRows] = await store.use(() =>
+  const [dataLostAt, queues, processes, conflicts, unmatched, overdueRows] = await store.use(() =>
     Promise.all([
+      readLoss(store),
       readQueues(store, now),
       liveProcesses(store, now),
       readConflicts(store),
@@ -48,5 +52,6 @@ export async function readStatus(store: Store, now: number): Promise<Status> {
     conflicts: { count: conflicts.length, examples: conflicts.slice(0, EXAMPLES) },
     unmatched,
     overdueRows,
+    dataLostAt,
   };
 }

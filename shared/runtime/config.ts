@@ -54,6 +54,8 @@ const environment = z
     REDIS_CA_FILE: file,
     REDIS_CERT_FILE: file,
     REDIS_KEY_FILE: file,
+    REDIS_TLS_SERVERNAME: z.string().optional(),
+    REDIS_TLS_VERIFY: flag.unwrap().default(true),
     KEY_PREFIX: z
       .string()
       .regex(/^[^{}]*$/, 'must not contain { or }')
@@ -111,8 +113,12 @@ const environment = z
     if (!settings.REDIS_CERT_FILE !== !settings.REDIS_KEY_FILE) {
       refuse('REDIS_CERT_FILE', 'and REDIS_KEY_FILE must be set together');
     }
-    if ((settings.REDIS_CA_FILE || settings.REDIS_CERT_FILE) && !settings.REDIS_URL.startsWith('rediss')) {
-      refuse('REDIS_URL', 'must start with rediss for the certificate files to be used');
+    const certificates = settings.REDIS_CA_FILE || settings.REDIS_CERT_FILE;
+    if (
+      (certificates || settings.REDIS_TLS_SERVERNAME || !settings.REDIS_TLS_VERIFY) &&
+      !settings.REDIS_URL.startsWith('rediss')
+    ) {
+      refuse('REDIS_URL', 'must start with rediss for the TLS settings to be used');
     }
     try {
       parseRedisUrl(settings.REDIS_URL, settings.REDIS_CLUSTER);
@@ -142,6 +148,12 @@ export function storeOptions(config: Config): StoreOptions {
     keyPrefix: config.KEY_PREFIX,
     hashTags: config.HASH_TAGS,
     replicas: config.REDIS_REPLICAS,
-    tls: { ca: config.REDIS_CA_FILE, cert: config.REDIS_CERT_FILE, key: config.REDIS_KEY_FILE },
+    tls: {
+      ca: config.REDIS_CA_FILE,
+      cert: config.REDIS_CERT_FILE,
+      key: config.REDIS_KEY_FILE,
+      servername: config.REDIS_TLS_SERVERNAME,
+      ...(!config.REDIS_TLS_VERIFY && { rejectUnauthorized: false }),
+    },
   };
 }

@@ -2,11 +2,30 @@ import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context, Service } from './context.js';
 import { MetricsFlusher } from './fleet-metrics.js';
+import { CAPABILITIES } from './format.js';
 import { isOutage } from './outage.js';
 import { HEARTBEAT_MS, liveProcesses, type Presence, removePresence, writePresence } from './presence.js';
 
 /** A longer gap between beats means that the process was stopped or Redis was away. */
 const GAP_MS = 3 * HEARTBEAT_MS;
+
+/** Does `work` once a second until `signal` aborts. Never throws. */
+export async function everyBeat(
+  { store, outage, log }: Context,
+  signal: AbortSignal,
+  work: () => Promise<void>,
+): Promise<void> {
+  while (!signal.aborted) {
+    try {
+      await store.use(work);
+      outage.succeeded();
+    } catch (error) {
+      if (isOutage(error)) outage.failed(error);
+      else log.warn({ err: error }, 'heartbeat failed');
+    }
+    await sleep(HEARTBEAT_MS, undefined, { signal }).catch(() => {});
+  }
+}
 
 /** Once a second: says that the process lives, flushes its metrics, and asks whether it is stuck. */
 export class Heartbeat {
@@ -25,7 +44,7 @@ export class Heartbeat {
     private readonly onTrouble: (reason: string) => void,
   ) {
     const now = Date.now();
-    const self = { name, host: hostname(), pid: process.pid };
+    const self = { name, host: hostname(), pid: process.pid, capabilities: CAPABILITIES };
     this.#presence = { ...self, startedAt: now, seenAt: now, memoryBytes: 0, eventsPerSecond: 0 };
     this.#flusher = new MetricsFlusher(context.store, context.metrics);
     this.#beating = this.#loop();
@@ -36,20 +55,9 @@ export class Heartbeat {
   }
 
   async #loop(): Promise<void> {
-    const { store, outage, log } = this.context;
-    const { signal } = this.#stopping;
     // Each start clears away the killed, so that a crash loop cannot grow the list.
-    await liveProcesses(store, Date.now()).catch(() => {});
-    while (!signal.aborted) {
-      try {
-        await store.use(() => this.#beat());
-        outage.succeeded();
-      } catch (error) {
-        if (isOutage(error)) outage.failed(error);
-        else log.warn({ err: error }, 'heartbeat failed');
-      }
-      await sleep(HEARTBEAT_MS, undefined, { signal }).catch(() => {});
-    }
+    await liveProcesses(this.context.store, Date.now()).catch(() => {});
+    await everyBeat(this.context, this.#stopping.signal, () => this.#beat());
   }
 
   async #beat(): Promise<void> {

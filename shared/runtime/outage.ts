@@ -33,3 +33,13 @@ const OUTAGE = new RegExp(`^(?:${WRAPPER})?(?:${[...REFUSALS, ...DISCONNECTIONS]
 export function isOutage(error: unknown): boolean {
   return error instanceof UnavailableError || OUTAGE.test(messageOf(error));
 }
+
+const SLOT_MOVE = /TRYAGAIN |attempted to access a non local key/;
+
+/** Whether an outage is only that of a Cluster slot on its way to another master. */
+export function isSlotMove(error: unknown): boolean {
+  const message = messageOf(error);
+  // ioredis quotes whatever error followed the last redirection that it would bear.
+  const [, last] = /^Too many Cluster redirections. Last error: \w+: (.*)/s.exec(message) ?? [];
+  return isOutage(error) && (SLOT_MOVE.test(message) || (last !== undefined && !OUTAGE.test(last)));
+}

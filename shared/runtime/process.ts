@@ -2,9 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import type { Config } from './config.js';
 import { type Context, createContext, type Service } from './context.js';
-import { checkFormat } from './format.js';
-import { Heartbeat } from './heartbeat.js';
+import { LossWatch } from './data-loss.js';
+import { UnavailableError } from './errors.js';
+import { checkFormat, FormatError, keepFormat } from './format.js';
+import { everyBeat, Heartbeat } from './heartbeat.js';
 import { createLogger } from './log.js';
+import { HEARTBEAT_MS, olderWorkers } from './presence.js';
 import { serveProbes } from './probes.js';
 
 export type Start = (context: Context) => Service | Promise<Service>;
@@ -16,6 +19,39 @@ const SHUTDOWN_IN_OUTAGE_MS = 2000;
 
 /** These add work rather than finish it, so a full Redis must refuse them. */
 const PRODUCERS = ['web', 'scheduler'];
+
+/**
+ * Looks for lost data and checks the format on every beat, and the format also before any work on a new
+ * connection. Calls `onForeign` if the store is no longer one that this process may write to.
+ */
+function watchStore(context: Context, signal: AbortSignal, onForeign: () => void): void {
+  const { store, log } = context;
+  let refusal: UnavailableError | undefined;
+  async function keep(): Promise<void> {
+    if (refusal) throw refusal;
+    await keepFormat(store).catch((error: unknown) => {
+      if (!(error instanceof FormatError)) throw error;
+      log.error({ reason: error.message }, 'the stored format has changed; exiting');
+      onForeign();
+      // As an outage, it costs the jobs in hand no attempt.
+      refusal = new UnavailableError(error.message);
+      store.gate = keep;
+      throw refusal;
+    });
+  }
+  store.gate = store.oncePerConnection(keep);
+  const losses = new LossWatch(store, log);
+  void everyBeat(context, signal, () => keep().then(() => losses.check()));
+}
+
+async function awaitOlderWorkers({ store, outage, log }: Context): Promise<void> {
+  for (let said = ''; ; await sleep(HEARTBEAT_MS)) {
+    const workers = (await outage.outlast(() => store.use(() => olderWorkers(store, Date.now())))).sort();
+    if (workers.length === 0) return;
+    if (`${workers}` !== said) log.warn({ workers }, 'waiting for the workers of an older release to stop');
+    said = `${workers}`;
+  }
+}
 
 /** Runs one process of the fleet from boot to shutdown, and gives its exit status. */
 export async function runProcess(name: string, start: Start, config: Config): Promise<number> {
@@ -42,6 +78,10 @@ export async function runProcess(name: string, start: Start, config: Config): Pr
   }
   const checked = outage.outlast(() => store.use(() => checkFormat(store, true)));
   if ((await Promise.race([checked, ended])) !== undefined) return ended;
+  const watching = new AbortController();
+  void ended.then(() => watching.abort());
+  watchStore(context, watching.signal, () => end(1));
+  if (name !== 'web' && (await Promise.race([awaitOlderWorkers(context), ended])) !== undefined) return ended;
 
   const service = await start(context);
   heartbeat = new Heartbeat(name, service, context, (reason) => {

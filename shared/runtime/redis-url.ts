@@ -7,7 +7,7 @@ export interface RedisAddress {
   nodes: { host: string; port: number }[];
   options: Pick<
     RedisOptions,
-    'username' | 'password' | 'db' | 'name' | 'sentinelUsername' | 'sentinelPassword'
+    'username' | 'password' | 'db' | 'family' | 'name' | 'sentinelUsername' | 'sentinelPassword'
   >;
   tls: ConnectionOptions | undefined;
   /** The address without its credentials, for logs and messages. */
@@ -24,6 +24,22 @@ function invalid(): OrdertallyError {
   return new OrdertallyError(`The Redis URL must look like ${FORMS}`);
 }
 
+/** ioredis reads any query key as an option, so one that was ignored here would part the fleet from a producer. */
+function checkQuery(query: URLSearchParams, db: number): void {
+  for (const [key, value] of query) {
+    if (key === 'db') {
+      if (value !== `${db}`)
+        throw new OrdertallyError('The Redis URL must give its database as a path, such as /3, not as ?db=');
+    } else if (key === 'family') {
+      if (!/^[046]$/.test(value)) throw new OrdertallyError('In the Redis URL, family must be 0, 4 or 6');
+    } else if (key !== 'sentinelUsername' && key !== 'sentinelPassword') {
+      throw new OrdertallyError(
+        `The Redis URL takes no ?${key}=, only family, sentinelUsername and sentinelPassword`,
+      );
+    }
+  }
+}
+
 export function parseRedisUrl(text: string, cluster = false, tls?: ConnectionOptions): RedisAddress {
   const [, scheme, form, credentials = '', hosts = '', rest = ''] = SHAPE.exec(text.trim()) ?? [];
   const urls = hosts.split(',').map((host) => URL.parse(`${scheme}://${credentials}${host}${rest}`));
@@ -38,6 +54,7 @@ export function parseRedisUrl(text: string, cluster = false, tls?: ConnectionOpt
   if (!Number.isInteger(db) || path.length > 0) throw invalid();
   if (kind === 'cluster' && db !== 0) throw new OrdertallyError('Redis Cluster has only database 0');
   if (kind === 'sentinel' && cluster) throw new OrdertallyError('A Sentinel URL cannot name a Cluster');
+  checkQuery(first.searchParams, db);
 
   return {
     kind,
@@ -49,6 +66,7 @@ export function parseRedisUrl(text: string, cluster = false, tls?: ConnectionOpt
       username: decode(first.username),
       password: decode(first.password),
       db,
+      family: Number(first.searchParams.get('family') ?? 0),
       name: name && decode(name),
       sentinelUsername: first.searchParams.get('sentinelUsername') ?? undefined,
       sentinelPassword: first.searchParams.get('sentinelPassword') ?? undefined,

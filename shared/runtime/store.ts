@@ -1,10 +1,11 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { ConnectionOptions } from 'node:tls';
 import { Queue } from 'bullmq';
 import { messageOf, OrdertallyError, UnavailableError } from './errors.js';
 import { Keyspace } from './keyspace.js';
 import { allowOverdraft } from './lua.js';
-import { isOutage } from './outage.js';
-import { type Connection, connect, type Patience, whenReady } from './redis.js';
+import { isOutage, isSlotMove } from './outage.js';
+import { type Connection, connect, explainRefusal, type Patience, whenReady } from './redis.js';
 import { parseRedisUrl, type RedisAddress } from './redis-url.js';
 import { Replication } from './replication.js';
 
@@ -25,15 +26,22 @@ export interface StoreOptions {
   timeoutMs?: number;
 }
 
+/** How long a read waits for a Cluster slot to finish moving. */
+const SLOT_MOVE_MS = 30_000;
+const SLOT_MOVE_RETRY_MS = 100;
+
 /** A fail-fast connection to Redis, with the names and queues of one installation. */
 export class Store {
   readonly address: RedisAddress;
   readonly keyspace: Keyspace;
   readonly redis: Connection;
+  /** Awaited before all work, which it stops by throwing. It must not call `use`. */
+  gate: (() => Promise<void>) | undefined;
   readonly #replication: Replication | undefined;
   readonly #timeoutMs: number;
   readonly #queues = new Map<string, Queue>();
   #connecting: Promise<void> | undefined;
+  #connections = 0;
   #overdraws = false;
   #closed = false;
 
@@ -43,6 +51,8 @@ export class Store {
     this.keyspace = new Keyspace(keyPrefix, hashTags || this.isCluster);
     this.#timeoutMs = timeoutMs ?? 5000;
     this.redis = this.connect('fail-fast');
+    // A Cluster stays ready while it replaces the connection to one node.
+    for (const event of ['ready', '+node']) this.redis.on(event, () => this.#connections++);
     this.#replication = replicas ? new Replication(this.redis, replicas) : undefined;
   }
 
@@ -67,6 +77,21 @@ export class Store {
     return this.#overdraws;
   }
 
+  /** Gives a function that runs `check` until it has passed, and again after each reconnect. */
+  oncePerConnection(check: () => Promise<void>): () => Promise<void> {
+    let checked: Promise<void> | undefined;
+    let connections = 0;
+    return () => {
+      if (connections !== this.#connections) checked = undefined;
+      connections = this.#connections;
+      checked ??= check().catch((error: unknown) => {
+        checked = undefined;
+        throw error;
+      });
+      return checked;
+    };
+  }
+
   queue(name: string): Queue {
     let queue = this.#queues.get(name);
     if (!queue) {
@@ -88,7 +113,7 @@ export class Store {
   async use<T>(work: () => Promise<T>): Promise<T> {
     if (this.#closed) throw new OrdertallyError('The connection has been closed');
     if (this.redis.status !== 'ready') {
-      this.#connecting ??= whenReady(this.redis, this.#timeoutMs).finally(() => {
+      this.#connecting ??= this.#whenReady().finally(() => {
         this.#connecting = undefined;
       });
       await this.#connecting.catch((error: unknown) => {
@@ -96,10 +121,33 @@ export class Store {
       });
     }
     try {
+      if (this.gate) await this.gate();
       return await work();
     } catch (error) {
       throw isOutage(error) ? this.#unavailable(error) : error;
     }
+  }
+
+  async #whenReady(): Promise<void> {
+    try {
+      await whenReady(this.redis, this.#timeoutMs);
+    } catch (error) {
+      throw (!this.#closed && (await explainRefusal(this.address))) || error;
+    }
+  }
+
+  /** Like `use`, for work that is harmless to repeat: it also waits while a Cluster slot moves. */
+  read<T>(work: () => Promise<T>): Promise<T> {
+    const deadline = performance.now() + SLOT_MOVE_MS;
+    return this.use(async () => {
+      for (; ; await sleep(SLOT_MOVE_RETRY_MS)) {
+        try {
+          return await work();
+        } catch (error) {
+          if (!isSlotMove(error) || performance.now() > deadline) throw error;
+        }
+      }
+    });
   }
 
   /** Like `use`, and resolves only once the required replicas have what `work` wrote. */

@@ -21,6 +21,10 @@ test.each([
   [{ ROW_SOURCE: 'https://127.0.0.1/rows' }, /ROW_SOURCE: .*containing \{id\}/],
   [{ ROW_SOURCE: 'postgres://127.0.0.1/shop' }, /ROW_TABLE: is required/],
   [{ API_KEY: 'same', READ_API_KEY: 'same' }, /READ_API_KEY: must differ/],
+  [{ REDIS_URL: 'redis://a?db=3' }, /REDIS_URL: .*as a path, such as \/3/],
+  [{ REDIS_URL: 'redis://a?keyPrefix=shop' }, /REDIS_URL: .*takes no \?keyPrefix=/],
+  [{ REDIS_URL: 'redis://a?family=5' }, /REDIS_URL: .*family must be/],
+  [{ REDIS_TLS_VERIFY: 'false' }, /REDIS_URL: must start with rediss/],
   [{ REDIS_CA_FILE: 'no-such.pem' }, /REDIS_CA_FILE: ENOENT/],
 ])('%o is refused', (variables, message) => {
   expect(() => load(variables)).toThrow(message);
@@ -53,6 +57,7 @@ test('the forms of a Redis URL', () => {
     options: { name: 'main', db: 3, sentinelPassword: 'secret' },
     label: 'redis+sentinel://a,b:1/main/3',
   });
+  expect(parseRedisUrl('redis://a/3?db=3&family=6').options).toMatchObject({ db: 3, family: 6 });
   expect(parseRedisUrl('redis://a', true)).toMatchObject({
     kind: 'cluster',
     nodes: [{ host: 'a', port: 6379 }],

@@ -3,7 +3,7 @@ import { memoryShare, readServers } from '../../shared/operations/servers.js';
 import { OVERDUE_SECONDS, readStatus, type Status } from '../../shared/operations/status.js';
 import { UnavailableError } from '../../shared/runtime/errors.js';
 import { type FleetMetric, readFleetMetrics } from '../../shared/runtime/fleet-metrics.js';
-import { checkWritable } from '../../shared/runtime/readiness.js';
+import { checkWritable } from '../../shared/runtime/probes.js';
 import type { Store } from '../../shared/runtime/store.js';
 import { PROCESSES } from '../index.js';
 import type { Routes } from './routes.js';
@@ -20,7 +20,7 @@ function gauge(registry: Registry, name: string, help: string, values: number | 
 
 function addStatus(
   registry: Registry,
-  { queues, processes, conflicts, unmatched, overdueRows }: Status,
+  { queues, processes, conflicts, unmatched, overdueRows, dataLostAt }: Status,
 ): void {
   const byQueue = (field: 'paused' | 'lagSeconds' | 'failed'): Series[] =>
     queues.map((queue) => [{ queue: queue.name }, Number(queue[field])]);
@@ -37,6 +37,12 @@ function addStatus(
   gauge(registry, 'oldest_waiting_job_age_seconds', 'The signal to scale on.', byQueue('lagSeconds'));
   gauge(registry, 'dead_letters', 'Failed jobs that are kept.', byQueue('failed'));
   gauge(registry, 'processes', 'Live processes.', live);
+  gauge(
+    registry,
+    'data_lost',
+    '1 from a loss of data until it is acknowledged.',
+    Number(dataLostAt !== null),
+  );
   gauge(registry, 'recent_conflicts', 'Conflicts on record, up to the latest 1,000.', conflicts.count);
   gauge(
     registry,

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { checkWritable } from '../../shared/runtime/readiness.js';
+import { readiness } from '../../shared/runtime/probes.js';
 import type { Routes } from './routes.js';
 
 const tags = ['operations'];
@@ -26,8 +26,8 @@ export const probeRoutes: Routes = async (app, { store }) => {
     },
     // Anyone may ask, so the cause and Redis's address are left to the log.
     (_, reply) =>
-      checkWritable(store).then(
-        () => reply.send('ok'),
+      readiness(store).then(
+        (text) => reply.send(text),
         () => reply.code(503).send('Redis takes no writes'),
       ),
   );
