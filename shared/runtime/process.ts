@@ -7,6 +7,7 @@ import { UnavailableError } from './errors.js';
 import { checkFormat, FormatError, keepFormat } from './format.js';
 import { everyBeat, Heartbeat } from './heartbeat.js';
 import { createLogger } from './log.js';
+import { allowOverdraft } from './lua.js';
 import { HEARTBEAT_MS, olderWorkers } from './presence.js';
 import { serveProbes } from './probes.js';
 
@@ -16,9 +17,6 @@ export type Start = (context: Context) => Service | Promise<Service>;
 const SHUTDOWN_MS = 20_000;
 /** While Redis is away nothing can be finished, so there is little to wait for. */
 const SHUTDOWN_IN_OUTAGE_MS = 2000;
-
-/** These add work rather than finish it, so a full Redis must refuse them. */
-const PRODUCERS = ['web', 'scheduler'];
 
 /**
  * Looks for lost data and checks the format on every beat, and the format also before any work on a new
@@ -62,7 +60,10 @@ export async function runProcess(name: string, start: Start, config: Config): Pr
   const log = await createLogger(name, config);
   const context = createContext(config, log);
   const { store, outage } = context;
-  if (!PRODUCERS.includes(name)) store.allowOverdraft();
+  // A full Redis must refuse `web`, which adds work. The scheduler may still queue its few jobs, some of which
+  // free memory, but its own scripts go on only if they say so.
+  if (name === 'scheduler') allowOverdraft(store.redis);
+  else if (name !== 'web') store.allowOverdraft();
 
   let end: (status: number) => void = () => {};
   const ended = new Promise<number>((resolve) => {

@@ -1,7 +1,10 @@
 import { once } from 'node:events';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { purchaseJobs } from '../../shared/rankings/jobs.js';
+import { fleetKeys } from '../../shared/rankings/keys.js';
 import { lead } from '../../shared/runtime/leader.js';
 import { Lease } from '../../shared/runtime/lease.js';
+import { purchase } from '../rankings/events.js';
 import { TARGETS, testFleet } from '../support/fleet.js';
 import { spawnWorker } from '../support/processes.js';
 import { spawnRedis } from '../support/servers.js';
@@ -68,16 +71,22 @@ describe.each(TARGETS)('the election on %s', (target) => {
   });
 });
 
-test('a scheduler starts, takes the lead and runs its tasks on a full Redis', async () => {
-  const server = await spawnRedis(['--maxmemory', '1']);
+test('on a full Redis a scheduler takes the lead, forgets old orders and queues the cleanup of sessions', async () => {
+  const server = await spawnRedis();
   onTestFinished(() => server.stop());
   const fleet = await testFleet('standalone', { REDIS_URL: server.url });
-  const leader = candidate(fleet);
-  await expect.poll(() => leader.runs).toBeGreaterThan(0);
-  await leader.stop();
-  const scheduler = await spawnWorker('scheduler', fleet.env);
+  fleet.work(purchaseJobs);
+  await fleet.apply(purchase('o1', { A: 1 }));
+  expect(await fleet.client.order('s', 'o1')).not.toBeNull();
+  await fleet.redis.config('SET', 'maxmemory', '1');
+
+  const scheduler = await spawnWorker('scheduler', { ...fleet.env, ORDER_RETENTION: '1s' });
   onTestFinished(() => scheduler.stop());
-  await scheduler.printed(/took the lead/);
+  await expect.poll(() => fleet.client.order('s', 'o1')).toBeNull();
+  await expect.poll(() => fleet.store.queue('session-cleanup').getWaitingCount()).toBeGreaterThan(0);
+  await expect
+    .poll(() => fleet.redis.hget(fleetKeys(fleet.store.keyspace).sweep, 'finishedAt'))
+    .not.toBeNull();
 });
 
 test('a task that hangs or fails holds up no other, and its failures are logged once', async () => {

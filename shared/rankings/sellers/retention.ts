@@ -1,6 +1,6 @@
 import { messageOf } from '../../runtime/errors.js';
 import { DAY_MS } from '../../runtime/fields.js';
-import { script } from '../../runtime/lua.js';
+import { overdraw, script } from '../../runtime/lua.js';
 import { isOutage } from '../../runtime/outage.js';
 import type { Store } from '../../runtime/store.js';
 import { BUCKETS, fleetKeys, sellerKeys } from '../keys.js';
@@ -78,8 +78,8 @@ export async function sweep(
       });
       after = sellerId;
     }
-    await store.redis.hset(key, { after });
+    await overdraw(store.redis, 'HSET', key, 'after', after ?? '');
   }
-  await store.redis.hset(key, { after: '', finishedAt: now });
+  await overdraw(store.redis, 'HSET', key, 'after', '', 'finishedAt', now);
   return swept;
 }

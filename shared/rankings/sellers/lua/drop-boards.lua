@@ -1,3 +1,4 @@
+#!lua flags=allow-oom
 -- One step of dropping a seller's old day boards and idle views.
 -- KEYS: the seller's meta
 -- ARGV: base; now in seconds; the second before which a day's last event must have arrived

@@ -1,3 +1,4 @@
+#!lua flags=allow-oom
 -- One step of forgetting a seller's old orders. Forgetting an order seals its day.
 -- KEYS: the seller's meta
 -- ARGV: base; the number of buckets; the bucket and scan cursor to start at; the second before which an
