@@ -38,12 +38,16 @@ function processTable({ processes }: Status, now: number): string {
 }
 
 /** What an operator should look into. */
-function notes({ dataLostAt, queues, processes, conflicts, unmatched, overdueRows }: Status): string[] {
+function notes(status: Status): string[] {
+  const { dataLostAt, backfill, queues, processes, conflicts, unmatched, overdueRows } = status;
   const absent = Object.keys(PROCESSES).filter((name) => !processes.some((each) => each.name === name));
   const failed = queues.reduce((sum, queue) => sum + queue.failed, 0);
   return [
     dataLostAt !== null && `${describeLoss(dataLostAt)}. ${LOSS_MEND}`,
     processes.length > 0 && absent.length > 0 && `Not running: ${absent.join(', ')}`,
+    backfill !== null &&
+      `Backfill by the scheduler (${backfill.capabilities.join(', ')}): ${backfill.sellersDone} of ${counted(backfill.sellers, 'seller')}`,
+    !!backfill?.fault && `  It left out ${backfill.fault}`,
     failed > 0 && `${counted(failed, 'failed job')}: see \`ordertally dead list\``,
     ...queues.map(
       ({ name, warnings }) =>

@@ -7,6 +7,12 @@ import { printable, table, wholeNumber } from './terminal.js';
 const BAR_WIDTH = 20;
 const NAME_WIDTH = 40;
 
+const INCOMPLETE = {
+  retention: 'Incomplete: retention has dropped some days of this period, so their sales are missing.',
+  orders: 'Incomplete: the orders of some days were forgotten before they could be counted.',
+  filling: 'Incomplete: the figures are being filled in; see `ordertally status`.',
+};
+
 function bar(share: number): string {
   const eighths = Math.max(1, Math.round(share * BAR_WIDTH * 8));
   return '█'.repeat(Math.floor(eighths / 8)) + ['', ...'▏▎▍▌▋▊▉'][eighths % 8];
@@ -55,6 +61,7 @@ export const command = new Command('top')
   .action((seller: string, { json, csv, ...query }: TopQuery & { json?: true; csv?: true }) =>
     connected(async ({ client, config }) => {
       const ranking = await client.top(seller, query);
+      if (ranking.incomplete) console.error(INCOMPLETE[ranking.incomplete]);
       if (csv) process.stdout.write(rankingCsv(ranking));
       else
         console.log(

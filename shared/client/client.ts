@@ -1,4 +1,5 @@
 import type { Event } from '../catalogue.js';
+import { BoardReader } from '../rankings/read/board-reader.js';
 import { readOrder } from '../rankings/read/order.js';
 import { readProduct } from '../rankings/read/product.js';
 import {
@@ -7,10 +8,11 @@ import {
   type ProductStanding,
   productQuery,
   type Ranking,
+  type ReadOptions,
   type TopQuery,
   topQuery,
 } from '../rankings/read/queries.js';
-import { RankingReader } from '../rankings/read/ranking.js';
+import { readTop } from '../rankings/read/ranking.js';
 import {
   listSellers,
   purgeSeller,
@@ -36,7 +38,7 @@ export class Client {
   readonly sessions: SessionCalls;
   readonly rows: RowCalls;
   readonly #link: Link;
-  readonly #reader: RankingReader;
+  readonly #reader: BoardReader;
   readonly #feed: Feed;
 
   constructor(store: Store, options: Link['options']) {
@@ -49,7 +51,7 @@ export class Client {
       read: (work) => store.read(() => checked().then(work)),
       write: (work) => store.write(() => checked().then(work)),
     };
-    this.#reader = new RankingReader(store, options.timeZone ?? 'UTC');
+    this.#reader = new BoardReader(store, options.timeZone ?? 'UTC');
     this.#feed = new Feed(store);
     this.votes = new VoteCalls(this.#link);
     this.sessions = new SessionCalls(this.#link);
@@ -65,18 +67,21 @@ export class Client {
   }
 
   /** A seller's best sellers. */
-  async top(sellerId: Id, query: TopQuery = {}): Promise<Ranking> {
+  async top(sellerId: Id, query: TopQuery = {}, options?: ReadOptions): Promise<Ranking> {
     const [seller, parsed] = [parseId('sellerId', sellerId), parseInput(topQuery, query)];
-    return this.#link.read(() => this.#reader.top(seller, parsed, Date.now()));
+    return this.#link.read(() => readTop(this.#reader, seller, parsed, Date.now(), options));
   }
 
   /** One product's rank, neighbours and days. Null if the seller has never had it. */
-  async product(sellerId: Id, productId: Id, query: ProductQuery = {}): Promise<ProductStanding | null> {
+  async product(
+    sellerId: Id,
+    productId: Id,
+    query: ProductQuery = {},
+    options?: ReadOptions,
+  ): Promise<ProductStanding | null> {
     const [seller, product] = [parseId('sellerId', sellerId), parseId('productId', productId)];
     const parsed = parseInput(productQuery, query);
-    return this.#link.read(() =>
-      readProduct(this.#link.store, this.#reader, seller, product, parsed, Date.now()),
-    );
+    return this.#link.read(() => readProduct(this.#reader, seller, product, parsed, Date.now(), options));
   }
 
   /** How an order was counted. Null if it is unknown or has been forgotten. */

@@ -11,10 +11,12 @@ export type {
   ProductStanding,
   RankedProduct,
   Ranking,
+  ReadOptions,
   TopQuery,
 } from '../rankings/read/queries.js';
 export type { Seller } from '../rankings/sellers/sellers.js';
 export {
+  BusyError,
   ConflictError,
   InvalidInputError,
   type Issue,

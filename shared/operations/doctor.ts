@@ -1,5 +1,5 @@
-import { checkRowSource } from '../rows/sources/open.js';
 import { rowKeys } from '../rows/keys.js';
+import { checkRowSource } from '../rows/sources/open.js';
 import type { Config } from '../runtime/config.js';
 import { describeLoss, LOSS_MEND, readLoss } from '../runtime/data-loss.js';
 import { messageOf } from '../runtime/errors.js';

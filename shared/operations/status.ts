@@ -1,4 +1,5 @@
 import { type Conflict, readConflicts, readUnmatched, type Unmatched } from '../rankings/orders/anomalies.js';
+import { type BackfillState, readBackfill } from '../rankings/sellers/backfill.js';
 import { rowKeys } from '../rows/keys.js';
 import { readLoss } from '../runtime/data-loss.js';
 import { messageOf } from '../runtime/errors.js';
@@ -16,6 +17,7 @@ export interface Status {
   overdueRows: number | null;
   /** When the fleet noticed that Redis had lost data, until that is acknowledged. */
   dataLostAt: number | null;
+  backfill: BackfillState | null;
 }
 
 export const OVERDUE_SECONDS = 5;
@@ -31,7 +33,7 @@ async function countOverdueRows({ redis, keyspace }: Store, now: number): Promis
 }
 
 export async function readStatus(store: Store, now: number): Promise<Status> {
-  const [dataLostAt, queues, processes, conflicts, unmatched, overdueRows] = await store.use(() =>
+  const [dataLostAt, queues, processes, conflicts, unmatched, overdueRows, backfill] = await store.use(() =>
     Promise.all([
       readLoss(store),
       readQueues(store, now),
@@ -39,6 +41,7 @@ export async function readStatus(store: Store, now: number): Promise<Status> {
       readConflicts(store),
       readUnmatched(store, now),
       countOverdueRows(store, now),
+      readBackfill(store),
     ]),
   );
   return {
@@ -53,5 +56,6 @@ export async function readStatus(store: Store, now: number): Promise<Status> {
     unmatched,
     overdueRows,
     dataLostAt,
+    backfill,
   };
 }

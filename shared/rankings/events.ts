@@ -63,6 +63,7 @@ const refund = z.object({
   sellerId: id,
   orderId: id,
   refundId: id,
+  revision,
   occurredAt,
   lines: linesOf(line),
 });

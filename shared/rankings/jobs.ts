@@ -3,6 +3,7 @@ import type { Context } from '../runtime/context.js';
 import { defineJobs, type PeriodicTask } from '../runtime/job.js';
 import { delistQueue, purchaseQueue } from './events.js';
 import { noteConflicts } from './orders/anomalies.js';
+import { backfill, FILLERS } from './sellers/backfill.js';
 import { sweep } from './sellers/retention.js';
 import { writeListings } from './write/listings.js';
 import { OrderWriter } from './write/writer.js';
@@ -32,7 +33,7 @@ export const purchaseJobs = defineJobs({
 export const delistJobs = defineJobs({
   queue: delistQueue,
   batchSize: 1000,
-  open: ({ store }) => ({ handle: (events) => writeListings(store, events) }),
+  open: ({ store }) => ({ handle: (events, now) => writeListings(store, events, now) }),
 });
 
 export function rankingTasks({ store, config, log }: Context): PeriodicTask[] {
@@ -47,5 +48,6 @@ export function rankingTasks({ store, config, log }: Context): PeriodicTask[] {
         for (const fault of faults) log.error(fault, 'retention skipped a seller');
       },
     },
+    { name: 'backfill', everyMs: 60_000, run: (_now, signal) => backfill(store, FILLERS, signal) },
   ];
 }

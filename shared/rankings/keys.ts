@@ -1,4 +1,6 @@
+import { DAY_MS } from '../runtime/fields.js';
 import { encodeId, type Keyspace } from '../runtime/keyspace.js';
+import { isoDate } from '../runtime/time-zone.js';
 
 /** Small hashes are stored packed, at about half the memory per order. Part of the stored format. */
 export const BUCKETS = 64;
@@ -18,9 +20,32 @@ export function sellerKeys(keyspace: Keyspace, sellerId: string): SellerKeys {
   return { board, base, meta: `${base}:meta` };
 }
 
+const dayKeys = new Map<number, string>();
+
+/** A day as it stands in key names, such as 20261225. */
+export function dayKey(day: number): string {
+  let key = dayKeys.get(day);
+  if (key === undefined) {
+    key = isoDate(day).replaceAll('-', '');
+    if (dayKeys.size >= 10_000) dayKeys.clear();
+    dayKeys.set(day, key);
+  }
+  return key;
+}
+
+export function readDayKey(key: string): number {
+  return Date.parse(key.replace(/(\d{4})(\d\d)(\d\d)/, '$1-$2-$3')) / DAY_MS;
+}
+
 /** An order's field in its bucket. Credits get a mark that no escaped order id can start with. */
 export function recordField(kind: 'order' | 'credit', id: string): string {
   return kind === 'credit' ? `%c${id}` : id.startsWith('%') ? `%${id}` : id;
+}
+
+export function recordId(field: string): { kind: 'order' | 'credit'; id: string } {
+  return field.startsWith('%c')
+    ? { kind: 'credit', id: field.slice(2) }
+    : { kind: 'order', id: field.replace(/^%/, '') };
 }
 
 /** FNV-1a of the field. Part of the stored format. */
@@ -33,15 +58,19 @@ export function bucketOf(field: string): number {
 /** Keys about all sellers. */
 export function fleetKeys(
   keyspace: Keyspace,
-): Record<'sellers' | 'sweep' | 'conflicts' | 'unmatched', string> {
+): Record<'sellers' | 'sweep' | 'backfill' | 'conflicts' | 'unmatched' | 'unmatchedSellers', string> {
   return {
     /** zset, all scores 0: every seller, in order of id. */
     sellers: keyspace.internal('sellers'),
     /** hash: where the retention sweep stands. */
     sweep: keyspace.internal('sweep'),
+    /** hash: where the backfill stands. */
+    backfill: keyspace.internal('backfill'),
     /** zset: the latest conflicts, by when they were seen. */
     conflicts: keyspace.internal('conflicts'),
-    /** zset: sellers that may have a refund or cancel with no purchase, by when the last one came. */
-    unmatched: keyspace.internal('unmatched'),
+    /** zset: orders with a refund or cancel and no purchase, by the second in which the first came. */
+    unmatched: keyspace.internal('unmatched:orders'),
+    /** zset: the sellers of such orders, as 0.1 listed them. The backfill empties it. */
+    unmatchedSellers: keyspace.internal('unmatched'),
   };
 }

@@ -27,7 +27,7 @@ export function history(random, size) {
     const refundId = pick(['r', 'r|;', 1]);
     const choices = [
       [8, () => ({ type: 'purchase', orderId, revision, occurredAt: time(), lines: lines() })],
-      [6, () => ({ type: 'refund', orderId, refundId, occurredAt: maybe(time()), lines: lines() })],
+      [6, () => ({ type: 'refund', orderId, refundId, revision, occurredAt: maybe(time()), lines: lines() })],
       [1, () => ({ type: 'cancel', orderId, revision })],
       [1, () => ({ type: 'credit', creditId: int(1, 5), revision, occurredAt: time(), lines: lines() })],
       [

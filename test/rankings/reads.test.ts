@@ -34,6 +34,7 @@ test('a ranking has its heading, names and both figures', async () => {
       timeZone: 'UTC',
       by: 'units',
       total: 1,
+      complete: true,
     },
     items: [{ rank: 1, productId: '7', name: 'Tea \ufffd', units: 2, revenue: 598 }],
   });
@@ -123,7 +124,7 @@ test('a seller keeps at most 8 derived boards', async () => {
   for (let day = 2; day < 30; day++) {
     expect(await units({ period: `2024-07-01..2024-07-${`${day}`.padStart(2, '0')}` })).toEqual({ A: 1 });
   }
-  expect((await keys()).filter((key) => /:view:.*:units$/.test(key))).toHaveLength(8);
+  expect((await keys()).filter((key) => /:derived:.*:units$/.test(key))).toHaveLength(8);
 });
 
 test('CSV keeps formulas as text and figures as numbers', () => {

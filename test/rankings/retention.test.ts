@@ -68,10 +68,28 @@ describe.each(TARGETS)('on %s', (target) => {
     expect(await sweepOn(399)).toEqual({ orders: 1001, days: 0, faults: [] });
     expect(await units({ period: '2024' })).toEqual({ A: 1000 });
     expect((await sweepOn(401)).days).toBe(1);
-    expect((await keys()).filter((key) => /20240701|orders|view|unmatched/.test(key))).toEqual([]);
+    expect((await keys()).filter((key) => /20240701|orders|view|derived|unmatched/.test(key))).toEqual([]);
     expect([await units({ period: '2024' }), await units()]).toEqual([{}, { A: 1000 }]);
     expect((await readUnmatched(store, Date.now() + 401 * DAY)).count).toBe(0);
   });
+});
+
+test('a period with a dropped day says so, also once an edit has moved an order to that day', async () => {
+  const { writeOn, sweepOn, client } = await shopInTime('standalone');
+  const august = { occurredAt: '2024-08-01T12:00:00Z' };
+  await writeOn(-500, purchase('old', { A: 1 }));
+  await writeOn(-100, purchase('sealed', { A: 2 }, august));
+  await writeOn(0, purchase('kept', { A: 4 }, august));
+  await sweepOn(0);
+  const cut = { complete: false, incomplete: 'retention' };
+  expect(await client.top('s', { period: '2024' })).toMatchObject({ ...cut, items: [{ units: 6 }] });
+  expect(await client.top('s', { period: '2024-07-01' })).toMatchObject(cut);
+  expect(await client.top('s', { period: '2024-08', compare: true })).toMatchObject(cut);
+  expect(await client.product('s', 'A', { period: '2024' })).toMatchObject(cut);
+  for (const period of ['all', '2024-08', '2024-06'])
+    expect((await client.top('s', { period })).complete).toBe(true);
+  await writeOn(0, purchase('kept', { A: 4 }, { revision: 1 }));
+  expect(await client.top('s', { period: '2024-07-01' })).toMatchObject({ ...cut, total: 1 });
 });
 
 test('a board stays as long as one of its orders', async () => {

@@ -18,18 +18,31 @@ test('a long order reaches every derived board in use, in both figures', async (
   }
 });
 
-test('a batch of short orders leaves no derived board for its next reader to work out', async () => {
-  const { apply, client, keys } = await shop();
+test('a derived board takes a batch of short orders without adding anything up again', async () => {
+  const { apply, client, redis, prefix, units } = await shop();
   const orders = (round) =>
-    Array.from({ length: 500 }, (_, n) => purchase(`${round}-${n}`, { [`p${n}`]: [1, 5] }));
+    Array.from({ length: 1500 }, (_, n) => purchase(`${round}-${n}`, { [`p${n + round}`]: [1, 5] }));
   const events = orders(0);
   await apply(events);
   for (const round of [1, 2]) {
     expect((await compareRankings(client, recount(events), PERIODS)).differences).toEqual([]);
     events.push(...orders(round));
     await apply(orders(round));
-    expect((await keys()).filter((key) => key.endsWith(':pending'))).toEqual([]);
   }
+  // Adding up would find nothing.
+  await redis.del(`${prefix}seller:rank:s:20240701`);
+  expect(await units({ period: '2024', limit: 1 })).toEqual({ p999: 3 });
+});
+
+test('a derived board that the log has left behind is built again', async () => {
+  const { apply, units, redis, prefix } = await shop();
+  await apply(purchase('first', { A: 1 }));
+  await units({ period: '2024' });
+  const lines = Object.fromEntries(Array.from({ length: 2000 }, (_, n) => [`p${n}`, 1]));
+  await apply(purchase('lost', { A: 100 }));
+  await apply(Array.from({ length: 11 }, (_, n) => purchase(`o${n}`, lines)));
+  expect(await redis.llen(`${prefix}seller:rank:s:log`)).toBe(20_000);
+  expect(await units({ period: '2024', limit: 2 })).toEqual({ A: 101, p999: 11 });
 });
 
 test('an order that fails after it has reached a derived board is taken back from it', async () => {
@@ -65,7 +78,7 @@ test('a later read that fails forgets no new product', async () => {
   await fleet.apply(purchase('o1', { A: 1 }));
   await fleet.units({ period: '2024' });
   await fleet.apply(purchase('o2', { B: 2 }));
-  await failRead(fleet, ':20240701', '2024');
+  await failRead(fleet, ':20240701:revenue', '2024');
   expect(await fleet.units({ period: '2024' })).toEqual({ A: 1, B: 2 });
 });
 

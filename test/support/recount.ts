@@ -67,7 +67,7 @@ function salesOf(events, zone) {
     (event) => String(event.refundId),
   );
   const refunded = [...refunds.values()].flatMap((repeats) =>
-    summed(greatest(repeats, (event) => [...totals(event), ...lastResort(event)])),
+    summed(greatest(repeats, (event) => [event.revision ?? 0, ...totals(event), ...lastResort(event)])),
   );
   const day = dayOf(Date.parse(order.occurredAt), zone);
   const sign = order.type === 'credit' ? -1 : 1;

@@ -9,7 +9,7 @@ import {
 } from '../../shared/rankings/read/queries.js';
 import { id, integer } from '../../shared/runtime/fields.js';
 import { queryFlag, queryNumber, sellerParams } from './input.js';
-import { HttpError, type Routes } from './routes.js';
+import { HttpError, onBehalf, type Routes } from './routes.js';
 
 const tags = ['rankings'];
 
@@ -33,7 +33,7 @@ export const rankingRoutes: Routes = async (app, { client }) => {
         response: { 200: ranking },
       },
     },
-    ({ params, query }) => client.top(params.id, query),
+    ({ params, query }, reply) => client.top(params.id, query, onBehalf(reply)),
   );
 
   app.get(
@@ -50,7 +50,8 @@ export const rankingRoutes: Routes = async (app, { client }) => {
       },
     },
     async ({ params, query }, reply) => {
-      const top = await client.top(params.id, query);
+      const top = await client.top(params.id, query, onBehalf(reply));
+      if (top.incomplete) reply.header('ordertally-incomplete', top.incomplete);
       return reply.type('text/csv; charset=utf-8').send(rankingCsv(top, query.decimals));
     },
   );
@@ -66,8 +67,8 @@ export const rankingRoutes: Routes = async (app, { client }) => {
         response: { 200: productStanding },
       },
     },
-    async ({ params, query }) =>
-      (await client.product(params.id, params.productId, query)) ??
+    async ({ params, query }, reply) =>
+      (await client.product(params.id, params.productId, query, onBehalf(reply))) ??
       notFound('The seller has no such product'),
   );
 

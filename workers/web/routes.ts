@@ -1,5 +1,7 @@
+import type { FastifyReply } from 'fastify';
 import type { FastifyPluginAsyncZod } from 'fastify-type-provider-zod';
 import type { Client } from '../../shared/client/client.js';
+import type { ReadOptions } from '../../shared/rankings/read/queries.js';
 import type { Context } from '../../shared/runtime/context.js';
 
 export interface WebContext extends Context {
@@ -19,4 +21,15 @@ export class HttpError extends Error {
   ) {
     super(message);
   }
+}
+
+/** A ranking read for a caller: limited, and given up when the caller hangs up. */
+export function onBehalf({ raw }: FastifyReply): ReadOptions {
+  const caller = new AbortController();
+  const hangUp = (): void => {
+    if (!raw.writableEnded) caller.abort(new HttpError(499, 'The caller hung up'));
+  };
+  if (raw.destroyed) hangUp();
+  else raw.once('close', hangUp);
+  return { signal: caller.signal, limited: true };
 }

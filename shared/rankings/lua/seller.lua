@@ -3,25 +3,44 @@
 --   :hidden, :hidden:revenue   zset  the same two boards for delisted products
 --   :<day>, :<day>:revenue     zset  one day's boards, such as :20261225
 --   :days                      zset  day -> second of the last arrival for it
+--   :dropped                   set   days whose boards retention has dropped
 --   :orders:<bucket>           hash  order -> "<second of its last arrival, base 36> <record>"
 --   :sealed                    set   days that have lost an order to retention, as they stand in records
 --   :unmatched                 zset  order with no purchase -> second of its first arrival
 --   :listing                   hash  product -> 2 x time of the latest delist or relist, plus 1 if delisted
 --   :names                     hash  product -> name
---   :view:<id>...                    see views.lua
---   :meta                      hash  open, zone (fixed), wanted (zone), delisted (count), sealed (flag), views
+--   :log                       list  see log.lua
+--   :derived, :derived:<id>... see views.lua
+--   :view:<id>...              see older-views.lua
+--   :meta                      hash  open, zone (fixed), wanted (zone), delisted (count), sealed (flag);
+--                                    logged, viewedAt, views: see the three files above
 
-local function dayBoard(base, day, by)
-  return base .. ':' .. day .. (by == 'revenue' and ':revenue' or '')
+-- What a product is ranked by. Each figure has a board for all time and one per day.
+local FIGURES = { 'units', 'revenue' }
+-- The all-time board of this figure keeps zeros.
+local CENSUS = 'revenue'
+-- A total and one more step stay below 2^53, so that even a sum that is refused can be undone exactly.
+local MAX_TOTAL, MAX_STEP = 7e15, 2e15
+
+local function dayBoard(base, day, figure)
+  return base .. ':' .. day .. (figure == 'units' and '' or ':' .. figure)
 end
 
-local function allTimeBoard(board, base, by, hidden)
-  if hidden then
-    return base .. (by == 'revenue' and ':hidden:revenue' or ':hidden')
-  end
-  return by == 'revenue' and base .. ':revenue' or board
+local function allTimeBoard(board, base, figure, hidden)
+  if figure == 'units' then return hidden and base .. ':hidden' or board end
+  return base .. (hidden and ':hidden:' or ':') .. figure
 end
 
 local function isDelisted(listing)
   return listing and tonumber(listing) % 2 == 1
+end
+
+-- Lua would write a large number with 14 digits.
+local function whole(number)
+  return string.format('%d', number)
+end
+
+-- The message of what `pcall` caught.
+local function reasonOf(caught)
+  return type(caught) == 'table' and caught.err or tostring(caught)
 end

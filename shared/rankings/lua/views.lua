@@ -1,38 +1,54 @@
--- A view is a board derived for reading: one figure summed over a range of days. It is kept while in use.
---   :view:<id>         zset  product -> sum; exact for every product in it that is not pending
---   :view:<id>:other   zset  product -> the other figure, for products that readers have asked about
---   :view:<id>:pending set   products whose sum a reader must work out before it answers
--- `views` in :meta is JSON: id -> { from, to, by, withDelisted, usedAt, scans }. From 0 means all time.
+-- A view is a board derived for reading, such as one figure summed over a range of days. Readers build it and bring
+-- it up to date from the log, so it costs a write nothing.
+--   :derived               hash  id -> JSON { what it sums, position in the log, usedAt, scans and cursor if unfinished }
+--   :derived:<id>          zset  row -> figure
+--   :derived:<id>:other    zset  row -> the other figure
+--   :derived:<id>:pending  set   products that a reader must work out before it answers
+-- `viewedAt` in :meta is the second in which any view was last read, and is absent if there are none.
+--@include log
+--@include older-views
 
 local VIEW_IDLE_SECONDS = 600
 
 local function viewKeys(base, id)
-  local key = base .. ':view:' .. id
+  local key = base .. ':derived:' .. id
   return key, key .. ':other', key .. ':pending'
 end
 
-local function dropView(base, views, id)
+local function dropView(base, id)
   redis.call('UNLINK', viewKeys(base, id))
-  views[id] = nil
+  redis.call('HDEL', base .. ':derived', id)
 end
 
-local function saveViews(base, views)
-  if next(views) then
-    redis.call('HSET', base .. ':meta', 'views', cjson.encode(views))
-  else
-    redis.call('HDEL', base .. ':meta', 'views')
-  end
+local function dropViews(base)
+  for _, id in ipairs(redis.call('HKEYS', base .. ':derived')) do dropView(base, id) end
+  dropOlderViews(base, redis.call('HGET', base .. ':meta', 'views'), function(id) return id == LISTENER end)
+  redis.call('HDEL', base .. ':meta', 'viewedAt')
+  redis.call('UNLINK', base .. ':log')
 end
 
--- Drops the views last read before the given second, and returns the others.
-local function viewsUsedSince(base, json, since)
-  local views, dropped = json and cjson.decode(json) or {}, false
-  for id, view in pairs(views) do
-    if view.usedAt < since then
-      dropView(base, views, id)
-      dropped = true
-    end
+-- Whether a change must be logged. Views that nobody reads are dropped here.
+local function isFollowed(base, viewedAt, now)
+  if viewedAt and tonumber(viewedAt) < now - VIEW_IDLE_SECONDS then
+    dropViews(base)
+    return false
   end
-  if dropped then saveViews(base, views) end
-  return views
+  return viewedAt
+end
+
+-- For a script that changes products otherwise than by a sale.
+local function productsChanged(base, products, now)
+  local viewedAt, olderViews = unpack(redis.call('HMGET', base .. ':meta', 'viewedAt', 'views'))
+  if olderViews then tellOlderViews(base, olderViews, now - VIEW_IDLE_SECONDS, function() return products end) end
+  if not isFollowed(base, viewedAt, now) then return end
+  local entries = {}
+  for i, product in ipairs(products) do entries[i] = lookAgain(product) end
+  appendLog(base, entries)
+end
+
+-- For a script that changes boards wholesale.
+local function allChanged(base)
+  dropViews(base)
+  dropOlderViews(base, redis.call('HGET', base .. ':meta', 'views'), function() return true end)
+  breakLog(base)
 end

@@ -1,6 +1,8 @@
 import { DAY_MS } from '../../runtime/fields.js';
+import { overdraw } from '../../runtime/lua.js';
+import { scanPairs } from '../../runtime/scan.js';
 import type { Store } from '../../runtime/store.js';
-import { fleetKeys, sellerKeys } from '../keys.js';
+import { fleetKeys, recordId, sellerKeys } from '../keys.js';
 
 /** One revision of an order or credit that came with two sets of lines. */
 export interface Conflict {
@@ -29,12 +31,40 @@ export async function readConflicts(store: Store): Promise<Conflict[]> {
   return stored.map((text) => JSON.parse(text));
 }
 
-export async function noteUnmatched(store: Store, sellerIds: string[], now: number): Promise<void> {
-  if (sellerIds.length === 0) return;
-  await store.redis.zadd(
-    fleetKeys(store.keyspace).unmatched,
-    ...sellerIds.flatMap((sellerId) => [now, sellerId]),
-  );
+/** An order by its field in the seller's buckets. */
+interface OrderPlace {
+  sellerId: string;
+  field: string;
+}
+
+const memberOf = ({ sellerId, field }: OrderPlace): string => JSON.stringify([sellerId, field]);
+const ownKey = (store: Store, sellerId: string): string =>
+  `${sellerKeys(store.keyspace, sellerId).base}:unmatched`;
+
+function placeOf(member: string): OrderPlace {
+  const [sellerId, field] = JSON.parse(member);
+  return { sellerId, field };
+}
+
+/** Call it before the write and `noteMatched` after it: a job that dies in between runs again, and mends the list. */
+export async function noteUnmatched(store: Store, orders: OrderPlace[], now: number): Promise<void> {
+  if (orders.length === 0) return;
+  const members = orders.flatMap((order) => [Math.ceil(now / 1000), memberOf(order)]);
+  await store.redis.zadd(fleetKeys(store.keyspace).unmatched, 'NX', ...members);
+}
+
+export async function noteMatched(store: Store, orders: OrderPlace[]): Promise<void> {
+  if (orders.length > 0) await store.redis.zrem(fleetKeys(store.keyspace).unmatched, orders.map(memberOf));
+}
+
+/** Lists a seller's unmatched orders from its own keys, for those that were stored without being listed. */
+export async function listUnmatched(store: Store, sellerId: string): Promise<void> {
+  const { unmatched, unmatchedSellers } = fleetKeys(store.keyspace);
+  for await (const pairs of scanPairs(store, 'ZSCAN', ownKey(store, sellerId))) {
+    const members = pairs.flatMap(([field, second]) => [second, memberOf({ sellerId, field })]);
+    await overdraw(store.redis, 'ZADD', unmatched, ...members);
+  }
+  await store.redis.zrem(unmatchedSellers, sellerId);
 }
 
 export interface Unmatched {
@@ -43,47 +73,45 @@ export interface Unmatched {
 }
 
 /** Orders that have had a refund or cancel for over a day, and no purchase. */
-export async function readUnmatched(store: Store, now: number): Promise<Unmatched> {
-  const { redis, keyspace } = store;
-  const cutoff = (now - DAY_MS) / 1000;
-  const keyOf = (sellerId: string): string => `${sellerKeys(keyspace, sellerId).base}:unmatched`;
-  const counts = new Map<string, number>();
-  let cursor = '0';
-  do {
-    const [next, entries] = await redis.zscan(fleetKeys(keyspace).unmatched, cursor, 'COUNT', 200);
-    const sellerIds = entries.filter((_, index) => index % 2 === 0);
-    await Promise.all(
-      sellerIds.map(async (id) => counts.set(id, await redis.zcount(keyOf(id), '-inf', cutoff))),
-    );
-    cursor = next;
-  } while (cursor !== '0');
-
-  const result: Unmatched = { count: 0, examples: [] };
-  for (const [sellerId, count] of counts) {
-    result.count += count;
-    const wanted = Math.min(count, EXAMPLES - result.examples.length);
-    const fields =
-      wanted > 0 ? await redis.zrangebyscore(keyOf(sellerId), '-inf', cutoff, 'LIMIT', 0, wanted) : [];
-    result.examples.push(...fields.map((field) => ({ sellerId, orderId: field.replace(/^%%/, '%') })));
-  }
-  return result;
+export async function readUnmatched({ redis, keyspace }: Store, now: number): Promise<Unmatched> {
+  const [key, cutoff] = [fleetKeys(keyspace).unmatched, (now - DAY_MS) / 1000];
+  const [count, members] = await Promise.all([
+    redis.zcount(key, '-inf', cutoff),
+    redis.zrangebyscore(key, '-inf', cutoff, 'LIMIT', 0, EXAMPLES),
+  ]);
+  const examples = members
+    .map(placeOf)
+    .map(({ sellerId, field }) => ({ sellerId, orderId: recordId(field).id }));
+  return { count, examples };
 }
 
-/** Stops looking at a seller whose refunds and cancels have all been matched or forgotten. */
-export async function dropIfMatched(store: Store, sellerId: string, now: number): Promise<void> {
-  const { redis, keyspace } = store;
-  const { unmatched } = fleetKeys(keyspace);
-  // A seller is noted just before the write, so a fresh note may have nothing behind it yet.
-  const notedAt = await redis.zscore(unmatched, sellerId);
-  if (notedAt === null || now - Number(notedAt) < DAY_MS) return;
-  await redis.zrem(unmatched, sellerId);
-  if (await redis.exists(`${sellerKeys(keyspace, sellerId).base}:unmatched`))
-    await noteUnmatched(store, [sellerId], now);
+/** Takes off the list the orders that their sellers no longer hold as unmatched, such as forgotten ones. */
+export async function pruneUnmatched(store: Store, now: number): Promise<void> {
+  for await (const pairs of scanPairs(store, 'ZSCAN', fleetKeys(store.keyspace).unmatched)) {
+    // A fresh note may have nothing behind it yet.
+    const orders = pairs
+      .filter(([, second]) => Number(second) < now / 1000 - 60)
+      .map(([member]) => placeOf(member));
+    const held = await Promise.all(
+      orders.map(({ sellerId, field }) => store.redis.zscore(ownKey(store, sellerId), field)),
+    );
+    await noteMatched(
+      store,
+      orders.filter((_, index) => held[index] === null),
+    );
+  }
 }
 
 export async function forgetAnomalies(store: Store, sellerId: string): Promise<void> {
-  const { conflicts, unmatched } = fleetKeys(store.keyspace);
+  const { conflicts, unmatched, unmatchedSellers } = fleetKeys(store.keyspace);
   const own = (await readConflicts(store)).filter((conflict) => conflict.sellerId === sellerId);
   if (own.length > 0) await store.redis.zrem(conflicts, ...own.map((conflict) => JSON.stringify(conflict)));
-  await store.redis.zrem(unmatched, sellerId);
+  await store.redis.zrem(unmatchedSellers, sellerId);
+  for await (const pairs of scanPairs(store, 'ZSCAN', unmatched)) {
+    const orders = pairs.map(([member]) => placeOf(member));
+    await noteMatched(
+      store,
+      orders.filter((order) => order.sellerId === sellerId),
+    );
+  }
 }

@@ -1,3 +1,6 @@
+import { dayIn } from '../../runtime/time-zone.js';
+import type { OrderEvent } from '../events.js';
+
 /** One product's part of a purchase, credit or refund. */
 export interface Line {
   productId: string;
@@ -18,6 +21,7 @@ export interface Purchase {
 
 export interface Refund {
   refundId: string;
+  revision: number;
   lines: Line[];
 }
 
@@ -34,10 +38,138 @@ export interface Order {
 
 export const UNKNOWN_ORDER: Order = { purchase: undefined, otherDays: [], refunds: [], cancelled: undefined };
 
-export interface Figures {
+/** What a product is ranked by. `lua/seller.lua` has the same list. */
+export const FIGURES = ['units', 'revenue'] as const;
+export type Figure = (typeof FIGURES)[number];
+
+export interface Figures extends Record<Figure, number> {
   productId: string;
-  units: number;
-  revenue: number;
+}
+
+const MAX_REFUNDS = 200;
+const MAX_OTHER_DAYS = 32;
+
+export interface Merged {
+  /** The same object as before if the event changed nothing. */
+  order: Order;
+  /** Set if the event has the stored revision but other lines. */
+  conflict?: boolean;
+  /** Set if the event says something else than what is stored, and lost to it: why. */
+  lost?: string;
+  refusal?: string;
+}
+
+/** Adds one event to an order. Each choice is the maximum under a total order, so the sequence cannot matter. */
+export function merge(order: Order, event: OrderEvent, zone: string): Merged {
+  switch (event.type) {
+    case 'purchase':
+    case 'credit':
+      return mergePurchase(order, {
+        revision: event.revision ?? 0,
+        occurredAt: event.occurredAt,
+        day: dayIn(zone, event.occurredAt),
+        lines: normalise(event.lines, false),
+      });
+    case 'refund':
+      return mergeRefund(order, {
+        refundId: event.refundId,
+        revision: event.revision ?? 0,
+        lines: normalise(event.lines, true),
+      });
+    case 'cancel': {
+      const cancelled = event.revision ?? Number.POSITIVE_INFINITY;
+      return {
+        order: order.cancelled === undefined || cancelled > order.cancelled ? { ...order, cancelled } : order,
+      };
+    }
+  }
+}
+
+function mergePurchase(order: Order, purchase: Purchase): Merged {
+  const stored = order.purchase;
+  if (!stored) return { order: { ...order, purchase } };
+
+  const byRevision = purchase.revision - stored.revision;
+  const byLines = byRevision === 0 ? compareLines(purchase.lines, stored.lines) : 0;
+  const lead =
+    byRevision ||
+    compareTotals(purchase.lines, stored.lines) ||
+    stored.occurredAt - purchase.occurredAt ||
+    byLines;
+  const winner = lead > 0 ? purchase : stored;
+  const otherDays = [...new Set([...order.otherDays, stored.day, purchase.day])]
+    .filter((day) => day !== winner.day)
+    .sort((a, b) => a - b)
+    .slice(0, MAX_OTHER_DAYS);
+  const unchanged = winner === stored && `${otherDays}` === `${order.otherDays}`;
+  const merged = {
+    order: unchanged ? order : { ...order, purchase: winner, otherDays },
+    conflict: byLines !== 0,
+  };
+  const differs =
+    lead < 0 && (purchase.day !== stored.day || compareLines(purchase.lines, stored.lines) !== 0);
+  return differs ? { ...merged, lost: whyLost(purchase.revision, stored.revision) } : merged;
+}
+
+function mergeRefund(order: Order, refund: Refund): Merged {
+  const stored = order.refunds.find(({ refundId }) => refundId === refund.refundId);
+  if (!stored && order.refunds.length >= MAX_REFUNDS) {
+    return { order, refusal: `the order already has ${MAX_REFUNDS} refunds` };
+  }
+  if (stored) {
+    const byLines = compareLines(refund.lines, stored.lines);
+    const lead = refund.revision - stored.revision || compareTotals(refund.lines, stored.lines) || byLines;
+    if (lead <= 0)
+      return byLines === 0 ? { order } : { order, lost: whyLost(refund.revision, stored.revision) };
+  }
+  const refunds = [...order.refunds.filter((other) => other !== stored), refund];
+  return { order: { ...order, refunds: refunds.sort((a, b) => compareText(a.refundId, b.refundId)) } };
+}
+
+function whyLost(revision: number, stored: number): string {
+  return revision < stored
+    ? `revision ${revision} lost to the stored revision ${stored}`
+    : `it lost to what is stored under the same revision; to correct that, send a revision above ${stored}`;
+}
+
+function normalise(
+  stated: { productId: string; quantity: number; amount?: number | null }[],
+  isRefund: boolean,
+): Line[] {
+  const lines = stated.map(({ productId, quantity, amount }) => ({
+    productId,
+    quantity,
+    amount: amount ?? 0,
+    unpriced: isRefund && typeof amount !== 'number' ? quantity : 0,
+  }));
+  if (lines.length === 1) return lines;
+  return [...sumByProduct(lines).values()].sort((a, b) => compareText(a.productId, b.productId));
+}
+
+/** Above 0 if `a` has more units, or as many and more money. */
+function compareTotals(a: Line[], b: Line[]): number {
+  const total = (lines: Line[], figure: 'quantity' | 'amount'): number =>
+    lines.reduce((sum, line) => sum + line[figure], 0);
+  return total(a, 'quantity') - total(b, 'quantity') || total(a, 'amount') - total(b, 'amount');
+}
+
+/** The last resort: at the first line that differs, the greater product, quantity, amount or unpriced units. */
+function compareLines(a: Line[], b: Line[]): number {
+  for (const [index, line] of a.entries()) {
+    const other = b[index];
+    if (!other) break;
+    const lead =
+      compareText(line.productId, other.productId) ||
+      line.quantity - other.quantity ||
+      line.amount - other.amount ||
+      line.unpriced - other.unpriced;
+    if (lead !== 0) return lead;
+  }
+  return a.length - b.length;
+}
+
+function compareText(a: string, b: string): number {
+  return a < b ? -1 : a > b ? 1 : 0;
 }
 
 export function isVoid({ purchase, cancelled }: Order): boolean {
@@ -68,7 +200,7 @@ export function netFigures(order: Order): Figures[] {
   });
 }
 
-export function sumByProduct(lines: Line[]): Map<string, Line> {
+function sumByProduct(lines: Line[]): Map<string, Line> {
   const sums = new Map<string, Line>();
   for (const line of lines) {
     const sum = sums.get(line.productId);

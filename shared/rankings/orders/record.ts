@@ -7,7 +7,9 @@
  *                { ";" line }
  *     cancel   = empty, "!" if final, or "r" revision
  *     refund   = refund id { ";" line }
- *     line     = product id "," quantity "," amount [ "," unpriced units ]
+ *     line     = product id "," quantity "," amount [ "," unpriced units [ "," revision ] ]
+ *
+ * Only a refund's first line has a revision, which is the refund's; 0.1 reads past it.
  *
  * The write script puts the second of the last event's arrival and a space before it. Equal orders have
  * equal records, which is how the script knows a repeat.
@@ -25,11 +27,13 @@ const readNumber = (text: string | undefined): number => (text ? Number.parseInt
 export const dayToken = (day: number): string => day.toString(36);
 export const readDayToken = (token: string): number => Number.parseInt(token, 36);
 
-function writeLines(lines: Line[]): string {
+function writeLines(lines: Line[], revision = 0): string {
   let text = '';
   for (const { productId, quantity, amount, unpriced } of lines) {
+    const revised = revision !== 0 && text === '';
     text += `;${writeId(productId)},${writeNumber(quantity)},${writeNumber(amount)}`;
-    if (unpriced > 0) text += `,${writeNumber(unpriced)}`;
+    if (unpriced > 0 || revised) text += `,${writeNumber(unpriced)}`;
+    if (revised) text += `,${writeNumber(revision)}`;
   }
   return text;
 }
@@ -45,7 +49,8 @@ export function writeRecord({ purchase, otherDays, cancelled, refunds }: Order):
   let text = purchase ? writePurchase(purchase, otherDays) : '';
   if (cancelled === undefined && refunds.length === 0) return text;
   text += cancelled === undefined ? '|' : Number.isFinite(cancelled) ? `|r${writeNumber(cancelled)}` : '|!';
-  for (const { refundId, lines } of refunds) text += `|${writeId(refundId)}${writeLines(lines)}`;
+  for (const { refundId, revision, lines } of refunds)
+    text += `|${writeId(refundId)}${writeLines(lines, revision)}`;
   return text;
 }
 
@@ -75,7 +80,8 @@ export function readRecord(text: string): Order {
     ...readPurchase(purchase),
     refunds: refunds.map((refund) => {
       const [refundId = '', ...lines] = refund.split(';');
-      return { refundId: decodeURIComponent(refundId), lines: lines.map(readLine) };
+      const revision = readNumber(lines[0]?.split(',')[4]);
+      return { refundId: decodeURIComponent(refundId), revision, lines: lines.map(readLine) };
     }),
     cancelled: !cancel ? undefined : cancel === '!' ? Number.POSITIVE_INFINITY : readNumber(cancel.slice(1)),
   };

@@ -45,6 +45,6 @@ export async function readOrder(
       units: counted[index]?.units ?? 0,
       revenue: counted[index]?.revenue ?? 0,
     })),
-    refunds,
+    refunds: refunds.map(({ revision, ...refund }) => (revision === 0 ? refund : { ...refund, revision })),
   };
 }

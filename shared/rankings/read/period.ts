@@ -10,6 +10,10 @@ export interface DayRange {
   to: number;
 }
 
+export function daysOf({ from, to }: DayRange): number[] {
+  return Array.from({ length: to - from + 1 }, (_, index) => from + index);
+}
+
 const FORMS =
   'all, today, yesterday, week, month, 7d, 30d, a day (2026-12-25), a week (2026-W52), a month (2026-12), ' +
   'a year (2026) or a range (2026-12-01..2026-12-24)';

@@ -1,13 +1,12 @@
 import type { z } from 'zod';
-import { DAY_MS } from '../../runtime/fields.js';
 import { script } from '../../runtime/lua.js';
 import type { Store } from '../../runtime/store.js';
 import { isoDate } from '../../runtime/time-zone.js';
-import { dayStamp, stampDate } from '../days.js';
-import { sellerKeys } from '../keys.js';
-import { type DayRange, MAX_DAYS } from './period.js';
-import type { ProductStanding, productQuery } from './queries.js';
-import type { RankingReader } from './ranking.js';
+import { dayKey, readDayKey, sellerKeys } from '../keys.js';
+import type { BoardReader } from './board-reader.js';
+import { type DayRange, daysOf, MAX_DAYS } from './period.js';
+import type { ProductStanding, productQuery, ReadOptions } from './queries.js';
+import { readRows } from './ranking.js';
 
 const readDays = script<(string | number | null)[]>(import.meta.url, 'read-product');
 
@@ -15,32 +14,32 @@ const NEIGHBOURS = 2;
 
 /** For all time, the series covers the seller's kept days, at most the latest 366. */
 async function keptDays(store: Store, base: string): Promise<DayRange> {
-  const days = (await store.redis.zrange(`${base}:days`, 0, '-1')).map(
-    (day) => Date.parse(stampDate(day)) / DAY_MS,
-  );
+  const days = (await store.redis.zrange(`${base}:days`, 0, '-1')).map(readDayKey);
   const to = Math.max(...days);
   return days.length > 0 ? { from: Math.max(Math.min(...days), to - MAX_DAYS + 1), to } : { from: 0, to: -1 };
 }
 
 /** One product's place in a ranking, with its days. Null if the seller has never had it. */
 export async function readProduct(
-  store: Store,
-  reader: RankingReader,
+  reader: BoardReader,
   sellerId: string,
   productId: string,
   query: z.output<typeof productQuery>,
   now: number,
+  options?: ReadOptions,
 ): Promise<ProductStanding | null> {
+  const { store } = reader;
   const { meta, board, base } = sellerKeys(store.keyspace, sellerId);
-  const { ranking, range } = await reader.rows(
+  const { ranking, range } = await readRows(
+    reader,
     sellerId,
     query,
     { around: productId, reach: NEIGHBOURS },
     now,
+    options,
   );
-  const { from, to } = range ?? (await keptDays(store, base));
-  const days = Array.from({ length: to - from + 1 }, (_, index) => from + index);
-  const reply = await readDays(store, [meta, board], [base, productId, ...days.map(dayStamp)]);
+  const days = daysOf(range ?? (await keptDays(store, base)));
+  const reply = await readDays(store, [meta, board], [base, productId, ...days.map(dayKey)]);
   if (reply.length === 0) return null;
 
   const [name, delisted, allUnits, allRevenue, ...daily] = reply;

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { expecting, integer } from '../../runtime/fields.js';
+import { FIGURES } from '../orders/order.js';
 
 export const MAX_LIMIT = 1000;
 
@@ -9,7 +10,7 @@ export const productQuery = z.object({
     .max(40)
     .default('all')
     .describe('all, today, yesterday, week, month, 7d, 30d, 2026-12-25, 2026-W52, 2026-12, 2026 or from..to'),
-  by: z.enum(['units', 'revenue'], expecting('units or revenue')).default('units'),
+  by: z.enum(FIGURES, expecting('units or revenue')).default('units'),
   includeDelisted: z.boolean(expecting('true or false')).default(false),
 });
 
@@ -33,17 +34,30 @@ const rankedProduct = z.object({
   previousRank: z.number().nullable().optional().describe('With compare: null if it was not ranked'),
 });
 
+const completeness = z.object({
+  complete: z.boolean().describe('False if figures may be missing'),
+  incomplete: z
+    .enum(['retention', 'orders', 'filling'])
+    .optional()
+    .describe('Why: a day was dropped; an order count is unknown; or a backfill or rezone is under way'),
+});
+
 const heading = z.object({
   sellerId: z.string(),
   period: z.string(),
   from: day.nullable(),
   to: day.nullable(),
   timeZone: z.string(),
-  by: z.enum(['units', 'revenue']),
+  by: z.enum(FIGURES),
   total: z.number().describe('How many products the whole ranking lists'),
+  ...completeness.shape,
 });
 
-export const ranking = heading.extend({ items: z.array(rankedProduct) });
+export const ranking = heading.extend({
+  previousFrom: day.optional().describe('With compare: the period before'),
+  previousTo: day.optional(),
+  items: z.array(rankedProduct),
+});
 
 export const productStanding = heading.extend({
   productId: z.string(),
@@ -68,6 +82,7 @@ export const countedOrder = z.object({
   refunds: z.array(
     z.object({
       refundId: z.string(),
+      revision: z.number().optional().describe('Left out if 0'),
       lines: z.array(
         z.object({ productId: z.string(), quantity: z.number(), amount: z.number(), unpriced: z.number() }),
       ),
@@ -75,6 +90,14 @@ export const countedOrder = z.object({
   ),
 });
 
+export interface ReadOptions {
+  /** Stops adding a period up once nobody waits for the answer. */
+  signal?: AbortSignal;
+  /** For reads on behalf of others: bounds the first reads under way, and refuses the excess with a `BusyError`. */
+  limited?: boolean;
+}
+
+export type Completeness = z.output<typeof completeness>;
 export type TopQuery = z.input<typeof topQuery>;
 export type ProductQuery = z.input<typeof productQuery>;
 export type RankedProduct = z.output<typeof rankedProduct>;

@@ -4,7 +4,7 @@ import { overdraw, script } from '../../runtime/lua.js';
 import { isOutage } from '../../runtime/outage.js';
 import type { Store } from '../../runtime/store.js';
 import { BUCKETS, fleetKeys, sellerKeys } from '../keys.js';
-import { dropIfMatched } from '../orders/anomalies.js';
+import { pruneUnmatched } from '../orders/anomalies.js';
 import { listSellers } from './sellers.js';
 
 const forgetOrders = script<[bucket: number, cursor: string, forgotten: number]>(
@@ -49,7 +49,6 @@ async function sweepSeller(
   for (let dropped = 1; dropped > 0; swept.days += dropped) {
     dropped = await dropBoards(store, [meta], [base, secondsAgo(0), cutoff]);
   }
-  await dropIfMatched(store, sellerId, now);
 }
 
 /**
@@ -78,8 +77,9 @@ export async function sweep(
       });
       after = sellerId;
     }
-    await overdraw(store.redis, 'HSET', key, 'after', after ?? '');
+    await overdraw(store.redis, 'HSET', key, 'after', after as string);
   }
+  await pruneUnmatched(store, now);
   await overdraw(store.redis, 'HSET', key, 'after', '', 'finishedAt', now);
   return swept;
 }

@@ -1,18 +1,32 @@
 import { type Outcome, retry } from '../../runtime/job.js';
 import type { OrderEvent } from '../events.js';
 import { recordField } from '../keys.js';
+import type { ZoneGuesses } from '../sellers/sellers.js';
 import { Draft } from './draft.js';
+import type { Change, Part } from './wire.js';
 
 /** A try is lost only to another worker changing the same order, so running out means a storm. */
 const MAX_TRIES = 50;
+/** Order lines in one script call, which bounds how long it holds Redis. One order is never split. */
+const LINES_PER_CALL = 200;
 
-/** A batch of order events on its way through the writer. It hands out orders seller by seller. */
+/** A long record costs Redis time even when few of its lines change. */
+const linesIn = ({ effects, record }: Change): number => Math.max(1, effects.length, record.length / 200);
+
+/** A part, with the draft behind each of its changes. */
+export interface DraftedPart extends Part {
+  drafts: Draft[];
+}
+
+/** A batch of order events on its way through the writer: grouped by seller and order, and cut into calls. */
 export class Batch {
   readonly outcomes: Outcome[];
-  readonly changed = new Set<string>();
   readonly sellerIds: string[];
   /** Sellers that may be new to Redis, and have just been listed for the retention sweep. */
   readonly registered = new Set<string>();
+  readonly changed = new Set<string>();
+  /** Orders that have both a purchase and a refund or cancel, and so are not unmatched. */
+  readonly matched: Draft[] = [];
   /** Positions in the batch, by seller. Drafts are made as late as possible, so that they are soon garbage. */
   readonly #sellers: Iterator<number[]>;
   /** Taken from the end. */
@@ -28,14 +42,33 @@ export class Batch {
     this.#sellers = sellers.values();
   }
 
-  /** The next order to write, if any is left. It stays next until `advance` is called. */
-  peek(): Draft | undefined {
-    if (this.#drafts.length === 0) this.#draftNextSeller();
-    return this.#drafts.at(-1);
+  /** The parts of the next call; none when all is written. A script on Cluster may touch only one seller. */
+  nextCall(zones: ZoneGuesses, oneSeller: boolean): DraftedPart[] {
+    const parts: DraftedPart[] = [];
+    let lines = 0;
+    for (let draft = this.#peek(); draft; draft = this.#peek()) {
+      const { sellerId } = draft;
+      let part = parts.at(-1);
+      if (part && part.sellerId !== sellerId && oneSeller) break;
+      const zone = zones.get(sellerId);
+      const change = draft.change(zone);
+      lines += linesIn(change);
+      if (part && lines > LINES_PER_CALL) break;
+
+      if (part?.sellerId !== sellerId || draft.alone || part.drafts[0]?.alone) {
+        part = { sellerId, zone, registered: this.registered.has(sellerId), changes: [], drafts: [] };
+        parts.push(part);
+      }
+      part.changes.push(change);
+      part.drafts.push(draft);
+      this.#drafts.pop();
+    }
+    return parts;
   }
 
-  advance(): void {
-    this.#drafts.pop();
+  #peek(): Draft | undefined {
+    if (this.#drafts.length === 0) this.#draftNextSeller();
+    return this.#drafts.at(-1);
   }
 
   #draftNextSeller(): void {
@@ -57,13 +90,19 @@ export class Batch {
     for (const draft of drafts.toReversed()) if (++draft.tries < MAX_TRIES) this.#drafts.push(draft);
   }
 
-  /** Records a draft's outcomes; `instead` replaces those that count on its having been written. */
-  settle({ sellerId, positions, outcomes }: Draft, instead?: Outcome): void {
-    positions.forEach((position, index) => {
-      const outcome = outcomes[index] as Outcome;
-      const replaced = instead && (instead.kind === 'rejected' || outcome.kind === 'applied');
-      this.outcomes[position] = replaced ? instead : outcome;
-      if (!instead && outcome.kind === 'applied') this.changed.add(sellerId);
+  /** Records the outcomes of a draft whose record is stored: by this call, or as a `repeat` by an earlier one. */
+  settle(draft: Draft, repeat: boolean): void {
+    if (draft.standing === 'matched') this.matched.push(draft);
+    draft.positions.forEach((position, index) => {
+      const outcome = draft.outcomes[index] as Outcome;
+      this.outcomes[position] =
+        repeat && outcome.kind === 'applied' ? { ...outcome, kind: 'repeat' } : outcome;
+      if (!repeat && outcome.kind === 'applied') this.changed.add(draft.sellerId);
     });
+  }
+
+  /** Gives one outcome to all the events of drafts that could not be written. */
+  refuse(drafts: Draft[], outcome: Outcome): void {
+    for (const { positions } of drafts) for (const position of positions) this.outcomes[position] = outcome;
   }
 }

@@ -1,21 +1,12 @@
 import { APPLIED, type Outcome, REPEAT, rejected } from '../../runtime/job.js';
 import { dayIn, isoDate } from '../../runtime/time-zone.js';
-import { dayStamp } from '../days.js';
 import type { OrderEvent } from '../events.js';
-import { bucketOf } from '../keys.js';
-import { merge } from '../orders/merge.js';
-import { netFigures, type Order, UNKNOWN_ORDER } from '../orders/order.js';
+import { bucketOf, dayKey } from '../keys.js';
+import { type Figures, isVoid, merge, netFigures, type Order, UNKNOWN_ORDER } from '../orders/order.js';
 import { dayToken, readRecord, writeRecord } from '../orders/record.js';
+import { ASK, type Change, type Effect } from './wire.js';
 
 const MAX_NAME_LENGTH = 256;
-
-/** One order as `lua/write-orders.lua` takes it; see there. */
-export type OrderChange = (string | number)[];
-
-/** A change's cost to Redis, in order lines. A long record costs time even when few of its lines change. */
-export function weightOf(change: OrderChange): number {
-  return Math.max(1, change[6] as number, (change[3] as string).length / 200);
-}
 
 /**
  * A batch's events for one order, and the change they make to the record that is believed to be stored.
@@ -30,8 +21,8 @@ export class Draft {
   outcomes: Outcome[] = [];
   /** Revisions that came with two sets of lines. */
   conflicts: number[] | undefined;
-  /** The order would be stored with no purchase. */
-  unmatched = false;
+  /** For an order with a refund or cancel: whether it would be stored with a purchase or without. */
+  standing: 'matched' | 'unmatched' | undefined;
   /** To be written apart from its seller's other orders, as one of them cannot be. */
   alone = false;
   tries = 0;
@@ -68,21 +59,30 @@ export class Draft {
     if (this.#winner) this.#sealedDays = [...(this.#sealedDays ?? []), dayIn(zone, this.#winner.occurredAt)];
   }
 
-  change(zone: string): OrderChange {
+  change(zone: string): Change {
+    const { field } = this;
     const before = this.#stored ? readRecord(this.#stored) : UNKNOWN_ORDER;
     const after = this.#mergeAll(before, zone);
+    const { purchase } = after;
+    const bucket = `${bucketOf(field)}`;
     // Refunds and cancels nearly always have a record, so they ask for it before they change anything.
-    const asking = this.#stored === undefined && !after.purchase;
-    this.unmatched = !asking && !after.purchase && after !== UNKNOWN_ORDER;
-    const bucket = `${bucketOf(this.field)}`;
-    if (asking) return [bucket, this.field, '?', '?', '', '', 0];
-
-    const record = writeRecord(after);
-    const firstDay = after.purchase && !before.purchase ? dayToken(after.purchase.day) : '';
-    const day = after.purchase ? dayStamp(after.purchase.day) : '';
-    const change: OrderChange = [bucket, this.field, this.#stored ?? '', record, firstDay, day, 0];
-    if (after !== before) this.#addEffects(change, before, after);
-    return change;
+    if (this.#stored === undefined && !purchase) {
+      return { bucket, field, expected: ASK, record: ASK, firstDay: '', day: '', effects: [] };
+    }
+    this.standing = undefined;
+    if (after.refunds.length > 0 || after.cancelled !== undefined) {
+      this.standing = purchase ? 'matched' : 'unmatched';
+      this.#warnOfIdle(after);
+    }
+    return {
+      bucket,
+      field,
+      expected: this.#stored ?? '',
+      record: writeRecord(after),
+      firstDay: purchase && !before.purchase ? dayToken(purchase.day) : '',
+      day: purchase ? dayKey(purchase.day) : '',
+      effects: effectsOf(before, after, this.events[0]?.type === 'credit' ? -1 : 1, namesIn(this.#winner)),
+    };
   }
 
   #mergeAll(before: Order, zone: string): Order {
@@ -98,38 +98,84 @@ export class Draft {
       const { purchase } = merged.order;
       if (merged.refusal) return rejected(merged.refusal);
       if (merged.conflict && purchase) this.conflicts = [...(this.conflicts ?? []), purchase.revision];
-      if (merged.order === order) return REPEAT;
       if (purchase !== order.purchase) this.#winner = event;
+      const outcome = merged.order === order ? REPEAT : APPLIED;
       order = merged.order;
-      return APPLIED;
+      return merged.lost
+        ? { kind: 'repeat', warning: `the ${event.type} changed nothing: ${merged.lost}` }
+        : outcome;
     });
     return order;
   }
 
-  #addEffects(change: OrderChange, before: Order, after: Order): void {
-    if (!after.purchase) return;
-    const sign = this.events[0]?.type === 'credit' ? -1 : 1;
-    const add = (day: number, productId: string, units: number, revenue: number, name = ''): void => {
-      change.push(dayStamp(day), productId, `${sign * units}`, `${sign * revenue}`, name);
-      (change[6] as number)++;
-    };
-    const { day } = after.purchase;
-    const [was, is] = [netFigures(before), netFigures(after)];
-
-    if (before.purchase === after.purchase) {
-      for (const [index, figures] of is.entries()) {
-        const units = figures.units - (was[index]?.units ?? 0);
-        const revenue = figures.revenue - (was[index]?.revenue ?? 0);
-        if (units !== 0 || revenue !== 0) add(day, figures.productId, units, revenue);
-      }
-      return;
+  /** Judged once all the events are merged, as a purchase may follow its refund in one batch. */
+  #warnOfIdle(order: Order): void {
+    for (const [index, event] of this.events.entries()) {
+      const outcome = this.outcomes[index] as Outcome;
+      if ((outcome.kind !== 'applied' && outcome.kind !== 'repeat') || outcome.warning) continue;
+      const warning = whyIdle(event, order);
+      if (warning) this.outcomes[index] = { kind: outcome.kind, warning };
     }
-    for (const { productId, units, revenue } of was)
-      add(before.purchase?.day ?? day, productId, -units, -revenue);
-    const names = namesIn(this.#winner);
-    for (const { productId, units, revenue } of is)
-      add(day, productId, units, revenue, names?.get(productId));
   }
+}
+
+/** The difference between an order's new and old figures. */
+function effectsOf(
+  before: Order,
+  after: Order,
+  sign: number,
+  names: Map<string, string> | undefined,
+): Effect[] {
+  if (!after.purchase || after === before) return [];
+  const effects: Effect[] = [];
+  const add = (day: number, { productId, units, revenue }: Figures, times: number, name = ''): void => {
+    effects.push({
+      day: dayKey(day),
+      productId,
+      name,
+      units: `${times * units}`,
+      revenue: `${times * revenue}`,
+    });
+  };
+  const { day } = after.purchase;
+  const [was, is] = [netFigures(before), netFigures(after)];
+
+  if (before.purchase === after.purchase) {
+    for (const [index, { productId, ...now }] of is.entries()) {
+      const units = now.units - (was[index]?.units ?? 0);
+      const revenue = now.revenue - (was[index]?.revenue ?? 0);
+      if (units !== 0 || revenue !== 0) add(day, { productId, units, revenue }, sign);
+    }
+  } else {
+    for (const figures of was) add(before.purchase?.day ?? day, figures, -sign);
+    for (const figures of is) add(day, figures, sign, names?.get(figures.productId));
+  }
+  return effects;
+}
+
+/** Why an event, though stored, does not do what its producer probably meant. */
+function whyIdle(event: OrderEvent, order: Order): string | undefined {
+  const { purchase } = order;
+  if (!purchase) {
+    return event.type === 'refund' || event.type === 'cancel'
+      ? `the order is unknown or forgotten, so the ${event.type} counts only if its purchase arrives`
+      : undefined;
+  }
+  if (event.type === 'cancel' && !isVoid(order)) {
+    return `the cancel changed nothing: the order has the higher revision ${purchase.revision}`;
+  }
+  if (
+    event.type === 'purchase' &&
+    isVoid(order) &&
+    (event.revision ?? 0) > 0 &&
+    order.cancelled === Infinity
+  ) {
+    return 'the edit is not counted: the order has a final cancel';
+  }
+  if (event.type !== 'refund') return undefined;
+  const bought = new Set(purchase.lines.map(({ productId }) => productId));
+  const stray = event.lines.find(({ productId }) => !bought.has(productId));
+  return stray && `the order has no product ${JSON.stringify(stray.productId)}, so that line refunds nothing`;
 }
 
 function namesIn(event: OrderEvent | undefined): Map<string, string> | undefined {

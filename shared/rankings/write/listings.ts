@@ -6,19 +6,27 @@ import type { ListingEvent } from '../events.js';
 import { sellerKeys } from '../keys.js';
 import { registerSellers } from '../sellers/sellers.js';
 
-const write = script<number[]>(import.meta.url, 'write-listings');
+const write = script<(keyof typeof OUTCOMES)[]>(import.meta.url, 'write-listings');
 
 const EVENTS_PER_CALL = 100;
+const OUTCOMES = {
+  latest: APPLIED,
+  repeat: REPEAT,
+  lost: {
+    kind: 'repeat',
+    warning: 'it changed nothing: a later delist or relist of the product says otherwise',
+  },
+} satisfies Record<string, Outcome>;
 
 /** Applies `delist` and `relist` events. */
-export async function writeListings(store: Store, events: ListingEvent[]): Promise<Outcome[]> {
+export async function writeListings(store: Store, events: ListingEvent[], now: number): Promise<Outcome[]> {
   const bySeller = new Map<string, ListingEvent[]>();
   for (const event of events) {
     if (!bySeller.get(event.sellerId)?.push(event)) bySeller.set(event.sellerId, [event]);
   }
   await registerSellers(store, bySeller.keys());
 
-  const applied = new Set<ListingEvent>();
+  const outcomes = new Map<ListingEvent, Outcome>();
   await Promise.all(
     [...bySeller].map(async ([sellerId, own]) => {
       const { meta, board, base } = sellerKeys(store.keyspace, sellerId);
@@ -28,15 +36,16 @@ export async function writeListings(store: Store, events: ListingEvent[]): Promi
           productId,
           2 * occurredAt + (type === 'delist' ? 1 : 0),
         ]);
-        const latest = await write(store, [meta, board], [base, ...args]);
-        for (const [index, event] of some.entries()) if (latest[index]) applied.add(event);
+        const results = await write(store, [meta, board], [base, Math.floor(now / 1000), ...args]);
+        for (const [index, event] of some.entries())
+          outcomes.set(event, OUTCOMES[results[index] ?? 'repeat']);
       }
     }),
   );
   await announce(
     store,
     'seller',
-    [...applied].map(({ sellerId }) => sellerId),
+    events.filter((event) => outcomes.get(event) === APPLIED).map(({ sellerId }) => sellerId),
   );
-  return events.map((event) => (applied.has(event) ? APPLIED : REPEAT));
+  return events.map((event) => outcomes.get(event) as Outcome);
 }

@@ -1,69 +1,107 @@
+/**
+ * What the writer and `lua/write-orders.lua` say to each other. A call travels as one flat JSON array, since making
+ * nested tables would take Lua longer than the writes: a part, then its changes, each followed by its effects. The
+ * lists below give the order of the fields, and the script gets them as tables of offsets, such as `EFFECT.day`.
+ */
+import { script } from '../../runtime/lua.js';
 import type { Store } from '../../runtime/store.js';
 import { sellerKeys } from '../keys.js';
-import type { ZoneGuesses } from '../sellers/sellers.js';
-import type { Batch } from './batch.js';
-import { type Draft, weightOf } from './draft.js';
+import { FIGURES, type Figure } from '../orders/order.js';
 
-/** Order lines in one script call, which bounds how long it holds Redis. One order is never split. */
-const LINES_PER_CALL = 200;
-/** A derived board costs a line about half of what the stored boards do. */
-const VIEW_WEIGHT = 0.5;
-const MAX_SELLERS_WITH_VIEWS = 100_000;
+/** What a change adds to one product on one day. Figures go as text, which Redis would otherwise have to make. */
+export interface Effect extends Record<Figure, string> {
+  /** As in key names. */
+  day: string;
+  productId: string;
+  /** Empty to leave it. */
+  name: string;
+}
 
-/** Some orders of one seller, in one call. */
+/** One order's new record, to be stored only over the expected one. A record is empty for none. */
+export interface Change {
+  bucket: string;
+  field: string;
+  expected: string;
+  record: string;
+  /** If the purchase is new: its day as in records, to be checked against the sealed ones. Else empty. */
+  firstDay: string;
+  /** The purchase's day as in key names; empty if there is no purchase. */
+  day: string;
+  effects: Effect[];
+}
+
+/** As a change's `expected` and `record`, it only asks what is stored. */
+export const ASK = '?';
+
+/** Some orders of one seller, which are written whole or not at all. */
 export interface Part {
   sellerId: string;
+  /** The zone that the days were worked out in. */
   zone: string;
-  drafts: Draft[];
+  /** Whether the seller has just been listed for the retention sweep. */
+  registered: boolean;
+  changes: Change[];
 }
 
-export interface Call {
-  parts: Part[];
-  /** The parts as the script takes them. */
-  json: string;
+/** Why a change was not written: it had been already, its day is sealed, or another record is stored. */
+export type Verdict = 'repeat' | 'sealed' | { stored: string };
+
+/** With any of the first three, nothing of the part was written. */
+export interface PartReply {
+  unregistered?: true;
+  zone?: string;
+  error?: string;
+  /** By the change's number, from 1. The other changes were written. */
+  verdicts?: Record<string, Verdict>;
 }
 
-/** Cuts a batch into calls of `lua/write-orders.lua`, each short enough for Redis. */
-export class Packer {
-  /** How many derived boards a seller had at its last write, if any. */
-  readonly #views = new Map<string, number>();
+const PART = ['board', 'base', 'zone', 'registered', 'changes'] as const;
+const CHANGE = ['bucket', 'field', 'expected', 'record', 'firstDay', 'day', 'effects'] as const;
+const EFFECT = ['day', 'productId', 'name', ...FIGURES] as const;
 
-  constructor(
-    private readonly store: Store,
-    private readonly zones: ZoneGuesses,
-  ) {}
+const offsets = Object.entries({ PART, CHANGE, EFFECT }).map(
+  ([name, fields]) =>
+    `local ${name} = { ${fields.map((field, at) => `${field} = ${at}`).join(', ')}, size = ${fields.length} }`,
+);
+const writeOrders = script<string>(import.meta.url, 'write-orders', offsets.join(' '));
 
-  nextCall(batch: Batch): Call | undefined {
-    const parts: Part[] = [];
-    const input: unknown[] = [];
-    let [lines, sizeAt] = [0, 0];
-    for (let draft = batch.peek(); draft; draft = batch.peek()) {
-      const { sellerId } = draft;
-      let part = parts.at(-1);
-      // A script on Cluster may touch one slot, and so one seller.
-      if (part && part.sellerId !== sellerId && this.store.isCluster) break;
-      const zone = this.zones.get(sellerId);
-      const change = draft.change(zone);
-      lines += weightOf(change) * (1 + VIEW_WEIGHT * (this.#views.get(sellerId) ?? 0));
-      if (part && lines > LINES_PER_CALL) break;
+/** A list goes as its length, and its items follow. */
+function put<Field extends string>(
+  values: unknown[],
+  fields: readonly Field[],
+  item: Record<Field, unknown>,
+): void {
+  for (const field of fields) {
+    const value = item[field];
+    values.push(typeof value === 'object' ? (value as unknown[]).length : value);
+  }
+}
 
-      if (part?.sellerId !== sellerId || draft.alone || part.drafts[0]?.alone) {
-        const { board, base } = sellerKeys(this.store.keyspace, sellerId);
-        sizeAt = input.push(board, base, zone, batch.registered.has(sellerId), 0) - 1;
-        part = { sellerId, zone, drafts: [] };
-        parts.push(part);
-      }
-      part.drafts.push(draft);
-      input.push(...change);
-      input[sizeAt] = input.length - sizeAt - 1;
-      batch.advance();
+export interface Defaults {
+  defaultZone: string;
+}
+
+/** Runs the script, and gives a reply for each part. */
+export function writeParts(
+  store: Store,
+  parts: Part[],
+  defaults: Defaults,
+  now: number,
+): Promise<PartReply[]> {
+  const values: unknown[] = [];
+  let meta: string | undefined;
+  for (const { sellerId, zone, registered, changes } of parts) {
+    const keys = sellerKeys(store.keyspace, sellerId);
+    meta ??= keys.meta;
+    put(values, PART, { board: keys.board, base: keys.base, zone, registered, changes });
+    for (const change of changes) {
+      put(values, CHANGE, change);
+      for (const effect of change.effects) put(values, EFFECT, effect);
     }
-    return parts.length > 0 ? { parts, json: JSON.stringify(input) } : undefined;
   }
-
-  learnViews(sellerId: string, views: number | undefined): void {
-    if (this.#views.size >= MAX_SELLERS_WITH_VIEWS) this.#views.clear();
-    if (views) this.#views.set(sellerId, views);
-    else this.#views.delete(sellerId);
-  }
+  const seconds = Math.ceil(now / 1000);
+  const call = { now: `${seconds}`, arrival: `${seconds.toString(36)} `, defaultZone: defaults.defaultZone };
+  return writeOrders(store, [meta as string], [JSON.stringify(call), JSON.stringify(values)]).then(
+    JSON.parse,
+  );
 }

@@ -1,124 +1,111 @@
--- Building a view in steps that are each short. A step only ever stores a product's whole sum, and writes keep
--- stored sums current, so steps and writes may interleave freely. Any read may fail on a key of the wrong type, so
--- a view's keys and its entry in :meta must agree before each.
+-- Building a view, and keeping it current, in steps that are each short. Every product that a view holds, and that is
+-- not pending, is exact as of the view's position in the log. Once its scans are done, one that it lacks is 0. Sums
+-- are read from the boards only at the log's end, so steps and writes may interleave freely.
+--
+-- A kind of view offers:
+--   atOnce(seller, view)                     a function that fills a key in one step, or nil if it is too large
+--   productsPerStep(seller, view)
+--   workOut(seller, id, view, products)      stores their whole sums
+--   add(seller, id, view, product, added)    adds figures to a product; false if it must be worked out instead
+--@include ../../../runtime/lua/scan
 
 local MAX_VIEWS = 8
-local LOOKUPS_PER_STEP = 4000
--- Up to this size one ZUNIONSTORE takes a few milliseconds.
-local UNION_ENTRIES, UNION_PRODUCTS = 60000, 3000
-
--- The boards that a view sums for one figure.
-local function sources(board, base, view, by)
-  if view.from == 0 then
-    return { allTimeBoard(board, base, by, false), allTimeBoard(board, base, by, true) }
-  end
-  local keys = {}
-  for _, day in ipairs(redis.call('ZRANGE', base .. ':days', 0, -1)) do
-    local number = tonumber(day)
-    if number >= view.from and number <= view.to then keys[#keys + 1] = dayBoard(base, day, by) end
-  end
-  return keys
-end
-
-local function productsPerStep(keys)
-  return math.ceil(LOOKUPS_PER_STEP / (#keys + 4))
-end
-
-local function sums(keys, products)
-  local totals = {}
-  for i = 1, #products do totals[i] = 0 end
-  for _, key in ipairs(keys) do
-    local scores = redis.call('ZMSCORE', key, unpack(products))
-    for i = 1, #products do
-      if scores[i] then totals[i] = totals[i] + scores[i] end
-    end
-  end
-  return totals
-end
+local ENTRIES_PER_STEP = 1000
+local BUILDING_SECONDS = 5
 
 -- Frees a place by dropping the view read longest ago. One that a reader is still building is spared, or
 -- readers could undo each other's work for ever.
-local function makeRoom(base, views, now)
-  local count, oldest = 0, nil
-  for id, view in pairs(views) do
-    count = count + 1
-    local spared = view.building and view.usedAt > now - 5
-    if not spared and (not oldest or view.usedAt < views[oldest].usedAt) then oldest = id end
+local function makeRoom(seller)
+  local stored, count, oldest, oldestUse = redis.call('HGETALL', seller.base .. ':derived'), 0, nil, math.huge
+  for i = 1, #stored, 2 do
+    local id, view = stored[i], cjson.decode(stored[i + 1])
+    if view.usedAt < seller.now - VIEW_IDLE_SECONDS then
+      dropView(seller.base, id)
+    else
+      count = count + 1
+      local spared = view.building and view.usedAt > seller.now - BUILDING_SECONDS
+      if not spared and view.usedAt < oldestUse then oldest, oldestUse = id, view.usedAt end
+    end
   end
-  if count >= MAX_VIEWS and oldest then
-    dropView(base, views, oldest)
-    saveViews(base, views)
-  end
+  if count >= MAX_VIEWS and oldest then dropView(seller.base, oldest) end
   return count < MAX_VIEWS or oldest ~= nil
 end
 
--- Starts a view. A small one is complete at once; a large one gets the lists of all products to scan.
-local function startView(board, base, id, view)
-  local key, keys = viewKeys(base, id), sources(board, base, view, view.by)
-  local shown, hidden = allTimeBoard(board, base, 'revenue', false), allTimeBoard(board, base, 'revenue', true)
-  local entries, hiddenCount = 0, redis.call('ZCARD', hidden)
-  for _, source in ipairs(keys) do entries = entries + redis.call('ZCARD', source) end
+local function saveView(seller, id, view)
+  redis.call('HSET', seller.base .. ':derived', id, cjson.encode(view))
+  redis.call('HSET', seller.base .. ':meta', 'viewedAt', seller.now)
+end
 
-  if entries > UNION_ENTRIES or math.min(entries, redis.call('ZCARD', shown) + hiddenCount) > UNION_PRODUCTS then
-    view.scans, view.cursor = view.withDelisted and { shown, hidden } or { shown }, '0'
-  elseif entries > 0 then
-    redis.call('ZUNIONSTORE', key, #keys, unpack(keys))
-    if hiddenCount > 0 and not view.withDelisted then redis.call('ZDIFFSTORE', key, 2, key, hidden) end
+-- A small view is complete at once; a large one gets the lists of all products to scan.
+local function startView(seller, id, view, fill)
+  if not seller.hasViews then
+    dropViews(seller.base)
+    listen(seller.base)
   end
+  if not makeRoom(seller) then return false end
+  view.position, view.usedAt, view.building = seller.logged, seller.now, true
+  if fill then
+    fill((viewKeys(seller.base, id)))
+  else
+    view.scans, view.cursor = { allTimeBoard(seller.board, seller.base, CENSUS, false) }, '0'
+    view.scans[2] = view.withDelisted and allTimeBoard(seller.board, seller.base, CENSUS, true) or nil
+  end
+  return true
+end
+
+-- Puts what workers of 0.1 wrote into the log, and tells whether that was all.
+local function logHeard(seller)
+  local heard = takeHeard(seller.base, ENTRIES_PER_STEP)
+  for i, product in ipairs(heard) do heard[i] = lookAgain(product) end
+  appendLog(seller.base, heard)
+  seller.logged = seller.logged + #heard
+  return #heard < ENTRIES_PER_STEP
+end
+
+-- The entries that a view takes next, or nil if it is too far behind. On top of its own share, a step takes as many
+-- as were logged since the reader's last one, so that no flood of writes can outrun it.
+local function nextEntries(seller, view, loggedBefore)
+  local most = ENTRIES_PER_STEP + math.max(0, seller.logged - (loggedBefore or seller.logged))
+  return readLog(seller.base, seller.logged, view.position, most)
+end
+
+local function takeEntries(seller, id, view, kind, entries)
+  local pending, changes = select(3, viewKeys(seller.base, id)), {}
+  for _, entry in ipairs(entries) do
+    local day, units, revenue, product = entry:match('^(%d+) (%S+) (%S+) (.*)$')
+    day = tonumber(day)
+    if day == 0 or (day >= view.from and day <= view.to) then
+      local added = changes[product] or { units = 0, revenue = 0 }
+      changes[product], added.units, added.revenue = added, added.units + units, added.revenue + revenue
+      added.unknown = added.unknown or day == 0 or math.abs(added.revenue) > MAX_STEP
+    end
+  end
+  for product, added in pairs(changes) do
+    if added.unknown or not kind.add(seller, id, view, product, added) then redis.call('SADD', pending, product) end
+  end
+  view.position = view.position + #entries
 end
 
 -- Does one step of the view's outstanding work, and tells whether it is now exact.
-local function advanceView(board, base, id, view)
-  local key, _, pending = viewKeys(base, id)
+local function advanceView(seller, id, view, kind, entries)
+  if #entries > 0 then takeEntries(seller, id, view, kind, entries) end
+  if view.position < seller.logged then return false end
+  local pending = select(3, viewKeys(seller.base, id))
   local waiting = redis.call('SCARD', pending)
   if waiting == 0 and not view.scans then return true end
 
-  local keys = sources(board, base, view, view.by)
-  local step, products = productsPerStep(keys), {}
+  local step, products = kind.productsPerStep(seller, view), {}
   if waiting > 0 then
-    products = redis.call('SRANDMEMBER', pending, step)
+    products = redis.call('SPOP', pending, step)
   else
-    local entries
-    view.cursor, entries = unpack(redis.call('ZSCAN', view.scans[1], view.cursor, 'COUNT', step))
+    local found
+    view.cursor, found = scan('ZSCAN', view.scans[1], view.cursor, step)
     -- A scan may return more than it was asked for; the surplus waits its turn.
-    for i = 1, #entries, 2 do
-      if #products < step then products[#products + 1] = entries[i] else redis.call('SADD', pending, entries[i]) end
+    for i = 1, #found, 2 do
+      if #products < step then products[#products + 1] = found[i] else redis.call('SADD', pending, found[i]) end
     end
     if view.cursor == '0' then view.scans = view.scans[2] and { view.scans[2] } end
   end
-
-  if #products > 0 then
-    local totals, add, remove = sums(keys, products), {}, {}
-    local listings = view.withDelisted and {} or redis.call('HMGET', base .. ':listing', unpack(products))
-    for i, product in ipairs(products) do
-      if totals[i] == 0 or isDelisted(listings[i]) then
-        remove[#remove + 1] = product
-      else
-        add[#add + 1] = string.format('%d', totals[i])
-        add[#add + 1] = product
-      end
-    end
-    if #add > 0 then redis.call('ZADD', key, unpack(add)) end
-    if #remove > 0 then redis.call('ZREM', key, unpack(remove)) end
-    if waiting > 0 then redis.call('SREM', pending, unpack(products)) end
-  end
+  if #products > 0 then kind.workOut(seller, id, view, products) end
   return not view.scans and redis.call('EXISTS', pending) == 0
-end
-
--- Works out the other figure for those of `products` whose place in `scores` is empty, as far as one step
--- allows, and tells whether all are known.
-local function fillOther(board, base, id, view, products, scores)
-  local missing = {}
-  for i = 1, #products do
-    if not scores[i] then missing[#missing + 1] = i end
-  end
-  if #missing == 0 then return true end
-
-  local keys, some = sources(board, base, view, view.by == 'units' and 'revenue' or 'units'), {}
-  for n = 1, math.min(#missing, productsPerStep(keys)) do some[n] = products[missing[n]] end
-  for n, total in ipairs(sums(keys, some)) do
-    scores[missing[n]] = string.format('%d', total)
-    redis.call('ZADD', (select(2, viewKeys(base, id))), scores[missing[n]], some[n])
-  end
-  return #some == #missing
 end

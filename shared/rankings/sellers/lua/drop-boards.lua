@@ -9,10 +9,12 @@
 local meta, base, now, cutoff = KEYS[1], ARGV[1], tonumber(ARGV[2]), ARGV[3]
 
 local days = redis.call('ZRANGEBYSCORE', base .. ':days', '-inf', '(' .. cutoff, 'LIMIT', 0, 50)
+-- A view may hold a dropped day's sales.
+if #days > 0 then allChanged(base) end
 for _, day in ipairs(days) do
-  redis.call('UNLINK', dayBoard(base, day, 'units'), dayBoard(base, day, 'revenue'))
+  redis.call('SADD', base .. ':dropped', day)
+  for _, figure in ipairs(FIGURES) do redis.call('UNLINK', dayBoard(base, day, figure)) end
   redis.call('ZREM', base .. ':days', day)
 end
--- A view may hold a dropped day's sales, so then all views go.
-viewsUsedSince(base, redis.call('HGET', meta, 'views'), #days > 0 and math.huge or now - VIEW_IDLE_SECONDS)
+productsChanged(base, {}, now)
 return #days

@@ -4,6 +4,8 @@
 -- ARGV: base; the number of buckets; the bucket and scan cursor to start at; the second before which an
 --       order's last event must have arrived
 -- Result: the bucket and cursor to go on from, and the number of orders forgotten
+--@include ../../../runtime/lua/scan
+
 local meta, base, buckets = KEYS[1], ARGV[1], tonumber(ARGV[2])
 local bucket, cursor, cutoff = tonumber(ARGV[3]), ARGV[4], tonumber(ARGV[5])
 
@@ -13,10 +15,10 @@ local seen, forgotten = 0, 0
 while bucket < buckets and seen < STEP do
   local key = base .. ':orders:' .. bucket
   local entries
-  cursor, entries = unpack(redis.call('HSCAN', key, cursor, 'COUNT', STEP))
+  cursor, entries = scan('HSCAN', key, cursor, STEP)
   for i = 1, #entries, 2 do
-    local field, stamp, head = entries[i], entries[i + 1]:match('^(%w+) ([^;|]*)')
-    if tonumber(stamp, 36) < cutoff then
+    local field, arrival, head = entries[i], entries[i + 1]:match('^(%w+) ([^;|]*)')
+    if tonumber(arrival, 36) < cutoff then
       if head == '' then
         redis.call('ZREM', base .. ':unmatched', field)
       else

@@ -1,3 +1,4 @@
+#!lua flags=allow-oom
 -- Removes all of one seller in one step, so that no write can meet half of it. UNLINK frees large keys in
 -- the background.
 -- KEYS: the seller's meta; its all-time board
@@ -9,17 +10,20 @@
 local meta, board, base, buckets = KEYS[1], KEYS[2], ARGV[1], tonumber(ARGV[2])
 
 -- pcall: purging is also the way out of a key of the wrong type.
-local views, days = redis.pcall('HGET', meta, 'views'), redis.pcall('ZRANGE', base .. ':days', 0, -1)
-viewsUsedSince(base, type(views) == 'string' and views, math.huge)
+pcall(dropViews, base)
+pcall(function() dropOlderViews(base, redis.call('HGET', meta, 'views'), function() return true end) end)
 
-local removed = redis.call('UNLINK', board)
-for _, day in ipairs(days) do
-  removed = removed + redis.call('UNLINK', dayBoard(base, day, 'units'), dayBoard(base, day, 'revenue'))
+local removed = 0
+local function remove(...)
+  removed = removed + redis.call('UNLINK', ...)
 end
-for bucket = 0, buckets - 1 do
-  removed = removed + redis.call('UNLINK', base .. ':orders:' .. bucket)
+
+for _, figure in ipairs(FIGURES) do
+  remove(allTimeBoard(board, base, figure, false), allTimeBoard(board, base, figure, true))
+  for _, day in ipairs(redis.pcall('ZRANGE', base .. ':days', 0, -1)) do remove(dayBoard(base, day, figure)) end
 end
-for _, name in ipairs({ 'revenue', 'hidden', 'hidden:revenue', 'days', 'sealed', 'unmatched', 'listing', 'names', 'meta' }) do
-  removed = removed + redis.call('UNLINK', base .. ':' .. name)
+for bucket = 0, buckets - 1 do remove(base .. ':orders:' .. bucket) end
+for _, name in ipairs({ 'days', 'dropped', 'sealed', 'unmatched', 'listing', 'names', 'log', 'derived', 'meta' }) do
+  remove(base .. ':' .. name)
 end
 return removed

@@ -1,117 +1,122 @@
 -- Writes order records together with their effect on the boards, each only if its stored record is the one
--- that the caller worked from. A part, which is some orders of one seller, is written whole or not at all.
+-- that the caller worked from. ../wire.ts names every field that comes in or goes out.
 --
 -- KEYS: the first part's meta
--- ARGV: now in seconds; the stamp that goes before a record; the default time zone; the parts, as one flat JSON
---       array, since making nested tables would take longer than the writes
---   part    board, base, zone the caller assumed, whether it has registered the seller, number of values in
---           the orders that follow
---   order   bucket, field, expected record, new record, day token if the purchase is new, day or '',
---           number of effects that follow. A record of '' is none, and '?' only asks what is stored.
---   effect  day, product, units, revenue, name or ''
--- Result: JSON { part number: reply }, with no entry for a part that went through as it was
---   reply   { unregistered } or { zone } or { error }: nothing was written
---           { orders: { order number: 'repeat' or 'sealed' or [stored record] }, views: how many the seller has }:
---           the other orders were written
+-- ARGV: JSON { now (seconds), arrival (what goes before a record), defaultZone }; the parts
+-- Result: JSON, a reply per part
+--@given PART, CHANGE and EFFECT
 --@include ../../lua/seller
 --@include ../../lua/views
 --@include undo
 --@include boards
 
-local now, stamp, defaultZone, input = ARGV[1], ARGV[2], ARGV[3], cjson.decode(ARGV[4])
-local PART, ORDER = 5, 7
+local given, input = cjson.decode(ARGV[1]), cjson.decode(ARGV[2])
+local now, arrival = given.now, given.arrival
 
 -- Stores the record if the expected one is there. Otherwise returns the verdict.
 local function writeRecord(key, field, expected, record, sealed)
-  if expected == '' and record ~= '' and not sealed and call('HSETNX', key, field, stamp .. record) == 1 then
-    return note('field', key, field, false)
+  if expected == '' and record ~= '' and not sealed and call('HSETNX', key, field, arrival .. record) == 1 then
+    return note(restoreField, key, field, false)
   end
   local value = call('HGET', key, field)
   local stored = value and value:sub(value:find(' ', 1, true) + 1) or ''
-  if stored ~= expected and stored ~= record then return { stored } end
+  if stored ~= expected and stored ~= record then return { stored = stored } end
   if stored == expected and sealed then return 'sealed' end
   -- A repeat is written too: retention runs from an order's last event.
   if record ~= '' then
-    call('HSET', key, field, stamp .. record)
-    note('field', key, field, value)
+    call('HSET', key, field, arrival .. record)
+    note(restoreField, key, field, value)
   end
   return stored ~= expected and 'repeat' or nil
 end
 
--- Returns the number of orders, their verdicts, the positions of the effects to add, the days that had an event,
--- and for orders that start or stop waiting for their purchase, whether they wait now.
-local function writeRecords(base, at, last, anySealed)
+-- Returns the verdicts, the positions of the effects to add, the days that had an event, and for orders that start
+-- or stop waiting for their purchase, whether they wait now.
+local function writeRecords(base, at, count, anySealed)
   local verdicts, effects, days, unmatched = nil, {}, {}, nil
-  local buckets, number = base .. ':orders:', 0
-  while at <= last do
-    local bucket, field, expected, record, firstDay, day, count = unpack(input, at, at + ORDER - 1)
+  local buckets, CHANGE, effectSize = base .. ':orders:', CHANGE, EFFECT.size
+  for number = 1, count do
+    local field, expected, record = input[at + CHANGE.field], input[at + CHANGE.expected], input[at + CHANGE.record]
+    local firstDay, day = input[at + CHANGE.firstDay], input[at + CHANGE.day]
     local sealed = anySealed and firstDay ~= '' and call('SISMEMBER', base .. ':sealed', firstDay) == 1
-    local verdict = writeRecord(buckets .. bucket, field, expected, record, sealed)
-    at, number = at + ORDER, number + 1
+    local verdict = writeRecord(buckets .. input[at + CHANGE.bucket], field, expected, record, sealed)
+    local firstEffect = at + CHANGE.size
+    at = firstEffect + input[at + CHANGE.effects] * effectSize
+
     if day ~= '' and (not verdict or verdict == 'repeat') then days[day] = true end
     if verdict then
       verdicts = verdicts or {}
-      verdicts[string.format('%d', number)] = verdict
+      verdicts[whole(number)] = verdict
     else
-      for effect = at, at + (count - 1) * EFFECT, EFFECT do
-        effects[#effects + 1], days[input[effect]] = effect, true
+      for effect = firstEffect, at - 1, effectSize do
+        effects[#effects + 1], days[input[effect + DAY]] = effect, true
       end
       if (day == '' and record ~= '') or (firstDay ~= '' and expected ~= '') then
         unmatched = unmatched or {}
         unmatched[field] = day == ''
       end
     end
-    at = at + count * EFFECT
   end
-  return number, verdicts, effects, days, unmatched
+  return verdicts, effects, days, unmatched
 end
 
 local function writePart(at)
-  local board, base, assumedZone, registered, size = unpack(input, at, at + PART - 1)
+  local board, base = input[at + PART.board], input[at + PART.base]
   local meta = base .. ':meta'
-  local open, zone, wanted, delisted, anySealed, views =
-    unpack(call('HMGET', meta, 'open', 'zone', 'wanted', 'delisted', 'sealed', 'views'))
-  if not open and not registered then return { unregistered = true } end
-  local actualZone = zone or wanted or defaultZone
-  if actualZone ~= assumedZone then return { zone = actualZone } end
+  local open, zone, wanted, delisted, anySealed, viewedAt, olderViews =
+    unpack(call('HMGET', meta, 'open', 'zone', 'wanted', 'delisted', 'sealed', 'viewedAt', 'views'))
+  if not open and not input[at + PART.registered] then return { unregistered = true } end
+  local actualZone = zone or wanted or given.defaultZone
+  if actualZone ~= input[at + PART.zone] then return { zone = actualZone } end
 
-  local orders, verdicts, effects, days, unmatched = writeRecords(base, at + PART, at + PART + size - 1, anySealed)
+  local verdicts, effects, days, unmatched = writeRecords(base, at + PART.size, input[at + PART.changes], anySealed)
   if #effects > 1 then effects = summed(input, effects) end
-  local names = addToBoards(input, effects, board, base, delisted and delisted ~= '0')
-  views = views and addToViews(input, effects, base, viewsUsedSince(base, views, now - VIEW_IDLE_SECONDS), orders == 1)
+  addToBoards(input, effects, board, base, delisted and delisted ~= '0')
+  if olderViews then
+    tellOlderViews(base, olderViews, now - VIEW_IDLE_SECONDS, function(view)
+      return productsWithin(input, effects, view.from, view.to)
+    end)
+  end
 
   -- What follows is not noted. Only its first write can fail, since the other keys are read before it.
+  local names, followed = namesIn(input, effects), isFollowed(base, viewedAt, now)
   if names then call('HLEN', base .. ':names') end
   if unmatched then call('ZCARD', base .. ':unmatched') end
+  if followed then call('LLEN', base .. ':log') end
   for day in pairs(days) do call('ZADD', base .. ':days', 'GT', now, day) end
   if names then call('HSET', base .. ':names', unpack(names)) end
-  if unmatched then
-    for field, waits in pairs(unmatched) do
-      if waits then call('ZADD', base .. ':unmatched', 'NX', now, field) else call('ZREM', base .. ':unmatched', field) end
-    end
+  if followed then appendLog(base, logEntries(input, effects)) end
+  for field, waits in pairs(unmatched or {}) do
+    if waits then call('ZADD', base .. ':unmatched', 'NX', now, field) else call('ZREM', base .. ':unmatched', field) end
   end
   if not open then call('HSET', meta, 'open', '1') end
   if not zone and next(days) then call('HSET', meta, 'zone', actualZone) end
-  return (verdicts or views) and { orders = verdicts, views = views or nil }
+  return { verdicts = verdicts }
 end
 
-local replies, at, number = {}, 1, 1
+local function nextPart(at)
+  local count, size, effects, effectSize = input[at + PART.changes], CHANGE.size, CHANGE.effects, EFFECT.size
+  at = at + PART.size
+  for _ = 1, count do at = at + size + input[at + effects] * effectSize end
+  return at
+end
+
+local replies, at = {}, 1
 while at <= #input do
   local ok, reply = pcall(writePart, at)
   if ok then
     keep()
   else
     undo()
-    local reason = type(reply) == 'table' and reply.err or tostring(reply)
+    local reason = reasonOf(reply)
     if reason:find('WRONGTYPE Operation') then
-      reason = 'WRONGTYPE a key starting with ' .. input[at + 1] .. ' has the wrong type'
+      reason = 'WRONGTYPE a key starting with ' .. input[at + PART.base] .. ' has the wrong type'
     elseif not reason:find('cannot be kept exactly') then
       -- Not the order's fault: Redis is full or read-only, and the caller waits that out.
       return redis.error_reply(reason)
     end
     reply = { error = reason }
   end
-  if reply then replies[string.format('%d', number)] = reply end
-  at, number = at + PART + input[at + PART - 1], number + 1
+  replies[#replies + 1], at = reply, nextPart(at)
 end
 return cjson.encode(replies)

@@ -1,0 +1,150 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf, UnavailableError } from '../../runtime/errors.js';
+import { script } from '../../runtime/lua.js';
+import type { Store } from '../../runtime/store.js';
+import { dayIn } from '../../runtime/time-zone.js';
+import { dayKey, sellerKeys } from '../keys.js';
+import type { Figure } from '../orders/order.js';
+import { ZoneGuesses } from '../sellers/sellers.js';
+import { FirstReads } from './first-reads.js';
+import type { DayRange } from './period.js';
+import type { ReadOptions } from './queries.js';
+
+const readRanking = script<string>(import.meta.url, 'read-ranking');
+
+const BUSY_PAUSE_MS = 50;
+const GIVE_UP_MS = 30_000;
+const ALL_TIME = { from: 0, to: 99_999_999 };
+
+/** Which board to read. */
+export interface Board {
+  sellerId: string;
+  by: Figure;
+  includeDelisted: boolean;
+  /** The days, given today in the seller's zone; undefined for all time. */
+  rangeOn(today: number): DayRange | undefined;
+}
+
+export type Selection =
+  { offset: number; limit: number } | { around: string; reach: number } | { ranksOf: string[] };
+
+/** What `lua/read-ranking.lua` is asked. */
+type Question = Selection & {
+  base: string;
+  /** In seconds. */
+  now: number;
+  /** The zone that the days were worked out in. */
+  zone: string;
+  defaultZone: string;
+  id: string;
+  view: { from: number; to: number; by: Figure; withDelisted: boolean };
+  /** What it may do for a view that is missing: nothing, sum it if one step will do, or build it in many. */
+  may: 'read' | 'sum' | 'build';
+  /** From the reply before. */
+  logged: number | undefined;
+};
+
+export interface Reply {
+  /** Ask again with this zone. */
+  zone?: string;
+  /** The view needs more than it was allowed. */
+  unbuilt?: true;
+  /** The view needs more steps. */
+  again?: true;
+  /** All places for views are being built in: wait, then ask. */
+  busy?: true;
+  logged?: number;
+  /** What the call cost Redis, in about microseconds. */
+  work?: number;
+  /** The seller has sealed days. */
+  sealed?: true;
+  ranks?: number[];
+  total?: number;
+  offset?: number;
+  firstRank?: number;
+  /** Id, score, id, score, ... */
+  rows?: string[];
+  others?: (string | false)[];
+  names?: (string | false)[];
+}
+
+export interface Answer {
+  reply: Reply;
+  range: DayRange | undefined;
+  timeZone: string;
+}
+
+/** Reads from sellers' boards and views, driving a view's steps until it can answer. */
+export class BoardReader {
+  readonly #zones: ZoneGuesses;
+  readonly #firstReads = new FirstReads();
+
+  constructor(
+    readonly store: Store,
+    defaultZone: string,
+  ) {
+    this.#zones = new ZoneGuesses(defaultZone);
+  }
+
+  async read(board: Board, selection: Selection, now: number, options: ReadOptions = {}): Promise<Answer> {
+    const { sellerId } = board;
+    const { signal, limited } = options;
+    const firstReads = limited ? this.#firstReads : undefined;
+    const started = performance.now();
+    let leave: (() => void) | undefined;
+    let logged: number | undefined;
+    try {
+      while (performance.now() - started < GIVE_UP_MS) {
+        const delayMs = firstReads?.delayMs(sellerId, performance.now()) ?? 0;
+        if (leave && delayMs > 0) await sleep(delayMs);
+        signal?.throwIfAborted();
+
+        const zone = this.#zones.get(sellerId);
+        const range = board.rangeOn(dayIn(zone, now));
+        const question: Question = {
+          ...selection,
+          ...viewOf(board, range),
+          base: sellerKeys(this.store.keyspace, sellerId).base,
+          now: Math.floor((now + performance.now() - started) / 1000),
+          zone,
+          defaultZone: this.#zones.defaultZone,
+          may: leave || !firstReads ? 'build' : delayMs > 0 ? 'read' : 'sum',
+          logged,
+        };
+        const ask = (): Promise<Reply> => this.#ask(sellerId, question);
+        const reply = await (leave && firstReads ? firstReads.inTurn(ask) : ask());
+        firstReads?.charge(sellerId, (reply.work ?? 0) / 1000, performance.now());
+        logged = reply.logged;
+
+        if (reply.zone) this.#zones.set(sellerId, reply.zone);
+        else if (reply.unbuilt) leave = firstReads?.enter(sellerId, question.id);
+        else if (reply.busy) await sleep(BUSY_PAUSE_MS);
+        else if (!reply.again) return { reply, range, timeZone: zone };
+      }
+    } finally {
+      leave?.();
+    }
+    throw new UnavailableError('This period is still being added up; ask again to go on from here');
+  }
+
+  async #ask(sellerId: string, question: Question): Promise<Reply> {
+    const { redis, keyspace } = this.store;
+    const { meta, board } = sellerKeys(keyspace, sellerId);
+    const run = (overdraws: boolean): Promise<string> =>
+      readRanking({ redis, overdraws }, [meta, board], [JSON.stringify(question)]);
+    // A script that may pass maxmemory is refused by a Redis that takes no writes, so that is only the second try.
+    const text = await run(false).catch((error: unknown) => {
+      if (!messageOf(error).startsWith('OOM')) throw error;
+      return run(true);
+    });
+    return JSON.parse(text);
+  }
+}
+
+function viewOf({ by, includeDelisted }: Board, range: DayRange | undefined): Pick<Question, 'id' | 'view'> {
+  const { from, to } = range ? { from: Number(dayKey(range.from)), to: Number(dayKey(range.to)) } : ALL_TIME;
+  return {
+    id: `${from}-${to}:${by}${includeDelisted ? ':all' : ''}`,
+    view: { from, to, by, withDelisted: includeDelisted },
+  };
+}
