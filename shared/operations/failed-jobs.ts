@@ -1,14 +1,12 @@
 import type { FinishedStatus } from 'bullmq';
 import { QUEUE_NAMES } from '../catalogue.js';
+import { type Failure, finishedPages, readFailedAt, readFailedReason } from '../runtime/bullmq/stored.js';
 import { OrdertallyError } from '../runtime/errors.js';
 import type { Store } from '../runtime/store.js';
 import { ReasonPattern, reasonMatches } from './reasons.js';
 
 /** A failed job without its data, which may be of any size. */
-export interface FailedJob {
-  queue: string;
-  id: string;
-  failedAt: number;
+export interface FailedJob extends Failure {
   reason: string;
 }
 
@@ -23,39 +21,11 @@ export interface Selector {
   limit?: number | undefined;
 }
 
-type Entry = Omit<FailedJob, 'reason'>;
-
-const PAGE = 500;
-
-/** Pages by time of failure, since ranks shift while workers add and trim. Ends at the newest failure of its start. */
-async function* pagesOf(store: Store, queue: string, state: FinishedStatus): AsyncGenerator<Entry[]> {
-  const key = store.queue(queue).toKey(state);
-  const [, newest] = await store.use(() => store.redis.zrevrange(key, 0, 0, 'WITHSCORES'));
-  let from = 0;
-  let seenAtFrom = 0;
-  while (newest) {
-    const reply = await store.use(() =>
-      store.redis.zrangebyscore(key, from, newest, 'WITHSCORES', 'LIMIT', seenAtFrom, PAGE),
-    );
-    const page = reply.flatMap((id, at) => (at % 2 ? [] : [{ queue, id, failedAt: Number(reply[at + 1]) }]));
-    yield page;
-    if (page.length < PAGE) return;
-    for (const { failedAt } of page) {
-      seenAtFrom = failedAt === from ? seenAtFrom + 1 : 1;
-      from = failedAt;
-    }
-  }
-}
-
 /** Stock producers number their jobs per queue, so an id alone may be ambiguous. */
-export async function locate(store: Store, id: string, queue?: string): Promise<Entry> {
+export async function locate(store: Store, id: string, queue?: string): Promise<Failure> {
   const queues = queue ? [queue] : QUEUE_NAMES;
-  const times = await store.use(() =>
-    Promise.all(queues.map((name) => store.redis.zscore(store.queue(name).toKey('failed'), id))),
-  );
-  const found = queues.flatMap((name, at) =>
-    times[at] ? [{ queue: name, id, failedAt: Number(times[at]) }] : [],
-  );
+  const times = await store.use(() => Promise.all(queues.map((name) => readFailedAt(store, name, id))));
+  const found = queues.flatMap((name, at) => (times[at] ? [{ queue: name, id, failedAt: times[at] }] : []));
   const [only, another] = found;
   if (only && !another) return only;
   throw new OrdertallyError(
@@ -68,21 +38,19 @@ export async function locate(store: Store, id: string, queue?: string): Promise<
 async function* candidates(
   store: Store,
   { queue, ids, state = 'failed' }: Selector,
-): AsyncGenerator<Entry[]> {
+): AsyncGenerator<Failure[]> {
   if (ids) {
     yield await Promise.all([...new Set(ids)].map((id) => locate(store, id, queue)));
     return;
   }
-  for (const name of queue ? [queue] : QUEUE_NAMES) yield* pagesOf(store, name, state);
+  for (const name of queue ? [queue] : QUEUE_NAMES) yield* finishedPages(store, name, state);
 }
 
 export async function* findFailed(store: Store, selector: Selector): AsyncGenerator<FailedJob> {
   let left = selector.limit ?? Number.POSITIVE_INFINITY;
   for await (const page of candidates(store, selector)) {
     const reasons = await store.use(() =>
-      Promise.all(
-        page.map(({ queue, id }) => store.redis.hget(store.queue(queue).toKey(id), 'failedReason')),
-      ),
+      Promise.all(page.map(({ queue, id }) => readFailedReason(store, queue, id))),
     );
     for (const [at, entry] of page.entries()) {
       const reason = reasons[at] ?? '';

@@ -1,3 +1,4 @@
+import { readFacts } from '../runtime/bullmq/stored.js';
 import { MAX_JOB_BYTES } from '../runtime/events.js';
 import type { Store } from '../runtime/store.js';
 import { type FailedJob, locate } from './failed-jobs.js';
@@ -14,25 +15,6 @@ export interface JobDetails extends FailedJob {
 
 export async function inspectFailed(store: Store, id: string, queue?: string): Promise<JobDetails> {
   const entry = await locate(store, id, queue);
-  const key = store.queue(entry.queue).toKey(id);
-  return store.use(async () => {
-    const [name, reason, addedAt, attempts] = await store.redis.hmget(
-      key,
-      'name',
-      'failedReason',
-      'timestamp',
-      'atm',
-    );
-    const bytes = await store.redis.hstrlen(key, 'data');
-    const text = bytes > MAX_JOB_BYTES ? null : await store.redis.hget(key, 'data');
-    return {
-      ...entry,
-      name: name ?? '',
-      reason: reason ?? '',
-      addedAt: Number(addedAt),
-      attempts: Number(attempts),
-      bytes,
-      data: text === null ? undefined : redactJobText(entry.queue, text),
-    };
-  });
+  const { text, ...facts } = await store.use(() => readFacts(store, entry.queue, id, MAX_JOB_BYTES));
+  return { ...entry, ...facts, data: text === null ? undefined : redactJobText(entry.queue, text) };
 }

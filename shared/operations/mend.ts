@@ -1,4 +1,5 @@
 import { ErrorCode, Job, type Queue } from 'bullmq';
+import { readFailedAt } from '../runtime/bullmq/stored.js';
 import type { Store } from '../runtime/store.js';
 import { findFailed, type Selector } from './failed-jobs.js';
 
@@ -48,7 +49,7 @@ export function retryFailed(store: Store, selector: Selector): Promise<number> {
 export function discardFailed(store: Store, selector: Selector): Promise<number> {
   return mend(store, selector, async (queue, id) => {
     // BullMQ removes a job in any state, and this one may have been retried since it was selected.
-    if ((await store.redis.zscore(queue.toKey('failed'), id)) === null) return false;
+    if ((await readFailedAt(store, queue.name, id)) === null) return false;
     return (await queue.remove(id, { removeChildren: false })) === 1;
   });
 }

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { isUnstarted } from '../runtime/bullmq/stored.js';
 import type { Store } from '../runtime/store.js';
 import { REFRESH, rowQueue } from './events.js';
 import { rowKeys, WAITING_LISTS } from './keys.js';
@@ -30,9 +31,6 @@ export class Dispatcher {
   }
 
   async #lastJobWaits(): Promise<boolean> {
-    if (!this.#lastJobId) return false;
-    const key = this.store.queue(rowQueue.name).toKey(this.#lastJobId);
-    const [added, started] = await this.store.redis.hmget(key, 'timestamp', 'processedOn');
-    return Boolean(added) && !started;
+    return this.#lastJobId !== undefined && isUnstarted(this.store, rowQueue.name, this.#lastJobId);
   }
 }

@@ -51,8 +51,9 @@ export interface Handler<Event extends BaseEvent> {
   /**
    * Applies a batch and gives one outcome per event, in order. It must be harmless to repeat, and several
    * calls may be under way at once. Redis's errors are left to the runner, which waits out outages.
+   * `signal` aborts when the call has timed out: its events will be tried again, so it should start nothing more.
    */
-  handle(events: Received<Event>[], now: number): Promise<Outcome[]>;
+  handle(events: Received<Event>[], now: number, signal: AbortSignal): Promise<Outcome[]>;
   close?(): Promise<void>;
 }
 

@@ -1,12 +1,12 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Job } from 'bullmq';
+import type { Job, Queue } from 'bullmq';
 import { apply } from './apply.js';
 import { Batcher } from './batcher.js';
 import { BulkLanes, SMALL_JOB_BYTES } from './bullmq/bulk.js';
 import { conclude, QueueWorker } from './bullmq/queue-worker.js';
 import type { Context, Service } from './context.js';
 import { type BaseEvent, MAX_JOB_EVENTS, type QueueEvents, type Received } from './events.js';
-import { type Handler, isDone, type JobDefinition, type Outcome, type StoredJob } from './job.js';
+import type { Handler, JobDefinition, Outcome, StoredJob } from './job.js';
 import { JobMetrics } from './job-metrics.js';
 import type { Connection } from './redis.js';
 import { settle } from './settle.js';
@@ -18,6 +18,16 @@ type Event = Received<BaseEvent>;
 const BACKLOG_JOBS = 8;
 /** What an ordinary event takes, for weighing jobs of large ones. */
 const EVENT_BYTES = 200;
+
+/** Whether an operator has told the queue's workers to wait. */
+async function isHeldBack(queue: Queue): Promise<boolean> {
+  const [paused, maxed, limitedMs] = await Promise.all([
+    queue.isPaused(),
+    queue.isMaxed(),
+    queue.getRateLimitTtl(),
+  ]);
+  return paused || maxed || limitedMs > 0;
+}
 
 /** Takes every job of one queue through the same steps: unpack, validate, apply, settle. */
 class Runner implements Service {
@@ -39,11 +49,13 @@ class Runner implements Service {
   ) {
     const { queue, batchSize } = definition;
     this.#handler = definition.open(context);
-    const applyNow = (events: Event[]): Promise<Outcome[]> => apply(this.#handler, events, context);
+    const applyNow = (events: Event[]): Promise<Outcome[]> =>
+      apply(this.#handler, events, context, queue.subject[0]);
     const batcher = new Batcher(batchSize, applyNow);
     this.#apply = batchSize > 0 ? (events) => batcher.add(events) : applyNow;
     this.#metrics = new JobMetrics(context.metrics, queue.name, context.log);
-    if (batchSize > 0) this.#bulk = new BulkLanes(queue.name, context, (jobs) => this.#runMany(jobs));
+    if (batchSize > 0 && context.config.BULK_JOBS)
+      this.#bulk = new BulkLanes(queue.name, context, (jobs) => this.#runMany(jobs));
     this.#connection = context.store.connect('patient');
     this.#worker = new QueueWorker(
       queue.name,
@@ -52,6 +64,7 @@ class Runner implements Service {
       context,
     );
     this.#worker.on('stalled', () => this.#metrics.stalled());
+    this.#worker.on('failed', (job, error) => this.#noteFailure(job, error));
     this.#adjustConcurrency(MAX_JOB_EVENTS);
     void this.#worker.run();
   }
@@ -68,7 +81,7 @@ class Runner implements Service {
 
     if (++this.#inHand >= BACKLOG_JOBS && isSmall) this.#bulk?.wake();
     const [verdict] = await this.#work([stored], [unpacked]).finally(() => this.#inHand--);
-    return this.#conclude(job, verdict as Outcome);
+    return conclude(job, verdict as Outcome);
   }
 
   /** Large jobs arrive in bursts. Unpacking one per turn of the event loop keeps Redis fed and locks renewed. */
@@ -77,9 +90,9 @@ class Runner implements Service {
     return this.#turn;
   }
 
-  async #runMany(jobs: StoredJob[]): Promise<boolean[]> {
+  #runMany(jobs: StoredJob[]): Promise<Outcome[]> {
     const unpacked = jobs.map((job) => unpack(this.definition.queue, job));
-    return (await this.#work(jobs, unpacked)).map(isDone);
+    return this.#work(jobs, unpacked);
   }
 
   /** Applies the valid events of some jobs, and gives the verdict on each job. */
@@ -99,16 +112,10 @@ class Runner implements Service {
     return settle(this.definition.queue.name, visits, this.context);
   }
 
-  #conclude(job: Job, outcome: Outcome): Promise<void> {
-    if (outcome.kind === 'rejected' || outcome.kind === 'retry') {
-      const final = outcome.kind === 'rejected' || job.attemptsMade + 1 >= this.context.config.JOB_ATTEMPTS;
-      this.#metrics.failed(final);
-      this.context.log.warn(
-        { jobId: job.id, reason: outcome.reason },
-        final ? 'job failed' : 'job will be retried',
-      );
-    }
-    return conclude(job, outcome);
+  #noteFailure(job: Job | undefined, { message: reason }: Error): void {
+    const final = Boolean(job?.finishedOn);
+    this.#metrics.failed(final);
+    this.context.log.warn({ jobId: job?.id, reason }, final ? 'job failed' : 'job will be retried');
   }
 
   /** Holds enough jobs for two full batches: hundreds of single events, or a few full arrays. */
@@ -121,7 +128,7 @@ class Runner implements Service {
     // Falls at once when large jobs come and rises slowly, since memory is what it guards.
     this.#eventsPerJob = Math.max(events, this.#eventsPerJob * 0.9, 1);
     const wanted = Math.max(4, Math.ceil((2 * batchSize) / this.#eventsPerJob));
-    this.#worker.concurrency = batchSize > 0 ? Math.min(most, wanted) : most;
+    this.#worker.hold(batchSize > 0 ? Math.min(most, wanted) : most);
   }
 
   handled(): number {
@@ -132,7 +139,7 @@ class Runner implements Service {
     const { store, config, outage } = this.context;
     const queue = store.queue(this.definition.queue.name);
     const backlog = await queue.getJobCountByTypes('waiting', 'prioritized');
-    if (backlog === 0 || outage.active || (await queue.isPaused())) this.#lastProgress = Date.now();
+    if (backlog === 0 || outage.active || (await isHeldBack(queue))) this.#lastProgress = Date.now();
     const stuck = Date.now() - this.#lastProgress > config.STUCK_AFTER;
     return stuck
       ? `${backlog} jobs are waiting and none was finished in ${config.STUCK_AFTER} ms`
@@ -147,8 +154,8 @@ class Runner implements Service {
 }
 
 /** Starts working on a queue. */
-export function consume<Queue extends QueueEvents>(
-  definition: JobDefinition<Queue>,
+export function consume<Events extends QueueEvents>(
+  definition: JobDefinition<Events>,
   context: Context,
 ): Service {
   return new Runner(definition as unknown as JobDefinition, context);

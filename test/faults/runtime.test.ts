@@ -1,11 +1,11 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, onTestFinished, test } from 'vitest';
+import { Cluster, Redis } from 'ioredis';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { purchaseJobs } from '../../shared/rankings/jobs.js';
 import { apply } from '../../shared/runtime/apply.js';
 import { UnavailableError } from '../../shared/runtime/errors.js';
+import { Heartbeat } from '../../shared/runtime/heartbeat.js';
 import { APPLIED } from '../../shared/runtime/job.js';
 import { isOutage } from '../../shared/runtime/outage.js';
-import { liveProcesses } from '../../shared/runtime/presence.js';
 import { Store } from '../../shared/runtime/store.js';
 import { purchase, refund } from '../rankings/events.js';
 import { testFleet } from '../support/fleet.js';
@@ -77,25 +77,28 @@ test('a Redis that hangs past JOB_TIMEOUT uses no attempt', async () => {
 });
 
 test('a worker that was stopped for longer than STUCK_AFTER is given that long again', async () => {
-  const { env, store, client } = await testFleet('standalone', { STUCK_AFTER: '3s' });
-  const worker = own(await spawnWorker('purchase', env));
-  // Keeps it from the job, so that only the check decides when it exits.
-  await store.queue('purchase').setGlobalRateLimit(1, 600_000);
-  await store.queue('purchase').rateLimit(600_000);
-  // Between two heartbeats: one that is under way would wake to its stale answer of no backlog.
-  await until(async () => {
-    const [presence] = await liveProcesses(store, Date.now());
-    const age = Date.now() - (presence?.seenAt ?? 0);
-    return age > 400 && age < 800;
-  });
-  worker.child.kill('SIGSTOP');
-  await client.send(purchase('o1', { A: 1 }));
-  await sleep(4000);
+  const { context } = await testFleet('standalone', { STUCK_AFTER: '3s' });
+  vi.useFakeTimers({ toFake: ['Date'] });
+  onTestFinished(() => vi.useRealTimers());
+  // How far the clock has moved at each check: a stop of a minute, then 2,999 ms, then the last one.
+  const steps = [60_000, 2999, 1];
+  const trouble = async () => {
+    vi.setSystemTime(Date.now() + steps.shift());
+    return `stuck with ${steps.length} steps left`;
+  };
+  const heartbeat = new Heartbeat('purchase', { trouble }, context, () => {});
+  const reason = await until(() => heartbeat.trouble, Number.POSITIVE_INFINITY);
+  await heartbeat.stop();
+  expect(reason).toBe('stuck with 0 steps left');
+});
 
-  const continuedAt = Date.now();
-  worker.child.kill('SIGCONT');
+test('a stuck worker exits with status 1', async () => {
+  const { env, store, redis, client } = await testFleet('standalone', { STUCK_AFTER: '1s' });
+  // What a stock producer's job with the id `active` does to a queue.
+  await redis.hset(store.queue('purchase').toKey('active'), 'data', '{}');
+  await client.send(purchase('o1', { A: 1 }));
+  const worker = own(await spawnWorker('purchase', env));
   await worker.printed(/unhealthy/);
-  expect(Date.now() - continuedAt).toBeGreaterThanOrEqual(3000);
   expect((await worker.ended).status).toBe(1);
 });
 
@@ -140,8 +143,13 @@ test('an idle worker takes jobs again after its Cluster was down', async () => {
   await fleet.apply(purchase('o1', { A: 1 }));
   const { master } = await locate(nodes, '{bull}');
   process.kill(master.pid(), 'SIGSTOP');
-  // Long enough for BullMQ to give up its wait for a job and reconnect while the Cluster is down.
-  await sleep(9000);
+  const witness = new Redis(nodes.find((node) => node !== master).url);
+  onTestFinished(() => witness.disconnect());
+  await until(async () => (await witness.cluster('INFO')).includes('cluster_state:fail'));
+  // BullMQ gives up its wait for a job, and reconnects while the Cluster is down.
+  const connect = vi.spyOn(Cluster.prototype, 'connect');
+  onTestFinished(() => connect.mockRestore());
+  await until(() => connect.mock.settledResults.some(({ type }) => type === 'fulfilled'));
   process.kill(master.pid(), 'SIGCONT');
 
   await until(() => fleet.client.send(purchase('o2', { B: 1 })).catch(() => false));

@@ -11,6 +11,9 @@ async function probe(port, path) {
   return `${response.status} ${await response.text()}`;
 }
 
+/** Leaves the worker connected and taking nothing, as a stock producer's job with the id `active` does. */
+const wedge = ({ redis, store }) => redis.hset(store.queue('purchase').toKey('active'), 'data', '{}');
+
 /** Waits until the worker's own heartbeats have covered this much time. */
 async function beatsFor({ store }, milliseconds) {
   const from = Date.now();
@@ -52,16 +55,13 @@ test('a worker with a backlog and no progress says so and exits; idle or paused,
   await beatsFor(fleet, 2000);
   expect(await probe(port, '/healthz')).toBe('200 ok');
 
-  // A rate limit that is used up leaves the worker connected and taking nothing, as a wedged one is.
-  await queue.setGlobalRateLimit(1, 600_000);
-  await queue.rateLimit(600_000);
+  await wedge(fleet);
   await queue.resume();
   const { status, stdout } = await worker.ended;
   expect(status).toBe(1);
   expect(stdout).toMatch(/1 jobs? (is|are) waiting and none was finished.*unhealthy; exiting/);
 
-  await queue.removeGlobalRateLimit();
-  await queue.removeRateLimitKey();
+  await fleet.redis.del(queue.toKey('active'));
   const next = await spawnWorker('purchase', { ...fleet.env, STUCK_AFTER: '60s' });
   onTestFinished(() => next.stop());
   await expect.poll(async () => (await fleet.client.top('s')).total).toBe(1);

@@ -1,4 +1,5 @@
-import { describe, expect, test } from 'vitest';
+import { FlowProducer } from 'bullmq';
+import { describe, expect, test, vi } from 'vitest';
 import { APPLIED, later, rejected } from '../../shared/runtime/job.js';
 import { TARGETS } from '../support/fleet.js';
 import { notes } from './notes.js';
@@ -10,12 +11,89 @@ test("an event takes its job's name and timestamp when it has neither", async ()
   expect(batches).toEqual([[{ type: 'note', id: '1', occurredAt: job.timestamp, queuedAt: job.timestamp }]]);
 });
 
-test('waiting jobs are joined into batches', async () => {
-  const { stock, drain, batches, seen } = await notes();
-  await stock.addBulk(Array.from({ length: 300 }, (_, id) => ({ name: 'note', data: { id } })));
+test('jobs that wait while the handler is busy are joined into one batch', async () => {
+  let release;
+  const busy = new Promise((resolve) => {
+    release = resolve;
+  });
+  const { stock, start, batches, seen } = await notes({
+    decide: () => busy.then(() => APPLIED),
+    settings: { BULK_JOBS: 'false' },
+  });
+  await stock.addBulk(Array.from({ length: 4 }, (_, id) => ({ name: 'note', data: { id } })));
+  start();
+  await expect.poll(() => stock.getActiveCount()).toBe(4);
+  await stock.addBulk(Array.from({ length: 2 }, (_, id) => ({ name: 'note', data: { id: 4 + id } })));
+  await expect.poll(() => stock.getActiveCount()).toBe(6);
+  release();
+  await expect.poll(seen).toEqual(['0', '1', '2', '3', '4', '5']);
+  expect(batches.length).toBeLessThanOrEqual(3);
+});
+
+test("a delayed job's time is when it is due, for the events split off from it too", async () => {
+  const { stock, drain, batches } = await notes({
+    decide: ({ id }) => (id === 'no' ? rejected('no') : APPLIED),
+  });
+  const timestamp = Date.now() - 60_000;
+  await stock.add('note', [{ id: 1 }, { id: 'no' }], { timestamp, delay: 50_000 });
   await drain();
-  expect(new Set(seen()).size).toBe(300);
-  expect(batches.length).toBeLessThan(300);
+  expect(batches.flat().map(({ occurredAt }) => occurredAt - timestamp)).toEqual([50_000, 50_000, 50_000]);
+});
+
+test.each([
+  ['rate limit', (stock) => stock.setGlobalRateLimit(1, 600_000).then(() => stock.rateLimit(600_000))],
+  [
+    'concurrency',
+    (stock, redis) =>
+      stock
+        .setGlobalConcurrency(1)
+        .then(() => redis.lpush(stock.toKey('active'), 'x'))
+        .then(() => redis.set(stock.toKey('x:lock'), 'elsewhere')),
+  ],
+])('a worker that waits for a global %s is not stuck', async (_name, holdBack) => {
+  const { stock, redis, start } = await notes();
+  await holdBack(stock, redis);
+  await stock.add('note', { id: 1 });
+  const worker = start();
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 3_600_000 });
+  const trouble = await worker.trouble().finally(() => vi.useRealTimers());
+  expect([trouble, await stock.getWaitingCount()]).toEqual([undefined, 1]);
+});
+
+test("a flow's parent that is retried while its child has failed fails again", async () => {
+  const { stock, start, connection, store } = await notes();
+  const { job } = await new FlowProducer({ connection, prefix: store.keyspace.queuePrefix }).add({
+    name: 'note',
+    queueName: 'note',
+    data: { id: 'parent' },
+    children: [{ name: 'note', queueName: 'note', data: {}, opts: { failParentOnFailure: true } }],
+  });
+  start();
+  await expect.poll(() => job.getState()).toBe('failed');
+  await job.retry();
+  await expect.poll(() => job.getState()).toBe('failed');
+  expect((await stock.getJob(job.id)).failedReason).toContain('at least one failed child');
+});
+
+test.each([
+  ['at its start', 0],
+  ['after many small ones', 400],
+])('a worker takes only a few large jobs %s', async (_name, smallJobs) => {
+  let most = 0;
+  const decide = async ({ id }) => {
+    if (id === 'large') {
+      const active = await redis.lrange(stock.toKey('active'), 0, -1);
+      most = Math.max(most, active.filter((jobId) => jobId > smallJobs).length);
+    }
+    return APPLIED;
+  };
+  const { stock, redis, drain } = await notes({ decide, settings: { BULK_JOBS: 'false' } });
+  const padding = 'x'.repeat(3_000_000);
+  await stock.addBulk(Array(smallJobs).fill({ name: 'note', data: { id: 'small' } }));
+  for (let n = 0; n < 20; n++) await stock.add('note', { id: 'large', padding });
+  await drain();
+  expect(most).toBeGreaterThan(0);
+  expect(most).toBeLessThanOrEqual(12);
 });
 
 describe.each(TARGETS)('on %s', (target) => {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Context } from '../context.js';
-import type { StoredJob } from '../job.js';
+import { isDone, type Outcome, type StoredJob } from '../job.js';
 import { script } from '../lua.js';
 import { isOutage } from '../outage.js';
 import { LOCK_MS, WORKER_NAME } from './queue-worker.js';
@@ -19,8 +19,8 @@ const REST_MS = 50;
 
 /**
  * Works off a backlog of small jobs by the hundred. BullMQ takes and completes one job per call, which costs
- * more than applying its event. Only the plain case is done here: a job that is not simply completed at its
- * first try goes back to BullMQ's worker, which does all else.
+ * more than applying its event. Only the plain case is done here: a job that fails
+ * goes back to BullMQ's worker, which does all else.
  */
 export class BulkLanes {
   readonly #lanes = new Set<Promise<void>>();
@@ -28,14 +28,16 @@ export class BulkLanes {
   readonly #prefix: string;
   #restUntil = 0;
 
-  /** `run` applies jobs, and tells of each whether it is done. */
+  /** `run` applies jobs, and gives the verdict on each. */
   constructor(
     queueName: string,
     private readonly context: Context,
-    private readonly run: (jobs: StoredJob[]) => Promise<boolean[]>,
+    private readonly run: (jobs: StoredJob[]) => Promise<Outcome[]>,
   ) {
     const queue = context.store.queue(queueName);
-    this.#keys = ['wait', 'active', 'meta', 'events', 'marker', 'stalled'].map((name) => queue.toKey(name));
+    this.#keys = ['wait', 'active', 'meta', 'events', 'marker', 'stalled', 'delayed', 'prioritized'].map(
+      (name) => queue.toKey(name),
+    );
     this.#prefix = queue.toKey('');
   }
 
@@ -63,7 +65,7 @@ export class BulkLanes {
   }
 
   async #work(): Promise<void> {
-    const { store, outage } = this.context;
+    const { store } = this.context;
     while (Date.now() >= this.#restUntil) {
       const token = randomUUID();
       const limits = [JOBS_PER_CALL, SMALL_JOB_BYTES];
@@ -84,14 +86,24 @@ export class BulkLanes {
       if (jobs.length === JOBS_PER_CALL) this.#addLane();
 
       const renewal = setInterval(() => this.#renewLocks(jobs, token), LOCK_MS / 2);
-      const done = await this.run(jobs).finally(() => clearInterval(renewal));
-      const completed = jobs.filter((_, index) => done[index]);
-      // Each goes to the very front, so the oldest goes last.
-      const ids = [...completed, ...jobs.filter((_, index) => !done[index]).reverse()].map(({ id }) => id);
-      await outage.outlast(() =>
-        finishJobs(store, this.#keys, [this.#prefix, token, completed.length, ...ids]),
-      );
+      await this.#finish(jobs, await this.run(jobs).finally(() => clearInterval(renewal)), token);
     }
+  }
+
+  async #finish(jobs: StoredJob[], verdicts: Outcome[], token: string): Promise<void> {
+    const { store, outage } = this.context;
+    const completed: string[] = [];
+    const others: string[] = [];
+    const dueAt = new Map<string, number>();
+    for (const [index, { id }] of jobs.entries()) {
+      const verdict = verdicts[index] as Outcome;
+      (isDone(verdict) ? completed : others).push(id);
+      if (verdict.kind === 'later') dueAt.set(id, Math.ceil(Date.now() + verdict.delayMs));
+    }
+    const held = JSON.stringify(Object.fromEntries(dueAt));
+    // Each that failed goes to the very front, so the oldest goes last.
+    const args = [this.#prefix, token, held, completed.length, ...completed, ...others.reverse()];
+    await outage.outlast(() => finishJobs(store, this.#keys, args));
   }
 
   #renewLocks(jobs: StoredJob[], token: string): void {

@@ -1,6 +1,6 @@
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DelayedError, type Job, type JobJson, UnrecoverableError, Worker } from 'bullmq';
+import { DelayedError, ErrorCode, type Job, type JobJson, UnrecoverableError, Worker } from 'bullmq';
 import type { Context } from '../context.js';
 import { messageOf } from '../errors.js';
 import type { Outcome, StoredJob } from '../job.js';
@@ -18,6 +18,13 @@ const KEEP_COMPLETED = { jobs: 100, bytes: 1024 * 1024 };
 const KEEP_FAILED = 100_000;
 const BACKOFF = { type: 'exponential', delay: 1000, jitter: 0.25 };
 const ERROR_PAUSE_MS = 250;
+
+/** No job is taken while this much data is in hand. Unpacked, it takes several times the memory. */
+const MAX_BYTES_IN_HAND = 12 * 2 ** 20;
+/** Ending a job fetches the next, of unknown size, so only this many end at once. */
+const ENDING_AT_ONCE = 8;
+/** Why BullMQ refuses to complete a flow's parent. */
+const CHILD_FAULTS: unknown[] = [ErrorCode.JobPendingChildren, ErrorCode.JobHasFailedChildren];
 
 const texts = new WeakMap<Job, string>();
 
@@ -37,6 +44,12 @@ function storedJob(job: Job): StoredJob {
 
 /** BullMQ's worker, held to the fleet's policy whatever options a job's producer gave. */
 export class QueueWorker extends Worker {
+  /** The size of each job from when it is fetched until it begins to end. */
+  readonly #sizes = new WeakMap<Job, number>();
+  readonly #endings = Array.from({ length: ENDING_AT_ONCE }, (): Promise<unknown> => Promise.resolve());
+  #bytesInHand = 0;
+  #mostJobs = 1;
+
   constructor(
     queue: string,
     processor: (stored: StoredJob, job: Job) => Promise<void>,
@@ -58,12 +71,35 @@ export class QueueWorker extends Worker {
       runRetryDelay: ERROR_PAUSE_MS,
       skipVersionCheck: true,
     });
+    this.on('active', (job) => this.#weigh(job, texts.get(job)?.length ?? 0));
     // After a pause, every job in hand reports its lost lock.
     const mayLog = throttle();
     this.on('error', (error) => {
       if (isOutage(error)) context.outage.failed(error);
       else if (mayLog()) context.log.warn({ reason: messageOf(error) }, 'queue error');
     });
+  }
+
+  /** Holds up to this many jobs, and fewer if they are large. */
+  hold(mostJobs: number): void {
+    this.#mostJobs = mostJobs;
+    this.concurrency = this.#bytesInHand < MAX_BYTES_IN_HAND ? mostJobs : 1;
+  }
+
+  #weigh(job: Job, bytes: number): void {
+    this.#bytesInHand += bytes - (this.#sizes.get(job) ?? 0);
+    this.#sizes.set(job, bytes);
+    this.hold(this.#mostJobs);
+  }
+
+  #end(job: Job, end: () => Promise<Job>): Promise<Job> {
+    texts.delete(job);
+    const ending = (this.#endings.shift() as Promise<unknown>).then(() => {
+      this.#weigh(job, 0);
+      return end();
+    });
+    this.#endings.push(ending.catch(() => {}));
+    return ending;
   }
 
   protected override createJob(json: JobJson, jobId: string): Job {
@@ -90,7 +126,7 @@ export class QueueWorker extends Worker {
     }
   }
 
-  /** BullMQ counts a failure to complete as a failed attempt. Instead the job stalls, and runs again. */
+  /** BullMQ counts a failure to complete as a failed attempt. Unless the job is at fault, it stalls instead, and runs again. */
   protected override async handleCompleted(
     result: unknown,
     job: Job,
@@ -98,11 +134,21 @@ export class QueueWorker extends Worker {
     fetchNext?: () => boolean,
   ): Promise<Job> {
     try {
-      return await super.handleCompleted(result, job, token, fetchNext);
+      return await this.#end(job, () => super.handleCompleted(result, job, token, fetchNext));
     } catch (error) {
+      if (CHILD_FAULTS.includes((error as { code?: unknown }).code)) throw error;
       this.emit('error', error as Error);
       return undefined as never;
     }
+  }
+
+  protected override handleFailed(
+    error: Error,
+    job: Job,
+    token: string,
+    fetchNext?: () => boolean,
+  ): Promise<Job> {
+    return this.#end(job, () => super.handleFailed(error, job, token, fetchNext));
   }
 }
 

@@ -1,15 +1,18 @@
--- Completes and removes jobs from take-jobs.lua, and puts the others back at the front for BullMQ's own
--- worker. A job whose lock has run out belongs to the stall check, and is left alone.
+-- Completes and removes jobs from take-jobs.lua, delays the held ones, and puts the others back at the front
+-- for BullMQ's own worker. A job whose lock has run out belongs to the stall check, and is left alone.
 --
--- KEYS: the queue's wait list, active list, meta, events, marker and stall candidates
--- ARGV: the start of its job keys; lock token; how many of the ids that follow are completed; the ids
-local wait, active, meta, events, marker, candidates = unpack(KEYS)
-local prefix, token, lastCompleted = ARGV[1], ARGV[2], 3 + ARGV[3]
+-- KEYS: the queue's wait list, active list, meta, events, marker, stall candidates, delayed and prioritized jobs
+-- ARGV: the start of its job keys; lock token; JSON {held job's id: when it is due};
+--       how many of the ids that follow are completed; the ids
+local wait, active, meta, events, marker, candidates, delayed, prioritized = unpack(KEYS)
+local prefix, token, held, lastCompleted = ARGV[1], ARGV[2], cjson.decode(ARGV[3]), 4 + ARGV[4]
+-- BullMQ's score for a delayed job is its time, shifted by 12 bits.
+local SCORE_PER_MS = 4096
 
 -- Or the next stall check would search the active list for each of them.
-redis.call('SREM', candidates, unpack(ARGV, 4))
+redis.call('SREM', candidates, unpack(ARGV, 5))
 
-for i = 4, #ARGV do
+for i = 5, #ARGV do
   local id = ARGV[i]
   local key = prefix .. id
   local lock = key .. ':lock'
@@ -17,6 +20,13 @@ for i = 4, #ARGV do
     if i <= lastCompleted then
       redis.call('DEL', lock, key, key .. ':logs', key .. ':dependencies', key .. ':processed', key .. ':failed', key .. ':unsuccessful')
       redis.call('XADD', events, '*', 'event', 'completed', 'jobId', id, 'returnvalue', 'null', 'prev', 'active')
+    elseif held[id] then
+      redis.call('DEL', lock)
+      -- As if never started, so that take-jobs.lua takes it again.
+      redis.call('HDEL', key, 'ats')
+      redis.call('ZADD', delayed, held[id] * SCORE_PER_MS, id)
+      redis.call('ZADD', marker, 'LT', held[id], '1')
+      redis.call('XADD', events, '*', 'event', 'delayed', 'jobId', id, 'delay', held[id])
     else
       redis.call('DEL', lock)
       redis.call('RPUSH', wait, id)
@@ -25,4 +35,5 @@ for i = 4, #ARGV do
     end
   end
 end
+if redis.call('EXISTS', wait, active, prioritized) == 0 then redis.call('XADD', events, '*', 'event', 'drained') end
 redis.call('XTRIM', events, 'MAXLEN', '~', redis.call('HGET', meta, 'opts.maxLenEvents') or 10000)
