@@ -80,6 +80,7 @@ const environment = z
     ROW_CONCURRENCY: count(1, 1000).default(16),
 
     CONCURRENCY: count(1, 10_000).default(200),
+    BULK_JOBS: z.stringbool({ error: 'must be true or false' }).default(true),
     JOB_ATTEMPTS: count(1, 30).default(5),
     JOB_TIMEOUT: timeout('30s'),
     FAILED_RETENTION: duration('30d'),

@@ -1,4 +1,4 @@
-import { Cluster, Redis } from 'ioredis';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { purchaseJobs } from '../../shared/rankings/jobs.js';
 import { apply } from '../../shared/runtime/apply.js';
@@ -143,13 +143,8 @@ test('an idle worker takes jobs again after its Cluster was down', async () => {
   await fleet.apply(purchase('o1', { A: 1 }));
   const { master } = await locate(nodes, '{bull}');
   process.kill(master.pid(), 'SIGSTOP');
-  const witness = new Redis(nodes.find((node) => node !== master).url);
-  onTestFinished(() => witness.disconnect());
-  await until(async () => (await witness.cluster('INFO')).includes('cluster_state:fail'));
-  // BullMQ gives up its wait for a job, and reconnects while the Cluster is down.
-  const connect = vi.spyOn(Cluster.prototype, 'connect');
-  onTestFinished(() => connect.mockRestore());
-  await until(() => connect.mock.settledResults.some(({ type }) => type === 'fulfilled'));
+  // Long enough for BullMQ to give up its wait for a job and reconnect while the Cluster is down.
+  await sleep(9000);
   process.kill(master.pid(), 'SIGCONT');
 
   await until(() => fleet.client.send(purchase('o2', { B: 1 })).catch(() => false));

@@ -11,23 +11,14 @@ test("an event takes its job's name and timestamp when it has neither", async ()
   expect(batches).toEqual([[{ type: 'note', id: '1', occurredAt: job.timestamp, queuedAt: job.timestamp }]]);
 });
 
-test('jobs that wait while the handler is busy are joined into one batch', async () => {
-  let release;
-  const busy = new Promise((resolve) => {
-    release = resolve;
-  });
-  const { stock, start, batches, seen } = await notes({
-    decide: () => busy.then(() => APPLIED),
-    settings: { BULK_JOBS: 'false' },
-  });
-  await stock.addBulk(Array.from({ length: 4 }, (_, id) => ({ name: 'note', data: { id } })));
-  start();
-  await expect.poll(() => stock.getActiveCount()).toBe(4);
-  await stock.addBulk(Array.from({ length: 2 }, (_, id) => ({ name: 'note', data: { id: 4 + id } })));
-  await expect.poll(() => stock.getActiveCount()).toBe(6);
-  release();
-  await expect.poll(seen).toEqual(['0', '1', '2', '3', '4', '5']);
-  expect(batches.length).toBeLessThanOrEqual(3);
+test("waiting jobs are joined into batches, by BullMQ's worker alone too", async () => {
+  const { stock, drain, batches, seen } = await notes({ settings: { BULK_JOBS: 'false' } });
+  await stock.addBulk(Array.from({ length: 300 }, (_, id) => ({ name: 'note', data: { id } })));
+  await drain();
+  expect(seen().sort((a, b) => a - b)).toEqual(Array.from({ length: 300 }, (_, id) => `${id}`));
+  // A worker starts with four jobs, and takes more once it has seen that they are small.
+  expect(batches[0]).toHaveLength(4);
+  expect(Math.max(...batches.map(({ length }) => length))).toBeGreaterThan(20);
 });
 
 test("a delayed job's time is when it is due, for the events split off from it too", async () => {
