@@ -2,6 +2,7 @@ import { clearLine, cursorTo } from 'node:readline';
 import { Command, InvalidArgumentError } from 'commander';
 import { SCENARIOS } from './scenarios/index.js';
 import { Trial } from './trial.js';
+import { WORKS } from './works/index.js';
 
 const NAMES = SCENARIOS.map(({ name }) => name);
 const PROBLEMS_SHOWN = 10;
@@ -11,17 +12,18 @@ function parseSeed(text: string) {
   return Number(text);
 }
 
-function parseNames(text: string) {
+const someOf = (known: string[]) => (text: string) => {
   const names = text.split(',');
-  if (names.every((name) => NAMES.includes(name))) return names;
-  throw new InvalidArgumentError(`Choose from ${NAMES.join(', ')}.`);
-}
+  if (names.every((name) => known.includes(name))) return names;
+  throw new InvalidArgumentError(`Choose from ${known.join(', ')}.`);
+};
 
-const { short, seed, only } = new Command('npm run faults --')
+const { short, seed, only, works } = new Command('npm run faults --')
   .description('Runs real processes under faults, and compares the results with a recount.')
   .option('--short', 'few events and few faults of each kind', false)
   .option('--seed <n>', 'decides the events and the choice of faults', parseSeed, 1)
-  .option('--only <names>', 'scenarios to run, with commas between', parseNames, NAMES)
+  .option('--only <names>', 'scenarios to run, with commas between', someOf(NAMES), NAMES)
+  .option('--works <names>', 'what the steps- scenarios interrupt', someOf(Object.keys(WORKS)))
   .parse()
   .opts();
 
@@ -47,7 +49,7 @@ let failed = 0;
 for (const scenario of SCENARIOS.filter(({ name }) => only.includes(name))) {
   const { name } = scenario;
   const startedAt = Date.now();
-  const trial = new Trial({ short, seed, say: (text) => progress(`  ${name}: ${text}`) });
+  const trial = new Trial({ short, seed, works, say: (text) => progress(`  ${name}: ${text}`) });
   trial.say('starting');
   const { problems, tally } = await trial.run(scenario);
   const result = problems.length === 0 ? 'pass' : 'FAIL';

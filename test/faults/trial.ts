@@ -8,6 +8,8 @@ export interface Scenario {
 export interface TrialOptions {
   short: boolean;
   seed: number;
+  /** What the `steps-` scenarios interrupt; by default every work. */
+  works?: string[];
   say?: (progress: string) => void;
 }
 

@@ -3,6 +3,7 @@ import { poison } from './poison.js';
 import { freeze, kills, scaling } from './processes.js';
 import { cuts, memory, outage, restart } from './server.js';
 import { soak } from './soak.js';
+import { steps } from './steps.js';
 import { controlUnconfirmed, failover, migration, sentinel } from './topology.js';
 
 export const SCENARIOS = [
@@ -16,6 +17,7 @@ export const SCENARIOS = [
   sentinel,
   failover,
   migration,
+  ...steps,
   poison,
   soak,
   controlCalm,

@@ -1,0 +1,20 @@
+import { discardJobs, retryJobs, sendAndApply } from './jobs.js';
+import { cleanSessions, halveViews, postArticle, recountBallots, refreshRows } from './others.js';
+import { countUnmatched, firstRead, purge, retention } from './rankings.js';
+import type { Work } from './stage.js';
+
+/** Every piece of work that takes several calls to Redis. A feature that adds one adds it here. */
+export const WORKS: Record<string, Work> = {
+  sendAndApply,
+  retryJobs,
+  discardJobs,
+  firstRead,
+  retention,
+  countUnmatched,
+  purge,
+  postArticle,
+  recountBallots,
+  halveViews,
+  cleanSessions,
+  refreshRows,
+};

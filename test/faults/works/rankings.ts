@@ -1,0 +1,57 @@
+import { bucketOf } from '../../../shared/rankings/keys.js';
+import { readUnmatched } from '../../../shared/rankings/orders/anomalies.js';
+import { sweep } from '../../../shared/rankings/sellers/retention.js';
+import { cancel, purchase } from '../../rankings/events.js';
+import { DAY, iso, times, type Work } from './stage.js';
+
+const START = Date.UTC(2024, 6, 1, 12);
+const on = (day: number) => ({ occurredAt: iso(START + day * DAY) });
+
+export const firstRead: Work = async (stage) => {
+  const period = '2024-07-01..2024-07-03';
+  // 20,000 products, each sold on one of the period's days or the day after.
+  const events = times(200, (order) => {
+    const products = times(100, (n) => [`p${100 * order + n}`, [1 + ((7 * order + n) % 97), 500 + order]]);
+    return purchase(`o${order}`, Object.fromEntries(products), on(order % 4));
+  });
+  await stage.apply(events);
+  async function meanwhile(steps: number) {
+    const sale = purchase(`late${steps}`, { [`p${steps}`]: 1000, [`new${steps}`]: 3 }, on(1));
+    events.push(sale);
+    await stage.apply([sale]);
+  }
+  await stage.interrupted(() => stage.client.top('s', { period }), { meanwhile });
+  await stage.sameRankings(events, [period]);
+};
+
+export const retention: Work = async (stage) => {
+  // All in one bucket, which is then too large for one step.
+  const orderIds = times(100_000, (n) => `o${n}`).filter((id) => bucketOf(id) === 0);
+  await stage.apply(orderIds.map((id, n) => purchase(id, { A: 1 }, on(n % 120))));
+  const limits = { ordersMs: DAY, boardsMs: DAY };
+  const { orders, days, faults } = await stage.interrupted(() =>
+    sweep(stage.store, limits, Date.now() + 2 * DAY),
+  );
+  stage.same('swept', { orders, days, faults }, { orders: orderIds.length, days: 120, faults: [] });
+  stage.same('orders left', await stage.keys('*:orders:*'), []);
+  stage.same('sealed days', (await stage.client.seller('s')).sealedDays.length, 120);
+  stage.same('units of all time', (await stage.client.top('s')).items[0].units, orderIds.length);
+};
+
+export const countUnmatched: Work = async (stage) => {
+  await stage.apply(times(900, (n) => cancel('early', { sellerId: `s${n}` })));
+  const { count } = await stage.interrupted(() => readUnmatched(stage.store, Date.now() + 2 * DAY));
+  stage.same('unmatched orders', count, 900);
+};
+
+export const purge: Work = async (stage) => {
+  const sales = (sellerId: string) =>
+    times(200, (n) => purchase(`o${n}`, { A: 1 }, { sellerId, ...on(n % 9) }));
+  const period = '2024-07-01..2024-07-05';
+  await stage.apply([...sales('gone'), ...sales('kept'), cancel('early', { sellerId: 'gone' })]);
+  await stage.client.top('gone', { period });
+  stage.same('answer', await stage.interrupted(() => stage.client.purge('gone')), true);
+  stage.same('keys left', await stage.keys('*seller:rank:gone*'), []);
+  stage.same('sellers', await stage.client.sellers(), ['kept']);
+  await stage.sameRankings(sales('kept'), ['all', period]);
+};
