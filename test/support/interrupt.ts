@@ -54,9 +54,9 @@ const SITES: Record<Interruption, () => Promise<Site>> = {
   },
 };
 
-/** Handshakes, waits, the interruptions' own commands, and the EVAL that follows a script's NOSCRIPT. */
+/** Handshakes, waits and the interruptions' own commands. */
 const NO_STEP =
-  /^(hello|auth|select|client|info|ping|quit|asking|cluster|migrate|config|wait|bzpopmin|p?(un)?subscribe|eval)$/i;
+  /^(hello|auth|select|client|info|ping|quit|asking|cluster|migrate|config|wait|bzpopmin|p?(un)?subscribe)$/i;
 
 /** By port: sees each command of this process before it is sent, and may give something to wait for first. */
 const watchers = new Map<number, (connection: Redis, command: Command) => Promise<unknown> | undefined>();
@@ -95,8 +95,14 @@ export async function interruptible(kind: Interruption) {
   /** Interrupts at once, and resolves when the connections are back. A slot move needs a key of the slot. */
   async function interrupt(key?: string) {
     const open = [...connections].filter(({ status }) => status === 'ready');
+    const answering = () =>
+      Promise.all(
+        open.map((redis) => until(() => redis.status === 'end' || redis.ping().catch(() => false))),
+      );
+    // Redis answers in order, so no call is under way after this.
+    await answering();
     await site.interrupt(key);
-    for (const redis of open) await until(() => redis.status === 'end' || redis.ping().catch(() => false));
+    await answering();
   }
 
   /**
@@ -108,10 +114,8 @@ export async function interruptible(kind: Interruption) {
     const { after = (steps) => Number.isInteger(Math.log2(steps)), meanwhile } = plan;
     let [steps, interruptions, together] = [0, 0, false];
     let [key, held]: [string?, Promise<unknown>?] = [];
-    const unanswered = new Set<Promise<unknown>>();
 
     async function pause(taken: number) {
-      await Promise.all(unanswered);
       await interrupt(key);
       interruptions++;
       onStep = undefined;
@@ -119,7 +123,8 @@ export async function interruptible(kind: Interruption) {
       [onStep, held] = [step, undefined];
     }
     function step(command: Command) {
-      if (!together && !held) {
+      // An EVAL repeats a step whose script Redis did not have.
+      if (!together && !held && command.name !== 'eval') {
         together = true;
         queueMicrotask(() => {
           together = false;
@@ -128,8 +133,6 @@ export async function interruptible(kind: Interruption) {
         if (steps > 0 && after(steps)) held = pause(steps);
         steps++;
       }
-      const answered = command.promise.catch(() => {}).then(() => unanswered.delete(answered));
-      unanswered.add(answered);
       return held;
     }
 
