@@ -20,12 +20,27 @@ interface Sent {
 export interface OutboxListener {
   /** A worker gave up on an event. */
   failed(place: string, reason: string): void;
+  /** An event was applied, but probably did not do what was meant. */
+  warned(place: string, message: string): void;
   /** Something that the user should know, said once. */
   warn(message: string): void;
 }
 
+/** What became of the events that were waited for. A warning is about a new or an unchanged one. */
+export interface Applied {
+  fresh: number;
+  unchanged: number;
+  warned: number;
+}
+
+export function describeApplied({ fresh, unchanged, warned }: Applied): string {
+  const count = (number: number): string => number.toLocaleString('en');
+  return `${count(fresh)} new, ${count(unchanged)} unchanged, ${count(warned)} warned of`;
+}
+
 /** Sends batches of valid events no faster than the workers apply them. */
 export class Outbox {
+  readonly applied: Applied = { fresh: 0, unchanged: 0, warned: 0 };
   readonly #inFlight: Sent[] = [];
   readonly #warned = new Set<string>();
 
@@ -55,6 +70,10 @@ export class Outbox {
       result = await receipt.wait(PATIENCE_MS);
     }
     for (const { index, reason } of result.rejected) this.listener.failed(places[index] as string, reason);
+    for (const { index, message } of result.warnings) this.listener.warned(places[index] as string, message);
+    this.applied.fresh += places.length - result.rejected.length - result.unchanged.length;
+    this.applied.unchanged += result.unchanged.length;
+    this.applied.warned += result.warnings.length;
   }
 
   async #awaitRoom(queue: string): Promise<void> {

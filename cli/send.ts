@@ -7,7 +7,7 @@ import { describeIssue, InvalidInputError, OrdertallyError } from '../shared/run
 import { MAX_JOB_EVENTS } from '../shared/runtime/events.js';
 import { connected } from './connect.js';
 import { decode, encodingOption } from './decode.js';
-import { Outbox } from './outbox.js';
+import { describeApplied, Outbox } from './outbox.js';
 import { printable } from './terminal.js';
 
 const MAX_MEGABYTES = 50;
@@ -62,9 +62,10 @@ export const command = new Command('send')
     const { prepared, placeOf } = readEvents(text, name);
 
     let failed = 0;
-    await connected(async (connection) => {
+    const applied = await connected(async (connection) => {
       const outbox = new Outbox(connection, {
         warn: console.error,
+        warned: (place, message) => console.error(printable(`${place}: warning: ${message}`)),
         failed(place, reason) {
           failed++;
           console.error(printable(`${place} failed: ${reason}`));
@@ -78,10 +79,14 @@ export const command = new Command('send')
         );
       }
       await outbox.finish(wait);
+      return outbox.applied;
     });
 
     const sent = prepared.length - failed;
-    const outcome = `${wait ? 'Applied' : 'Queued'} ${sent.toLocaleString('en')} event${sent === 1 ? '' : 's'}`;
+    const events = `${sent.toLocaleString('en')} event${sent === 1 ? '' : 's'}`;
+    const waited = applied.fresh > 0 ? `Applied ${events}` : 'Nothing changed';
+    const outcome = wait ? waited : `Queued ${events}`;
     console.log(failed > 0 ? `${outcome}; ${failed} failed: see \`ordertally dead list\`` : outcome);
+    if (wait) console.log(describeApplied(applied));
     if (failed > 0) process.exitCode = 2;
   });

@@ -1,5 +1,7 @@
 import { isoDate } from '../../shared/runtime/time-zone.js';
+import { type Applied, describeApplied } from '../outbox.js';
 import { printable } from '../terminal.js';
+import { Findings, plural } from './findings.js';
 import type { ImportOptions } from './options.js';
 import type { Preview } from './preview.js';
 import { Progress } from './progress.js';
@@ -7,8 +9,10 @@ import type { Fault } from './values/cells.js';
 
 const FAULTS_ON_TERMINAL = 50;
 
-const plural = (count: number, noun: string): string =>
-  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+interface Place {
+  table: { name: string };
+  line: number;
+}
 
 class DayRange {
   #from = Number.POSITIVE_INFINITY;
@@ -27,12 +31,17 @@ class DayRange {
 /** What an import tells its user: faults on standard error as they are found, and a summary at the end. */
 export class Report {
   readonly progress = new Progress();
+  readonly findings = new Findings();
   readonly counts = { rows: 0, orders: 0, credits: 0, cancels: 0, dropped: 0, rejected: 0, failed: 0 };
+  /** Set once every event has been waited for. */
+  applied: Applied | undefined;
   readonly #sellers = new Set<string>();
   readonly #days = new DayRange();
   readonly #sealed = { count: 0, days: new DayRange() };
   readonly #totals = { count: 0, first: '' };
   readonly #notes: string[] = [];
+  #copies = 0;
+  #faults = 0;
 
   constructor(readonly preview?: Preview) {}
 
@@ -59,9 +68,15 @@ export class Report {
     this.#notes.push(text);
   }
 
-  reject({ table, line }: { table: { name: string }; line: number }, { reason }: Fault): void {
+  reject({ table, line }: Place, { reason }: Fault): void {
     this.counts.rejected++;
     this.#fault(`${table.name}, line ${line}: ${reason}`);
+  }
+
+  /** Rejects a row that another file has too. It needs no mending. */
+  copy(place: Place, reason: string): void {
+    this.#copies++;
+    this.reject(place, { reason });
   }
 
   /** A worker gave up on an event. */
@@ -70,14 +85,18 @@ export class Report {
     this.#fault(`${place}: the order failed: ${reason}`);
   }
 
+  warned(place: string, message: string): void {
+    this.#fault(`${place}: warning: ${message}`);
+  }
+
   #fault(message: string): void {
-    const number = this.counts.rejected + this.counts.failed;
+    const number = ++this.#faults;
     if (number <= FAULTS_ON_TERMINAL || !process.stderr.isTTY) this.progress.say(printable(message));
     else if (number === FAULTS_ON_TERMINAL + 1)
       this.progress.say('There are more. Add 2>FILE to list them all.');
   }
 
-  summary({ dryRun, wait }: ImportOptions): string {
+  summary({ dryRun }: ImportOptions): string {
     const { rows, orders, credits, cancels, dropped, rejected, failed } = this.counts;
     const [sealed, totals] = [this.#sealed, this.#totals];
     const figures = {
@@ -91,17 +110,20 @@ export class Report {
       ...(totals.count > 0 && { Skipped: `${plural(totals.count, 'totals row')}, from ${totals.first}` }),
       ...(sealed.count > 0 && { Sealed: `${plural(sealed.count, 'order')} skipped, ${sealed.days}` }),
       Rejected: rejected,
+      ...(this.applied && { Events: describeApplied(this.applied) }),
       ...(failed > 0 && { Failed: `${plural(failed, 'event')}: see \`ordertally dead list\`` }),
     };
     const lines = Object.entries(figures).map(
       ([name, value]) => name.padEnd(10) + value.toLocaleString('en'),
     );
-    lines.push('', ...this.#notes);
-    if (rejected > 0) {
+    lines.push('', ...this.#notes, ...this.findings.sentences());
+    if (rejected > this.#copies) {
       lines.push('Orders count without their rejected rows. Mend those and import the whole file again.');
     }
     if (dryRun) lines.push('Dry run: nothing was written.');
-    else lines.push(wait ? 'Applied.' : 'Queued for the workers.');
+    else if (orders + credits + cancels === 0) lines.push('Nothing was imported.');
+    else if (!this.applied) lines.push('Queued for the workers.');
+    else lines.push(this.applied.fresh > 0 ? 'Applied.' : 'Nothing changed.');
     return (this.preview ? `${this.preview}\n\n` : '') + lines.map(printable).join('\n');
   }
 }

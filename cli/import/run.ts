@@ -7,8 +7,8 @@ import { Outbox } from '../outbox.js';
 import { readFiles } from './files/read-files.js';
 import type { Row, RowStore } from './files/row-store.js';
 import type { ImportOptions } from './options.js';
-import { eventsOf } from './orders/events.js';
-import { ordersIn } from './orders/orders.js';
+import { type EventSettings, eventsOf } from './orders/events.js';
+import { type OrderRows, ordersIn } from './orders/orders.js';
 import { Sellers } from './orders/sellers.js';
 import { Preview } from './preview.js';
 import { Report } from './report.js';
@@ -21,41 +21,50 @@ interface Batch {
   /** The first row of each event's order. */
   places: string[];
   sellerIds: Set<string>;
-  rows: number;
 }
 
-const emptyBatch = (): Batch => ({ events: [], places: [], sellerIds: new Set(), rows: 0 });
+/** The orders of the files, about a job's worth at a time. */
+function* groups(store: RowStore, settings: EventSettings, report: Report): Generator<OrderRows[]> {
+  let [group, size]: [OrderRows[], number] = [[], 0];
+  for (const rows of store.orders()) {
+    for (const order of ordersIn(rows, settings, report)) {
+      group.push(order);
+      size += order.rows.length;
+      if (group.length < MAX_JOB_EVENTS && size < MAX_BATCH_ROWS) continue;
+      yield group;
+      [group, size] = [[], 0];
+    }
+    report.progress.advance(rows.length);
+  }
+  yield group;
+}
 
 /** Builds the events as they are asked for, so that only a batch of them exists at a time. */
-function* batches(
+async function* batches(
   store: RowStore,
   sellers: Sellers,
   options: ImportOptions,
   config: Config,
   report: Report,
-): Generator<Batch> {
+): AsyncGenerator<Batch> {
   const settings = { ...options, decimals: options.decimals ?? config.CURRENCY_DECIMALS };
   report.counts.rows = store.size;
   report.progress.start(options.dryRun ? 'Checking' : 'Sending', store.size);
-  let batch = emptyBatch();
-  for (const rows of store.orders()) {
-    for (const order of ordersIn(rows, options.sellerId, report)) {
-      const { table, line } = order.rows[0] as Row;
-      for (const event of eventsOf(order, sellers.get(order.sellerId), settings, report)) {
+  for (const orders of groups(store, settings, report)) {
+    const events = await Promise.all(
+      orders.map((order) => eventsOf(order, sellers.get(order.sellerId), settings, report)),
+    );
+    const batch: Batch = { events: [], places: [], sellerIds: new Set() };
+    for (const [index, { sellerId, rows }] of orders.entries()) {
+      const { table, line } = rows[0] as Row;
+      for (const event of events[index] ?? []) {
         batch.events.push(event);
         batch.places.push(`${table.name}, line ${line}`);
-        batch.sellerIds.add(order.sellerId);
-      }
-      batch.rows += order.rows.length;
-      // An order makes up to two events.
-      if (batch.events.length >= MAX_JOB_EVENTS - 1 || batch.rows >= MAX_BATCH_ROWS) {
-        if (batch.events.length > 0) yield batch;
-        batch = emptyBatch();
+        batch.sellerIds.add(sellerId);
       }
     }
-    report.progress.advance(rows.length);
+    if (batch.events.length > 0) yield batch;
   }
-  if (batch.events.length > 0) yield batch;
 }
 
 export async function runImport(files: string[], options: ImportOptions): Promise<Report> {
@@ -67,17 +76,23 @@ export async function runImport(files: string[], options: ImportOptions): Promis
       await client.sellers({ limit: 1 });
       const store = await readFiles(files, options, report);
       const sellers = new Sellers(options.timeZone ?? config.TIME_ZONE);
-      await sellers.load(client, store.sellerIds);
+      await sellers.load(connection, store.sellerIds);
 
       const outbox = new Outbox(connection, {
         failed: (place, reason) => report.failed(place, reason),
+        warned: (place, message) => report.warned(place, message),
         warn: (message) => report.progress.say(message),
       });
-      for (const { events, places, sellerIds } of batches(store, sellers, options, config, report)) {
-        if (options.timeZone) await sellers.setZones(client, sellerIds);
+      for await (const { events, places, sellerIds } of batches(store, sellers, options, config, report)) {
+        if (options.timeZone) await sellers.setZones(connection, sellerIds);
         await outbox.send(events, places);
       }
       await outbox.finish(options.wait ?? false);
+      if (options.wait) {
+        report.applied = outbox.applied;
+        await sellers.confirmZones(connection);
+      }
+      sellers.reportZones(report.findings, options.timeZone);
     });
   } catch (error) {
     if (!(error instanceof UnavailableError)) throw error;
@@ -97,12 +112,21 @@ export async function dryRun(files: string[], options: ImportOptions): Promise<R
     const store = await readFiles(files, options, report);
     const zone = options.timeZone ?? config.TIME_ZONE;
     const sellers = new Sellers(zone);
-    await connected(({ client }) => sellers.load(client, store.sellerIds)).catch((error: unknown) => {
-      if (!(error instanceof OrdertallyError)) throw error;
+    let loaded = false;
+    const check = async (): Promise<void> => {
+      // Building the batches fills in the report.
+      for await (const _batch of batches(store, sellers, options, config, report));
+    };
+    await connected(async (connection) => {
+      await sellers.load(connection, store.sellerIds);
+      loaded = true;
+      await check();
+      sellers.reportZones(report.findings, options.timeZone);
+    }).catch((error: unknown) => {
+      if (loaded || !(error instanceof OrdertallyError)) throw error;
       report.note(`Sellers were taken to be in ${zone}, with no sealed days. ${messageOf(error)}.`);
+      return check();
     });
-    // Building the batches fills in the report.
-    for (const _batch of batches(store, sellers, options, config, report));
   } finally {
     report.progress.stop();
   }

@@ -53,12 +53,26 @@ describe('send', () => {
     const { env, work, client } = await testFleet();
     work(purchaseJobs);
     const { status, stdout } = await runCli(['send', 'examples/events.ndjson', '--wait'], env);
-    expect([status, stdout]).toEqual([0, 'Applied 5 events\n']);
+    expect([status, stdout]).toEqual([0, 'Applied 5 events\n5 new, 0 unchanged, 0 warned of\n']);
     expect(Object.fromEntries(await units(client))).toEqual({
       'TEA-GREEN': 4,
       'TEA-BLACK': 2,
       'MUG-BLUE': 1,
     });
+  });
+
+  test('--wait counts what changed nothing, and prints the warnings', async () => {
+    const { env, work } = await testFleet();
+    work(purchaseJobs);
+    const first = { ...sale('1', 'A', 5), occurredAt: '2024-03-01T10:00:00Z' };
+    await runCli(['send', '--wait'], env, ndjson([first]));
+    const again = await runCli(
+      ['send', '--wait'],
+      env,
+      ndjson([first, { ...first, lines: [{ productId: 'A', quantity: 5, price: 9 }] }]),
+    );
+    expect([again.status, again.stdout]).toEqual([0, 'Nothing changed\n0 new, 2 unchanged, 1 warned of\n']);
+    expect(again.stderr).toMatch(/^line 2: warning: .*price/);
   });
 
   test('standard input is queued in batches, with a warning if no worker runs', async () => {

@@ -4,7 +4,9 @@ import { parse as parseAtOnce } from 'csv-parse/sync';
 import { OrdertallyError } from '../../../shared/runtime/errors.js';
 import type { ImportOptions } from '../options.js';
 import type { Table, TableRow } from '../values/cells.js';
-import { chooseHeader, MAX_TITLE_ROWS } from './header.js';
+import { readTime } from '../values/dates.js';
+import { chooseHeader, MAX_TITLE_ROWS, positionsOf } from './header.js';
+import { planFor } from './shopify.js';
 import { MAX_ROW_BYTES } from './source.js';
 
 const DELIMITERS = [',', ';', '\t', '|'];
@@ -20,12 +22,29 @@ const DIALECT: Options = {
   max_record_size: MAX_ROW_BYTES,
 };
 
-/** The relaxed parser leaves the quotes on a cell that has padding after them. */
-const unquote = (cell: string): string => (cell[0] === '"' ? cell.replace(/^"(.*)"\s+$/, '$1') : cell);
+/** How a table's rows are written. */
+interface Shape {
+  delimiter: string;
+  quotes: boolean;
+  width: number;
+  timeColumn: number;
+}
+type Dialect = Pick<Shape, 'delimiter' | 'quotes'>;
 
-function firstRecord(text: string, delimiter: string): string[] {
+const parserOptions = ({ delimiter, quotes }: Dialect): Options => ({
+  ...DIALECT,
+  delimiter,
+  quote: quotes && '"',
+});
+
+/** The relaxed parser leaves the quotes on a cell that has padding after them. */
+function unquote(cells: string[], { quotes }: Dialect): string[] {
+  return quotes ? cells.map((cell) => (cell[0] === '"' ? cell.replace(/^"(.*)"\s+$/, '$1') : cell)) : cells;
+}
+
+function firstRecord(text: string, dialect: Dialect): string[] {
   try {
-    return (parseAtOnce(text, { ...DIALECT, delimiter, to: 1 })[0] ?? []).map(unquote);
+    return unquote(parseAtOnce(text, { ...parserOptions(dialect), to: 1 })[0] ?? [], dialect);
   } catch {
     // A title with a lone quote.
     return [];
@@ -33,33 +52,40 @@ function firstRecord(text: string, delimiter: string): string[] {
 }
 
 /**
- * Whether a lone opening quote has swallowed the rows up to the next quote. A note of several lines may start with
- * a quote too, but it leaves its row as wide as the header, and does not hold a row's worth of delimiters.
+ * Whether a record of several lines is really rows that a lone opening quote has swallowed. A note of several lines
+ * leaves its row as wide as the header, and its lines do not look like rows.
  */
-function swallowsRows(cell: string, cells: string[], delimiter: string, width: number): boolean {
-  return /^"[^"]*[\r\n]/.test(cell) && (cells.length !== width || cell.split(delimiter).length >= width);
+function swallowsRows(cells: string[], { delimiter, width, timeColumn }: Shape): boolean {
+  const swallows = (cell: string): boolean => {
+    const holdsRow = cell.split(delimiter).length >= width;
+    // The parser leaves the opening quote in place if the next one stands within a cell.
+    if (/^"[^"]*[\r\n]/.test(cell)) return holdsRow || cells.length !== width;
+    // Prose has commas, but hardly tabs.
+    return holdsRow && delimiter === '\t' && /[\r\n]/.test(cell);
+  };
+  const isRow = (line: string): boolean => {
+    const own = line.split(delimiter);
+    const time = own[timeColumn]?.trim() ?? '';
+    return own.length >= width && Boolean(readTime(time, 'dmy') ?? readTime(time, 'mdy'));
+  };
+  return cells.some(swallows) || cells.join(delimiter).split(LINE_END).filter(isRow).length > 1;
 }
 
-async function* records(
-  name: string,
-  text: Readable,
-  delimiter: string,
-  from: number,
-  width: number,
-): AsyncGenerator<TableRow> {
+async function* records(name: string, text: Readable, from: number, shape: Shape): AsyncGenerator<TableRow> {
   let line = from;
   const broken = (at: number): OrdertallyError =>
-    new OrdertallyError(`${name}, line ${at}: a quote is never closed, or the row is longer than 1 MB`);
-  const parser = pipeline(text, parse({ ...DIALECT, delimiter }), () => {});
+    new OrdertallyError(
+      `${name}, line ${at}: a quote is never closed in its row, or the row is longer than 1 MB. If the file quotes nothing, give --no-quotes`,
+    );
+  const parser = pipeline(text, parse(parserOptions(shape)), () => {});
   try {
     for await (const cells of parser as AsyncIterable<string[]>) {
       const start = line++;
       for (const cell of cells) {
-        if (!cell.includes('\n') && !cell.includes('\r')) continue;
-        if (swallowsRows(cell, cells, delimiter, width)) throw broken(start);
-        line += cell.match(LINE_END)?.length ?? 0;
+        if (cell.includes('\n') || cell.includes('\r')) line += cell.match(LINE_END)?.length ?? 0;
       }
-      if (start > from) yield { line: start, cells: cells.map(unquote) };
+      if (line > start + 1 && swallowsRows(cells, shape)) throw broken(start);
+      if (start > from) yield { line: start, cells: unquote(cells, shape) };
     }
   } catch (error) {
     // Rows that were parsed but not yet read are lost with the stream, so the parser's count is used.
@@ -73,6 +99,7 @@ export async function readDelimited(
   text: AsyncGenerator<string>,
   options: ImportOptions,
 ): Promise<Table> {
+  const { quotes = true } = options;
   let head = '';
   while (head.length < HEAD_LENGTH) {
     const next = await text.next();
@@ -85,7 +112,7 @@ export async function readDelimited(
       start,
       delimiter,
       line: index + 1,
-      header: firstRecord(head.slice(start), delimiter),
+      header: firstRecord(head.slice(start), { delimiter, quotes }),
     })),
   );
   const { header, start, delimiter, line } = chooseHeader(name, candidates, options);
@@ -93,5 +120,7 @@ export async function readDelimited(
     yield head.slice(start);
     yield* text;
   })();
-  return { name, header, rows: records(name, Readable.from(body), delimiter, line, header.length) };
+  const timeColumn = positionsOf(header, planFor(header, options).time as string)[0] as number;
+  const shape = { delimiter, quotes, width: header.length, timeColumn };
+  return { name, header, rows: records(name, Readable.from(body), line, shape) };
 }

@@ -5,16 +5,19 @@ import { planFor } from './shopify.js';
 
 export const MAX_TITLE_ROWS = 50;
 const COLUMNS_LISTED = 200;
-const REQUIRED = ['order', 'product', 'time'];
+const REQUIRED = ['order', 'time'];
 
 /** Every flag that names a column, or has to. */
 function wanted(header: string[], options: ImportOptions): { flag: string; column: string | undefined }[] {
   const plan = planFor(header, options);
   const roles = ROLES.filter((role) => plan[role] !== undefined || REQUIRED.includes(role));
+  const columns = roles.map((role) => ({ flag: `--${role}`, column: plan[role] }));
+  const products = (plan.product ?? [undefined]).map((column) => ({ flag: '--product', column }));
   return [
-    ...roles.map((role) => ({ flag: `--${role}`, column: plan[role] })),
+    ...columns.toSpliced(1, 0, ...products),
     ...(plan.where ?? []).map(({ column }) => ({ flag: '--where', column })),
     ...(plan.cancelWhere ?? []).map(({ column }) => ({ flag: '--cancel-where', column })),
+    ...(plan.creditWhere ?? []).map(({ column }) => ({ flag: '--credit-where', column })),
   ];
 }
 

@@ -4,8 +4,11 @@ import type { Condition } from '../values/conditions.js';
 import { positionsOf } from './header.js';
 import { isShopifyLineColumn, planFor } from './shopify.js';
 
-const FIELDS = [...ROLES, 'discount', 'shopifyOrder'] as const;
-export type Field = (typeof FIELDS)[number];
+const FIELDS = [...ROLES, 'discount', 'orderDiscount', 'status', 'refunded', 'shopifyOrder'] as const;
+const LINE_FIELDS = ['name', 'quantity', 'price', 'total'] as const;
+type ProductField = `product${number}`;
+export type IdField = 'order' | 'seller' | ProductField;
+export type Field = (typeof FIELDS)[number] | ProductField;
 
 /** Where a row's kept cells hold a condition's column. */
 export interface Test {
@@ -19,7 +22,9 @@ export interface Test {
 export class Layout {
   readonly where: Test[];
   readonly cancelWhere: Test[];
+  readonly creditWhere: Test[];
   readonly isShopify: boolean;
+  readonly products: ProductField[];
   readonly #slots: Partial<Record<Field, number>> = {};
   readonly #positions: number[] = [];
 
@@ -33,16 +38,20 @@ export class Layout {
       const column = plan[field];
       if (column !== undefined) this.#slots[field] = this.#slotOf(column);
     }
-    const { product, name, quantity, price, total } = this.#slots;
+    this.products = (plan.product ?? []).map((column, index) => {
+      const field: ProductField = `product${index}`;
+      this.#slots[field] = this.#slotOf(column);
+      return field;
+    });
+    const lineSlots = [...this.products, ...LINE_FIELDS].map((field) => this.#slots[field]);
     const test = (condition: Condition): Test => {
       const slot = this.#slotOf(condition.column);
-      const ofLine =
-        [product, name, quantity, price, total].includes(slot) ||
-        (this.isShopify && isShopifyLineColumn(condition.column));
+      const ofLine = lineSlots.includes(slot) || (this.isShopify && isShopifyLineColumn(condition.column));
       return { condition, slot, inherits: !ofLine };
     };
     this.where = (plan.where ?? []).map(test);
     this.cancelWhere = (plan.cancelWhere ?? []).map(test);
+    this.creditWhere = (plan.creditWhere ?? []).map(test);
   }
 
   #slotOf(column: string): number {
@@ -65,6 +74,11 @@ export class Layout {
     return slot === undefined ? '' : (cells[slot] as Cell);
   }
 
+  /** The first product column that is not blank in this row, else the first. */
+  productField(cells: Cell[]): ProductField {
+    return this.products.find((field) => this.get(cells, field) !== '') ?? 'product0';
+  }
+
   set(cells: Cell[], field: Field, value: Cell): void {
     cells[this.#slots[field] as number] = value;
   }
@@ -76,7 +90,9 @@ export class Layout {
 
   isHeader(cells: Cell[]): boolean {
     const same = (field: Field): boolean => fold(this.get(cells, field)) === fold(this.column(field));
-    return !/\d{2}/.test(String(this.get(cells, 'time'))) && same('time') && same('order') && same('product');
+    return (
+      !/\d{2}/.test(String(this.get(cells, 'time'))) && same('time') && same('order') && same('product0')
+    );
   }
 }
 
@@ -93,7 +109,8 @@ const SUBTOTAL = new RegExp(` (?:${WORDS})$`, 'i');
 export function isTotalsRow(row: Cell[], cells: Cell[], layout: Layout): boolean {
   const text = (cell: Cell | undefined): string => String(cell ?? '').trim();
   const [order, time] = [text(layout.get(cells, 'order')), text(layout.get(cells, 'time'))];
-  const bare = time === '' && layout.get(cells, 'product') === '' && layout.get(cells, 'name') === '';
+  const bare =
+    time === '' && layout.get(cells, layout.productField(cells)) === '' && layout.get(cells, 'name') === '';
   if (bare && (order === '' || SUBTOTAL.test(order))) return true;
   if (/\d/.test(time)) return false;
   return LABEL.test(order || text(row.find((cell) => text(cell) !== '')));

@@ -4,17 +4,16 @@ import type { Report } from '../report.js';
 import { type Cell, quote, type Table } from '../values/cells.js';
 import type { Condition } from '../values/conditions.js';
 import { Convention } from '../values/convention.js';
-import { DATE_ORDER, datePart } from '../values/dates.js';
+import { countedFrom1900, DATE_ORDER, datePart } from '../values/dates.js';
 import { IdColumn, undress } from '../values/ids.js';
 import { DECIMAL_MARK } from '../values/numbers.js';
 import { readDelimited } from './delimited.js';
-import { isTotalsRow, Layout } from './layout.js';
+import { type IdField, isTotalsRow, Layout } from './layout.js';
 import { RowStore } from './row-store.js';
 import { Allowance, openSource, type Source } from './source.js';
 import { readWorkbookTables } from './workbook.js';
 
-const ID_FIELDS = ['order', 'product', 'seller'] as const;
-const NUMBER_FIELDS = ['quantity', 'price', 'total', 'discount'] as const;
+const NUMBER_FIELDS = ['quantity', 'price', 'total', 'discount', 'orderDiscount', 'refunded'] as const;
 
 const isBlank = (cell: Cell): boolean => typeof cell === 'string' && cell.trim() === '';
 
@@ -35,16 +34,21 @@ class Reader {
     private readonly options: ImportOptions,
     private readonly report: Report,
   ) {
-    this.unmet = new Set([...(options.where ?? []), ...(options.cancelWhere ?? [])]);
+    this.unmet = new Set([
+      ...(options.where ?? []),
+      ...(options.cancelWhere ?? []),
+      ...(options.creditWhere ?? []),
+    ]);
   }
 
-  async read({ name, header, rows }: Table): Promise<void> {
+  async read({ name, header, rows, from1904 }: Table): Promise<void> {
     const { options, report, store } = this;
     const layout = new Layout(header, options);
-    const tests = [...layout.where, ...layout.cancelWhere];
+    const tests = [...layout.where, ...layout.cancelWhere, ...layout.creditWhere];
     const dateOrder = new Convention(name, DATE_ORDER, options.dateFormat?.order);
     const decimalMark = new Convention(name, DECIMAL_MARK, options.decimalMark);
-    const ids = { order: new IdColumn(), product: new IdColumn(), seller: new IdColumn() };
+    const idFields: IdField[] = ['order', ...layout.products, 'seller'];
+    const ids = new Map(idFields.map((field) => [field, new IdColumn()]));
     const sellers = new Set<Cell>();
     let above: Cell[] | undefined;
     let width: number | undefined;
@@ -63,6 +67,7 @@ class Reader {
         if (!layout.isShopify) [joined.count, joined.lastLine] = [joined.count + 1, line];
       }
       above = cells;
+      if (from1904) layout.set(cells, 'time', countedFrom1900(layout.get(cells, 'time')));
       // Some exports end every row but the header with a delimiter.
       const overflows = row.length > header.length && !row.slice(header.length).every(isBlank);
       if (!overflows) width ??= Math.max(header.length, row.length);
@@ -75,7 +80,7 @@ class Reader {
         const cell = layout.get(cells, field);
         if (typeof cell === 'string' && cell !== '') decimalMark.observe(cell, line);
       }
-      for (const field of ID_FIELDS) ids[field].observe(layout.get(cells, field));
+      for (const [field, column] of ids) column.observe(layout.get(cells, field));
       for (const { condition, slot } of tests) {
         if (condition.names(cells[slot] as Cell)) this.unmet.delete(condition);
       }
@@ -96,12 +101,12 @@ class Reader {
       );
     }
     for (const cell of sellers) {
-      const sellerId = options.sellerId ?? ids.seller.read(cell);
+      const sellerId = options.sellerId ?? ids.get('seller')?.read(cell);
       if (typeof sellerId === 'string') store.sellerIds.add(sellerId);
     }
-    for (const field of ID_FIELDS) {
-      const id = ids[field].rewritten;
-      if (id) report.note(`${name}: ${field} ids such as ${quote(id)} are read as ${quote(undress(id))}.`);
+    for (const [field, { rewritten: id }] of ids) {
+      const what = field.replace(/\d+$/, '');
+      if (id) report.note(`${name}: ${what} ids such as ${quote(id)} are read as ${quote(undress(id))}.`);
     }
   }
 }

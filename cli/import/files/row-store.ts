@@ -2,13 +2,13 @@ import type { Cell } from '../values/cells.js';
 import type { DateOrder } from '../values/date-format.js';
 import type { IdColumn } from '../values/ids.js';
 import type { DecimalMark } from '../values/numbers.js';
-import type { Layout } from './layout.js';
+import type { IdField, Layout } from './layout.js';
 
 /** What holds for all the rows of one table. */
 export interface Reading {
   name: string;
   layout: Layout;
-  ids: Record<'order' | 'product' | 'seller', IdColumn>;
+  ids: Map<IdField, IdColumn>;
   dateOrder: DateOrder;
   decimalMark: DecimalMark;
 }

@@ -5,17 +5,24 @@ import { parseCondition } from '../values/conditions.js';
 const COLUMNS = {
   order: 'Name',
   time: 'Created at',
-  product: 'Lineitem sku',
   name: 'Lineitem name',
   quantity: 'Lineitem quantity',
   price: 'Lineitem price',
 };
+const SKU = 'Lineitem sku';
+const ORDER_COLUMNS = { status: 'Financial Status', refunded: 'Refunded Amount' };
+/** They apply to Shopify's own price, and to no other column of money. */
+const DISCOUNT_COLUMNS = { discount: 'Lineitem discount', orderDiscount: 'Discount Amount' };
 const CANCELLED = parseCondition('Cancelled at!=');
 
 /** The options as they apply to one table. */
 export interface Plan extends ImportOptions {
   /** Money taken off the row. */
   discount?: string;
+  /** Money taken off the whole order, its rows' own discounts included. */
+  orderDiscount?: string;
+  status?: string;
+  refunded?: string;
   /** For a Shopify export: the column that is on every row of an order. Its `Id` is on the first only. */
   shopifyOrder?: string;
 }
@@ -26,12 +33,18 @@ export function planFor(header: string[], options: ImportOptions): Plan {
   const has = (column: string): boolean => names.includes(fold(column));
   if (!has(COLUMNS.order) || !has(COLUMNS.quantity)) return options;
 
-  const defaults = Object.fromEntries(Object.entries(COLUMNS).filter(([, column]) => has(column)));
-  const plan: Plan = { ...defaults, ...options, shopifyOrder: COLUMNS.order };
+  const present = (columns: object): Record<string, string> =>
+    Object.fromEntries(Object.entries(columns).filter(([, column]) => has(column)));
+  const plan: Plan = {
+    ...present({ ...COLUMNS, ...ORDER_COLUMNS }),
+    ...options,
+    shopifyOrder: COLUMNS.order,
+  };
   if (options.total) plan.price = undefined;
-  if (fold(plan.price ?? '') === fold(COLUMNS.price) && has('Lineitem discount')) {
-    plan.discount = 'Lineitem discount';
-  }
+  if (fold(plan.price ?? '') === fold(COLUMNS.price)) Object.assign(plan, present(DISCOUNT_COLUMNS));
+  if (has(SKU)) plan.product ??= [SKU];
+  // Shopify leaves the SKU blank for custom items and for products that have none.
+  if (plan.product && plan.name) plan.product = [...plan.product, plan.name];
   if (has(CANCELLED.column)) plan.cancelWhere = [...(options.cancelWhere ?? []), CANCELLED];
   return plan;
 }

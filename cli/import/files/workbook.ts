@@ -1,6 +1,6 @@
 import { buffer } from 'node:stream/consumers';
 import { setFlagsFromString } from 'node:v8';
-import { strFromU8, unzipSync } from 'fflate';
+import { strFromU8, strToU8, unzipSync, zipSync } from 'fflate';
 import readWorkbook, { type Row, type Sheet } from 'read-excel-file/node';
 import { messageOf, OrdertallyError } from '../../../shared/runtime/errors.js';
 import type { ImportOptions } from '../options.js';
@@ -8,6 +8,8 @@ import { type Cell, fold, quote, type Table, type TableRow } from '../values/cel
 import { chooseHeader, MAX_TITLE_ROWS, missingColumns } from './header.js';
 import { type Allowance, MAX_WORKBOOK_MEGABYTES, type Source, workbookTooLarge } from './source.js';
 
+const SETTINGS = 'xl/workbook.xml';
+const FROM_1904 = /\bdate1904=["'](1|true)["']/;
 const MAX_CELLS = 10_000_000;
 const FILLED_CELL = /<(?:\w+:)?c (?:[^<>]* )?r="([A-Z]{1,3})(\d+)"[^<>/]*>/g;
 
@@ -33,7 +35,7 @@ function checkWorkbookSize(name: string, archive: Buffer): number {
       return false;
     },
   });
-  if (!sizes.has('xl/workbook.xml')) {
+  if (!sizes.has(SETTINGS)) {
     throw new OrdertallyError(`${name} is a zip archive but no .xlsx workbook; unpack it, or save it as CSV`);
   }
   const unpacked = [...sizes.values()].reduce((sum, size) => sum + size, 0);
@@ -54,14 +56,42 @@ function toCell(value: Row[number]): Cell {
   return Number.isNaN(time.getTime()) ? '#NUM!' : time.toISOString().slice(0, -1);
 }
 
-async function readSheets({ name, size, bytes }: Source, allowance: Allowance): Promise<Sheet[]> {
+interface Workbook {
+  sheets: Sheet[];
+  from1904: boolean;
+}
+
+async function parseWorkbook(original: Buffer): Promise<Workbook> {
+  const settings = strFromU8(
+    unzipSync(original, { filter: ({ name }) => name === SETTINGS })[SETTINGS] as Uint8Array,
+  );
+  const from1904 = FROM_1904.exec(settings)?.[1];
+  let archive = original;
+  // LibreOffice writes `true`, and the reader knows only `1`.
+  if (from1904 === 'true') {
+    const respelled = strToU8(settings.replace(FROM_1904, 'date1904="1"'));
+    archive = Buffer.from(zipSync({ ...unzipSync(original), [SETTINGS]: respelled }, { level: 0 }));
+  }
+  // The reader takes a date that is stored as ISO text to be in the machine's zone.
+  const { TZ } = process.env;
+  process.env.TZ = 'UTC';
+  try {
+    // A sheet that is a chart has no data.
+    return { sheets: (await readWorkbook(archive)).filter(({ data }) => data), from1904: Boolean(from1904) };
+  } finally {
+    if (TZ === undefined) delete process.env.TZ;
+    else process.env.TZ = TZ;
+  }
+}
+
+async function readSheets({ name, size, bytes }: Source, allowance: Allowance): Promise<Workbook> {
   if (size > MAX_WORKBOOK_MEGABYTES * 1e6) throw workbookTooLarge(name);
   // The reader makes much garbage, and V8 would let the heap grow fourfold between collections.
   setFlagsFromString('--heap-growing-percent=20');
   const archive = await buffer(bytes());
   try {
     allowance.take(name, checkWorkbookSize(name, archive) - size, 0);
-    return await readWorkbook(archive);
+    return await parseWorkbook(archive);
   } catch (error) {
     if (error instanceof OrdertallyError) throw error;
     throw new OrdertallyError(`${name} is a damaged workbook: ${messageOf(error)}`);
@@ -80,7 +110,7 @@ export async function readWorkbookTables(
   allowance: Allowance,
   options: ImportOptions,
 ): Promise<Table[]> {
-  const sheets = await readSheets(source, allowance);
+  const { sheets, from1904 } = await readSheets(source, allowance);
   const list = (some: { sheet: string }[]): string => some.map(({ sheet }) => quote(sheet)).join(', ');
   const headersOf = ({
     sheet,
@@ -93,7 +123,7 @@ export async function readWorkbookTables(
     const { sheet, data, line, header } = chooseHeader(source.name, among.flatMap(headersOf), options);
     const name = sheets.length > 1 ? `${source.name} (sheet ${quote(sheet)})` : source.name;
     allowance.take(name, 0, data.length);
-    return { name, header, rows: rowsAfter(data, line) };
+    return { name, header, rows: rowsAfter(data, line), from1904 };
   };
 
   if (options.sheet) {

@@ -1,88 +1,146 @@
 import type { Event } from '../../../shared/catalogue.js';
-import { MAX_AMOUNT, MAX_LINES, MAX_QUANTITY } from '../../../shared/rankings/events.js';
+import { DAY_MS } from '../../../shared/runtime/fields.js';
 import { dayIn } from '../../../shared/runtime/time-zone.js';
-import type { Row } from '../files/row-store.js';
 import type { Report } from '../report.js';
 import { Fault } from '../values/cells.js';
+import { hasOffset } from '../values/local-time.js';
 import type { OrderRows } from './orders.js';
-import { faultIn, type LineSettings, type OrderLine, readLine } from './read-line.js';
+import { type LineSettings, type OrderLine, readLine } from './read-line.js';
+import { creditsOf } from './returns.js';
 import type { SellerFacts } from './sellers.js';
+import { Tally, withoutCopies } from './tally.js';
 
 export interface EventSettings extends LineSettings {
-  timeZone?: string | undefined;
   revision?: number | undefined;
 }
 
-/** An order's purchase, or its credit: its rows summed by product, and dated by the earliest. */
-class Tally {
-  time = Number.POSITIVE_INFINITY;
-  readonly lines = new Map<string, { productId: string; quantity: number; amount: number; name?: string }>();
-
-  /** Refuses a row that would take the event past a limit. */
-  add(row: Row, { productId, quantity, amount, name, time }: OrderLine): Fault | undefined {
-    const sum = this.lines.get(productId) ?? { productId, quantity: 0, amount: 0 };
-    const past = (limit: number, what: string): Fault =>
-      faultIn(row, 'product', new Fault(`takes its order past ${limit.toLocaleString('en')} ${what}`));
-    if (!this.lines.has(productId) && this.lines.size === MAX_LINES) return past(MAX_LINES, 'products');
-    if (sum.quantity + quantity > MAX_QUANTITY) return past(MAX_QUANTITY, 'units of one product');
-    if (sum.amount + amount > MAX_AMOUNT) return past(MAX_AMOUNT, 'minor units for one product');
-    sum.quantity += quantity;
-    sum.amount += amount;
-    if (name) sum.name = name;
-    this.lines.set(productId, sum);
-    this.time = Math.min(this.time, time);
-    return undefined;
-  }
-}
+const isVoid = ({ cancelled, shopify }: OrderRows): boolean => cancelled || shopify?.reversed === true;
 
 /**
  * A bad row is left out and the rest of its order is sent. Among equal revisions more units win, then more
  * money, then the earlier time, so the mended order replaces the partial one when it is imported.
  */
-export function eventsOf(
+function readLines(order: OrderRows, zone: string, settings: LineSettings, report: Report): OrderLine[] {
+  const lines: OrderLine[] = [];
+  for (const row of order.rows) {
+    const line = readLine(row, zone, settings);
+    const share = order.shopify?.shares.get(row) ?? 0;
+    if (line instanceof Fault || share instanceof Fault) {
+      if (!isVoid(order)) report.reject(row, line instanceof Fault ? line : (share as Fault));
+      continue;
+    }
+    line.amount -= share;
+    // A time in UTC says nothing of where the shop is.
+    if (line.offset && !hasOffset(zone, line.time, line.offset)) report.findings.offset(zone, line.offset);
+    lines.push(line);
+  }
+  return lines;
+}
+
+/** An order's purchase, and its returns by their date. */
+function tallyOrder(
+  order: OrderRows,
+  zone: string,
+  settings: LineSettings,
+  report: Report,
+): { purchase: Tally; returns: Map<number, Tally> } {
+  const { sellerId, orderId } = order;
+  const tally = (lines: OrderLine[]): Tally => {
+    const sum = new Tally();
+    for (const line of withoutCopies(lines, report)) {
+      const refusal = sum.refusal(line);
+      if (refusal) {
+        if (!isVoid(order)) report.reject(line.row, refusal);
+        continue;
+      }
+      sum.add(line);
+      const event = isVoid(order) ? 'cancel' : line.kind;
+      report.preview?.add({ ...line, line: line.row.line, event, sellerId, orderId }, settings.decimals);
+    }
+    return sum;
+  };
+
+  const sold: OrderLine[] = [];
+  const returned = new Map<number, OrderLine[]>();
+  for (const line of readLines(order, zone, settings, report)) {
+    if (line.kind === 'purchase') sold.push(line);
+    // A void order counts for nothing, so nothing is to be taken off for it either.
+    else if (!isVoid(order)) returned.get(line.date)?.push(line) ?? returned.set(line.date, [line]);
+  }
+  const earliest = sold.reduce((first, { time }) => Math.min(first, time), Number.POSITIVE_INFINITY);
+  if (sold.some(({ time }) => time - earliest > DAY_MS)) report.findings.order('farApart', orderId);
+  return {
+    purchase: tally(sold),
+    returns: new Map([...returned].map(([date, lines]) => [date, tally(lines)])),
+  };
+}
+
+/** Whether the order is counted already with as many units and more money, which an equal revision cannot lower. */
+async function losesDiscount(
+  order: OrderRows,
+  purchase: Tally,
+  seller: SellerFacts,
+  revision: number,
+): Promise<boolean> {
+  const counted = (await seller.stored('order', order.orderId))?.purchase;
+  if (!counted || counted.revision < revision) return false;
+  const total = (figure: 'quantity' | 'amount'): number =>
+    counted.lines.reduce((sum, line) => sum + line[figure], 0);
+  return total('quantity') >= purchase.quantity && total('amount') > purchase.amount;
+}
+
+export async function eventsOf(
   order: OrderRows,
   seller: SellerFacts,
   settings: EventSettings,
   report: Report,
-): Event[] {
-  const { sellerId, orderId, rows, cancelled } = order;
-  const { revision, timeZone = seller.zone } = settings;
-  const tallies: Partial<Record<OrderLine['kind'], Tally>> = {};
-  for (const row of rows) {
-    const line = readLine(row, timeZone, settings);
-    if (line instanceof Fault) {
-      if (!cancelled) report.reject(row, line);
-      continue;
-    }
-    // A cancelled order counts for nothing, so nothing is to be taken off for it either.
-    if (cancelled && line.kind === 'credit') continue;
-    const tally = tallies[line.kind] ?? new Tally();
-    tallies[line.kind] = tally;
-    const fault = tally.add(row, line);
-    const event = cancelled ? 'cancel' : line.kind;
-    if (!fault) report.preview?.add({ ...line, line: row.line, event, sellerId, orderId }, settings.decimals);
-    else if (!cancelled) report.reject(row, fault);
-  }
-
-  // The purchase follows its cancel, so that the cancel is not shown as one that has found no order.
-  const events: Event[] = cancelled ? [{ type: 'cancel', sellerId, orderId, revision }] : [];
-  for (const [kind, { time, lines }] of Object.entries(tallies)) {
+): Promise<Event[]> {
+  const { sellerId, orderId, cancelled, shopify } = order;
+  const { revision } = settings;
+  const { purchase, returns } = tallyOrder(order, seller.zone, settings, report);
+  const events: Event[] = [];
+  const add = (
+    subject: { type: 'purchase'; orderId: string } | { type: 'credit'; creditId: string },
+    { time, sums }: Tally,
+  ): void => {
     const day = dayIn(seller.zone, time);
     if (seller.sealedDays.has(day)) {
       report.sealed(day);
-      if (cancelled) return [];
-      continue;
+      return;
     }
-    const shared = {
+    events.push({
       sellerId,
       revision,
       occurredAt: new Date(time).toISOString(),
-      lines: [...lines.values()],
-    };
-    if (kind === 'purchase') events.push({ type: 'purchase', orderId, ...shared });
-    else events.push({ type: 'credit', creditId: orderId, ...shared });
-    if (!cancelled) report.counted(kind === 'purchase' ? 'orders' : 'credits', sellerId, day);
+      lines: [...sums.values()],
+      ...subject,
+    });
+    seller.hasSales = true;
+    if (!isVoid(order)) report.counted(subject.type === 'purchase' ? 'orders' : 'credits', sellerId, day);
+  };
+
+  if (purchase.lines.length > 0) add({ type: 'purchase', orderId }, purchase);
+  if (isVoid(order)) {
+    if (purchase.lines.length > 0 && events.length === 0) return [];
+    report.counted('cancels', sellerId);
+    // A payment's status can change again, so it never cancels for good. The purchase follows its cancel, so that
+    // the cancel is not shown as one that has found no order.
+    return [
+      { type: 'cancel', sellerId, orderId, revision: cancelled ? revision : (revision ?? 0) },
+      ...events,
+    ];
   }
-  if (cancelled) report.counted('cancels', sellerId);
+  if (
+    shopify?.shares.size &&
+    events.length > 0 &&
+    (await losesDiscount(order, purchase, seller, revision ?? 0))
+  ) {
+    report.findings.order('lostDiscount', orderId);
+  }
+  if (returns.size > 0) {
+    for (const { creditId, tally } of await creditsOf(orderId, returns, seller, revision ?? 0, report)) {
+      add({ type: 'credit', creditId }, tally);
+    }
+  }
   return events;
 }

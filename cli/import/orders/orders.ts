@@ -1,9 +1,10 @@
 import type { Test } from '../files/layout.js';
-import type { Reading, Row } from '../files/row-store.js';
+import type { Row } from '../files/row-store.js';
 import type { Report } from '../report.js';
 import { type Cell, Fault } from '../values/cells.js';
 import { holds } from '../values/conditions.js';
-import { readId } from './read-line.js';
+import { type LineSettings, readId } from './read-line.js';
+import { readShopifyOrder, type ShopifyOrder } from './shopify-order.js';
 
 /** One seller's rows under one order id, after --where. */
 export interface OrderRows {
@@ -11,9 +12,9 @@ export interface OrderRows {
   orderId: string;
   rows: Row[];
   cancelled: boolean;
+  shopify: ShopifyOrder | undefined;
 }
 
-const SALE_FIELDS = ['time', 'product', 'quantity', 'price', 'total'] as const;
 const SHIFTED = new Fault('has more cells than the header; a value that holds the delimiter needs quotes');
 const FOLLOWS_SHIFTED = new Fault("leaves cells to its order's first row, which was rejected");
 
@@ -45,37 +46,14 @@ function inheritTested(rows: Row[]): void {
   }
 }
 
-/** What a row sold. A status is left out, as it may have moved on between two exports. */
-function saleIn({ table: { layout }, cells }: Row): string {
-  return JSON.stringify(SALE_FIELDS.map((field) => String(layout.get(cells, field))));
-}
-
-/** Overlapping exports hold an order twice. Summing would double it, and no later import could undo that. */
-function withoutCopies(rows: Row[], report: Report): Row[] {
-  if (rows[0]?.table === rows.at(-1)?.table) return rows;
-  const originals = new Map<string, Reading>();
-  return [...new Set(rows.map(({ table }) => table))].flatMap((table) => {
-    const own = rows.filter((row) => row.table === table);
-    const content = JSON.stringify(own.map(saleIn).sort());
-    const original = originals.get(content);
-    if (!original) {
-      originals.set(content, table);
-      return own;
-    }
-    for (const row of own)
-      report.reject(row, new Fault(`repeats an order that is the same in ${original.name}`));
-    return [];
-  });
-}
-
 const passes = ({ cells }: Row, { condition, slot }: Test): boolean => holds(condition, cells[slot] as Cell);
 const isKept = (row: Row): boolean => row.table.layout.where.every((test) => passes(row, test));
 
-/** With `--where Status=paid --cancel-where Status=void`, the void orders are still cancelled. */
-function cancels(row: Row): boolean {
-  const { where, cancelWhere } = row.table.layout;
-  return cancelWhere.some(
-    (cancel) => passes(row, cancel) && where.every((test) => test.slot === cancel.slot || passes(row, test)),
+/** With `--where Status=paid --cancel-where Status=void`, the void orders are still cancelled. So with returns. */
+function meets(row: Row, flag: 'cancelWhere' | 'creditWhere'): boolean {
+  const { layout } = row.table;
+  return layout[flag].some(
+    (met) => passes(row, met) && layout.where.every((test) => test.slot === met.slot || passes(row, test)),
   );
 }
 
@@ -89,34 +67,48 @@ function soundRows(all: Row[], report: Report): Row[] {
 }
 
 /** Sorts the rows that share an order id into each seller's order, and reports those that belong to none. */
-export function* ordersIn(all: Row[], onlySeller: string | undefined, report: Report): Generator<OrderRows> {
+export function* ordersIn(
+  all: Row[],
+  settings: LineSettings & { sellerId?: string },
+  report: Report,
+): Generator<OrderRows> {
   const rows = soundRows(all, report);
   if (rows.length > 1) fillDown(rows, 'seller');
 
+  const shopify = rows.some(({ table }) => table.layout.isShopify)
+    ? readShopifyOrder(rows, settings)
+    : undefined;
   const orders = new Map<string, OrderRows>();
   for (const row of rows) {
-    const [orderId, sellerId] = [readId(row, 'order'), onlySeller ?? readId(row, 'seller')];
+    const [orderId, sellerId] = [readId(row, 'order'), settings.sellerId ?? readId(row, 'seller')];
     if (orderId instanceof Fault || sellerId instanceof Fault) {
       if (isKept(row)) report.reject(row, orderId instanceof Fault ? orderId : (sellerId as Fault));
       else report.counts.dropped++;
       continue;
     }
     const key = `${sellerId}\0${orderId}`;
-    const order = orders.get(key) ?? { sellerId, orderId, rows: [], cancelled: false };
+    const order = orders.get(key) ?? { sellerId, orderId, rows: [], cancelled: false, shopify };
     orders.set(key, order);
     order.rows.push(row);
   }
 
   // In a Shopify export the first row speaks for every vendor; elsewhere two sellers may just share an id.
   if (orders.size > 1 && rows[0]?.table.layout.isShopify) inheritTested(rows);
+  let counts = false;
   for (const order of orders.values()) {
     if (order.rows.length > 1) {
       fillDown(order.rows, 'time');
       inheritTested(order.rows);
     }
-    const cancelled = order.rows.some(cancels);
-    const kept = order.rows.filter((row) => isKept(row) || cancels(row));
+    const cancelled = order.rows.some((row) => meets(row, 'cancelWhere'));
+    const kept = order.rows.filter(
+      (row) => isKept(row) || meets(row, 'cancelWhere') || meets(row, 'creditWhere'),
+    );
     report.counts.dropped += order.rows.length - kept.length;
-    if (kept.length > 0) yield { ...order, rows: withoutCopies(kept, report), cancelled };
+    if (kept.length === 0) continue;
+    counts ||= !cancelled;
+    yield { ...order, rows: kept, cancelled };
   }
+  if (counts && shopify && !shopify.reversed)
+    report.findings.unassigned(shopify.unassigned, settings.decimals);
 }

@@ -1,11 +1,21 @@
-import type { Client } from '../../../shared/client/client.js';
+import type { Order } from '../../../shared/rankings/orders/order.js';
+import { readStored } from '../../../shared/rankings/read/order.js';
 import { DAY_MS } from '../../../shared/runtime/fields.js';
+import { sameZone } from '../../../shared/runtime/time-zone.js';
+import type { Connected } from '../../connect.js';
+import type { Findings } from '../findings.js';
 
 export interface SellerFacts {
   /** The zone in which the seller's days are counted. */
   zone: string;
+  /** Whether an earlier sale has fixed that zone. */
+  zoneFixed: boolean;
+  /** Whether this import has a purchase or credit for the seller. */
+  hasSales: boolean;
   /** As days since 1970-01-01. */
   sealedDays: Set<number>;
+  /** What is remembered of one of the seller's orders or credits. */
+  stored(kind: 'order' | 'credit', id: string): Promise<Order | null>;
 }
 
 const CALLS_AT_ONCE = 100;
@@ -22,32 +32,65 @@ async function forEach(
 
 /** What Redis knows of the sellers in the files. */
 export class Sellers {
-  readonly #known = new Map<string, SellerFacts>();
-  readonly #unknown: SellerFacts;
+  #known = new Map<string, SellerFacts>();
+  readonly #withoutZone = new Set<string>();
 
   /** `newZone` is the zone of a seller that has none. */
-  constructor(newZone: string) {
-    this.#unknown = { zone: newZone, sealedDays: new Set() };
-  }
+  constructor(private readonly newZone: string) {}
 
-  async load(client: Client, sellerIds: Iterable<string>): Promise<void> {
+  async load({ client, store }: Connected, sellerIds: Iterable<string>): Promise<void> {
+    const known = new Map<string, SellerFacts>();
     await forEach(sellerIds, async (sellerId) => {
-      const { timeZone, sealedDays } = await client.seller(sellerId);
-      const days = new Set(sealedDays.map((day) => Date.parse(day) / DAY_MS));
-      if (timeZone) this.#known.set(sellerId, { zone: timeZone, sealedDays: days });
+      const { timeZone, timeZoneFixed, sealedDays } = await client.seller(sellerId);
+      if (!timeZone) this.#withoutZone.add(sellerId);
+      known.set(sellerId, {
+        zone: timeZone ?? this.newZone,
+        zoneFixed: timeZoneFixed,
+        hasSales: false,
+        sealedDays: new Set(sealedDays.map((day) => Date.parse(day) / DAY_MS)),
+        stored: async (kind, id) =>
+          timeZoneFixed ? store.use(() => readStored(store, sellerId, kind, id)) : null,
+      });
     });
+    this.#known = known;
   }
 
   get(sellerId: string): SellerFacts {
-    return this.#known.get(sellerId) ?? this.#unknown;
+    let facts = this.#known.get(sellerId);
+    if (!facts) {
+      facts = {
+        zone: this.newZone,
+        zoneFixed: false,
+        hasSales: false,
+        sealedDays: new Set(),
+        stored: async () => null,
+      };
+      this.#known.set(sellerId, facts);
+    }
+    return facts;
   }
 
   /** Sets the zone of those that have none. It must come before their first purchase, which fixes a zone. */
-  async setZones(client: Client, sellerIds: Iterable<string>): Promise<void> {
-    const unset = [...sellerIds].filter((sellerId) => !this.#known.has(sellerId));
+  async setZones({ client }: Connected, sellerIds: Iterable<string>): Promise<void> {
+    const unset = [...sellerIds].filter((sellerId) => this.#withoutZone.delete(sellerId));
     await forEach(unset, async (sellerId) => {
-      const zone = await client.setTimeZone(sellerId, this.#unknown.zone, { ifUnset: true });
-      this.#known.set(sellerId, { ...this.#unknown, zone });
+      this.get(sellerId).zone = await client.setTimeZone(sellerId, this.newZone, { ifUnset: true });
     });
+  }
+
+  /** Asks which zone the workers gave to those that had none, as their TIME_ZONE may differ from this process's. */
+  async confirmZones({ client }: Connected): Promise<void> {
+    await forEach(this.#withoutZone, async (sellerId) => {
+      this.get(sellerId).zone = (await client.seller(sellerId)).timeZone ?? this.newZone;
+    });
+  }
+
+  /** Tells of the zones that the import fixes, and of those that `asked` could not replace. */
+  reportZones(findings: Findings, asked: string | undefined): void {
+    for (const [sellerId, { zone, zoneFixed, hasSales }] of this.#known) {
+      if (!hasSales) continue;
+      if (!zoneFixed) findings.zone('fixed', zone, sellerId);
+      if (asked && zone !== asked && !sameZone(zone, asked)) findings.zone('kept', zone, sellerId);
+    }
   }
 }

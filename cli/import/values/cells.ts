@@ -8,6 +8,8 @@ export interface Table {
   name: string;
   header: string[];
   rows: AsyncIterable<TableRow> | Iterable<TableRow>;
+  /** Its day numbers count from 1904, as in workbooks from old Macs. */
+  from1904?: boolean;
 }
 
 export interface TableRow {

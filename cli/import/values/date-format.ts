@@ -6,10 +6,33 @@ import { type Cell, remembered } from './cells.js';
 export const DATE_ORDERS = ['dmy', 'mdy', 'ymd'] as const;
 export type DateOrder = (typeof DATE_ORDERS)[number];
 
-/** A time as written: an instant if it has an offset, else a clock's reading, counted as if in UTC. */
+/** A time as written. */
 export interface WrittenTime {
-  ms: number;
-  hasOffset: boolean;
+  /** The clock's reading, counted as if in UTC. */
+  reading: number;
+  /** In milliseconds ahead of UTC, if the text says. */
+  offset?: number | undefined;
+  /** An abbreviation that does not tell the offset. */
+  zoneName?: string;
+}
+
+const OFFSET = /^(?:Z|UTC|GMT)?(?: ?([+-])([01]?\d)(?::?([0-5]\d))?)?$/i;
+/** In hours. CST, IST, BST and MST are left out, as each names several zones. */
+const ZONE_NAMES = new Map(
+  Object.entries({ PST: -8, PDT: -7, MDT: -6, CDT: -5, EST: -5, EDT: -4, CET: 1, CEST: 2, JST: 9 }),
+);
+
+/** A reading with what follows it: nothing, an offset or a zone's abbreviation. */
+export function withZone(reading: number, zone: string): WrittenTime | undefined {
+  if (zone === '') return { reading };
+  const match = OFFSET.exec(zone);
+  if (match) {
+    const minutes = Number(match[2] ?? 0) * 60 + Number(match[3] ?? 0);
+    return { reading, offset: (match[1] === '-' ? -minutes : minutes) * 60_000 };
+  }
+  const hours = ZONE_NAMES.get(zone);
+  if (hours !== undefined) return { reading, offset: hours * 3_600_000 };
+  return /^[A-Z]{2,5}$/.test(zone) ? { reading, zoneName: zone } : undefined;
 }
 
 /** The value of --date-format. */
@@ -52,7 +75,10 @@ export function parseDateFormat(text: string): DateFormat {
   const read = (cell: Cell): WrittenTime | undefined => {
     try {
       const ms = parseUtc(String(cell), pattern);
-      return ms === undefined ? undefined : { ms, hasOffset };
+      if (ms === undefined) return undefined;
+      if (!hasOffset) return { reading: ms };
+      const offset = withZone(0, /[+-]\d\d:?\d\d$/.exec(String(cell))?.[0] ?? 'Z')?.offset ?? 0;
+      return { reading: ms + offset, offset };
     } catch {
       // date-fns refuses tokens that clash, such as HH with a, only once a value gets that far.
       return undefined;

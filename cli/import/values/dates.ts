@@ -1,15 +1,10 @@
 import { DAY_MS } from '../../../shared/runtime/fields.js';
 import { type Cell, remembered } from './cells.js';
 import type { Question } from './convention.js';
-import { DATE_ORDERS, type DateOrder, parseUtc, type WrittenTime } from './date-format.js';
+import { DATE_ORDERS, type DateOrder, parseUtc, type WrittenTime, withZone } from './date-format.js';
 
 const CLOCK =
-  /(?:T|,? +(?:at )?|(?<=日))(上午|下午)? ?(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?(?:([ap])\.?m\.?)? ?(.*)$/i;
-const OFFSET = /^(?:Z|UTC|GMT)?(?: ?([+-])([01]?\d)(?::?([0-5]\d))?)?$/i;
-/** In hours. CST, IST and BST are left out, as each names several zones. */
-const ZONE_NAMES = new Map(
-  Object.entries({ PST: -8, PDT: -7, MDT: -6, CDT: -5, EST: -5, EDT: -4, CET: 1, CEST: 2, JST: 9 }),
-);
+  /(?:T|,? +(?:at )?|(?<=日))(上午|下午)? ?(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?(?:([ap])\.?m\b\.?)? ?(.*)$/i;
 const SPREADSHEET_EPOCH = Date.UTC(1899, 11, 30);
 
 /** Dates that read one way only, once their separators are spaces. */
@@ -73,34 +68,30 @@ export const datePart = (text: string): string => normalise(text).replace(CLOCK,
 function readNumeric(text: string): WrittenTime | undefined {
   if (/^[2-6]\d{4}([.,]\d+)?$/.test(text)) {
     const seconds = Math.round(Number(text.replace(',', '.')) * 86_400);
-    return { ms: SPREADSHEET_EPOCH + seconds * 1000, hasOffset: false };
+    return { reading: SPREADSHEET_EPOCH + seconds * 1000 };
   }
-  if (/^1\d{9}(\.\d+)?$/.test(text)) return { ms: Math.floor(Number(text) * 1000), hasOffset: true };
-  if (/^1\d{12}$/.test(text)) return { ms: Number(text), hasOffset: true };
+  if (/^1\d{9}(\.\d+)?$/.test(text)) return { reading: Math.floor(Number(text) * 1000), offset: 0 };
+  if (/^1\d{12}$/.test(text)) return { reading: Number(text), offset: 0 };
   if (!/^\d{14}$/.test(text)) return undefined;
   return readTime(text.replace(/(\d\d)(\d\d)(\d\d)$/, ' $1:$2:$3'), 'ymd');
 }
 
-function offsetMinutes(text: string): number | undefined {
-  const match = OFFSET.exec(text);
-  if (match) return (match[1] === '-' ? -1 : 1) * (Number(match[2] ?? 0) * 60 + Number(match[3] ?? 0));
-  const hours = ZONE_NAMES.get(text);
-  return hours === undefined ? undefined : hours * 60;
-}
+/** Moves a day number that counts from 1904 to the usual count. */
+export const countedFrom1900 = (cell: Cell): Cell =>
+  typeof cell === 'number' && cell < 1e5 ? cell + 1462 : cell;
 
 export function readTime(cell: Cell, order: DateOrder): WrittenTime | undefined {
   const text = normalise(String(cell));
   const clock = CLOCK.exec(text);
   const day = DATES[order](clock ? text.slice(0, clock.index) : text);
   if (day === undefined) return readNumeric(text);
-  if (!clock) return { ms: day, hasOffset: false };
+  if (!clock) return { reading: day };
 
   const [, chineseHalf, hours, minutes, seconds = 0, fraction = '', latinHalf, zone = ''] = clock;
   const half = chineseHalf ?? latinHalf?.toLowerCase();
-  const offset = offsetMinutes(zone);
-  if (offset === undefined || Number(hours) > (half ? 12 : 23)) return undefined;
+  if (Number(hours) > (half ? 12 : 23)) return undefined;
   if (Number(minutes) > 59 || Number(seconds) > 59) return undefined;
   const hour = half ? (Number(hours) % 12) + (half === 'p' || half === '下午' ? 12 : 0) : Number(hours);
-  const sinceMidnight = ((hour * 60 + Number(minutes) - offset) * 60 + Number(seconds)) * 1000;
-  return { ms: day + sinceMidnight + Number(fraction.padEnd(3, '0').slice(0, 3)), hasOffset: zone !== '' };
+  const sinceMidnight = ((hour * 60 + Number(minutes)) * 60 + Number(seconds)) * 1000;
+  return withZone(day + sinceMidnight + Number(fraction.padEnd(3, '0').slice(0, 3)), zone);
 }

@@ -22,3 +22,12 @@ export function instantOf(zone: string, reading: number): number {
   const offset = zone === 'UTC' ? 0 : steadyOffsets(zone)(Math.floor(reading / DAY_MS));
   return offset === null ? exactly(zone, reading) : reading - offset;
 }
+
+/** Whether a zone's clocks are `offset` ahead of UTC at an instant. */
+export function hasOffset(zone: string, time: number, offset: number): boolean {
+  const steady = zone === 'UTC' ? 0 : steadyOffsets(zone)(Math.floor((time + offset) / DAY_MS));
+  if (steady !== null) return steady === offset;
+  return (
+    Temporal.Instant.fromEpochMilliseconds(time).toZonedDateTimeISO(zone).offsetNanoseconds === offset * 1e6
+  );
+}

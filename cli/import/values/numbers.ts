@@ -9,10 +9,13 @@ export type DecimalMark = (typeof DECIMAL_MARKS)[number];
 const LABELS = [
   '[A-Z]{0,3}(?!¢)\\p{Sc}',
   ...Intl.supportedValuesOf('currency'),
-  'RMB|RM|Rs\\.?|Rp\\.?|kr\\.?|Fr\\.?|zł|Kč|Ft|lei|TL|руб\\.?|[元円원]',
+  'RMB|RM|Rs\\.?|Rp\\.?|kr\\.?|Fr\\.?|zł|Kč|Ft|lei|TL|руб\\.?|лв\\.?|грн\\.?|[元円원]',
   'pcs?\\.?|pieces?|units?|ea|[Nn]os\\.?|NOS|Pcs\\.?|PCS|Stk\\.?|Stück|[件个個]',
 ].join('|');
-const LABEL = new RegExp(`^([-+(]?) ?(?:${LABELS}) ?| ?(?:${LABELS})([-)]?)$`, 'u');
+/** Such as `AU $`, and signs that are plain letters. After a number, these could be a multiple or a measure. */
+const PREFIXES = '[A-Z]{1,3} (?!¢)\\p{Sc}|S/\\.?|B/\\.|Bs\\.?|[KTU][Ss]h|Dhs?\\.?|[RQLNP]';
+const BEFORE = new RegExp(`^([-+(]?) ?(?:${LABELS}|${PREFIXES})(?![\\p{L}\\p{Sc}]| \\p{Sc}) ?`, 'u');
+const AFTER = new RegExp(` ?(?:${LABELS})([-)]?)$`, 'u');
 
 /** Groups of three, or the Indian 12,34,567. */
 function digitsPattern(mark: string, otherMark: string): RegExp {
@@ -32,7 +35,7 @@ function parse(text: string, mark: DecimalMark): Big | undefined {
   if (/\p{No}/u.test(text)) return undefined;
   const plain = text.normalize('NFKC').replace(/[−–]/g, '-');
   if (ACCOUNTING_ZERO.test(plain)) return new Big(0);
-  const signed = plain.replace(NO_FRACTION, '').replace(LABEL, '$1$2');
+  const signed = plain.replace(NO_FRACTION, '').replace(BEFORE, '$1').replace(AFTER, '$1');
   const negative = /^(?:- ?(.+)|(.+)-|\((.+)\))$/.exec(signed);
   const digits = negative ? (negative[1] ?? negative[2] ?? negative[3] ?? '') : signed.replace(/^\+/, '');
   const match = DIGITS[mark].exec(digits);

@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { MAX_BACKLOG, MAX_BATCHES_IN_FLIGHT } from '../../../cli/outbox.js';
 import { purchaseJobs } from '../../../shared/rankings/jobs.js';
 import { sweep } from '../../../shared/rankings/sellers/retention.js';
@@ -38,11 +38,14 @@ async function shop(target = 'standalone', { working = true } = {}) {
 
 test.each(TARGETS)('the example is imported, and again changes nothing (%s)', async (target) => {
   const { env, top } = await shop(target);
-  for (const _ of [1, 2]) {
+  for (const ending of [
+    '7 new, 0 unchanged, 0 warned of This import fixes the time zone of 1 seller ("123") as UTC. Applied.',
+    '0 new, 7 unchanged, 0 warned of Nothing changed.',
+  ]) {
     const result = await runCli(['import', ...EXAMPLE, '--cancel-where', 'Status=cancelled', '--wait'], env);
     expect(result.status).toBe(0);
     expect(result.stdout.replace(/\s+/g, ' ')).toBe(
-      'Rows 10 Orders 4 Credits 1 Cancels 1 Sellers 1 Dates 2025-12-01 to 2025-12-04 Dropped 2 rows, by --where Rejected 0 Applied. ',
+      `Rows 10 Orders 4 Credits 1 Cancels 1 Sellers 1 Dates 2025-12-01 to 2025-12-04 Dropped 2 rows, by --where Rejected 0 Events ${ending} `,
     );
     expect(await top()).toEqual([
       'TEA-GREEN×9=5850',
@@ -75,6 +78,91 @@ test("--time-zone sets a new seller's zone, which later imports use and keep", a
   await load(orders('3,2024-03-01 23:30,C,3,1'), '--time-zone', 'UTC');
   expect((await client.seller('123')).timeZone).toBe('Asia/Shanghai');
   expect([await top('2024-03-01'), await top('2024-03-02')]).toEqual([['B×2=200', 'A×1=100'], ['C×3=300']]);
+});
+
+test('the summary tells of zones that it fixes, cannot set, or that the offsets contradict', async () => {
+  const { load } = await shop();
+  const file = orders('1,2024-03-01 19:00 -0600,A,1,1', '2,2024-03-02 19:00Z,A,1,1');
+  const right = await load(file, '--dry-run', '--time-zone', 'America/Chicago');
+  expect(right.stdout).toContain('fixes the time zone of 1 seller ("123") as America/Chicago');
+  expect(right.stdout).not.toMatch(/disagree|could not/);
+  expect((await load(file)).stdout).toMatch(/1 row \(-06:00\) disagree with UTC.*fixes .* as UTC/s);
+  const late = await load(file, '--time-zone', 'America/Chicago');
+  expect(late.stdout).toMatch(/could not set the zone of 1 seller \("123"\).* UTC\.\nNothing changed/);
+});
+
+test('an import of nothing but rejected rows says so', async () => {
+  const { load } = await shop('standalone', { working: false });
+  const { status, stdout } = await load(orders('1,someday,A,1,1'));
+  expect([status, stdout]).toEqual([2, expect.stringMatching(/\nNothing was imported\.\n$/)]);
+});
+
+test('a discount that loses to an earlier import is pointed out', async () => {
+  const { env, top } = await shop();
+  const load = (discount, ...flags) =>
+    runCli(
+      ['import', '-', '--seller-id', '123', '--wait', ...flags],
+      env,
+      `Name,Created at,Discount Amount,Lineitem sku,Lineitem quantity,Lineitem price\n#1,2024-03-01,${discount},A,1,5\n`,
+    );
+  await load(0);
+  const lost = await load(2);
+  expect(lost.stdout).toMatch(/higher amounts stand for 1 order \("#1"\).*--revision/s);
+  expect(await top()).toEqual(['A×1=500']);
+  expect((await load(2, '--revision', '1')).stdout).not.toContain('higher amounts');
+  expect(await top()).toEqual(['A×1=300']);
+});
+
+describe('returns of one order on two dates', () => {
+  const march = ['1,2024-03-10,A,9,1', '1,2024-03-12,A,-1,1'];
+  const april = ['1,2024-04-02,A,-3,1'];
+  const both = [...march, ...april];
+  /** A credit under the order's own id, as release 0.1.0 imported it. */
+  const summed = (date, quantity) => ({
+    type: 'credit',
+    sellerId: '123',
+    creditId: '1',
+    occurredAt: `${date}T00:00:00Z`,
+    lines: [{ productId: 'A', quantity, amount: 100 * quantity }],
+  });
+  async function shopWith(credits, target?) {
+    const { load, top, client } = await shop(target);
+    const sale = { ...summed('2024-03-10', 9), type: 'purchase', creditId: undefined, orderId: '1' };
+    if (credits.length > 0) await (await client.send([sale, ...credits])).wait();
+    return {
+      load: async (rows, ...flags) => (await load(orders(...rows), ...flags)).stdout,
+      totals: async () => [...(await top()), ...(await top('2024-03'))],
+    };
+  }
+  const RIGHT = ['A×5=500', 'A×8=800'];
+
+  test.each([[[march, april]], [[april, march]], [[both, april]]])(
+    'each counts on its own day (%#)',
+    async (calls) => {
+      const { load, totals } = await shopWith([]);
+      for (const rows of calls) await load(rows);
+      expect(await totals()).toEqual(RIGHT);
+    },
+  );
+
+  test.each(TARGETS)("a later one adds to a credit under the order's id (%s)", async (target) => {
+    const { load, totals } = await shopWith([summed('2024-03-12', 1)], target);
+    await load(both);
+    expect(await totals()).toEqual(RIGHT);
+  });
+
+  test.each([
+    ['were summed', [summed('2024-03-12', 4)], april, 'A×5=500'],
+    ['replaced each other', [summed('2024-03-12', 1), summed('2024-04-02', 3)], march, 'A×6=600'],
+  ])('those that %s change only with --revision', async (_how, credits, doubtful, all) => {
+    const { load, totals } = await shopWith(credits);
+    expect(await load(both)).toContain('Nothing changed.');
+    expect(await load(doubtful)).toMatch(/returns of 1 order \("1"\).*--revision/);
+    expect((await totals())[0]).toBe(all);
+    await load(both, '--revision', '1');
+    expect(await load(both)).not.toContain('miscounted');
+    expect(await totals()).toEqual(RIGHT);
+  });
 });
 
 test('orders on sealed days are skipped and reported', async () => {

@@ -21,6 +21,7 @@ function cellXml(value, address: string) {
   if (value === null) return '';
   if (typeof value === 'string') return `<c r="${address}" t="inlineStr"><is><t>${value}</t></is></c>`;
   if (typeof value === 'number') return `<c r="${address}"><v>${value}</v></c>`;
+  if (value.iso) return `<c r="${address}" t="d"><v>${value.iso}</v></c>`;
   return `<c r="${address}" s="1"><v>${value.day}</v></c>`;
 }
 
@@ -32,13 +33,13 @@ function sheetXml(rows) {
   return body.join('');
 }
 
-/** An xlsx file. A sheet is rows of text, numbers, nulls and `{ day }` for a date, or the XML of its rows. */
-export function workbook(sheets: Record<string, unknown[][] | string>) {
+/** An xlsx file. A sheet is rows of text, numbers, nulls and `{ day }` or `{ iso }` dates, or the XML of its rows. */
+export function workbook(sheets: Record<string, unknown[][] | string>, { date1904 = '0', chart = '' } = {}) {
   const names = Object.keys(sheets);
   const each = (xml) => names.map((name, index) => xml(index + 1, name)).join('');
   const parts = {
-    'xl/workbook.xml': `<workbook ${MAIN} xmlns:r="${RELATIONS}"><sheets>${each((n, name) => `<sheet name="${name}" sheetId="${n}" r:id="s${n}"/>`)}</sheets></workbook>`,
-    'xl/_rels/workbook.xml.rels': `<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships">${each((n) => `<Relationship Id="s${n}" Type="${RELATIONS}/worksheet" Target="worksheets/sheet${n}.xml"/>`)}<Relationship Id="st" Type="${RELATIONS}/styles" Target="styles.xml"/></Relationships>`,
+    'xl/workbook.xml': `<workbook ${MAIN} xmlns:r="${RELATIONS}"><workbookPr date1904="${date1904}"/><sheets>${each((n, name) => `<sheet name="${name}" sheetId="${n}" r:id="s${n}"/>`)}</sheets></workbook>`,
+    'xl/_rels/workbook.xml.rels': `<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships">${each((n, name) => `<Relationship Id="s${n}" Type="${RELATIONS}/${name === chart ? 'chartsheet' : 'worksheet'}" Target="worksheets/sheet${n}.xml"/>`)}<Relationship Id="st" Type="${RELATIONS}/styles" Target="styles.xml"/></Relationships>`,
     'xl/styles.xml': `<styleSheet ${MAIN}><cellXfs><xf numFmtId="0"/><xf numFmtId="22"/></cellXfs></styleSheet>`,
   };
   for (const [index, rows] of Object.values(sheets).entries()) {

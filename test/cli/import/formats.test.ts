@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { truncateSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { zipSync } from 'fflate';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Allowance, openSource } from '../../../cli/import/files/source.js';
 import { workbook, writeFiles } from './files.js';
 import { csv, HEADER, read } from './read.js';
@@ -47,6 +47,7 @@ describe('text files', () => {
       'ids from a data frame': CLEAN.replace(/^100\d/gm, '$&.0'),
       'ids with thousands commas': CLEAN.replace(/^1(00\d)/gm, '"1,$1"'),
       'a note of two lines that starts with a quote': `${HEADER},Note\n${ROWS.join(',"""Enjoy,\nMum"" on the card"\n')},\n`,
+      'a note of several lines with many commas': `${HEADER},Note\n${ROWS.join(',"For\nAl, Bo, Cy, Di, Ed, Flo"\n')},\n`,
       'merged order cells': csv(ROWS[0], ',,007,1,12.00', ROWS[2]),
     }),
   )('%s', async (_name, content) => {
@@ -59,7 +60,7 @@ describe('text files', () => {
   ])('%s is read when named, and refused otherwise', async (encoding, bytes, text) => {
     const parts = ['Order,Date,', bytes, ',Qty,Price\n1,2024-03-01,', bytes, ',1,2\n'];
     const content = Buffer.concat(parts.map((part) => Buffer.from(part)));
-    const { events } = await read(content, { encoding, product: text });
+    const { events } = await read(content, { encoding, product: [text] });
     expect(events).toEqual([`purchase 1 2024-03-01T00:00 ${text}×1=200`]);
     await expect(read(content)).rejects.toThrow(/not valid utf-8.*--encoding/);
   });
@@ -79,6 +80,22 @@ describe('text files', () => {
     expect(raw.map(({ lines }) => lines[0].productId)).toEqual(['Pot 8" wide', 'two\r\nlines']);
     expect(faults).toEqual(['a.csv, line 6: column "Qty": "x" is not a number']);
   });
+
+  test.each(['\t', ','])(
+    'rows between two stray quotes stop the import, and --no-quotes reads them (%#)',
+    async (delimiter) => {
+      const rows = ['1,2024-03-01,"Star jug,1,2', '2,2024-03-02,Bowl,3,2', '3,2024-03-03,Tray 9",1,2'];
+      const file = (...some) => csv(...some).replaceAll(',', delimiter);
+      for (const some of [rows, [rows[0], rows[2]], rows.slice(0, 2)]) {
+        await expect(read(file(...some))).rejects.toThrow(/line 2: .*--no-quotes/);
+      }
+      expect((await read(file(...rows), { quotes: false })).events).toEqual([
+        'purchase 1 2024-03-01T00:00 "Star jug×1=200',
+        'purchase 2 2024-03-02T00:00 Bowl×3=600',
+        'purchase 3 2024-03-03T00:00 Tray 9"×1=200',
+      ]);
+    },
+  );
 
   test.each([
     [csv(ROWS[0], '2,2024-03-01,"Mug,1,2', ROWS[2]), 'line 3: a quote is never closed'],
@@ -116,6 +133,31 @@ describe('workbooks', () => {
     expect((await read(content, { sheet: ['one', 'Two'] })).events).toEqual(EVENTS);
     await expect(read(content, { sheet: ['Three'] })).rejects.toThrow('Its sheets are "One", "Two"');
   });
+
+  test('a chart on a sheet of its own is passed over', async () => {
+    const content = workbook({ Trend: [], Orders: [header, ...rows] }, { chart: 'Trend' });
+    expect((await read(content)).events).toEqual(EVENTS);
+  });
+
+  test("a date stored as ISO text is read whatever the machine's zone", async () => {
+    vi.stubEnv('TZ', 'America/New_York');
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const content = workbook({ Orders: [header, [1, { iso: '2024-03-10T02:30:00' }, 'A', 1, 1]] });
+    expect((await read(content)).events).toEqual(['purchase 1 2024-03-10T02:30 A×1=100']);
+    expect(process.env.TZ).toBe('America/New_York');
+  });
+
+  test.each(['1', 'true'])(
+    'days count from 1904 if date1904 is %s, formatted as dates or not',
+    async (date1904) => {
+      const lines = [
+        [1, { day: 43890.375 }, 'A', 1, 1],
+        [2, 43890.375, 'A', 1, 1],
+      ];
+      const { raw } = await read(workbook({ Orders: [header, ...lines] }, { date1904 }));
+      expect(raw.map(({ occurredAt }) => occurredAt)).toEqual(Array(2).fill('2024-03-01T09:00:00.000Z'));
+    },
+  );
 
   test('binary noise is ignored, and ids that were rounded or made dates are refused', async () => {
     const at = { day: 45352 + 1 / 3 };

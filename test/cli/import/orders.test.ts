@@ -7,12 +7,17 @@ const conditions = (...texts: string[]) => texts.map(parseCondition);
 describe('orders', () => {
   test('rows join across files, summed by product and dated by the earliest', async () => {
     const { events } = await read({
-      a: csv('1,2024-03-02,A,2,1.00', '2,2024-03-05,B,1,1.00', '1,2024-03-09,A,-1,1.00'),
-      b: 'Price;Qty;SKU;Date;Order\n2,00;3;A;2024-03-01;1\n',
+      a: csv(
+        '1,2024-03-02,A,2,1.00',
+        '2,2024-03-05,B,1,1.00',
+        '1,2024-03-09,A,-1,1.00',
+        '1,2024-03-02,A,3,2',
+      ),
+      b: 'Price;Qty;SKU;Date;Order\n2,00;3;C;2024-03-01;1\n',
     });
     expect(events).toEqual([
-      'purchase 1 2024-03-01T00:00 A×5=800',
-      'credit 1 2024-03-09T00:00 A×1=100',
+      'purchase 1 2024-03-01T00:00 A×5=800 C×3=600',
+      'credit 1@2024-03-09 2024-03-09T00:00 A×1=100',
       'purchase 2 2024-03-05T00:00 B×1=100',
     ]);
   });
@@ -49,6 +54,48 @@ describe('orders', () => {
     expect(await eventsWith('paid', { cancelWhere })).toEqual([purchase]);
     expect(await eventsWith('paid', { where: conditions('Status=paid') })).toEqual([purchase]);
     expect(await eventsWith('void', { cancelWhere })).toEqual(['cancel 1', purchase]);
+  });
+
+  test('so does one that a spreadsheet has saved again', async () => {
+    const { events, summary } = await read({
+      a: csv('1,2024-03-21 09:00:30,A,2,4.50', '1,2024-03-25,A,-1,4.50'),
+      b: csv('1,3/21/2024 9:00,A,2.0,4.5', '1,3/25/2024,A,-1,4.5'),
+    });
+    expect(events).toEqual([
+      'purchase 1 2024-03-21T09:00 A×2=900',
+      'credit 1@2024-03-25 2024-03-25T00:00 A×1=450',
+    ]);
+    expect(summary).not.toContain('Mend');
+  });
+
+  test('of two exports with a product in common, the fuller stands in either sequence', async () => {
+    const before = csv('1,2024-03-01,A,1,1', '1,2024-03-01,B,1,1');
+    const after = csv('1,2024-03-01,A,1,1', '1,2024-03-01,C,2,1');
+    for (const files of [
+      { before, after },
+      { after, before },
+    ]) {
+      expect((await read(files)).events).toEqual(['purchase 1 2024-03-01T00:00 A×1=100 C×2=200']);
+    }
+  });
+
+  test('ids whose rows lie more than a day apart are named', async () => {
+    const { summary } = await read({
+      a: csv('7,2024-03-01,A,1,1', '8,2024-03-01,A,1,1', '9,2024-03-01,A,1,1'),
+      b: csv('7,2024-03-15,B,1,1', '8,2024-03-02,B,1,1', '8,2024-03-20,B,-1,1', '9,2024-03-15,A,1,1'),
+    });
+    expect(summary).toContain('more than a day apart in 2 orders ("7", "9")');
+  });
+
+  test('the product is in the first of its columns that is not blank', async () => {
+    const content = `${HEADER},Title\n1,2024-03-01,,2,1,Scone\n1,,J-1,1,1,Jam\n,,,1,1,Scone\n`;
+    const { events } = await read(content, { product: ['SKU', 'Title'] });
+    expect(events).toEqual(['purchase 1 2024-03-01T00:00 Scone×3=300 J-1×1=100']);
+  });
+
+  test('a return has an id even if its order has the longest', async () => {
+    const { raw } = await read(csv(...[1, 2].map((day) => `${'x'.repeat(256)},2024-03-0${day},A,-1,1`)));
+    expect(new Set(raw.map(({ creditId }) => creditId.slice(0, 256))).size).toBe(2);
   });
 
   test('rows that join the order above are pointed out', async () => {
@@ -111,6 +158,20 @@ describe('conditions', () => {
     expect(summary).toContain('5 rows, by --where');
   });
 
+  test('--credit-where makes returns of rows with a positive quantity, even beside --where', async () => {
+    const rows = [
+      '1,2024-03-01,A,4,5,Sale',
+      '1,2024-03-04,A,1,-5,Return',
+      '1,2024-03-04,A,2,5,Return',
+      '2,2024-03-05,A,1,1,Fee',
+    ];
+    const flags = { where: conditions('Kind=sale'), creditWhere: conditions('Kind=return') };
+    expect(await read([`${HEADER},Kind`, ...rows].join('\n'), flags)).toMatchObject({
+      events: ['purchase 1 2024-03-01T00:00 A×4=2000', 'credit 1@2024-03-04 2024-03-04T00:00 A×3=1500'],
+      faults: [],
+    });
+  });
+
   test('a value that no row has is pointed out', async () => {
     const { summary } = await read(content, { cancelWhere: conditions('Status=canceled', 'Status=void') });
     expect(summary.match(/No row has.*/g)).toEqual(['No row has a value named in "Status=canceled".']);
@@ -158,6 +219,78 @@ describe('a Shopify export', () => {
     const sorted = [header, ...rows.toReversed()].join('\n');
     const { events } = await read(sorted, { where: conditions('Financial Status=paid') }, {});
     expect(events).toEqual(['purchase #1001 2025-12-06T15:37 Gift wrap×1=200 TEA×2=1200']);
+  });
+
+  describe("with the order's own money", () => {
+    const first = (name, status, discount, refunded) =>
+      `${name},${status},${discount},${refunded},2024-03-01,`;
+    const next = (name) => `${name},,,,2024-03-01,`;
+    const exported = (...lines) =>
+      [
+        'Name,Financial Status,Discount Amount,Refunded Amount,Created at,Lineitem sku,Lineitem quantity,Lineitem price,Lineitem discount,Vendor',
+        ...lines,
+      ].join('\n');
+    const discounted = exported(
+      `${first('#1', 'paid', '2.00', '0')}A,1,4.00,1.00,x`,
+      `${next('#1')}B,1,3.00,0,y`,
+      `${next('#1')}C,1,3.00,0,y`,
+      `${first('#2', 'paid', '0.10', '0')}A,1,1.00,0,x`,
+      `${next('#2')}B,1,2.00,0,x`,
+    );
+    const amounts = async (flags) =>
+      (await read(discounted, flags, {})).raw.map(({ lines }) => lines.map(({ amount }) => amount));
+
+    test('its discount is spread by value and largest remainder, earlier rows first', async () => {
+      expect(await amounts({})).toEqual([
+        [266, 267, 267],
+        [97, 193],
+      ]);
+    });
+
+    test('dropped rows and other vendors keep their shares', async () => {
+      expect(await amounts({ where: conditions('Lineitem sku!=A') })).toEqual([[267, 267], [193]]);
+      expect(await amounts({ seller: 'Vendor', sellerId: undefined })).toEqual([
+        [266],
+        [267, 267],
+        [97, 193],
+      ]);
+    });
+
+    test.each([
+      [undefined, 0],
+      [4, 4],
+    ])('a refunded or voided order is cancelled, but not for good (%s)', async (revision, expected) => {
+      const content = exported(
+        `${first('#1', 'refunded', '0', '5')}A,1,5,0,x`,
+        `${first('#2', 'Voided', '0', '0')}A,1,5,0,x`,
+      );
+      const { raw, summary } = await read(content, { revision }, {});
+      expect(raw.filter(({ type }) => type === 'cancel')).toMatchObject(
+        ['#1', '#2'].map((orderId) => ({ orderId, revision: expected })),
+      );
+      expect(summary).not.toContain('Partial');
+    });
+
+    test('what belongs to no product is reported, once an order', async () => {
+      const content = exported(
+        `${first('#1', 'partially_refunded', '0', '1.50')}A,1,5,0,x`,
+        `${next('#1')}B,1,5,0,y`,
+        `${first('#2', 'partially_refunded', '8.00', '2.25')}A,1,5,0,x`,
+      );
+      const { raw, summary } = await read(
+        { a: content, b: content },
+        { seller: 'Vendor', sellerId: undefined },
+        {},
+      );
+      expect(raw.map(({ lines }) => lines[0].amount)).toEqual([500, 500, 0]);
+      expect(summary).toMatch(/Partial refunds.*: 2 orders, 3\.75 in all/);
+      expect(summary).toMatch(/Discounts beyond.*: 1 order, 3\.00 in all/);
+    });
+
+    test('a discount that cannot be read is not taken for none', async () => {
+      const { faults } = await read(exported(`${first('#1', 'paid', 'ten', '0')}A,1,5,0,x`), {}, {});
+      expect(faults).toEqual(['a.csv, line 2: column "Discount Amount": "ten" is not a number']);
+    });
   });
 
   test('is the only file that needs none', async () => {

@@ -2,11 +2,12 @@ import { dirname } from 'node:path';
 import { readFiles } from '../../../cli/import/files/read-files.js';
 import { eventsOf } from '../../../cli/import/orders/events.js';
 import { ordersIn } from '../../../cli/import/orders/orders.js';
+import { Sellers } from '../../../cli/import/orders/sellers.js';
 import { Report } from '../../../cli/import/report.js';
 import { writeFiles } from './files.js';
 
 export const HEADER = 'Order,Date,SKU,Qty,Price';
-export const COLUMNS = { order: 'Order', time: 'Date', product: 'SKU', quantity: 'Qty', price: 'Price' };
+export const COLUMNS = { order: 'Order', time: 'Date', product: ['SKU'], quantity: 'Qty', price: 'Price' };
 
 /** An event on one line: `purchase 1001 2024-03-01T09:00 A×2=900`. */
 function brief({ type, orderId, creditId, occurredAt, lines = [] }) {
@@ -24,10 +25,9 @@ export async function read(content, flags = {}, columns: object = COLUMNS) {
   report.progress.say = (message) => faults.push(message.replaceAll(`${dirname(paths[0])}/`, ''));
 
   const store = await readFiles(paths, options, report);
-  const seller = { zone: 'UTC', sealedDays: new Set<number>() };
-  const raw = [...store.orders()]
-    .flatMap((rows) => [...ordersIn(rows, options.sellerId, report)])
-    .flatMap((order) => eventsOf(order, seller, options, report));
+  const seller = new Sellers('UTC').get('s');
+  const orders = [...store.orders()].flatMap((rows) => [...ordersIn(rows, options, report)]);
+  const raw = (await Promise.all(orders.map((order) => eventsOf(order, seller, options, report)))).flat();
   return { events: raw.map(brief), raw, faults, summary: report.summary(options) };
 }
 

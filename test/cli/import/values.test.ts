@@ -30,6 +30,15 @@ describe('numbers', () => {
     ['1.299E+03', 129900],
     ['0.145', 15],
     ['.5', 50],
+    ['AU $7.25', 725],
+    ['C $1,007.25', 100725],
+    ['US$ 7.25', 725],
+    ['$7.25 USD', 725],
+    ['R 7,25', 725],
+    ['R7.25', 725],
+    ['S/ 7.25', 725],
+    ['S/. 7.25', 725],
+    ['KSh 725', 72500],
   ])('%s is %i minor units', async (price, amount) => {
     expect(await amounts([price])).toEqual([amount]);
   });
@@ -41,6 +50,8 @@ describe('numbers', () => {
     '#DIV/0!',
     'about 4',
     '4k',
+    '4 M €',
+    '4 L',
     '50¢',
     '5%',
     '1½',
@@ -62,7 +73,7 @@ describe('numbers', () => {
       const { events } = await read(
         csv(...['2', '-$2.00', '($2)'].map((price) => `1,2024-03-01,A,${quantity},${price}`)),
       );
-      expect(events).toEqual(['credit 1 2024-03-01T00:00 A×9=1800']);
+      expect(events).toEqual(['credit 1@2024-03-01 2024-03-01T00:00 A×9=1800']);
     },
   );
 
@@ -79,6 +90,20 @@ describe('numbers', () => {
     const content = csv('1,2024-03-01,A,6.0,9.00');
     expect((await read(content, { price: undefined, total: 'Price' })).events[0]).toMatch('A×6=900');
     expect((await read(content, { quantity: undefined })).events[0]).toMatch('A×1=900');
+  });
+
+  test('a fractional quantity is one unit with its money, under the flag that its message names', async () => {
+    const content = csv(
+      '1,2024-03-01,HAM,0.25,18.00',
+      '1,2024-03-01,HAM,2.5,18.00',
+      '1,2024-03-01,EGG,6,0.50',
+      '2,2024-03-02,HAM,-0.25,18.00',
+    );
+    expect((await read(content)).faults).toEqual(Array(3).fill(expect.stringContaining('--by-weight')));
+    expect((await read(content, { byWeight: true })).events).toEqual([
+      'purchase 1 2024-03-01T00:00 HAM×2=4950 EGG×6=300',
+      'credit 2@2024-03-02 2024-03-02T00:00 HAM×1=450',
+    ]);
   });
 
   test('a row with no units needs no price', async () => {
@@ -138,6 +163,23 @@ describe('times', () => {
   ])('%s %s', async (time, reason) => {
     const { events, faults } = await read(withTimes([time]));
     expect([events, faults]).toEqual([[], [expect.stringContaining(`column "Date": "${time}" ${reason}`)]]);
+  });
+
+  test.each([
+    ['Mon, 9 Sept, 2024, 11:15 pm IST', 'Asia/Kolkata', '2024-09-09T17:45'],
+    ['2024-07-01 09:00 IST', 'Europe/Dublin', '2024-07-01T08:00'],
+    ['2024-07-01 09:00 BST', 'Europe/London', '2024-07-01T08:00'],
+    ['Jan 5, 2024 9:00:00 AM MST', 'America/Denver', '2024-01-05T16:00'],
+    ['2024-01-05 09:00 CST', 'Asia/Shanghai', '2024-01-05T01:00'],
+    ['2024-01-05 19:00 AEDT', 'Australia/Sydney', '2024-01-05T08:00'],
+    ['2024-01-05 19:00 AMT', 'Asia/Yerevan', '2024-01-05T15:00'],
+  ])('%s is read in --time-zone %s, and not without it', async (time, timeZone, expected) => {
+    expect(await instants([time], { timeZone })).toEqual([utc(expected)]);
+    const { events, faults } = await read(withTimes([time]));
+    expect([events, faults]).toEqual([
+      [],
+      [expect.stringContaining(`--time-zone, which says what ${time.split(' ').at(-1)} stands for`)],
+    ]);
   });
 
   test('day against month is settled by any row of the same file', async () => {
