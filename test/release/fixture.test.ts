@@ -13,10 +13,10 @@ import {
 } from './fixture.js';
 
 /** An answer may have gained fields, at any depth, but no item. */
-async function expectAnswers(client, when) {
-  for (const recorded of fixtureAnswers(when)) {
+async function expectAnswers(client, answers) {
+  for (const recorded of answers) {
     const answer = await ask(client, recorded);
-    expect.soft({ ...recorded, answer }, `${when}: ${recorded.call}`).toMatchObject(recorded);
+    expect.soft({ ...recorded, answer }, recorded.call).toMatchObject(recorded);
   }
 }
 
@@ -34,7 +34,7 @@ test.each([
   ['standalone', true],
   ['cluster', true],
 ])('what the release stored gives its answers on %s, hash tags %s', async (target, hashTags) => {
-  await expectAnswers((await openFixture(target, hashTags)).client, 'stored');
+  await expectAnswers((await openFixture(target, hashTags)).client, fixtureAnswers('stored'));
 });
 
 test.each([
@@ -42,14 +42,24 @@ test.each([
   ['cluster', true],
 ])('the jobs that the release left have the same effect on %s, hash tags %s', async (target, hashTags) => {
   const { env, store, client } = await openFixture(target, hashTags);
-  await Promise.all(
-    FIXTURE_QUEUES.map(async (name) => {
-      const worker = await spawnWorker(name, env);
-      onTestFinished(() => worker.stop('SIGKILL'));
-    }),
-  );
+  async function start(name) {
+    const worker = await spawnWorker(name, env);
+    onTestFinished(() => worker.stop('SIGKILL'));
+  }
+  const answers = fixtureAnswers('drained');
+  const rows = answers.filter(({ call }) => call === 'rows.json');
+  await Promise.all(FIXTURE_QUEUES.map(start));
   await until(() => isDrained(store));
-  await expectAnswers(client, 'drained');
+  await expectAnswers(
+    client,
+    answers.filter((answer) => !rows.includes(answer)),
+  );
+
+  // A row's load may be left to the scheduler, which comes last because it also halves the views of items.
+  await start('scheduler');
+  await expect
+    .poll(() => Promise.all(rows.map((row) => ask(client, row))))
+    .toEqual(rows.map((row) => row.answer));
 
   const failed = JSON.parse((await runCli(['dead', 'list', '--jobs', '--json'], env)).stdout);
   expect(failed.map(({ queue, reason }) => `${queue}: ${reason}`).sort()).toEqual([
