@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import which from 'which';
@@ -13,6 +15,7 @@ const FLAGS = [
 /**
  * Starts Chromium for a test file, and gives a function that opens an address in a fresh profile. A test fails
  * if its page throws, opens a dialog, breaks its content policy or asks another host for anything.
+ * The options are Playwright's, and `prepare`, which gets the page before it loads.
  */
 export function useBrowser() {
   let browser = null;
@@ -21,7 +24,7 @@ export function useBrowser() {
   });
   afterAll(() => browser?.close());
 
-  return async function open(url, options = {}) {
+  return async function open(url, { prepare = null, ...options } = {}) {
     const context = await browser.newContext({ locale: 'en-GB', ...options });
     const page = await context.newPage();
     const [faults, requests] = [[], []];
@@ -39,7 +42,36 @@ export function useBrowser() {
       await context.close();
       expect(faults).toEqual([]);
     });
+    await prepare?.(page);
     await page.goto(url);
     return Object.assign(page, { requested: requests });
+  };
+}
+
+/** A way to `origin` that can stop passing bytes without closing. Connections that it has stalled stay so. */
+export async function stallingNetwork(origin) {
+  const sockets = new Set();
+  let stalled = false;
+  const server = createServer((browser) => {
+    sockets.add(browser.on('error', () => {}));
+    if (stalled) return;
+    const web = connect(Number(new URL(origin).port), '127.0.0.1');
+    sockets.add(web.on('error', () => {}));
+    browser.pipe(web).pipe(browser);
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => {
+    server.close();
+    for (const socket of sockets) socket.destroy();
+  });
+  return {
+    origin: `http://127.0.0.1:${server.address().port}`,
+    stall() {
+      stalled = true;
+      for (const socket of sockets) socket.unpipe();
+    },
+    mend() {
+      stalled = false;
+    },
   };
 }

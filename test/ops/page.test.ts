@@ -1,13 +1,17 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { sweep } from '../../shared/rankings/sellers/retention.js';
 import { purchase } from '../rankings/events.js';
 import { CREDENTIALS, fragileSite, site } from '../workers/web/site.js';
-import { useBrowser } from './browser.js';
+import { stallingNetwork, useBrowser } from './browser.js';
 
 const open = useBrowser();
 const daysAgo = (days) => ({ occurredAt: new Date(Date.now() - days * 86_400_000).toISOString() });
 const names = (page) => expect.poll(() => page.locator('.row .name').allTextContents());
 const press = (page, name) => page.getByRole('button', { name, exact: true }).click();
+const focused = (locator) => expect.poll(() => locator.evaluate((node) => node === document.activeElement));
+const pressed = (page) => expect.poll(() => page.locator('[aria-pressed=true]').first().textContent());
+const asked = (page, text) => page.requested.filter((request) => request.url().includes(text));
 const linkOn = (origin, { url }) => url.replace(/^http:\/\/[^/]+/, origin);
 
 test('a purchase moves a product up without a reload', async () => {
@@ -131,4 +135,191 @@ test('the page says when Redis is away, and recovers by itself', async () => {
   await page.getByText('No sales yet').waitFor();
   await page.getByText('Live', { exact: true }).waitFor();
   expect(await page.getByRole('alert').count()).toBe(0);
+});
+
+test('a connection that goes silent is not called live, and the page catches up after it', async () => {
+  const { origin, apply } = await site();
+  const network = await stallingNetwork(origin);
+  await apply(purchase('o1', { A: 1 }));
+  const page = await open(`${network.origin}/sellers/s`, { prepare: ({ clock }) => clock.install() });
+  const status = page.locator('.live');
+  await page.locator('.chart').waitFor();
+  await expect.poll(() => status.textContent()).toBe('Live');
+
+  network.stall();
+  await apply(purchase('o2', { B: 2 }));
+  await page.clock.fastForward(13_000);
+  await expect.poll(() => status.textContent()).toBe('Connecting…');
+  expect(await page.getByRole('alert').textContent()).toMatch('may be out of date');
+  await names(page).toEqual(['A']);
+
+  network.mend();
+  // The browser finds out about its other dead connections one by one.
+  const later = async () => {
+    if ((await status.textContent()) !== 'Live') await page.clock.fastForward(3000);
+    return status.textContent();
+  };
+  await expect.poll(later, { interval: 500 }).toBe('Live');
+  expect(await page.locator('.row .name').allTextContents()).toEqual(['B', 'A']);
+  expect(await page.getByRole('alert').count()).toBe(0);
+});
+
+test('a busy server is asked again quietly, and a read that nobody needs is dropped', async () => {
+  const { origin, apply } = await site();
+  await apply(purchase('o1', { A: 1 }, daysAgo(1)));
+  const page = await open(`${origin}/sellers/s?period=all`, { prepare: ({ clock }) => clock.install() });
+  await page.locator('.chart').waitFor();
+  const busy = { status: 429, headers: { 'retry-after': '1' }, json: { message: 'Busy' } };
+  await page.route(/period=7d/, (route) => route.fulfill(busy), { times: 2 });
+  await press(page, '7 days');
+  await expect.poll(() => asked(page, 'period=7d').length).toBeGreaterThanOrEqual(2);
+  expect(await page.getByRole('alert').count()).toBe(0);
+  await names(page).toEqual(['A']);
+  await page.getByText('Arrows compare with').waitFor();
+
+  await page.route(/period=(30d|month)/, () => {});
+  await Promise.all([page.waitForRequest(/period=30d/), press(page, '30 days')]);
+  await Promise.all([page.waitForRequest(/period=month/), press(page, 'This month')]);
+  await expect.poll(() => asked(page, 'period=30d')[0].failure()?.errorText).toMatch('ABORTED');
+  await page.clock.fastForward(21_000);
+  await page.getByText('The figures are out of reach').waitFor();
+  expect(asked(page, 'period=month')[0].failure().errorText).toMatch('ABORTED');
+});
+
+test('at 390 px variants can be told apart, and the keyboard reaches the panel and each day', async () => {
+  const { origin, apply } = await site();
+  const shirt = 'Organic cotton long-sleeved Oxford shirt, sky blue';
+  const lines = ['S', 'M', 'L', 'XL'].map((size, index) => ({
+    productId: `shirt-${size}`,
+    quantity: 9 - index,
+    name: index < 2 ? shirt : `${shirt}, ${size}`,
+  }));
+  await apply([
+    purchase('o1', {}, { lines }),
+    purchase('o2', { 'shirt-S': 2 }, { occurredAt: '2024-07-02T12:00:00Z' }),
+  ]);
+  const page = await open(`${origin}/sellers/s?period=2024-07`, { viewport: { width: 390, height: 800 } });
+  const [row, panel] = [page.locator('.row').first(), page.getByRole('complementary')];
+  await row.waitFor();
+  expect(await page.locator('.label').allInnerTexts()).toEqual(
+    lines.map(({ name, productId }) => `${name}\n${productId}`),
+  );
+  const cut = (all) => all.filter((label) => label.scrollWidth > label.clientWidth).length;
+  expect(await page.locator('.label').evaluateAll(cut)).toBe(0);
+  expect(await page.getByText('Arrows compare with').textContent()).toMatch(/with 1\s?–\s?30 Jun 2024$/);
+  expect(await page.locator('.move').first().getAttribute('title')).toMatch(/in 1\s?–\s?30 Jun 2024$/);
+
+  await row.press('Enter');
+  await focused(panel).toBe(true);
+  await page.getByText(`3 units ahead of ${shirt} (shirt-M)`).waitFor();
+  await page.keyboard.press('Tab');
+  await page.keyboard.press('Tab');
+  for (const [key, day, figure] of [
+    ['ArrowRight', '2 Jul 2024', '2 units'],
+    ['End', '31 Jul 2024', '0 units'],
+    ['PageDown', '24 Jul 2024', '0 units'],
+    ['Home', 'Best day: 1 Jul 2024', '9 units'],
+  ]) {
+    await page.keyboard.press(key);
+    await expect.poll(() => page.locator('figcaption > *').allTextContents()).toEqual([day, figure]);
+    expect(await page.getByRole('slider').getAttribute('aria-valuetext')).toBe(`${day}, ${figure}`);
+  }
+  await page.keyboard.press('Escape');
+  await panel.waitFor({ state: 'hidden' });
+  await focused(row).toBe(true);
+});
+
+test('the period stays as it is through a live sale, a refused range and Back', async () => {
+  const { origin, apply } = await site();
+  await apply(purchase('o1', { A: 5 }));
+  const page = await open(`${origin}/sellers/s`);
+  const [from, to] = [page.getByLabel('From'), page.getByLabel('To', { exact: true })];
+  const dates = () => Promise.all([from.inputValue(), to.inputValue()]);
+  await names(page).toEqual(['A']);
+  await apply(purchase('o2', { B: 1 }, daysAgo(0)));
+  await names(page).toEqual(['A', 'B']);
+  await pressed(page).toBe('All time');
+
+  await press(page, '7 days');
+  await press(page, 'Dates…');
+  await page.goBack();
+  await pressed(page).toBe('All time');
+  expect(await from.count()).toBe(0);
+
+  await press(page, 'Dates…');
+  await from.fill('2023-01-01');
+  await to.fill('2024-07-31');
+  await press(page, 'Show');
+  await page.getByText('must span at most 366 days').waitFor();
+  expect(await dates()).toEqual(['2023-01-01', '2024-07-31']);
+  await from.fill('2024-01-01');
+  await press(page, 'Show');
+  await names(page).toEqual(['A']);
+  await focused(page.getByRole('button', { name: 'Show' })).toBe(true);
+  await page.goBack();
+  await expect.poll(dates).toEqual(['2023-01-01', '2024-07-31']);
+});
+
+test('a CSV says which rows it has, and a period says that days are missing', async () => {
+  const { origin, apply, store } = await site();
+  const products = (start) => Object.fromEntries(Array.from({ length: 400 }, (_, n) => [`p${start + n}`, 1]));
+  await apply([0, 400, 800].map((start) => purchase(`o${start}`, products(start))));
+  await sweep(store, { ordersMs: 1000, boardsMs: 1000 }, Date.now() + 30 * 86_400_000);
+  await apply(purchase('kept', { p0: 1 }, { occurredAt: '2024-08-01T12:00:00Z' }));
+  const page = await open(`${origin}/sellers/s?period=2024`);
+  const download = async () => {
+    const [file] = await Promise.all([page.waitForEvent('download'), press(page, 'Download CSV')]);
+    const rows = readFileSync(await file.path(), 'utf8')
+      .trim()
+      .split('\n')
+      .slice(1);
+    return { name: file.suggestedFilename(), ids: rows.map((row) => row.split(',')[1]) };
+  };
+  const warning = page.locator('main > .warning');
+  await names(page).toEqual(['p0']);
+  expect(await warning.allTextContents()).toEqual([expect.stringMatching(/incomplete.+too old to be kept/)]);
+  expect((await download()).name).toBe('best-sellers-2024-01-01-to-2024-12-31-incomplete.csv');
+
+  await press(page, 'All time');
+  const parts = page.getByLabel('Rows to download');
+  await expect
+    .poll(() => parts.locator('option').allTextContents())
+    .toEqual(['Rows 1–1,000 of 1,200', 'Rows 1,001–1,200 of 1,200']);
+  expect(await warning.count()).toBe(0);
+  const first = await download();
+  await parts.selectOption({ index: 1 });
+  const second = await download();
+  expect([first.name, second.name]).toEqual([
+    'best-sellers-all-time-rows-1-to-1000-of-1200.csv',
+    'best-sellers-all-time-rows-1001-to-1200-of-1200.csv',
+  ]);
+  expect(new Set([...first.ids, ...second.ids]).size).toBe(1200);
+
+  await page.goto(`${origin}/sellers/s?period=2024-07`);
+  await page.getByText('No figures for this period').waitFor();
+  expect(await warning.count()).toBe(1);
+});
+
+test('a mistyped seller is told from one with no sales', async () => {
+  const { origin, apply, put } = await site();
+  await apply(purchase('o1', { A: 1 }, { sellerId: 'shop' }));
+  await put('/v1/sellers/Shop2', { timeZone: 'UTC' });
+  const page = await open(`${origin}/?after=Shop2`);
+  const field = page.getByLabel('Seller id');
+  await field.fill('Shop');
+  await field.press('Enter');
+  await page.getByRole('alert').getByText('No seller “Shop” is known').waitFor();
+  await page.getByRole('link', { name: 'wait for its first sale' }).click();
+  await page.getByText('No sales yet').waitFor();
+  await page.getByText('No seller “Shop” is known').waitFor();
+  await apply(purchase('o1', { B: 1 }, { sellerId: 'Shop' }));
+  await names(page).toEqual(['B']);
+
+  await page.goBack();
+  await field.fill('Shop2');
+  await field.press('Enter');
+  await page.getByText('No sales yet').waitFor();
+  await expect.poll(() => asked(page, '/v1/sellers/Shop2?').length).toBe(2);
+  await (await asked(page, '/v1/sellers/Shop2?')[1].response()).finished();
+  expect(await page.getByText('No seller').count()).toBe(0);
 });

@@ -11,6 +11,8 @@ const MAX_STREAMS = 5000;
 /** So that one seller cannot take them all. */
 export const MAX_LINK_STREAMS = 50;
 const PAUSE_MS = 250;
+/** The seller's page takes two missed heartbeats for a dead connection. */
+const HEARTBEAT_MS = 5000;
 
 /** Gives a function to call on each change. One message is under way at a time, so a slow reader costs no memory. */
 function notifier(sse: SSEReplyInterface, sellerId: string): () => void {
@@ -38,7 +40,7 @@ function onBreak(connection: EventEmitter & { status: string }, listener: () => 
 }
 
 export const streamRoutes: Routes = async (app, { store, closing }) => {
-  await app.register(fastifySSE, { heartbeatInterval: 15_000 });
+  await app.register(fastifySSE, { heartbeatInterval: HEARTBEAT_MS });
   const feed = new Feed(store);
   /** Each open stream; `linked` is the seller whose link opened it. */
   const streams = new Map<SSEReplyInterface, { linked: string | undefined; notify(): void }>();

@@ -1,11 +1,17 @@
 /** From a seller's link. Without one the browser sends the operator's password, or asks for it. */
 export const token: string | null = new URLSearchParams(location.hash.slice(1)).get('token');
 
+/** A connection can stop passing bytes with no error, so every read has an end. */
+const READ_MS = 20_000;
+
+export const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
+
 export class ApiError extends Error {
   /** `status` is 0 if the server did not answer. */
   constructor(
     readonly status: number,
     message: string,
+    readonly retryAfterMs = 1000,
   ) {
     super(message);
   }
@@ -22,7 +28,7 @@ export function apiUrl(path: string, query: Record<string, string> = {}): string
   return `/v1${path}?${new URLSearchParams(query)}`;
 }
 
-export async function request(url: string, signal?: AbortSignal): Promise<Response> {
+export async function request(url: string, signal: AbortSignal): Promise<Response> {
   const headers: HeadersInit = token ? { authorization: `Bearer ${encodeURIComponent(token)}` } : {};
   // From the origin, as fetch refuses an address that inherits a password from the page's.
   const response = await fetch(location.origin + url, { headers, signal }).catch(() => {
@@ -31,15 +37,45 @@ export async function request(url: string, signal?: AbortSignal): Promise<Respon
   if (response.ok) return response;
   // A proxy's error page is not JSON.
   const { message = response.statusText } = await response.json().catch(() => ({}));
-  throw new ApiError(response.status, message);
+  const retryAfterMs = Number(response.headers.get('retry-after')) * 1000 || undefined;
+  throw new ApiError(response.status, message, retryAfterMs);
+}
+
+/** A whole answer. A server that is only busy is asked again when it says, with no error until time is up. */
+async function getText(url: string, signal: AbortSignal): Promise<string> {
+  signal.throwIfAborted();
+  const reading = new AbortController();
+  const stop = (): void => reading.abort();
+  const deadline = setTimeout(stop, READ_MS);
+  signal.addEventListener('abort', stop);
+  try {
+    for (;;) {
+      try {
+        return await (await request(url, reading.signal)).text();
+      } catch (error) {
+        if (!(error instanceof ApiError && error.status === 429)) throw error;
+        // Scattered, so that pages refused together do not return together.
+        await pause(error.retryAfterMs * (1 + Math.random() / 2));
+      }
+    }
+  } finally {
+    clearTimeout(deadline);
+    signal.removeEventListener('abort', stop);
+  }
 }
 
 export async function getJson<T>(url: string, signal: AbortSignal): Promise<T> {
-  return (await request(url, signal)).json();
+  return JSON.parse(await getText(url, signal));
 }
 
-export async function downloadCsv(url: string, name: string): Promise<void> {
-  const text = await (await request(url)).text();
+/** Whether the id has had a sale or been given a time zone. Reads of any other id answer as if nothing had sold. */
+export async function isKnownSeller(sellerId: string, signal: AbortSignal): Promise<boolean> {
+  const { timeZone } = await getJson<{ timeZone: string | null }>(apiUrl(sellerPath(sellerId)), signal);
+  return timeZone !== null;
+}
+
+export async function downloadCsv(url: string, name: string, signal: AbortSignal): Promise<void> {
+  const text = await getText(url, signal);
   // Without the byte order mark Excel reads UTF-8 as a local code page.
   const href = URL.createObjectURL(new Blob(['\uFEFF', text], { type: 'text/csv' }));
   Object.assign(document.createElement('a'), { href, download: name }).click();

@@ -59,7 +59,19 @@ function options(box: HTMLElement, by: Figure, onPoint: (index: number | undefin
   };
 }
 
-/** A bar a day. The caption reads out the day under the pointer, else the best one. */
+/** How many days each key moves. */
+const KEY_STEPS: Record<string, number> = {
+  ArrowLeft: -1,
+  ArrowDown: -1,
+  ArrowRight: 1,
+  ArrowUp: 1,
+  PageDown: -7,
+  PageUp: 7,
+  Home: -Infinity,
+  End: Infinity,
+};
+
+/** A bar a day. The caption reads out the day that the pointer or the keys are on, else the best one. */
 export function Chart({ series, by }: { series: ProductStanding['series']; by: Figure }): VNode {
   const box = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot | undefined>(undefined);
@@ -85,15 +97,37 @@ export function Chart({ series, by }: { series: ProductStanding['series']; by: F
 
   const best = series.reduce((most, day) => (day[by] > most[by] ? day : most));
   const shown = series[pointed ?? -1] ?? best;
+  const index = series.indexOf(shown);
+  const day = `${shown === best && best[by] > 0 ? 'Best day: ' : ''}${formatDays(shown.day)}`;
+  const figure = by === 'units' ? plural(shown.units, 'unit') : formatFigure(by, shown.revenue);
+
+  function onKeyDown(event: KeyboardEvent): void {
+    const step = KEY_STEPS[event.key];
+    const chart = plot.current;
+    if (!step || !chart || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    const next = Math.max(0, Math.min(series.length - 1, index + step));
+    chart.setCursor({ left: chart.valToPos(chart.data[0][next] ?? 0, 'x'), top: 0 });
+    // After the cursor, which goes by pixels: in a long period several days share one.
+    setPointed(next);
+  }
+
   return (
     <figure class="chart">
-      <div ref={box} role="img" aria-label={`Daily ${by}`} />
+      <div
+        ref={box}
+        role="slider"
+        tabIndex={0}
+        aria-label={`Daily ${by}`}
+        aria-valuemin={0}
+        aria-valuemax={series.length - 1}
+        aria-valuenow={index}
+        aria-valuetext={`${day}, ${figure}`}
+        onKeyDown={onKeyDown}
+      />
       <figcaption>
-        <span>
-          {shown === best && best[by] > 0 && 'Best day: '}
-          {formatDays(shown.day)}
-        </span>
-        <b>{by === 'units' ? plural(shown.units, 'unit') : formatFigure(by, shown.revenue)}</b>
+        <span>{day}</span>
+        <b>{figure}</b>
       </figcaption>
     </figure>
   );

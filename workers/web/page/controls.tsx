@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Ranking } from '../../../shared/rankings/read/queries.js';
 import { addDays } from './format.js';
-import type { Figure, View } from './use-view.js';
+import { type Figure, useBack, type View } from './use-view.js';
 
 const PERIODS = {
   today: 'Today',
@@ -35,18 +35,30 @@ function Choice<Value extends string>({ label, options, value, onChoose }: Choic
 }
 
 function Dates({ from, to, onChoose }: { from: string; to: string; onChoose(period: string): void }): VNode {
-  // The fields keep their own values, so that a live update does not undo typing.
+  // What is typed stands until the reader moves on, so that neither a live update nor a refusal undoes it.
+  const [typed, setTyped] = useState<{ from: string; to: string } | undefined>(undefined);
+  useBack(() => setTyped(undefined));
+  const days = typed ?? { from, to };
+  const field = (end: 'from' | 'to', label: string): VNode => (
+    <input
+      type="date"
+      aria-label={label}
+      required
+      value={days[end]}
+      onInput={({ currentTarget }) => setTyped({ ...days, [end]: currentTarget.value })}
+    />
+  );
   return (
     <form
       class="dates"
       onSubmit={(event) => {
         event.preventDefault();
-        onChoose(new FormData(event.currentTarget).getAll('day').sort().join('..'));
+        onChoose([days.from, days.to].sort().join('..'));
       }}
     >
-      <input type="date" name="day" aria-label="From" required defaultValue={from} />
+      {field('from', 'From')}
       to
-      <input type="date" name="day" aria-label="To" required defaultValue={to} />
+      {field('to', 'To')}
       <button type="submit" class="button">
         Show
       </button>
@@ -64,10 +76,13 @@ interface Props {
 
 export function Controls({ view, ranking, lastDay, go }: Props): VNode {
   const [picking, setPicking] = useState(false);
+  useBack(() => setPicking(false));
   const period = view.period ?? ranking?.period;
   const showDates = picking || (period !== undefined && !Object.hasOwn(PERIODS, period));
-  const to = ranking?.to ?? lastDay ?? new Date().toISOString().slice(0, 10);
-  const from = ranking?.from ?? addDays(to, -29);
+  // A range that was refused has no ranking to take its dates from.
+  const [, askedFrom, askedTo] = /^(.+)\.\.(.+)$/.exec(period ?? '') ?? [];
+  const to = askedTo ?? ranking?.to ?? lastDay ?? new Date().toISOString().slice(0, 10);
+  const from = askedFrom ?? ranking?.from ?? addDays(to, -29);
 
   function choose(chosen: string): void {
     setPicking(chosen === 'dates');
@@ -83,7 +98,7 @@ export function Controls({ view, ranking, lastDay, go }: Props): VNode {
         onChoose={choose}
       />
       <Choice label="Rank by" options={FIGURES} value={view.by} onChoose={(by) => go({ by })} />
-      {showDates && <Dates key={from + to} from={from} to={to} onChoose={choose} />}
+      {showDates && <Dates from={from} to={to} onChoose={choose} />}
     </div>
   );
 }

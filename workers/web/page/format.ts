@@ -1,3 +1,4 @@
+import type { Ranking } from '../../../shared/rankings/read/queries.js';
 import type { Figure } from './use-view.js';
 
 export const DAY_MS = 86_400_000;
@@ -20,6 +21,11 @@ export const plural = (value: number, noun: string): string =>
 
 export function formatDays(from: string, to: string = from): string {
   return date.formatRange(new Date(from), new Date(to));
+}
+
+/** The days that a ranking's arrows compare with. */
+export function formatPrevious({ previousFrom, previousTo }: Ranking): string | undefined {
+  return previousFrom && previousTo ? formatDays(previousFrom, previousTo) : undefined;
 }
 
 export function addDays(day: string, days: number): string {

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
-import { apiUrl, getJson, sellerPath } from './api.js';
+import { useEffect, useState } from 'preact/hooks';
+import { apiUrl, getJson, isKnownSeller, sellerPath } from './api.js';
 import { Masthead } from './masthead.js';
 import { ErrorNotice, Notice } from './notice.js';
 import { useData } from './use-data.js';
@@ -12,8 +12,31 @@ const PLACES = [
   ['/metrics', 'Metrics', 'The whole fleet, for Prometheus'],
 ];
 
+/** Goes to a seller's page, or says why not. */
+function Opening({ sellerId, listed }: { sellerId: string; listed: boolean }): VNode | null {
+  const { data: known, error } = useData(
+    sellerId,
+    async (signal) => listed || isKnownSeller(sellerId, signal),
+  );
+  useEffect(() => {
+    if (known) location.assign(sellerPath(sellerId));
+  }, [known]);
+  if (!error && known !== false) return null;
+  return (
+    <p class="warning" role="alert">
+      {error?.message ?? (
+        <>
+          No seller “<bdi>{sellerId}</bdi>” is known. Check the id, capitals included, or{' '}
+          <a href={sellerPath(sellerId)}>wait for its first sale</a>.
+        </>
+      )}
+    </p>
+  );
+}
+
 function Sellers({ ids }: { ids: string[] }): VNode {
   const [wanted, setWanted] = useState('');
+  const [opening, setOpening] = useState<{ sellerId: string; at: number } | undefined>(undefined);
   const shown = ids.slice(0, PAGE_SIZE);
   return (
     <section class="card">
@@ -22,7 +45,7 @@ function Sellers({ ids }: { ids: string[] }): VNode {
         <form
           onSubmit={(event) => {
             event.preventDefault();
-            location.assign(sellerPath(wanted));
+            setOpening({ sellerId: wanted, at: event.timeStamp });
           }}
         >
           <input
@@ -36,6 +59,9 @@ function Sellers({ ids }: { ids: string[] }): VNode {
           </button>
         </form>
       </header>
+      {opening && (
+        <Opening key={opening.at} sellerId={opening.sellerId} listed={ids.includes(opening.sellerId)} />
+      )}
       <ul class="sellers">
         {shown.map((id) => (
           <li key={id}>
@@ -55,7 +81,7 @@ function Sellers({ ids }: { ids: string[] }): VNode {
 /** The operator's way in. */
 export function Home(): VNode {
   const after = new URLSearchParams(location.search).get('after') ?? '';
-  const { data, error } = useData(after, 0, (signal) =>
+  const { data, error } = useData(after, (signal) =>
     getJson<{ items: string[] }>(apiUrl('/sellers', { after, limit: `${PAGE_SIZE + 1}` }), signal),
   );
   return (

@@ -1,4 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
+import type { Ranking } from '../../../shared/rankings/read/queries.js';
 import { type ApiError, token } from './api.js';
 
 interface Props {
@@ -17,6 +18,26 @@ export function Notice({ title, alert, children }: Props): VNode {
       <h2>{title}</h2>
       {children}
     </section>
+  );
+}
+
+const INCOMPLETE: Record<NonNullable<Ranking['incomplete']>, string> = {
+  retention: 'Some days are too old to be kept, so their sales are missing. All time has them.',
+  orders: 'Orders were not counted on some days of this period.',
+  filling: 'Past sales are still being added up. The page will fill in by itself.',
+};
+
+export function Incomplete({
+  answer,
+}: {
+  answer: Pick<Ranking, 'incomplete' | 'previousFrom'>;
+}): VNode | null {
+  if (!answer.incomplete) return null;
+  return (
+    <p class="warning" role="status">
+      <b>These figures{answer.previousFrom && ', or those they are compared with,'} are incomplete.</b>{' '}
+      {INCOMPLETE[answer.incomplete]}
+    </p>
   );
 }
 

@@ -1,9 +1,10 @@
 import type { VNode } from 'preact';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { ProductStanding, Ranking } from '../../../shared/rankings/read/queries.js';
 import { apiUrl, getJson, sellerPath } from './api.js';
 import { Chart } from './chart.js';
 import { addDays, formatCount, formatDays, formatFigure, plural } from './format.js';
-import { ErrorNotice } from './notice.js';
+import { ErrorNotice, Incomplete } from './notice.js';
 import type { Loaded } from './use-data.js';
 
 export async function loadProduct(
@@ -32,6 +33,7 @@ function Gap({ standing }: { standing: ProductStanding }): VNode | null {
     <p class="gap">
       {lead === 0 ? 'Level with ' : `${size} ${lead > 0 ? 'ahead of' : 'behind'} `}
       <bdi>{rival.name ?? rival.productId}</bdi>
+      {rival.name && rival.name === standing.name && <bdi> ({rival.productId})</bdi>}
     </p>
   );
 }
@@ -59,6 +61,7 @@ function Standing({ standing }: { standing: ProductStanding }): VNode {
         ))}
       </dl>
       <Gap standing={standing} />
+      <Incomplete answer={standing} />
       {first && last && (
         <>
           <h3>
@@ -73,14 +76,37 @@ function Standing({ standing }: { standing: ProductStanding }): VNode {
 
 interface Props {
   product: Loaded<ProductStanding | undefined>;
-  /** Whether the seller picked it. On a narrow screen only then is it shown, as a sheet. */
-  chosen: boolean;
+  /** The id that the seller picked, if any. On a narrow screen only then is the panel shown, as a sheet. */
+  chosen: string | undefined;
   onClose(): void;
 }
 
 export function ProductPanel({ product: { data, error, stale }, chosen, onClose }: Props): VNode {
+  const panel = useRef<HTMLElement>(null);
+  // Takes the focus from the row that opened it, and gives it back on closing.
+  useLayoutEffect(() => {
+    if (!chosen) return;
+    const row = document.querySelector<HTMLElement>('.row[aria-current="true"]');
+    const onKeyDown = ({ key }: KeyboardEvent): void => {
+      if (key === 'Escape') onClose();
+    };
+    panel.current?.focus({ preventScroll: true });
+    addEventListener('keydown', onKeyDown);
+    return () => {
+      removeEventListener('keydown', onKeyDown);
+      const { activeElement, body } = document;
+      if (activeElement === body || panel.current?.contains(activeElement)) row?.focus();
+    };
+  }, [chosen]);
+
   return (
-    <aside class={chosen ? 'card panel chosen' : 'card panel'} aria-label="Product" aria-busy={stale}>
+    <aside
+      ref={panel}
+      class={chosen ? 'card panel chosen' : 'card panel'}
+      tabIndex={-1}
+      aria-label="Product"
+      aria-busy={stale}
+    >
       {chosen && (
         <button type="button" class="close" aria-label="Close" onClick={onClose}>
           ×

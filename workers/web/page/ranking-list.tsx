@@ -1,10 +1,13 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { RankedProduct, Ranking } from '../../../shared/rankings/read/queries.js';
-import { formatFigure, plural } from './format.js';
+import { formatFigure, formatPrevious, plural } from './format.js';
 import type { Figure } from './use-view.js';
 
-function Movement({ rank, previousRank }: RankedProduct): VNode | null {
+function Movement({
+  item: { rank, previousRank },
+  previous,
+}: Pick<RowProps, 'item' | 'previous'>): VNode | null {
   if (previousRank === undefined) return null;
   const places = Math.abs((previousRank ?? 0) - rank);
   const [kind, text, meaning] =
@@ -15,7 +18,7 @@ function Movement({ rank, previousRank }: RankedProduct): VNode | null {
         : previousRank < rank
           ? ['down', `▼ ${places}`, `Down ${plural(places, 'place')} on`]
           : ['same', '–', 'The same place as in'];
-  const label = `${meaning} the period before`;
+  const label = `${meaning} ${previous}`;
   return (
     <span class={`move ${kind}`} role="img" aria-label={label} title={label}>
       {text}
@@ -27,11 +30,13 @@ interface RowProps {
   item: RankedProduct;
   by: Figure;
   most: number;
+  /** The days compared with. */
+  previous: string | undefined;
   selected: boolean;
   onSelect(productId: string): void;
 }
 
-function Row({ item, by, most, selected, onSelect }: RowProps): VNode {
+function Row({ item, by, most, previous, selected, onSelect }: RowProps): VNode {
   const row = useRef<HTMLLIElement>(null);
   const lastTop = useRef<number | undefined>(undefined);
   // A row that has changed place slides there from where it was.
@@ -60,7 +65,7 @@ function Row({ item, by, most, selected, onSelect }: RowProps): VNode {
           <b>{formatFigure(by, item[by])}</b>
           <small>{by === 'units' ? formatFigure('revenue', item.revenue) : plural(item.units, 'unit')}</small>
         </span>
-        <Movement {...item} />
+        <Movement item={item} previous={previous} />
       </button>
     </li>
   );
@@ -72,14 +77,20 @@ interface Props {
   onSelect(productId: string): void;
 }
 
-export function RankingList({ ranking: { items, by }, selected, onSelect }: Props): VNode {
+export function RankingList({ ranking, selected, onSelect }: Props): VNode {
+  const { items, by } = ranking;
+  const previous = formatPrevious(ranking);
   const most = items[0]?.[by] ?? 1;
   // The figures get one width in every row, so that all bars have one scale.
   const width = Math.max(...items.map((item) => formatFigure('revenue', item.revenue).length));
   return (
     <ol class="rows" aria-label="Best sellers" style={{ '--figures': `${width}ch` }}>
       {items.map((item) => (
-        <Row key={item.productId} {...{ item, by, most, onSelect }} selected={item.productId === selected} />
+        <Row
+          key={item.productId}
+          {...{ item, by, most, previous, onSelect }}
+          selected={item.productId === selected}
+        />
       ))}
     </ol>
   );

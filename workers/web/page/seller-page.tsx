@@ -1,13 +1,13 @@
 import type { VNode } from 'preact';
-import { useEffect } from 'preact/hooks';
-import type { Ranking } from '../../../shared/rankings/read/queries.js';
+import { useEffect, useRef } from 'preact/hooks';
+import type { ProductStanding, Ranking } from '../../../shared/rankings/read/queries.js';
 import { apiUrl, getJson, sellerPath } from './api.js';
 import { Controls } from './controls.js';
 import { Masthead } from './masthead.js';
-import { ErrorNotice } from './notice.js';
+import { ErrorNotice, Incomplete } from './notice.js';
 import { loadProduct, ProductPanel } from './product-panel.js';
 import { RankingCard } from './ranking-card.js';
-import { useData } from './use-data.js';
+import { type Loaded, useData } from './use-data.js';
 import { useLive } from './use-live.js';
 import { useView, type View } from './use-view.js';
 
@@ -21,13 +21,30 @@ async function loadRanking(sellerId: string, { period, by }: View, signal: Abort
 
 export function SellerPage({ sellerId }: { sellerId: string }): VNode {
   const [view, go] = useView();
-  const { version, connected } = useLive(sellerId);
-  const top = useData(`${view.period} ${view.by}`, version, (signal) => loadRanking(sellerId, view, signal));
+  const { stream, ...freshness } = useLive(sellerId);
+  // Picked once, so that a sale does not change the period under the reader.
+  const firstPeriod = useRef<string | undefined>(undefined);
+  const top = useData(
+    `${view.period} ${view.by}`,
+    async (signal) => {
+      const period = view.period ?? firstPeriod.current;
+      const loaded = await loadRanking(sellerId, { ...view, period }, signal);
+      if (!period) firstPeriod.current = loaded.period;
+      return loaded;
+    },
+    freshness,
+  );
   const { data: ranking, error } = top;
 
   const productId = ranking?.total ? (view.product ?? ranking.items[0]?.productId) : undefined;
-  const product = useData(`${ranking?.period} ${ranking?.by} ${productId}`, version, async (signal) =>
-    ranking && productId ? loadProduct(ranking, productId, signal) : undefined,
+  // While another ranking is on its way, nothing more is asked about the one that it will replace.
+  const product: Loaded<ProductStanding | undefined> = useData(
+    `${ranking?.period} ${ranking?.by} ${productId} ${top.stale}`,
+    async (signal) => {
+      if (!ranking || !productId) return undefined;
+      return top.stale ? product.data : loadProduct(ranking, productId, signal);
+    },
+    freshness,
   );
 
   useEffect(() => {
@@ -35,7 +52,8 @@ export function SellerPage({ sellerId }: { sellerId: string }): VNode {
   }, [sellerId]);
 
   const shutOut = error?.status === 401 || error?.status === 403;
-  const live = connected && !error?.passing;
+  const behind = stream === 'lost' || top.behind || product.behind;
+  const live = stream === 'open' && !behind;
   return (
     <main>
       <Masthead title="Best sellers" subtitle={<bdi>{sellerId}</bdi>}>
@@ -48,11 +66,12 @@ export function SellerPage({ sellerId }: { sellerId: string }): VNode {
       {!shutOut && (
         <Controls view={view} ranking={ranking} lastDay={product.data?.series.at(-1)?.day} go={go} />
       )}
-      {error && ranking && (
+      {behind && ranking && (
         <p class="warning" role="alert">
           These figures may be out of date. The page keeps trying.
         </p>
       )}
+      {ranking && <Incomplete answer={ranking} />}
       <div class="columns" aria-busy={top.stale}>
         {ranking ? (
           <RankingCard ranking={ranking} selected={productId} go={go} />
@@ -62,11 +81,7 @@ export function SellerPage({ sellerId }: { sellerId: string }): VNode {
           <p class="card notice">Loading…</p>
         )}
         {productId && (
-          <ProductPanel
-            product={product}
-            chosen={!!view.product}
-            onClose={() => go({ product: undefined })}
-          />
+          <ProductPanel product={product} chosen={view.product} onClose={() => go({ product: undefined })} />
         )}
       </div>
     </main>

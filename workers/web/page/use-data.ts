@@ -1,16 +1,24 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { ApiError } from './api.js';
+import { ApiError, pause } from './api.js';
 
 const REFRESH_PAUSE_MS = 750;
 const RETRY_MS = 3000;
 
-export const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
+/** When to load the same thing again. */
+export interface Freshness {
+  /** Rises whenever the answer may have changed. */
+  version: number;
+  /** Rises when the server is heard again after a silence, in which a load under way was probably lost. */
+  revivals: number;
+}
 
 export interface Loaded<T> {
   /** The latest good answer; while `stale`, for an earlier key. */
   data?: T;
   error?: ApiError;
   stale: boolean;
+  /** Whether the answer may be out of date: the latest load failed, or none has ended since a silence. */
+  behind: boolean;
 }
 
 /**
@@ -19,10 +27,12 @@ export interface Loaded<T> {
  */
 export function useData<T>(
   key: string,
-  version: number,
   load: (signal: AbortSignal) => Promise<T>,
+  { version, revivals }: Freshness = { version: 0, revivals: 0 },
 ): Loaded<T> {
-  const [state, setState] = useState<{ key?: string; data?: T; error?: ApiError }>({});
+  const [state, setState] = useState<{ key?: string; revivals: number; data?: T; error?: ApiError }>({
+    revivals,
+  });
   const refresh = useRef(() => {});
 
   useEffect(() => {
@@ -36,12 +46,17 @@ export function useData<T>(
         due = false;
         try {
           const data = await load(signal);
-          if (!signal.aborted) setState({ key, data });
+          if (!signal.aborted) setState({ key, revivals, data });
           await pause(REFRESH_PAUSE_MS);
         } catch (thrown) {
           if (signal.aborted) return;
           const error = thrown instanceof ApiError ? thrown : new ApiError(0, 'The answer was cut short');
-          setState((old) => ({ key, error, data: old.key === key && error.passing ? old.data : undefined }));
+          setState((old) => ({
+            key,
+            revivals,
+            error,
+            data: old.key === key && error.passing ? old.data : undefined,
+          }));
           due ||= error.passing;
           await pause(RETRY_MS);
         }
@@ -54,9 +69,10 @@ export function useData<T>(
       if (!running) void run();
     };
     return () => leaving.abort();
-  }, [key]);
-  useEffect(() => refresh.current(), [key, version]);
+  }, [key, revivals]);
+  useEffect(() => refresh.current(), [key, revivals, version]);
 
   const stale = state.key !== key;
-  return { data: state.data, error: stale ? undefined : state.error, stale };
+  const error = stale ? undefined : state.error;
+  return { data: state.data, error, stale, behind: state.revivals !== revivals || Boolean(error?.passing) };
 }

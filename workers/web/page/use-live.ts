@@ -1,15 +1,15 @@
 import { useEffect, useState } from 'preact/hooks';
-import { ApiError, apiUrl, request, sellerPath } from './api.js';
-import { pause } from './use-data.js';
+import { ApiError, apiUrl, pause, request, sellerPath } from './api.js';
+import type { Freshness } from './use-data.js';
 
 const RECONNECT_MS = 2000;
 /** Midnight moves "today" with no event to announce it. */
 const REFRESH_MS = 60_000;
+/** Two of the server's heartbeats, and a margin. */
+const SILENCE_MS = 12_000;
 
-export interface Live {
-  /** Rises whenever the seller's figures may have changed. */
-  version: number;
-  connected: boolean;
+export interface Live extends Freshness {
+  stream: 'opening' | 'open' | 'lost';
 }
 
 function useVisible(): boolean {
@@ -24,30 +24,50 @@ function useVisible(): boolean {
 
 /** Follows the seller's stream with fetch, since EventSource could send a link's token only in the URL. */
 export function useLive(sellerId: string): Live {
-  const [live, setLive] = useState<Live>({ version: 0, connected: false });
+  const [live, setLive] = useState<Live>({ version: 0, revivals: 0, stream: 'opening' });
   // A hidden tab lets go: over HTTP/1.1 a browser opens only six connections to a host.
   const visible = useVisible();
 
   useEffect(() => {
     if (!visible) return;
-    const leaving = new AbortController();
-    const { signal } = leaving;
-    const changed = (connected?: boolean): void =>
-      setLive((old) => ({ version: old.version + 1, connected: connected ?? old.connected }));
+    let [left, wentSilent] = [false, false];
+    let attempt = new AbortController();
+    const changed = (stream?: Live['stream'], revived = false): void =>
+      setLive((old) => ({
+        version: old.version + 1,
+        revivals: old.revivals + Number(revived),
+        stream: stream ?? old.stream,
+      }));
+
+    function giveUp(): void {
+      wentSilent = true;
+      attempt.abort();
+    }
 
     async function follow(): Promise<void> {
-      const reader = (await request(apiUrl(`${sellerPath(sellerId)}/stream`), signal)).body?.getReader();
-      for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) {
-        // Every message means "read again", except a heartbeat, which is one comment line.
-        if (!/^(:.*\n\n)+$/.test(new TextDecoder().decode(chunk.value))) changed(true);
+      attempt = new AbortController();
+      let watchdog = setTimeout(giveUp, SILENCE_MS);
+      try {
+        const { body } = await request(apiUrl(`${sellerPath(sellerId)}/stream`), attempt.signal);
+        const reader = body?.getReader();
+        for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) {
+          clearTimeout(watchdog);
+          watchdog = setTimeout(giveUp, SILENCE_MS);
+          // Every message means "read again", except a heartbeat, which is one comment line.
+          if (/^(:.*\n\n)+$/.test(new TextDecoder().decode(chunk.value))) continue;
+          changed('open', wentSilent);
+          wentSilent = false;
+        }
+      } finally {
+        clearTimeout(watchdog);
       }
     }
 
     async function keepFollowing(): Promise<void> {
-      while (!signal.aborted) {
+      while (!left) {
         const error = await follow().catch((thrown: unknown) => thrown);
-        if (signal.aborted) return;
-        changed(false);
+        if (left) return;
+        changed('lost');
         if (error instanceof ApiError && !error.passing) return;
         await pause(RECONNECT_MS);
       }
@@ -56,8 +76,10 @@ export function useLive(sellerId: string): Live {
     const timer = setInterval(() => changed(), REFRESH_MS);
     void keepFollowing().then(() => clearInterval(timer));
     return () => {
-      leaving.abort();
+      left = true;
+      attempt.abort();
       clearInterval(timer);
+      setLive((old) => ({ ...old, stream: 'opening' }));
     };
   }, [sellerId, visible]);
 

@@ -18,13 +18,17 @@ function readView(): View {
   };
 }
 
+/** Calls the listener of the first render when the browser goes back or forward. */
+export function useBack(listener: () => void): void {
+  useEffect(() => {
+    addEventListener('popstate', listener);
+    return () => removeEventListener('popstate', listener);
+  }, []);
+}
+
 export function useView(): [View, (change: Partial<View>) => void] {
   const [view, setView] = useState(readView);
-  useEffect(() => {
-    const update = (): void => setView(readView());
-    addEventListener('popstate', update);
-    return () => removeEventListener('popstate', update);
-  }, []);
+  useBack(() => setView(readView()));
 
   function go(change: Partial<View>): void {
     const url = new URL(location.href);
