@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { Cluster } from 'ioredis';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { purchaseJobs } from '../../shared/rankings/jobs.js';
 import { apply } from '../../shared/runtime/apply.js';
@@ -10,7 +10,7 @@ import { Store } from '../../shared/runtime/store.js';
 import { purchase, refund } from '../rankings/events.js';
 import { testFleet } from '../support/fleet.js';
 import { spawnWorker } from '../support/processes.js';
-import { spawnCluster, spawnRedis } from '../support/servers.js';
+import { onServer, spawnCluster, spawnRedis } from '../support/servers.js';
 import { until } from '../support/until.js';
 import { locate } from './reshard.js';
 
@@ -142,10 +142,20 @@ test('an idle worker takes jobs again after its Cluster was down', async () => {
   fleet.work(purchaseJobs);
   await fleet.apply(purchase('o1', { A: 1 }));
   const { master } = await locate(nodes, '{bull}');
+  const emit = vi.spyOn(Cluster.prototype, 'emit');
+  onTestFinished(() => emit.mockRestore());
   process.kill(master.pid(), 'SIGSTOP');
-  // Long enough for BullMQ to give up its wait for a job and reconnect while the Cluster is down.
-  await sleep(9000);
-  process.kill(master.pid(), 'SIGCONT');
+  const witness = nodes.find((node) => node !== master).url;
+  await until(async () =>
+    /cluster_state:fail/.test(await onServer(witness, (redis) => redis.cluster('INFO'))),
+  );
+  // BullMQ gives up its wait for a job and reconnects, perhaps before the Cluster is down. This one is surely after.
+  const late = fleet.store.connect('patient');
+  onTestFinished(() => late.disconnect());
+  const reconnected = ([event], call) => event === 'ready' && emit.mock.contexts[call] !== late;
+  await until(() => late.status === 'ready' && emit.mock.calls.some(reconnected)).finally(() =>
+    process.kill(master.pid(), 'SIGCONT'),
+  );
 
   await until(() => fleet.client.send(purchase('o2', { B: 1 })).catch(() => false));
   await expect.poll(() => fleet.client.order('s', 'o2'), { timeout: 15_000 }).not.toBeNull();
