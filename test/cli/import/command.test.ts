@@ -107,7 +107,8 @@ test('a discount that loses to an earlier import is pointed out', async () => {
     );
   await load(0);
   const lost = await load(2);
-  expect(lost.stdout).toMatch(/higher amounts stand for 1 order \("#1"\).*--revision/s);
+  expect(lost.stdout).toMatch(/1 warned of.*higher amounts stand for 1 order \("#1"\).*--revision/s);
+  expect(lost.stderr).toContain('line 2: warning: ');
   expect(await top()).toEqual(['A×1=500']);
   expect((await load(2, '--revision', '1')).stdout).not.toContain('higher amounts');
   expect(await top()).toEqual(['A×1=300']);
