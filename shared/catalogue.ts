@@ -9,6 +9,9 @@ export const QUEUES = [purchaseQueue, delistQueue, voteQueue, sessionQueue, clea
 
 export const QUEUE_NAMES: string[] = QUEUES.map(({ name }) => name);
 
+/** The Procfile's processes. A queue's workers are the process of its name. */
+export const PROCESS_NAMES: string[] = ['web', ...QUEUE_NAMES, 'scheduler'];
+
 type InputOfEach<Queue> = Queue extends QueueEvents ? InputOf<Queue> : never;
 
 /** Any event, as a producer writes it. */

@@ -1,11 +1,11 @@
 import { AggregatorRegistry, Gauge, Registry } from 'prom-client';
+import { PROCESS_NAMES } from '../../shared/catalogue.js';
 import { memoryShare, readServers } from '../../shared/operations/servers.js';
 import { OVERDUE_SECONDS, readStatus, type Status } from '../../shared/operations/status.js';
 import { UnavailableError } from '../../shared/runtime/errors.js';
 import { type FleetMetric, readFleetMetrics } from '../../shared/runtime/fleet-metrics.js';
 import { checkWritable } from '../../shared/runtime/probes.js';
 import type { Store } from '../../shared/runtime/store.js';
-import { PROCESSES } from '../index.js';
 import type { Routes } from './routes.js';
 
 type Labels = Record<string, string | number>;
@@ -29,7 +29,7 @@ function addStatus(
       (state): Series => [{ queue: queue.name, state }, queue[state]],
     ),
   );
-  const live = Object.keys(PROCESSES).map(
+  const live = PROCESS_NAMES.map(
     (name): Series => [{ process: name }, processes.filter((each) => each.name === name).length],
   );
   gauge(registry, 'jobs', 'Unfinished jobs by state.', jobs);

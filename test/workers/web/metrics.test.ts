@@ -1,11 +1,13 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { MetricsFlusher } from '../../../shared/runtime/fleet-metrics.js';
+import { PROCESSES } from '../../../workers/index.js';
 import { buildApp } from '../../../workers/web/app.js';
 import { purchase } from '../../rankings/events.js';
 import { shop } from '../../rankings/shop.js';
 import { TARGETS, testFleet } from '../../support/fleet.js';
 import { spawnWorker } from '../../support/processes.js';
 import { spawnRedis } from '../../support/servers.js';
+import { site } from './site.js';
 
 /** Gives a function that scrapes, and gives each series' value under its name less `ordertally_`. */
 async function scraper(fleet) {
@@ -92,4 +94,10 @@ test('tells a full Redis from one that is away, and recovers', async () => {
   expect(await scrape()).toEqual({ redis_up: 0, redis_writable: 0 });
   await server.restart();
   await expect.poll(scrape).toMatchObject({ redis_up: 1, redis_writable: 1 });
+});
+
+test('every process that can be started is counted, running or not', async () => {
+  const { get } = await site({}, { idle: true });
+  const counted = (await get('/metrics')).body.matchAll(/^ordertally_processes\{process="(.+)"\}/gm);
+  expect(Array.from(counted, ([, name]) => name)).toEqual(Object.keys(PROCESSES));
 });
