@@ -27,6 +27,17 @@ const hideSecrets = (): object => ({
   },
 });
 
+type Sampler = (schema: unknown, mediaType: string, options: unknown, example: unknown) => unknown;
+
+/** Swagger UI takes NDJSON for JSON, and would send its example as one quoted string. */
+const keepTextExamples = (): object => ({
+  afterLoad({ fn }: { fn: { getSampleSchema: Sampler } }): void {
+    const sample = fn.getSampleSchema;
+    fn.getSampleSchema = (schema, mediaType, options, example) =>
+      typeof example === 'string' ? example : sample(schema, mediaType, options, example);
+  },
+});
+
 /** Swagger UI shows an answer once it has ended, which a stream never does: it gets the first message. */
 const endStreams = (request: Record<string, unknown>): Record<string, unknown> => {
   request.userFetch = async (url: string, options: RequestInit): Promise<Response> => {
@@ -45,7 +56,11 @@ export async function docsPage(app: FastifyInstance): Promise<void> {
   await app.register(swaggerUi, {
     routePrefix: '/docs',
     theme: { title: 'ordertally API' },
-    uiConfig: { layout: 'BaseLayout', plugins: [hideSecrets], requestInterceptor: endStreams },
+    uiConfig: {
+      layout: 'BaseLayout',
+      plugins: [hideSecrets, keepTextExamples],
+      requestInterceptor: endStreams,
+    },
     uiHooks: { onRequest: async (_, reply) => void reply.headers(INLINE_STYLES) },
   });
 }

@@ -29,8 +29,7 @@ const eventsBody = {
   required: true,
   content: {
     'application/json': { schema: { oneOf: [event, { type: 'array', items: event }] }, example },
-    // Swagger UI would write an `example` of this type as one JSON string, quotes and all.
-    'application/x-ndjson': { schema: { type: 'string' }, examples: { 'Two orders': { value: lines } } },
+    'application/x-ndjson': { schema: { type: 'string' }, example: lines },
   },
 };
 
@@ -66,6 +65,10 @@ function addExamples(paths: Record<string, Record<string, Operation>>, timeZone:
   Object.assign(seller ?? {}, { example: { timeZone } });
 }
 
+/** Swagger UI takes an integer's bound for its sample, and zod bounds every integer by the safe range. */
+const withoutSafeRange = (name: string, value: unknown): unknown =>
+  /^m(in|ax)imum$/.test(name) && Math.abs(Number(value)) === Number.MAX_SAFE_INTEGER ? undefined : value;
+
 /** Adds what no route states for itself: who may call it, and the error body. */
 const transform: typeof jsonSchemaTransform = (route) => {
   const need = needOf(route.url, route.route.method === 'GET');
@@ -97,7 +100,7 @@ export async function describeApi(app: FastifyInstance, timeZone: string): Promi
     transformObject(document) {
       if (!('openapiObject' in document)) return document.swaggerObject;
       addExamples(document.openapiObject.paths as Parameters<typeof addExamples>[0], timeZone);
-      return document.openapiObject;
+      return JSON.parse(JSON.stringify(document.openapiObject, withoutSafeRange));
     },
   });
 
