@@ -52,6 +52,10 @@ export async function buildApp(context: Context): Promise<FastifyInstance> {
   app.setErrorHandler(handleError);
   app.setNotFoundHandler(handleNotFound);
   guardAccess(app, config);
+  // No credential is asked for here, so a body must not be read and take up room.
+  app.addHook('onRequest', (request, reply, proceed) =>
+    request.is404 ? handleNotFound(request, reply) : proceed(),
+  );
   boundBodies(app);
   readInput(app);
   const closing = watchClosing(app);

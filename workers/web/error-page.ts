@@ -19,12 +19,12 @@ export function errorPage(status: number, message: string): string {
 <title>${escaped(title)} · ordertally</title>
 <link rel="icon" href="/assets/icon.svg">
 <link rel="stylesheet" href="/assets/page.css">
-<main class="card notice alert">
+<main><section class="card notice alert">
 <img src="/assets/icon.svg" alt="ordertally" width="44" height="44">
 <h1>${escaped(title)}</h1>
 <p>${escaped(message)}</p>
 ${link}
-</main>
+</section></main>
 </html>
 `;
 }

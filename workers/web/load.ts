@@ -1,7 +1,8 @@
 import { pipeline, type Readable, Transform } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextRound, setTimeout as sleep } from 'node:timers/promises';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { BusyError } from '../../shared/runtime/errors.js';
+import { isRead } from './access/browsers.js';
 
 /** The bytes of all bodies from their request's arrival to its answer. Each takes a few times that in memory. */
 export const ROOM_BYTES = 40 * 2 ** 20;
@@ -37,6 +38,23 @@ class Room {
   }
 }
 
+let lastDrop = Promise.resolve();
+
+/** One chunk of all refused bodies goes in each round. Node would read megabytes from every one of them. */
+function dropChunk(): Promise<void> {
+  lastDrop = lastDrop.then(() => nextRound());
+  return lastDrop;
+}
+
+/** Most callers read no answer until they have written their body, so a refused one is still read to its end. */
+async function discard(body: Readable): Promise<void> {
+  try {
+    for await (const _ of body) await dropChunk();
+  } catch {
+    // The caller has hung up.
+  }
+}
+
 /** Passes on a body of unknown length while it has room. Otherwise it drops the rest, so that the caller hears why. */
 function metered(room: Room, request: FastifyRequest, payload: Readable): Readable {
   let [bytes, fits] = [0, true];
@@ -44,7 +62,8 @@ function metered(room: Room, request: FastifyRequest, payload: Readable): Readab
     transform(chunk: Buffer, _encoding, done) {
       bytes += chunk.length;
       fits &&= room.claim(request, bytes > SMALL_BYTES ? request.routeOptions.bodyLimit : bytes);
-      done(null, fits ? chunk : undefined);
+      if (fits) done(null, chunk);
+      else dropChunk().then(() => done());
     },
     flush: (done) => done(fits && room.claim(request, bytes) ? null : busy()),
   });
@@ -59,7 +78,11 @@ export function boundBodies(app: FastifyInstance): void {
     const chunked = request.headers['transfer-encoding'] !== undefined;
     // A body over its route's limit is refused unread, with 413.
     if (!chunked && (length === 0 || length > request.routeOptions.bodyLimit)) return done();
-    if (!room.admit(request, length)) return done(busy());
+    if (!room.admit(request, length)) {
+      if (reply.raw.shouldKeepAlive) return done(busy());
+      // The answer will close this connection, and a caller who is still writing then sees only a reset.
+      return void discard(payload).then(() => done(busy()));
+    }
     if (!chunked) return done();
     const body = metered(room, request, payload);
     // Node discards a body that was answered unread only if nothing is piped from it.
@@ -69,6 +92,8 @@ export function boundBodies(app: FastifyInstance): void {
   // Not when the caller hangs up: the work on a body that has arrived goes on.
   app.addHook('onSend', (request, _reply, payload, done) => {
     room.release(request);
+    const untouched = request.raw.readableFlowing === null;
+    if (untouched && !isRead(request)) void discard(request.raw);
     done(null, payload);
   });
 }

@@ -1,12 +1,14 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
+import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
+import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { MAX_EVENT_VALUES } from '../../../shared/client/event-text.js';
 import { MAX_BODY_BYTES } from '../../../workers/web/events.js';
 import { inTurn, ROOM_BYTES } from '../../../workers/web/load.js';
 import { purchase } from '../../rankings/events.js';
-import { site } from './site.js';
+import { CREDENTIALS, site } from './site.js';
 
 const sale = JSON.stringify(purchase('o1', { A: 1 }));
 const largest = sale.padEnd(MAX_BODY_BYTES);
@@ -38,6 +40,14 @@ test('large bodies past the bound are told to come back, while small ones and pr
   const held = await crowd(web);
   const refused = await web.post(largest);
   expect([refused.statusCode, refused.headers['retry-after']]).toEqual([429, '1']);
+  // As a simple client does: it writes the whole body, and only then reads.
+  for (const connection of ['close', 'keep-alive']) {
+    const socket = connect(web.app.server.address().port, '127.0.0.1');
+    const head = `POST /v1/events HTTP/1.1\r\nHost: localhost\r\nConnection: ${connection}\r\nContent-Length: ${largest.length}`;
+    await promisify(socket.write).call(socket, `${head}\r\n\r\n${largest}`);
+    expect(`${await once(socket, 'data')}`).toMatch(/^HTTP.1.1 429/);
+    socket.destroy();
+  }
   const chunked = await begin(web);
   chunked.upload.end(largest);
   expect(await chunked.answer).toMatchObject({ status: 429, message: expect.stringContaining('again') });
@@ -70,6 +80,14 @@ test('a body that is cut off or refused gives its room back', async () => {
   await begin(web, MAX_BODY_BYTES);
   await begin(web, MAX_BODY_BYTES - 2 ** 16);
   await expect.poll(async () => (await web.post(largest)).statusCode).toBe(202);
+});
+
+test('an address that needs no credential is answered without waiting for a body', async () => {
+  const { origin } = await site(CREDENTIALS, { idle: true });
+  const headers = { 'content-type': 'application/json', 'content-length': 1000 };
+  const upload = request(`${origin}/nothing`, { method: 'POST', headers }).on('error', () => {});
+  upload.flushHeaders();
+  expect((await once(upload, 'response'))[0].statusCode).toBe(404);
 });
 
 test('a large body is judged whole and counted whole, though it is read in slices', async () => {
