@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { createClient } from '../shared/client/index.js';
-import { masters } from '../shared/runtime/redis.js';
-import { Store } from '../shared/runtime/store.js';
+import { masters } from '../shared/runtime/redis/connection.js';
+import { Store } from '../shared/runtime/redis/store.js';
 import { compareRankings } from '../test/support/compare.js';
 import { MAIN, spawnNode } from '../test/support/processes.js';
 import { recount } from '../test/support/recount.js';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createClient } from '../shared/client/index.js';
-import { readFleetMetrics } from '../shared/runtime/fleet-metrics.js';
-import { Store } from '../shared/runtime/store.js';
+import { readFleetMetrics } from '../shared/runtime/process/fleet-metrics.js';
+import { Store } from '../shared/runtime/redis/store.js';
 import { spawnWorker } from '../test/support/processes.js';
 import { spawnRedis } from '../test/support/servers.js';
 import { until } from '../test/support/until.js';

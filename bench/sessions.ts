@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { createClient } from '../shared/client/index.js';
-import { Store } from '../shared/runtime/store.js';
+import { Store } from '../shared/runtime/redis/store.js';
 import { POPULAR_ITEMS } from '../shared/sessions/rescale.js';
 import { writeSessions } from '../shared/sessions/write-sessions.js';
 import { recountSession } from '../test/sessions/recount.js';

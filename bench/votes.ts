@@ -1,6 +1,6 @@
 import { deepStrictEqual } from 'node:assert';
 import { createClient } from '../shared/client/index.js';
-import { Store } from '../shared/runtime/store.js';
+import { Store } from '../shared/runtime/redis/store.js';
 import { spawnWorker } from '../test/support/processes.js';
 import { seeded } from '../test/support/random.js';
 import { spawnRedis } from '../test/support/servers.js';

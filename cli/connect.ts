@@ -1,7 +1,8 @@
 import { Client } from '../shared/client/client.js';
-import { type Config, loadConfig, storeOptions } from '../shared/runtime/config.js';
 import { OrdertallyError } from '../shared/runtime/errors.js';
-import { Store } from '../shared/runtime/store.js';
+import { type Config, loadConfig, storeOptions } from '../shared/runtime/process/config.js';
+import { checkFormat } from '../shared/runtime/redis/format.js';
+import { Store } from '../shared/runtime/redis/store.js';
 import { findPrivateRedis } from './local/private-redis.js';
 
 /** The environment's settings; with no REDIS_URL, for the private Redis of a running `up`. */
@@ -27,4 +28,12 @@ export async function connected<T>(work: (connection: Connected) => Promise<T>):
   } finally {
     await client.close();
   }
+}
+
+/** Runs a command's work on the store. Under the wrong key names it would see, and pause, empty queues. */
+export function withStore(work: (store: Store) => Promise<void>): Promise<void> {
+  return connected(async ({ store }) => {
+    await store.use(() => checkFormat(store, false));
+    await work(store);
+  });
 }

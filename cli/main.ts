@@ -26,7 +26,7 @@ const program = new Command('ordertally')
 
 const asked = COMMANDS.filter((name) => name === process.argv[2]);
 for (const name of asked.length > 0 ? asked : COMMANDS) {
-  const { command }: { command: Command } = await import(`./${name}.js`);
+  const { command }: { command: Command } = await import(`./commands/${name}.js`);
   program.addCommand(command);
 }
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Event, QUEUE_OF } from '../shared/catalogue.js';
 import type { Receipt } from '../shared/client/receipt.js';
-import { liveProcesses } from '../shared/runtime/presence.js';
+import { type Event, QUEUE_OF } from '../shared/queues.js';
+import { liveProcesses } from '../shared/runtime/process/presence.js';
 import type { Connected } from './connect.js';
 
 /** Batches sent and not yet applied: enough to keep workers busy, and all that is ever held in memory. */

@@ -1,4 +1,5 @@
 import { InvalidArgumentError } from 'commander';
+import ms from 'ms';
 import stringWidth from 'string-width';
 
 /** Keeps users' text from moving the cursor, changing colours or reversing the line. */
@@ -34,4 +35,18 @@ export function table(header: string[], rows: Cell[][], right: string[] = []): s
 export function wholeNumber(text: string): number {
   if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('It must be a whole number.');
   return Number(text);
+}
+
+/** `1 job`, `1,200 jobs`. */
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** `250ms`, `3m`, `2d`. */
+export function span(milliseconds: number): string {
+  return ms(Math.max(0, Math.round(milliseconds)));
+}
+
+export function megabytes(bytes: number): string {
+  return `${Math.round(bytes / 2 ** 20).toLocaleString('en')} MB`;
 }

@@ -1,4 +1,4 @@
-import type { Start } from '../shared/runtime/process.js';
+import type { Start } from '../shared/runtime/process/process.js';
 
 /** The Procfile's processes. Each is loaded only by the process that runs it. */
 export const PROCESSES: Record<string, () => Promise<{ start: Start }>> = {

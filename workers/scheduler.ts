@@ -1,7 +1,7 @@
 import { rankingTasks } from '../shared/rankings/jobs.js';
 import { rowTasks } from '../shared/rows/jobs.js';
-import { lead } from '../shared/runtime/leader.js';
-import type { Start } from '../shared/runtime/process.js';
+import type { Start } from '../shared/runtime/process/process.js';
+import { lead } from '../shared/runtime/scheduler/leader.js';
 import { sessionTasks } from '../shared/sessions/jobs.js';
 
 export const start: Start = (context) =>

@@ -1,5 +1,5 @@
-import type { Start } from '../shared/runtime/process.js';
-import { consume } from '../shared/runtime/runner.js';
+import { consume } from '../shared/runtime/jobs/runner.js';
+import type { Start } from '../shared/runtime/process/process.js';
 import { cleanupJobs } from '../shared/sessions/jobs.js';
 
 export const start: Start = (context) => consume(cleanupJobs, context);

@@ -1,4 +1,4 @@
-import { isoDate } from '../../shared/runtime/time-zone.js';
+import { isoDate } from '../../shared/runtime/events/time-zone.js';
 import { type Applied, describeApplied } from '../outbox.js';
 import { printable } from '../terminal.js';
 import { Findings, plural } from './findings.js';

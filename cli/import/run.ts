@@ -1,7 +1,7 @@
-import type { Event } from '../../shared/catalogue.js';
-import { type Config, loadConfig } from '../../shared/runtime/config.js';
+import type { Event } from '../../shared/queues.js';
 import { messageOf, OrdertallyError, UnavailableError } from '../../shared/runtime/errors.js';
-import { MAX_JOB_EVENTS } from '../../shared/runtime/events.js';
+import { MAX_JOB_EVENTS } from '../../shared/runtime/events/events.js';
+import { type Config, loadConfig } from '../../shared/runtime/process/config.js';
 import { connected } from '../connect.js';
 import { Outbox } from '../outbox.js';
 import { readFiles } from './files/read-files.js';

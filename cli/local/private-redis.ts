@@ -1,6 +1,6 @@
 import { mkdir, readFile, realpath, rm, writeFile } from 'node:fs/promises';
 import { messageOf } from '../../shared/runtime/errors.js';
-import { Store } from '../../shared/runtime/store.js';
+import { Store } from '../../shared/runtime/redis/store.js';
 import { homePath } from './home.js';
 import { freePort, type RedisServer, startRedisServer } from './redis-server.js';
 

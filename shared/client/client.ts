@@ -1,4 +1,4 @@
-import type { Event } from '../catalogue.js';
+import type { Event } from '../queues.js';
 import { BoardReader } from '../rankings/read/board-reader.js';
 import { readOrder } from '../rankings/read/order.js';
 import { readProduct } from '../rankings/read/product.js';
@@ -20,10 +20,10 @@ import {
   type Seller,
   setTimeZone,
 } from '../rankings/sellers/sellers.js';
-import { integer, parseField, parseId, parseInput } from '../runtime/fields.js';
-import { checkFormat } from '../runtime/format.js';
-import type { Store } from '../runtime/store.js';
-import { timeZone } from '../runtime/time-zone.js';
+import { integer, parseField, parseId, parseInput } from '../runtime/events/fields.js';
+import { timeZone } from '../runtime/events/time-zone.js';
+import { checkFormat } from '../runtime/redis/format.js';
+import type { Store } from '../runtime/redis/store.js';
 import { type Change, Feed, type SubscribeOptions, type Unsubscribe } from './feed.js';
 import type { Id, Link } from './link.js';
 import { Producer } from './producer.js';

@@ -1,5 +1,5 @@
 import { InvalidInputError, type Issue } from '../runtime/errors.js';
-import { JsonFault, JsonScanner } from '../runtime/json-text.js';
+import { JsonFault, JsonScanner } from '../runtime/events/json-text.js';
 
 export interface EventText {
   /** Parsed, but not yet validated. */

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
-import { masters } from '../runtime/redis.js';
-import type { Store } from '../runtime/store.js';
+import { masters } from '../runtime/redis/connection.js';
+import type { Store } from '../runtime/redis/store.js';
 
 const RECONNECT_PAUSE_MS = 250;
 /** A connection that only listens would never notice a peer that hangs. */

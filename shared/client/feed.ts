@@ -1,9 +1,9 @@
 import type { Redis } from 'ioredis';
-import { type ChangeKind, channelStart } from '../runtime/changes.js';
 import { InvalidInputError } from '../runtime/errors.js';
-import { parseId } from '../runtime/fields.js';
-import { encodeId } from '../runtime/keyspace.js';
-import type { Store } from '../runtime/store.js';
+import { parseId } from '../runtime/events/fields.js';
+import { type ChangeKind, channelStart } from '../runtime/redis/changes.js';
+import { encodeId } from '../runtime/redis/keyspace.js';
+import type { Store } from '../runtime/redis/store.js';
 import { FeedConnection } from './feed-connection.js';
 
 export interface Change {

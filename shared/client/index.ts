@@ -1,10 +1,10 @@
-import { parseField } from '../runtime/fields.js';
-import { Store } from '../runtime/store.js';
-import { timeZone } from '../runtime/time-zone.js';
+import { parseField } from '../runtime/events/fields.js';
+import { timeZone } from '../runtime/events/time-zone.js';
+import { Store } from '../runtime/redis/store.js';
 import { Client } from './client.js';
 import type { ClientOptions } from './link.js';
 
-export type { Event } from '../catalogue.js';
+export type { Event } from '../queues.js';
 export type {
   CountedOrder,
   ProductQuery,

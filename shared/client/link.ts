@@ -1,4 +1,4 @@
-import type { Store, StoreOptions } from '../runtime/store.js';
+import type { Store, StoreOptions } from '../runtime/redis/store.js';
 import type { Producer } from './producer.js';
 
 export type Id = string | number;

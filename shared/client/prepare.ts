@@ -1,8 +1,8 @@
 import type { ZodType } from 'zod';
-import { type Event, QUEUE_OF, SCHEMAS } from '../catalogue.js';
+import { type Event, QUEUE_OF, SCHEMAS } from '../queues.js';
 import { InvalidInputError, type Issue, messageOf } from '../runtime/errors.js';
-import { MAX_JOB_BYTES, parseEvent, type QueueEvents } from '../runtime/events.js';
-import { findLookalikes, STAMPED } from '../runtime/lookalikes.js';
+import { MAX_JOB_BYTES, parseEvent, type QueueEvents } from '../runtime/events/events.js';
+import { findLookalikes, STAMPED } from '../runtime/events/lookalikes.js';
 import type { Stamps } from './stamps.js';
 
 /** A valid, stamped copy of a caller's event. */

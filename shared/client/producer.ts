@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Event } from '../catalogue.js';
+import type { Event } from '../queues.js';
 import { UnavailableError } from '../runtime/errors.js';
-import { MAX_JOB_BYTES, MAX_JOB_EVENTS } from '../runtime/events.js';
-import { SENT } from '../runtime/reports.js';
-import type { Store } from '../runtime/store.js';
+import { MAX_JOB_BYTES, MAX_JOB_EVENTS } from '../runtime/events/events.js';
+import { SENT } from '../runtime/jobs/reports.js';
+import type { Store } from '../runtime/redis/store.js';
 import { type Prepared, prepare } from './prepare.js';
 import { Receipt, type Ticket } from './receipt.js';
 import { Stamps } from './stamps.js';

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readStanding } from '../runtime/bullmq/stored.js';
-import type { Report } from '../runtime/job.js';
-import { emptyReport, parseReport, readReport } from '../runtime/reports.js';
-import { readSplits } from '../runtime/splits.js';
-import type { Store } from '../runtime/store.js';
+import type { Report } from '../runtime/jobs/job.js';
+import { emptyReport, parseReport, readReport } from '../runtime/jobs/reports.js';
+import { readSplits } from '../runtime/jobs/splits.js';
+import type { Store } from '../runtime/redis/store.js';
 
 /** Where one event went. */
 export interface Ticket {

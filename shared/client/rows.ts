@@ -1,5 +1,5 @@
 import { valueKey } from '../rows/keys.js';
-import { parseId } from '../runtime/fields.js';
+import { parseId } from '../runtime/events/fields.js';
 import type { Id, Link } from './link.js';
 import type { Receipt } from './receipt.js';
 

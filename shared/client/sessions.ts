@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { InvalidInputError, messageOf } from '../runtime/errors.js';
-import { type InputOf, parseEvent } from '../runtime/events.js';
-import { DAY_MS, expecting, parseField, parseId, parseInput } from '../runtime/fields.js';
-import { dayIn, isoDate } from '../runtime/time-zone.js';
+import { type InputOf, parseEvent } from '../runtime/events/events.js';
+import { DAY_MS, expecting, parseField, parseId, parseInput } from '../runtime/events/fields.js';
+import { dayIn, isoDate } from '../runtime/events/time-zone.js';
 import { type SessionEvent, sessionQueue } from '../sessions/events.js';
 import {
   type PopularItems,

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { parseId, parseInput } from '../runtime/fields.js';
+import { parseId, parseInput } from '../runtime/events/fields.js';
 import { newArticle } from '../votes/events.js';
 import { postNext } from '../votes/post-next.js';
 import { type Article, type ArticlePage, type ArticleQuery, articleQuery } from '../votes/queries.js';

@@ -1,12 +1,12 @@
 import { rowKeys } from '../rows/keys.js';
 import { checkRowSource } from '../rows/sources/open.js';
-import type { Config } from '../runtime/config.js';
-import { describeLoss, LOSS_MEND, readLoss } from '../runtime/data-loss.js';
 import { messageOf } from '../runtime/errors.js';
-import { checkFormat, readCapabilities } from '../runtime/format.js';
-import { olderWorkers } from '../runtime/presence.js';
-import { checkWritable } from '../runtime/probes.js';
-import type { Store } from '../runtime/store.js';
+import type { Config } from '../runtime/process/config.js';
+import { describeLoss, LOSS_MEND, readLoss } from '../runtime/process/data-loss.js';
+import { olderWorkers } from '../runtime/process/presence.js';
+import { checkWritable } from '../runtime/process/probes.js';
+import { checkFormat, readCapabilities } from '../runtime/redis/format.js';
+import type { Store } from '../runtime/redis/store.js';
 import { ok, problem, SERVER_CHECKS, type Verdict, warning } from './server-checks.js';
 import { readServers } from './servers.js';
 

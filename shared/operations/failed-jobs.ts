@@ -1,8 +1,8 @@
 import type { FinishedStatus } from 'bullmq';
-import { QUEUE_NAMES } from '../catalogue.js';
+import { QUEUE_NAMES } from '../queues.js';
 import { type Failure, finishedPages, readFailedAt, readFailedReason } from '../runtime/bullmq/stored.js';
 import { OrdertallyError } from '../runtime/errors.js';
-import type { Store } from '../runtime/store.js';
+import type { Store } from '../runtime/redis/store.js';
 import { ReasonPattern, reasonMatches } from './reasons.js';
 
 /** A failed job without its data, which may be of any size. */

@@ -1,6 +1,6 @@
 import { readFacts } from '../runtime/bullmq/stored.js';
-import { MAX_JOB_BYTES } from '../runtime/events.js';
-import type { Store } from '../runtime/store.js';
+import { MAX_JOB_BYTES } from '../runtime/events/events.js';
+import type { Store } from '../runtime/redis/store.js';
 import { type FailedJob, locate } from './failed-jobs.js';
 import { redactJobText } from './redact.js';
 

@@ -1,6 +1,6 @@
 import { ErrorCode, Job, type Queue } from 'bullmq';
 import { readFailedAt } from '../runtime/bullmq/stored.js';
-import type { Store } from '../runtime/store.js';
+import type { Store } from '../runtime/redis/store.js';
 import { findFailed, type Selector } from './failed-jobs.js';
 
 /** Calls under way at once. Each is a short script, so other clients get their turns between them. */

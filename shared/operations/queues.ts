@@ -1,8 +1,8 @@
-import { QUEUE_NAMES } from '../catalogue.js';
+import { QUEUE_NAMES } from '../queues.js';
 import { type Backlog, readBacklog } from '../runtime/bullmq/backlog.js';
-import { readFleetMetrics } from '../runtime/fleet-metrics.js';
-import { WARNINGS_METRIC } from '../runtime/job-metrics.js';
-import type { Store } from '../runtime/store.js';
+import { WARNINGS_METRIC } from '../runtime/jobs/job-metrics.js';
+import { readFleetMetrics } from '../runtime/process/fleet-metrics.js';
+import type { Store } from '../runtime/redis/store.js';
 
 export interface QueueState extends Backlog {
   /** How many of its events have been warned of, ever. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { QUEUE_OF, QUEUES, SCHEMAS } from '../catalogue.js';
-import { parseKeepingDigits } from '../runtime/json-text.js';
+import { QUEUE_OF, QUEUES, SCHEMAS } from '../queues.js';
+import { parseKeepingDigits } from '../runtime/events/json-text.js';
 import { cleanupQueue, sessionQueue } from '../sessions/events.js';
 
 export const HIDDEN = '[hidden]';

@@ -1,6 +1,6 @@
 import type { Redis } from 'ioredis';
-import { masters } from '../runtime/redis.js';
-import type { Store } from '../runtime/store.js';
+import { masters } from '../runtime/redis/connection.js';
+import type { Store } from '../runtime/redis/store.js';
 
 /** One master, with the fields of its INFO. Hosted Redis services leave some out. */
 export interface Server {

@@ -1,10 +1,10 @@
 import { type Conflict, readConflicts, readUnmatched, type Unmatched } from '../rankings/orders/anomalies.js';
 import { type BackfillState, readBackfill } from '../rankings/sellers/backfill.js';
 import { rowKeys } from '../rows/keys.js';
-import { readLoss } from '../runtime/data-loss.js';
 import { messageOf } from '../runtime/errors.js';
-import { liveProcesses, type Presence } from '../runtime/presence.js';
-import type { Store } from '../runtime/store.js';
+import { readLoss } from '../runtime/process/data-loss.js';
+import { liveProcesses, type Presence } from '../runtime/process/presence.js';
+import type { Store } from '../runtime/redis/store.js';
 import { type QueueState, readQueues } from './queues.js';
 
 /** The fleet at one moment, for `status` and the metrics. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { defineQueue, type EventOf, type Received } from '../runtime/events.js';
-import { expecting, id, integer, occurredAt } from '../runtime/fields.js';
+import { defineQueue, type EventOf, type Received } from '../runtime/events/events.js';
+import { expecting, id, integer, occurredAt } from '../runtime/events/fields.js';
 
 export const MAX_LINES = 2000;
 export const MAX_QUANTITY = 1e7;

@@ -1,6 +1,6 @@
 import { Counter } from 'prom-client';
-import type { Context } from '../runtime/context.js';
-import { defineJobs, type PeriodicTask } from '../runtime/job.js';
+import { defineJobs, type PeriodicTask } from '../runtime/jobs/job.js';
+import type { Context } from '../runtime/process/context.js';
 import { delistQueue, purchaseQueue } from './events.js';
 import { noteConflicts } from './orders/anomalies.js';
 import { backfill, FILLERS } from './sellers/backfill.js';

@@ -1,6 +1,6 @@
-import { DAY_MS } from '../runtime/fields.js';
-import { encodeId, type Keyspace } from '../runtime/keyspace.js';
-import { isoDate } from '../runtime/time-zone.js';
+import { DAY_MS } from '../runtime/events/fields.js';
+import { isoDate } from '../runtime/events/time-zone.js';
+import { encodeId, type Keyspace } from '../runtime/redis/keyspace.js';
 
 /** Small hashes are stored packed, at about half the memory per order. Part of the stored format. */
 export const BUCKETS = 64;

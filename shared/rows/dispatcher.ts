@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { isUnstarted } from '../runtime/bullmq/stored.js';
-import type { Store } from '../runtime/store.js';
+import type { Store } from '../runtime/redis/store.js';
 import { REFRESH, rowQueue } from './events.js';
 import { rowKeys, WAITING_LISTS } from './keys.js';
 

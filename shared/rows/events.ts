@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { defineQueue } from '../runtime/events.js';
-import { expecting, id, occurredAt } from '../runtime/fields.js';
+import { defineQueue } from '../runtime/events/events.js';
+import { expecting, id, occurredAt } from '../runtime/events/fields.js';
 
 const schedule = z.object({
   type: z.literal('row.schedule'),

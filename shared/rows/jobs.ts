@@ -1,8 +1,8 @@
-import type { Context } from '../runtime/context.js';
-import type { EventOf } from '../runtime/events.js';
-import { APPLIED, defineJobs, type Handler, rejected } from '../runtime/job.js';
-import type { SchedulerTask } from '../runtime/leader.js';
-import { throttle } from '../runtime/throttle.js';
+import type { EventOf } from '../runtime/events/events.js';
+import { APPLIED, defineJobs, type Handler, rejected } from '../runtime/jobs/job.js';
+import type { Context } from '../runtime/process/context.js';
+import { throttle } from '../runtime/process/log.js';
+import type { SchedulerTask } from '../runtime/scheduler/leader.js';
 import { Dispatcher } from './dispatcher.js';
 import { REFRESH, rowWorkerQueue } from './events.js';
 import { Refresher } from './refresher.js';

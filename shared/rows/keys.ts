@@ -1,6 +1,6 @@
-import { encodeId, type Keyspace } from '../runtime/keyspace.js';
-import { script } from '../runtime/lua.js';
-import type { Store } from '../runtime/store.js';
+import { encodeId, type Keyspace } from '../runtime/redis/keyspace.js';
+import { script } from '../runtime/redis/lua.js';
+import type { Store } from '../runtime/redis/store.js';
 
 /** The sorted sets in which rows wait for their next load. */
 export const WAITING_LISTS = ['slow', 'retries', 'schedule', 'alone'] as const;

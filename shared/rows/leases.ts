@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { announce } from '../runtime/changes.js';
-import type { Store } from '../runtime/store.js';
+import { announce } from '../runtime/redis/changes.js';
+import type { Store } from '../runtime/redis/store.js';
 import type { WaitingList } from './keys.js';
 import { rowScript } from './keys.js';
 import { type Loaded, MAX_ROW_BYTES, TIMED_OUT } from './sources/source.js';

@@ -1,6 +1,6 @@
 import { Counter, Histogram } from 'prom-client';
-import type { Context } from '../runtime/context.js';
-import { throttle } from '../runtime/throttle.js';
+import type { Context } from '../runtime/process/context.js';
+import { throttle } from '../runtime/process/log.js';
 import type { Lease, Settled } from './leases.js';
 import type { Loaded } from './sources/source.js';
 

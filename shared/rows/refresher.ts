@@ -1,6 +1,6 @@
-import type { Context } from '../runtime/context.js';
-import { isOutage } from '../runtime/outage.js';
-import { throttle } from '../runtime/throttle.js';
+import type { Context } from '../runtime/process/context.js';
+import { throttle } from '../runtime/process/log.js';
+import { isOutage } from '../runtime/redis/outage.js';
 import { WAITING_LISTS, type WaitingList } from './keys.js';
 import { type Lease, leaseRows, settleRows } from './leases.js';
 import { LoadReport } from './load-report.js';

@@ -1,6 +1,6 @@
-import { announce } from '../runtime/changes.js';
-import { APPLIED, type Outcome, REPEAT } from '../runtime/job.js';
-import type { Store } from '../runtime/store.js';
+import { APPLIED, type Outcome, REPEAT } from '../runtime/jobs/job.js';
+import { announce } from '../runtime/redis/changes.js';
+import type { Store } from '../runtime/redis/store.js';
 import { rowScript, STEP } from './keys.js';
 
 const schedule = rowScript<[applied: number[], removed: string[]]>('schedule');

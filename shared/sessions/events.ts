@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { defineQueue, type EventOf } from '../runtime/events.js';
-import { expecting, id, occurredAt } from '../runtime/fields.js';
+import { defineQueue, type EventOf } from '../runtime/events/events.js';
+import { expecting, id, occurredAt } from '../runtime/events/fields.js';
 
 const touch = z.object({
   type: z.literal('session.touch'),

@@ -1,7 +1,7 @@
 import { Counter } from 'prom-client';
-import type { Context } from '../runtime/context.js';
-import type { EventOf } from '../runtime/events.js';
-import { APPLIED, defineJobs, later, type Outcome, type PeriodicTask, REPEAT } from '../runtime/job.js';
+import type { EventOf } from '../runtime/events/events.js';
+import { APPLIED, defineJobs, later, type Outcome, type PeriodicTask, REPEAT } from '../runtime/jobs/job.js';
+import type { Context } from '../runtime/process/context.js';
 import { cleanUp } from './cleanup.js';
 import { cleanupQueue, sessionQueue } from './events.js';
 import { isRescaleDue, POPULAR_ITEMS, rescale } from './rescale.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { expecting, integer } from '../runtime/fields.js';
+import { expecting, integer } from '../runtime/events/fields.js';
 
 export const popularQuery = z.object({
   limit: integer(1, 1000).default(50),

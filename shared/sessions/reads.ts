@@ -1,5 +1,5 @@
-import { script } from '../runtime/lua.js';
-import type { Store } from '../runtime/store.js';
+import { script } from '../runtime/redis/lua.js';
+import type { Store } from '../runtime/redis/store.js';
 import type { PopularItems, PopularQuery, Session, Visitors } from './queries.js';
 import { sessionKeys } from './write-sessions.js';
 

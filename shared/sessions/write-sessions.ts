@@ -1,8 +1,8 @@
-import { DAY_MS } from '../runtime/fields.js';
-import type { Keyspace } from '../runtime/keyspace.js';
-import { script } from '../runtime/lua.js';
-import type { Store } from '../runtime/store.js';
-import { dayIn, isoDate } from '../runtime/time-zone.js';
+import { DAY_MS } from '../runtime/events/fields.js';
+import { dayIn, isoDate } from '../runtime/events/time-zone.js';
+import type { Keyspace } from '../runtime/redis/keyspace.js';
+import { script } from '../runtime/redis/lua.js';
+import type { Store } from '../runtime/redis/store.js';
 import type { SessionEvent } from './events.js';
 
 interface SessionKeys {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { defineQueue, type EventOf, type Received } from '../runtime/events.js';
-import { expecting, id, occurredAt } from '../runtime/fields.js';
+import { defineQueue, type EventOf, type Received } from '../runtime/events/events.js';
+import { expecting, id, occurredAt } from '../runtime/events/fields.js';
 
 const groups = z.array(id, expecting('an array of up to 100 group names')).max(100).nullish();
 

@@ -1,7 +1,7 @@
-import { announce } from '../runtime/changes.js';
-import type { Context } from '../runtime/context.js';
-import { DAY_MS } from '../runtime/fields.js';
-import { APPLIED, defineJobs, later, type Outcome, REPEAT, rejected } from '../runtime/job.js';
+import { DAY_MS } from '../runtime/events/fields.js';
+import { APPLIED, defineJobs, later, type Outcome, REPEAT, rejected } from '../runtime/jobs/job.js';
+import type { Context } from '../runtime/process/context.js';
+import { announce } from '../runtime/redis/changes.js';
 import { type ArticleEvent, voteQueue } from './events.js';
 import { recount, type Status, writeGroups, writePosts, writeVotes } from './write.js';
 

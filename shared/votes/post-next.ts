@@ -1,7 +1,7 @@
 import type { z } from 'zod';
-import { announce } from '../runtime/changes.js';
-import { script } from '../runtime/lua.js';
-import type { Store } from '../runtime/store.js';
+import { announce } from '../runtime/redis/changes.js';
+import { script } from '../runtime/redis/lua.js';
+import type { Store } from '../runtime/redis/store.js';
 import type { newArticle } from './events.js';
 import { counterKey, writePosts } from './write.js';
 

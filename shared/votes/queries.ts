@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { expecting, id, integer } from '../runtime/fields.js';
+import { expecting, id, integer } from '../runtime/events/fields.js';
 
 export const PAGE_SIZE = 25;
 

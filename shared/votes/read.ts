@@ -1,7 +1,7 @@
 import type { z } from 'zod';
-import { encodeId } from '../runtime/keyspace.js';
-import { script } from '../runtime/lua.js';
-import type { Store } from '../runtime/store.js';
+import { encodeId } from '../runtime/redis/keyspace.js';
+import { script } from '../runtime/redis/lua.js';
+import type { Store } from '../runtime/redis/store.js';
 import { type Article, type ArticlePage, type articleQuery, PAGE_SIZE } from './queries.js';
 import { counterKey, splitGroups } from './write.js';
 

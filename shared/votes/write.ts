@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import { encodeId, type Keyspace } from '../runtime/keyspace.js';
-import { script } from '../runtime/lua.js';
-import type { Store } from '../runtime/store.js';
+import { encodeId, type Keyspace } from '../runtime/redis/keyspace.js';
+import { script } from '../runtime/redis/lua.js';
+import type { Store } from '../runtime/redis/store.js';
 import type { GroupEvent, PostEvent, VoteEvent } from './events.js';
 
 /** The id counter. Scripts take it as their one key, and `lua/keys.lua` builds the other names from it. */

@@ -1,5 +1,5 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { APPLIED, retry } from '../../shared/runtime/job.js';
+import { APPLIED, retry } from '../../shared/runtime/jobs/job.js';
 import { voteQueue } from '../../shared/votes/events.js';
 import { storeFailed } from '../operations/failures.js';
 import { purchase } from '../rankings/events.js';

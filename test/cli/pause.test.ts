@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { QUEUE_NAMES } from '../../shared/catalogue.js';
-import { checkFormat } from '../../shared/runtime/format.js';
+import { QUEUE_NAMES } from '../../shared/queues.js';
+import { checkFormat } from '../../shared/runtime/redis/format.js';
 import { delist, purchase } from '../rankings/events.js';
 import { shop } from '../rankings/shop.js';
 import { TARGETS, testFleet } from '../support/fleet.js';

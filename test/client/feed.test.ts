@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { InvalidInputError, UnavailableError } from '../../shared/client/index.js';
-import { announce } from '../../shared/runtime/changes.js';
-import { masters } from '../../shared/runtime/redis.js';
+import { announce } from '../../shared/runtime/redis/changes.js';
+import { masters } from '../../shared/runtime/redis/connection.js';
 import { purchase } from '../rankings/events.js';
 import { shop } from '../rankings/shop.js';
 import { TARGETS, testFleet } from '../support/fleet.js';

@@ -2,10 +2,10 @@ import { describe, expect, test } from 'vitest';
 import { readQueues } from '../../shared/operations/queues.js';
 import { purchaseQueue } from '../../shared/rankings/events.js';
 import { purchaseJobs } from '../../shared/rankings/jobs.js';
-import { MetricsFlusher } from '../../shared/runtime/fleet-metrics.js';
-import { APPLIED, later, REPEAT, rejected } from '../../shared/runtime/job.js';
-import { emptyReport, fileReports, readReport } from '../../shared/runtime/reports.js';
-import { readSplits } from '../../shared/runtime/splits.js';
+import { APPLIED, later, REPEAT, rejected } from '../../shared/runtime/jobs/job.js';
+import { emptyReport, fileReports, readReport } from '../../shared/runtime/jobs/reports.js';
+import { readSplits } from '../../shared/runtime/jobs/splits.js';
+import { MetricsFlusher } from '../../shared/runtime/process/fleet-metrics.js';
 import { purchase } from '../rankings/events.js';
 import { TARGETS, testFleet } from '../support/fleet.js';
 

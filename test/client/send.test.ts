@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { createClient, InvalidInputError, SendError } from '../../shared/client/index.js';
 import { Stamps } from '../../shared/client/stamps.js';
 import { purchaseJobs } from '../../shared/rankings/jobs.js';
-import { checkFormat } from '../../shared/runtime/format.js';
+import { checkFormat } from '../../shared/runtime/redis/format.js';
 import { delist, purchase } from '../rankings/events.js';
 import { testFleet } from '../support/fleet.js';
 import { spawnRedis } from '../support/servers.js';

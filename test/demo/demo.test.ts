@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../cli/local/redis-server.js';
-import { QUEUE_NAMES } from '../../shared/catalogue.js';
+import { QUEUE_NAMES } from '../../shared/queues.js';
 import { spawnNode } from '../support/processes.js';
 
 test('the demo shows all six queues working in Bull Board, and stops on Ctrl-C', async () => {

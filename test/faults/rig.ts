@@ -1,9 +1,9 @@
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { QUEUE_NAMES } from '../../shared/catalogue.js';
 import { createClient } from '../../shared/client/index.js';
-import { isOutage } from '../../shared/runtime/outage.js';
-import { Store } from '../../shared/runtime/store.js';
+import { QUEUE_NAMES } from '../../shared/queues.js';
+import { isOutage } from '../../shared/runtime/redis/outage.js';
+import { Store } from '../../shared/runtime/redis/store.js';
 import { compareRankings } from '../support/compare.js';
 import { seeded } from '../support/random.js';
 import { recount } from '../support/recount.js';

@@ -1,12 +1,12 @@
 import { Cluster } from 'ioredis';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { purchaseJobs } from '../../shared/rankings/jobs.js';
-import { apply } from '../../shared/runtime/apply.js';
 import { UnavailableError } from '../../shared/runtime/errors.js';
-import { Heartbeat } from '../../shared/runtime/heartbeat.js';
-import { APPLIED } from '../../shared/runtime/job.js';
-import { isOutage } from '../../shared/runtime/outage.js';
-import { Store } from '../../shared/runtime/store.js';
+import { apply } from '../../shared/runtime/jobs/apply.js';
+import { APPLIED } from '../../shared/runtime/jobs/job.js';
+import { Heartbeat } from '../../shared/runtime/process/heartbeat.js';
+import { isOutage } from '../../shared/runtime/redis/outage.js';
+import { Store } from '../../shared/runtime/redis/store.js';
 import { purchase, refund } from '../rankings/events.js';
 import { testFleet } from '../support/fleet.js';
 import { spawnWorker } from '../support/processes.js';

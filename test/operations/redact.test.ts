@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { QUEUE_NAMES } from '../../shared/catalogue.js';
 import { redactJobData } from '../../shared/operations/redact.js';
+import { QUEUE_NAMES } from '../../shared/queues.js';
 import { purchase } from '../rankings/events.js';
 
 const TOKEN = 'f3a9-77c1-e2d0';

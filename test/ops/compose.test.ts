@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { loadConfig } from '../../shared/runtime/config.js';
+import { loadConfig } from '../../shared/runtime/process/config.js';
 import { PROCESSES } from '../../workers/index.js';
 import { checkAccessSettings } from '../../workers/web/access/settings.js';
 import { ROOT, run, scratchFolder } from './run.js';

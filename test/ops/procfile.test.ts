@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../cli/local/redis-server.js';
-import { liveProcesses } from '../../shared/runtime/presence.js';
+import { liveProcesses } from '../../shared/runtime/process/presence.js';
 import { PROCESSES } from '../../workers/index.js';
 import { exerciseFleet } from '../operations/exercise.js';
 import { testFleet } from '../support/fleet.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { parsePeriod, previousRange } from '../../shared/rankings/read/period.js';
-import { isoDate } from '../../shared/runtime/time-zone.js';
+import { isoDate } from '../../shared/runtime/events/time-zone.js';
 
 const SUNDAY = Date.parse('2024-03-03') / 86_400_000;
 const text = ({ from, to }) => `${isoDate(from)} ${isoDate(to)}`;

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, inject, test } from 'vitest';
-import { loadConfig } from '../../shared/runtime/config.js';
+import { loadConfig } from '../../shared/runtime/process/config.js';
 import { ROOT, run, scratchFolder } from '../ops/run.js';
 import { importReleased } from '../support/released.js';
 import { fixtureLines } from './fixture.js';

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { onTestFinished } from 'vitest';
 import { rowJobs, rowTasks } from '../../shared/rows/jobs.js';
-import { lead } from '../../shared/runtime/leader.js';
+import { lead } from '../../shared/runtime/scheduler/leader.js';
 import { testFleet } from '../support/fleet.js';
 
 export const schedule = (rowId, delay, occurredAt?: number) => ({

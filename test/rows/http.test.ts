@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { checkRowSource, openSource } from '../../shared/rows/sources/open.js';
-import { loadConfig } from '../../shared/runtime/config.js';
+import { loadConfig } from '../../shared/runtime/process/config.js';
 import { httpSource } from './cache.js';
 
 const config = (url) => loadConfig({ REDIS_URL: 'redis://127.0.0.1', ROW_SOURCE: url, ROW_TIMEOUT: '1s' });

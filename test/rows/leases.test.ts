@@ -4,7 +4,7 @@ import { rowKeys } from '../../shared/rows/keys.js';
 import { leaseRows, settleRows } from '../../shared/rows/leases.js';
 import { forgetUncached, scheduleRows } from '../../shared/rows/schedule.js';
 import { failed, GONE, TIMED_OUT } from '../../shared/rows/sources/source.js';
-import { DAY_MS } from '../../shared/runtime/fields.js';
+import { DAY_MS } from '../../shared/runtime/events/fields.js';
 import { TARGETS, testFleet } from '../support/fleet.js';
 import { seeded } from '../support/random.js';
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { generate } from 'selfsigned';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { checkRowSource, openSource } from '../../shared/rows/sources/open.js';
-import { loadConfig } from '../../shared/runtime/config.js';
+import { loadConfig } from '../../shared/runtime/process/config.js';
 import { testFleet } from '../support/fleet.js';
 import { startPostgres } from '../support/postgres.js';
 import { spawnWorker } from '../support/processes.js';

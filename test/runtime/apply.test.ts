@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { apply } from '../../shared/runtime/apply.js';
-import { APPLIED, rejected, retry } from '../../shared/runtime/job.js';
+import { apply } from '../../shared/runtime/jobs/apply.js';
+import { APPLIED, rejected, retry } from '../../shared/runtime/jobs/job.js';
 import { testFleet } from '../support/fleet.js';
 
 /** Applies 24,000 events with a handler that throws `reason` at any batch that holds a bad one. */

@@ -3,7 +3,7 @@ import { FlowProducer, QueueEvents, Worker } from 'bullmq';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { BulkLanes } from '../../shared/runtime/bullmq/bulk.js';
 import { WORKER_NAME } from '../../shared/runtime/bullmq/queue-worker.js';
-import { APPLIED, later, rejected, retry } from '../../shared/runtime/job.js';
+import { APPLIED, later, rejected, retry } from '../../shared/runtime/jobs/job.js';
 import { TARGETS } from '../support/fleet.js';
 import { until } from '../support/until.js';
 import { notes } from './notes.js';

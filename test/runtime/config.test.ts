@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { loadConfig } from '../../shared/runtime/config.js';
-import { parseRedisUrl } from '../../shared/runtime/redis-url.js';
+import { loadConfig } from '../../shared/runtime/process/config.js';
+import { parseRedisUrl } from '../../shared/runtime/redis/url.js';
 
 const load = (variables) => loadConfig({ REDIS_URL: 'redis://127.0.0.1', ...variables });
 

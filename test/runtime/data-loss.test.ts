@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../cli/local/redis-server.js';
-import { acknowledgeLoss, LossWatch, readLoss } from '../../shared/runtime/data-loss.js';
-import { checkFormat, keepFormat } from '../../shared/runtime/format.js';
-import { Store } from '../../shared/runtime/store.js';
+import { acknowledgeLoss, LossWatch, readLoss } from '../../shared/runtime/process/data-loss.js';
+import { checkFormat, keepFormat } from '../../shared/runtime/redis/format.js';
+import { Store } from '../../shared/runtime/redis/store.js';
 import { locate, migrateSlot } from '../faults/reshard.js';
 import { testFleet } from '../support/fleet.js';
 import { runCli, spawnWorker } from '../support/processes.js';

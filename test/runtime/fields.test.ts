@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { SCHEMAS } from '../../shared/catalogue.js';
-import { parseEvent } from '../../shared/runtime/events.js';
-import { dayIn, isoDate } from '../../shared/runtime/time-zone.js';
+import { SCHEMAS } from '../../shared/queues.js';
+import { parseEvent } from '../../shared/runtime/events/events.js';
+import { dayIn, isoDate } from '../../shared/runtime/events/time-zone.js';
 
 const line = { productId: 'A', quantity: 1 };
 const parse = (change) =>

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../cli/local/redis-server.js';
-import { liveProcesses } from '../../shared/runtime/presence.js';
+import { liveProcesses } from '../../shared/runtime/process/presence.js';
 import { purchase } from '../rankings/events.js';
 import { testFleet } from '../support/fleet.js';
 import { spawnCli, spawnWorker } from '../support/processes.js';

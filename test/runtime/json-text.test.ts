@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { JsonFault, JsonScanner, parseKeepingDigits } from '../../shared/runtime/json-text.js';
+import { JsonFault, JsonScanner, parseKeepingDigits } from '../../shared/runtime/events/json-text.js';
 
 const SAMPLE = '[{"a":[1,-2.5e+3,{}],"b\\"":"\\u00e9\\n]é"}, [], null ,true,"",{"c":{"d":false}},0]';
 

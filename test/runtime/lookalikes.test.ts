@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { SCHEMAS } from '../../shared/catalogue.js';
-import { findLookalikes } from '../../shared/runtime/lookalikes.js';
+import { SCHEMAS } from '../../shared/queues.js';
+import { findLookalikes } from '../../shared/runtime/events/lookalikes.js';
 
 test.each(Object.keys(SCHEMAS))('%s knows occurred_at for a mistake', (type) => {
   expect(findLookalikes(SCHEMAS[type], { type, occurred_at: 1 })).toEqual([

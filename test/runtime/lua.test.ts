@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { overdraw, script } from '../../shared/runtime/lua.js';
+import { overdraw, script } from '../../shared/runtime/redis/lua.js';
 import { TARGETS, testFleet } from '../support/fleet.js';
 import { spawnRedis } from '../support/servers.js';
 

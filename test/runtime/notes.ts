@@ -1,9 +1,9 @@
 import { Queue } from 'bullmq';
 import { expect, onTestFinished } from 'vitest';
 import { z } from 'zod';
-import { defineQueue } from '../../shared/runtime/events.js';
-import { id, occurredAt } from '../../shared/runtime/fields.js';
-import { APPLIED } from '../../shared/runtime/job.js';
+import { defineQueue } from '../../shared/runtime/events/events.js';
+import { id, occurredAt } from '../../shared/runtime/events/fields.js';
+import { APPLIED } from '../../shared/runtime/jobs/job.js';
 import { testFleet } from '../support/fleet.js';
 
 const queue = defineQueue({

@@ -1,6 +1,6 @@
 import { FlowProducer } from 'bullmq';
 import { describe, expect, test, vi } from 'vitest';
-import { APPLIED, later, rejected } from '../../shared/runtime/job.js';
+import { APPLIED, later, rejected } from '../../shared/runtime/jobs/job.js';
 import { TARGETS } from '../support/fleet.js';
 import { notes } from './notes.js';
 

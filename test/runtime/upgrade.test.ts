@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { diagnose } from '../../shared/operations/doctor.js';
-import { addCapability, readCapabilities } from '../../shared/runtime/format.js';
-import { olderWorkers, removePresence, writePresence } from '../../shared/runtime/presence.js';
+import { olderWorkers, removePresence, writePresence } from '../../shared/runtime/process/presence.js';
+import { addCapability, readCapabilities } from '../../shared/runtime/redis/format.js';
 import { purchase } from '../rankings/events.js';
 import { TARGETS, testFleet } from '../support/fleet.js';
 import { spawnCli } from '../support/processes.js';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { encodeId } from '../../shared/runtime/keyspace.js';
+import { encodeId } from '../../shared/runtime/redis/keyspace.js';
 import { TARGETS } from '../support/fleet.js';
 import { cart, DAY, IDLE, logout, shop, T0, times, touch, view } from './shop.js';
 

@@ -3,10 +3,10 @@ import { pino } from 'pino';
 import { Registry } from 'prom-client';
 import { inject, onTestFinished } from 'vitest';
 import { createClient } from '../../shared/client/index.js';
-import { loadConfig, storeOptions } from '../../shared/runtime/config.js';
-import { createContext } from '../../shared/runtime/context.js';
-import { masters } from '../../shared/runtime/redis.js';
-import { consume } from '../../shared/runtime/runner.js';
+import { consume } from '../../shared/runtime/jobs/runner.js';
+import { loadConfig, storeOptions } from '../../shared/runtime/process/config.js';
+import { createContext } from '../../shared/runtime/process/context.js';
+import { masters } from '../../shared/runtime/redis/connection.js';
 
 export const TARGETS = ['standalone', 'cluster'];
 

@@ -1,25 +1,25 @@
 import Fastify, { type FastifyBaseLogger, type FastifyInstance, LogController } from 'fastify';
 import { serializerCompiler, validatorCompiler } from 'fastify-type-provider-zod';
 import { Client } from '../../shared/client/client.js';
-import type { Context } from '../../shared/runtime/context.js';
+import type { Context } from '../../shared/runtime/process/context.js';
 import { guardAccess } from './access/guard.js';
-import { articleRoutes } from './articles.js';
-import { boardRoutes } from './board/routes.js';
-import { watchClosing } from './closing.js';
-import { handleError, handleNotFound } from './errors.js';
-import { eventRoutes } from './events.js';
-import { readInput } from './input.js';
-import { linkRoutes } from './links.js';
-import { boundBodies } from './load.js';
-import { metricsRoutes } from './metrics.js';
-import { describeApi } from './openapi.js';
-import { pageRoutes } from './pages.js';
-import { probeRoutes } from './probes.js';
-import { rankingRoutes } from './rankings.js';
-import { rowRoutes } from './rows.js';
-import { sellerRoutes } from './sellers.js';
-import { sessionRoutes } from './sessions.js';
-import { streamRoutes } from './stream.js';
+import { boardRoutes } from './bull-board/routes.js';
+import { watchClosing } from './http/closing.js';
+import { handleError, handleNotFound } from './http/errors.js';
+import { readInput } from './http/input.js';
+import { boundBodies } from './http/load.js';
+import { describeApi } from './http/openapi.js';
+import { articleRoutes } from './routes/articles.js';
+import { eventRoutes } from './routes/events.js';
+import { linkRoutes } from './routes/links.js';
+import { metricsRoutes } from './routes/metrics.js';
+import { pageRoutes } from './routes/pages.js';
+import { probeRoutes } from './routes/probes.js';
+import { rankingRoutes } from './routes/rankings.js';
+import { rowRoutes } from './routes/rows.js';
+import { sellerRoutes } from './routes/sellers.js';
+import { sessionRoutes } from './routes/sessions.js';
+import { streamRoutes } from './routes/stream.js';
 
 const GROUPS = [
   eventRoutes,

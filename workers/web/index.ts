@@ -1,4 +1,4 @@
-import type { Start } from '../../shared/runtime/process.js';
+import type { Start } from '../../shared/runtime/process/process.js';
 import { buildApp } from './app.js';
 
 export const start: Start = async (context) => {

@@ -1,6 +1,6 @@
-import type { Event } from '../../../shared/catalogue.js';
-import { DAY_MS } from '../../../shared/runtime/fields.js';
-import { dayIn } from '../../../shared/runtime/time-zone.js';
+import type { Event } from '../../../shared/queues.js';
+import { DAY_MS } from '../../../shared/runtime/events/fields.js';
+import { dayIn } from '../../../shared/runtime/events/time-zone.js';
 import type { Report } from '../report.js';
 import { Fault } from '../values/cells.js';
 import { hasOffset } from '../values/local-time.js';

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import Big from 'big.js';
 import { MAX_AMOUNT, MAX_QUANTITY } from '../../../shared/rankings/events.js';
-import { DAY_MS } from '../../../shared/runtime/fields.js';
+import { DAY_MS } from '../../../shared/runtime/events/fields.js';
 import type { Field, IdField } from '../files/layout.js';
 import type { Row } from '../files/row-store.js';
 import { BLANK, type Cell, Fault, quote } from '../values/cells.js';

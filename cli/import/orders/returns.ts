@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { DAY_MS, id } from '../../../shared/runtime/fields.js';
-import { dayIn, isoDate } from '../../../shared/runtime/time-zone.js';
+import { DAY_MS, id } from '../../../shared/runtime/events/fields.js';
+import { dayIn, isoDate } from '../../../shared/runtime/events/time-zone.js';
 import type { Report } from '../report.js';
 import type { SellerFacts } from './sellers.js';
 import { Tally } from './tally.js';

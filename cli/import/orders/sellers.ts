@@ -1,7 +1,7 @@
 import type { Order } from '../../../shared/rankings/orders/order.js';
 import { readStored } from '../../../shared/rankings/read/order.js';
-import { DAY_MS } from '../../../shared/runtime/fields.js';
-import { sameZone } from '../../../shared/runtime/time-zone.js';
+import { DAY_MS } from '../../../shared/runtime/events/fields.js';
+import { sameZone } from '../../../shared/runtime/events/time-zone.js';
 import type { Connected } from '../../connect.js';
 import type { Findings } from '../findings.js';
 

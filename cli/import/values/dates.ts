@@ -1,4 +1,4 @@
-import { DAY_MS } from '../../../shared/runtime/fields.js';
+import { DAY_MS } from '../../../shared/runtime/events/fields.js';
 import { type Cell, remembered } from './cells.js';
 import type { Question } from './convention.js';
 import { DATE_ORDERS, type DateOrder, parseUtc, type WrittenTime, withZone } from './date-format.js';

@@ -1,4 +1,4 @@
-import { id } from '../../../shared/runtime/fields.js';
+import { id } from '../../../shared/runtime/events/fields.js';
 import { BLANK, type Cell, Fault } from './cells.js';
 
 const ROUNDED = new Fault('is an id that a spreadsheet has rounded; export the column as text');

@@ -1,5 +1,5 @@
 import { Temporal } from 'temporal-polyfill';
-import { DAY_MS } from '../../../shared/runtime/fields.js';
+import { DAY_MS } from '../../../shared/runtime/events/fields.js';
 import { remembered } from './cells.js';
 
 /** A reading that occurs twice is the first; one that the clocks skip is moved on by the gap. */

@@ -1,7 +1,7 @@
-import { DAY_MS } from '../../runtime/fields.js';
-import { overdraw } from '../../runtime/lua.js';
-import { scanPairs } from '../../runtime/scan.js';
-import type { Store } from '../../runtime/store.js';
+import { DAY_MS } from '../../runtime/events/fields.js';
+import { overdraw } from '../../runtime/redis/lua.js';
+import { scanPairs } from '../../runtime/redis/scan.js';
+import type { Store } from '../../runtime/redis/store.js';
 import { fleetKeys, recordId, sellerKeys } from '../keys.js';
 
 /** One revision of an order or credit that came with two sets of lines. */

@@ -1,4 +1,4 @@
-import { dayIn } from '../../runtime/time-zone.js';
+import { dayIn } from '../../runtime/events/time-zone.js';
 import type { OrderEvent } from '../events.js';
 
 /** One product's part of a purchase, credit or refund. */

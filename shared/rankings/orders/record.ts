@@ -14,7 +14,7 @@
  * The write script puts the second of the last event's arrival and a space before it. Equal orders have
  * equal records, which is how the script knows a repeat.
  */
-import { DAY_MS } from '../../runtime/fields.js';
+import { DAY_MS } from '../../runtime/events/fields.js';
 import type { Line, Order, Purchase } from './order.js';
 
 const SEPARATORS = /[%,;|]/g;

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, UnavailableError } from '../../runtime/errors.js';
-import { script } from '../../runtime/lua.js';
-import type { Store } from '../../runtime/store.js';
-import { dayIn } from '../../runtime/time-zone.js';
+import { dayIn } from '../../runtime/events/time-zone.js';
+import { script } from '../../runtime/redis/lua.js';
+import type { Store } from '../../runtime/redis/store.js';
 import { dayKey, sellerKeys } from '../keys.js';
 import type { Figure } from '../orders/order.js';
 import { ZoneGuesses } from '../sellers/sellers.js';

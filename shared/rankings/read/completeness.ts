@@ -1,5 +1,5 @@
-import { script } from '../../runtime/lua.js';
-import type { Store } from '../../runtime/store.js';
+import { script } from '../../runtime/redis/lua.js';
+import type { Store } from '../../runtime/redis/store.js';
 import { dayKey, sellerKeys } from '../keys.js';
 import { dayToken } from '../orders/record.js';
 import { type DayRange, daysOf } from './period.js';

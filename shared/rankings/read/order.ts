@@ -1,5 +1,5 @@
-import type { Store } from '../../runtime/store.js';
-import { isoDate } from '../../runtime/time-zone.js';
+import { isoDate } from '../../runtime/events/time-zone.js';
+import type { Store } from '../../runtime/redis/store.js';
 import { bucketOf, recordField, sellerKeys } from '../keys.js';
 import { isVoid, netFigures, type Order } from '../orders/order.js';
 import { readRecord } from '../orders/record.js';

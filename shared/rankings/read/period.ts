@@ -1,6 +1,6 @@
 import { InvalidInputError } from '../../runtime/errors.js';
-import { DAY_MS } from '../../runtime/fields.js';
-import { isoDate } from '../../runtime/time-zone.js';
+import { DAY_MS } from '../../runtime/events/fields.js';
+import { isoDate } from '../../runtime/events/time-zone.js';
 
 export const MAX_DAYS = 366;
 

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
-import { script } from '../../runtime/lua.js';
-import type { Store } from '../../runtime/store.js';
-import { isoDate } from '../../runtime/time-zone.js';
+import { isoDate } from '../../runtime/events/time-zone.js';
+import { script } from '../../runtime/redis/lua.js';
+import type { Store } from '../../runtime/redis/store.js';
 import { dayKey, readDayKey, sellerKeys } from '../keys.js';
 import type { BoardReader } from './board-reader.js';
 import { type DayRange, daysOf, MAX_DAYS } from './period.js';

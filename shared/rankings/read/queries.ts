@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { expecting, integer } from '../../runtime/fields.js';
+import { expecting, integer } from '../../runtime/events/fields.js';
 import { FIGURES } from '../orders/order.js';
 
 export const MAX_LIMIT = 1000;

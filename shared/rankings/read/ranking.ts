@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { isoDate } from '../../runtime/time-zone.js';
+import { isoDate } from '../../runtime/events/time-zone.js';
 import type { Figure } from '../orders/order.js';
 import type { Answer, BoardReader, Reply, Selection } from './board-reader.js';
 import { completeness, lacksDays } from './completeness.js';

@@ -1,8 +1,8 @@
 import { messageOf } from '../../runtime/errors.js';
-import { addCapability, readCapabilities } from '../../runtime/format.js';
-import { overdraw } from '../../runtime/lua.js';
-import { isOutage } from '../../runtime/outage.js';
-import type { Store } from '../../runtime/store.js';
+import { addCapability, readCapabilities } from '../../runtime/redis/format.js';
+import { overdraw } from '../../runtime/redis/lua.js';
+import { isOutage } from '../../runtime/redis/outage.js';
+import type { Store } from '../../runtime/redis/store.js';
 import { fleetKeys } from '../keys.js';
 import { listUnmatched } from '../orders/anomalies.js';
 import { listSellers } from './sellers.js';

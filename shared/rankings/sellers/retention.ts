@@ -1,8 +1,8 @@
 import { messageOf } from '../../runtime/errors.js';
-import { DAY_MS } from '../../runtime/fields.js';
-import { overdraw, script } from '../../runtime/lua.js';
-import { isOutage } from '../../runtime/outage.js';
-import type { Store } from '../../runtime/store.js';
+import { DAY_MS } from '../../runtime/events/fields.js';
+import { overdraw, script } from '../../runtime/redis/lua.js';
+import { isOutage } from '../../runtime/redis/outage.js';
+import type { Store } from '../../runtime/redis/store.js';
 import { BUCKETS, fleetKeys, sellerKeys } from '../keys.js';
 import { pruneUnmatched } from '../orders/anomalies.js';
 import { listSellers } from './sellers.js';

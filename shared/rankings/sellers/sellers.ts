@@ -1,8 +1,8 @@
-import { announce } from '../../runtime/changes.js';
 import { ConflictError } from '../../runtime/errors.js';
-import { script } from '../../runtime/lua.js';
-import type { Store } from '../../runtime/store.js';
-import { isoDate, sameZone } from '../../runtime/time-zone.js';
+import { isoDate, sameZone } from '../../runtime/events/time-zone.js';
+import { announce } from '../../runtime/redis/changes.js';
+import { script } from '../../runtime/redis/lua.js';
+import type { Store } from '../../runtime/redis/store.js';
 import { BUCKETS, fleetKeys, sellerKeys } from '../keys.js';
 import { forgetAnomalies } from '../orders/anomalies.js';
 import { readDayToken } from '../orders/record.js';

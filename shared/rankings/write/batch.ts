@@ -1,4 +1,4 @@
-import { type Outcome, retry } from '../../runtime/job.js';
+import { type Outcome, retry } from '../../runtime/jobs/job.js';
 import type { OrderEvent } from '../events.js';
 import { recordField } from '../keys.js';
 import type { ZoneGuesses } from '../sellers/sellers.js';

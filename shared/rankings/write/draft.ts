@@ -1,5 +1,5 @@
-import { APPLIED, type Outcome, REPEAT, rejected } from '../../runtime/job.js';
-import { dayIn, isoDate } from '../../runtime/time-zone.js';
+import { dayIn, isoDate } from '../../runtime/events/time-zone.js';
+import { APPLIED, type Outcome, REPEAT, rejected } from '../../runtime/jobs/job.js';
 import type { OrderEvent } from '../events.js';
 import { bucketOf, dayKey } from '../keys.js';
 import { type Figures, isVoid, merge, netFigures, type Order, UNKNOWN_ORDER } from '../orders/order.js';

@@ -1,7 +1,7 @@
-import { announce } from '../../runtime/changes.js';
-import { APPLIED, type Outcome, REPEAT } from '../../runtime/job.js';
-import { script } from '../../runtime/lua.js';
-import type { Store } from '../../runtime/store.js';
+import { APPLIED, type Outcome, REPEAT } from '../../runtime/jobs/job.js';
+import { announce } from '../../runtime/redis/changes.js';
+import { script } from '../../runtime/redis/lua.js';
+import type { Store } from '../../runtime/redis/store.js';
 import type { ListingEvent } from '../events.js';
 import { sellerKeys } from '../keys.js';
 import { registerSellers } from '../sellers/sellers.js';

@@ -3,8 +3,8 @@
  * nested tables would take Lua longer than the writes: a part, then its changes, each followed by its effects. The
  * lists below give the order of the fields, and the script gets them as tables of offsets, such as `EFFECT.day`.
  */
-import { script } from '../../runtime/lua.js';
-import type { Store } from '../../runtime/store.js';
+import { script } from '../../runtime/redis/lua.js';
+import type { Store } from '../../runtime/redis/store.js';
 import { sellerKeys } from '../keys.js';
 import { FIGURES, type Figure } from '../orders/order.js';
 

@@ -1,6 +1,6 @@
-import { announce } from '../../runtime/changes.js';
-import { type Outcome, rejected } from '../../runtime/job.js';
-import type { Store } from '../../runtime/store.js';
+import { type Outcome, rejected } from '../../runtime/jobs/job.js';
+import { announce } from '../../runtime/redis/changes.js';
+import type { Store } from '../../runtime/redis/store.js';
 import type { OrderEvent } from '../events.js';
 import { type Conflict, noteMatched, noteUnmatched } from '../orders/anomalies.js';
 import { registerSellers, ZoneGuesses } from '../sellers/sellers.js';

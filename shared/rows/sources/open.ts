@@ -1,5 +1,5 @@
-import type { Config } from '../../runtime/config.js';
 import { messageOf, OrdertallyError } from '../../runtime/errors.js';
+import type { Config } from '../../runtime/process/config.js';
 import { HttpSource } from './http.js';
 import { PostgresSource } from './postgres.js';
 import { NO_SOURCE, type RowSource } from './source.js';

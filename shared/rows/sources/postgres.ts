@@ -1,7 +1,7 @@
 import pTimeout, { TimeoutError } from 'p-timeout';
 import { DatabaseError, escapeIdentifier, escapeLiteral, type QueryArrayResult } from 'pg';
-import type { Config } from '../../runtime/config.js';
 import { messageOf } from '../../runtime/errors.js';
+import type { Config } from '../../runtime/process/config.js';
 import { STEP } from '../keys.js';
 import { PostgresPool } from './postgres-pool.js';
 import { failed, GONE, type Loaded, MAX_ROW_BYTES, type RowSource, TIMED_OUT, TOO_LARGE } from './source.js';

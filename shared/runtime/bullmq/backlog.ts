@@ -1,5 +1,5 @@
 import type { Queue } from 'bullmq';
-import type { Store } from '../store.js';
+import type { Store } from '../redis/store.js';
 
 export interface Backlog {
   name: string;

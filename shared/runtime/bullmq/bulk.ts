@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import type { Context } from '../context.js';
-import { isDone, type Outcome, type StoredJob } from '../job.js';
-import { script } from '../lua.js';
-import { isOutage } from '../outage.js';
+import { isDone, type Outcome, type StoredJob } from '../jobs/job.js';
+import type { Context } from '../process/context.js';
+import { script } from '../redis/lua.js';
+import { isOutage } from '../redis/outage.js';
 import { LOCK_MS, WORKER_NAME } from './queue-worker.js';
 
 const takeJobs = script<string[]>(import.meta.url, 'take-jobs');

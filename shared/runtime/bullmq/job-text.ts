@@ -1,6 +1,6 @@
 // BullMQ parses a job's data whenever it reads or writes the job. That rounds large numbers, and has no bound.
 import { type BulkJobOptions, Job, type JobJson, type Queue } from 'bullmq';
-import type { Store } from '../store.js';
+import type { Store } from '../redis/store.js';
 
 class TextJob extends Job<string> {
   override asJSON(): JobJson {

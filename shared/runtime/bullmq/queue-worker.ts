@@ -1,13 +1,13 @@
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DelayedError, ErrorCode, type Job, type JobJson, UnrecoverableError, Worker } from 'bullmq';
-import type { Context } from '../context.js';
 import { messageOf } from '../errors.js';
-import type { Outcome, StoredJob } from '../job.js';
-import { isOutage } from '../outage.js';
-import type { Connection } from '../redis.js';
-import { parseReport } from '../reports.js';
-import { throttle } from '../throttle.js';
+import type { Outcome, StoredJob } from '../jobs/job.js';
+import { parseReport } from '../jobs/reports.js';
+import type { Context } from '../process/context.js';
+import { throttle } from '../process/log.js';
+import type { Connection } from '../redis/connection.js';
+import { isOutage } from '../redis/outage.js';
 
 export const LOCK_MS = 6000;
 /** Stored on each job taken, which shows who holds a job that hangs. */

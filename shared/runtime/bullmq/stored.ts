@@ -1,6 +1,6 @@
 // Reads of BullMQ's keys. Its own getters load a job's data, which may be of any size, or search whole lists.
 import type { FinishedStatus } from 'bullmq';
-import type { Store } from '../store.js';
+import type { Store } from '../redis/store.js';
 
 /** How far a job has come. `gone` was removed, whether or not a worker had finished it. */
 export type Standing =

@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { MAX_BACKLOG, MAX_BATCHES_IN_FLIGHT } from '../../../cli/outbox.js';
 import { purchaseJobs } from '../../../shared/rankings/jobs.js';
 import { sweep } from '../../../shared/rankings/sellers/retention.js';
-import { DAY_MS } from '../../../shared/runtime/fields.js';
+import { DAY_MS } from '../../../shared/runtime/events/fields.js';
 import { TARGETS, testFleet } from '../../support/fleet.js';
 import { runCli, spawnCli } from '../../support/processes.js';
 import { writeFiles } from './files.js';

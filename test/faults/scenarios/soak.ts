@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
-import { QUEUE_NAMES } from '../../../shared/catalogue.js';
+import { QUEUE_NAMES } from '../../../shared/queues.js';
 import { spawnNode } from '../../support/processes.js';
 import { spawnRedis } from '../../support/servers.js';
 import { Rig } from '../rig.js';

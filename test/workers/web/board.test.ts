@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { QUEUE_NAMES } from '../../../shared/catalogue.js';
 import { inspectFailed } from '../../../shared/operations/inspect.js';
-import { STEP } from '../../../workers/web/board/adapter.js';
+import { QUEUE_NAMES } from '../../../shared/queues.js';
+import { STEP } from '../../../workers/web/bull-board/adapter.js';
 import { purchase } from '../../rankings/events.js';
 import { TARGETS } from '../../support/fleet.js';
 import { fragileSite, site } from './site.js';

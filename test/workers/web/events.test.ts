@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { MAX_BODY_EVENTS } from '../../../workers/web/enqueue.js';
-import { MAX_BODY_BYTES } from '../../../workers/web/events.js';
+import { MAX_BODY_EVENTS } from '../../../workers/web/routes/enqueue.js';
+import { MAX_BODY_BYTES } from '../../../workers/web/routes/events.js';
 import { delist, purchase, refund } from '../../rankings/events.js';
 import { TARGETS } from '../../support/fleet.js';
 import { fragileSite, site } from './site.js';

@@ -5,8 +5,8 @@ import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { MAX_EVENT_VALUES } from '../../../shared/client/event-text.js';
-import { MAX_BODY_BYTES } from '../../../workers/web/events.js';
-import { inTurn, ROOM_BYTES } from '../../../workers/web/load.js';
+import { inTurn, ROOM_BYTES } from '../../../workers/web/http/load.js';
+import { MAX_BODY_BYTES } from '../../../workers/web/routes/events.js';
 import { purchase } from '../../rankings/events.js';
 import { CREDENTIALS, site } from './site.js';
 

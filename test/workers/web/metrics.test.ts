@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { MetricsFlusher } from '../../../shared/runtime/fleet-metrics.js';
+import { MetricsFlusher } from '../../../shared/runtime/process/fleet-metrics.js';
 import { PROCESSES } from '../../../workers/index.js';
 import { buildApp } from '../../../workers/web/app.js';
 import { purchase } from '../../rankings/events.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { SCHEMAS } from '../../../shared/catalogue.js';
+import { SCHEMAS } from '../../../shared/queues.js';
 import { purchase } from '../../rankings/events.js';
 import { site } from './site.js';
 

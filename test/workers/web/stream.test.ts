@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { announce } from '../../../shared/runtime/changes.js';
-import { MAX_LINK_STREAMS } from '../../../workers/web/stream.js';
+import { announce } from '../../../shared/runtime/redis/changes.js';
+import { MAX_LINK_STREAMS } from '../../../workers/web/routes/stream.js';
 import { purchase } from '../../rankings/events.js';
 import { TARGETS, testFleet } from '../../support/fleet.js';
 import { spawnWorker } from '../../support/processes.js';

@@ -1,5 +1,5 @@
 import type { FastifyRequest } from 'fastify';
-import { HttpError } from '../routes.js';
+import { HttpError } from '../http/routes.js';
 import { isLoopback } from './settings.js';
 
 const POLICY =

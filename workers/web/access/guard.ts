@@ -1,7 +1,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import { handleError } from '../errors.js';
-import { HttpError } from '../routes.js';
+import { handleError } from '../http/errors.js';
+import { HttpError } from '../http/routes.js';
 import { isRead, refuseOtherHosts, refuseOtherSites, SECURITY_HEADERS } from './browsers.js';
 import { type Grant, Links } from './links.js';
 import { type AccessSettings, checkAccessSettings, isOpen, publicOrigin } from './settings.js';

@@ -3,7 +3,7 @@ import { createSigner, createVerifier, TokenError } from 'fast-jwt';
 import ms from 'ms';
 import { z } from 'zod';
 import { ConflictError } from '../../../shared/runtime/errors.js';
-import { DAY_MS, expecting } from '../../../shared/runtime/fields.js';
+import { DAY_MS, expecting } from '../../../shared/runtime/events/fields.js';
 import { type AccessSettings, publicOrigin } from './settings.js';
 
 const AUDIENCE = 'ordertally:seller';

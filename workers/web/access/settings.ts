@@ -1,6 +1,6 @@
 import { isIPv4 } from 'node:net';
-import type { Config } from '../../../shared/runtime/config.js';
 import { OrdertallyError } from '../../../shared/runtime/errors.js';
+import type { Config } from '../../../shared/runtime/process/config.js';
 
 export type AccessSettings = Pick<
   Config,

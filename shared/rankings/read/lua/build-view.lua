@@ -7,7 +7,7 @@
 --   productsPerStep(seller, view)
 --   workOut(seller, id, view, products)      stores their whole sums
 --   add(seller, id, view, product, added)    adds figures to a product; false if it must be worked out instead
---@include ../../../runtime/lua/scan
+--@include ../../../runtime/redis/lua/scan
 
 local MAX_VIEWS = 8
 local ENTRIES_PER_STEP = 1000

@@ -4,7 +4,7 @@
 -- ARGV: base; the number of buckets; the bucket and scan cursor to start at; the second before which an
 --       order's last event must have arrived
 -- Result: the bucket and cursor to go on from, and the number of orders forgotten
---@include ../../../runtime/lua/scan
+--@include ../../../runtime/redis/lua/scan
 
 local meta, base, buckets = KEYS[1], ARGV[1], tonumber(ARGV[2])
 local bucket, cursor, cutoff = tonumber(ARGV[3]), ARGV[4], tonumber(ARGV[5])

@@ -1,0 +1,66 @@
+import { Command, Option } from 'commander';
+import { OrdertallyError } from '../../shared/runtime/errors.js';
+import { integer, parseField, parseId } from '../../shared/runtime/events/fields.js';
+import { timeZone } from '../../shared/runtime/events/time-zone.js';
+import { encodingOption } from '../decode.js';
+import { LIMITS } from '../import/files/source.js';
+import type { ImportOptions } from '../import/options.js';
+import { dryRun, runImport } from '../import/run.js';
+import { parseCondition } from '../import/values/conditions.js';
+import { parseDateFormat } from '../import/values/date-format.js';
+import { DECIMAL_MARKS } from '../import/values/numbers.js';
+import { wholeNumber } from '../terminal.js';
+
+/** For an option that may be given several times. */
+function each<T>(parse: (text: string) => T): (text: string, earlier?: T[]) => T[] {
+  return (text, earlier = []) => [...earlier, parse(text)];
+}
+
+export const command = new Command('import')
+  .description('load orders from CSV, TSV, gzip or xlsx files; a row is an order line')
+  .argument('<file...>', 'the files, or - for standard input')
+  .optionsGroup('Columns (a Shopify order export needs only the seller):')
+  .option('--order <column>', "the order's id")
+  .option('--product <column>', "the product's id; if repeated, the first that is not blank", each(String))
+  .option('--time <column>', 'when the order was placed')
+  .addOption(new Option('--seller <column>', "the seller's id").conflicts('sellerId'))
+  .option('--seller-id <id>', 'the seller of every row', (text) => parseId('--seller-id', text))
+  .option('--quantity <column>', 'units, 1 if left out; a negative row becomes a credit')
+  .addOption(new Option('--price <column>', 'money per unit, in major units').conflicts('total'))
+  .option('--total <column>', 'money per row, in major units')
+  .option('--name <column>', "the product's name")
+  .optionsGroup('Rows:')
+  .option('--where <condition>', "keep only rows that match, as in 'SKU!=POST|GIFT*'", each(parseCondition))
+  .option('--cancel-where <condition>', "cancel orders that match, as in 'Status=void'", each(parseCondition))
+  .option('--credit-where <condition>', "rows that are returns, as in 'Type=refund'", each(parseCondition))
+  .option('--by-weight', 'count a row with a fractional quantity as one unit, with all its money')
+  .option('--sheet <name>', 'the sheet of a workbook; may be repeated', each(String))
+  .optionsGroup('Reading:')
+  .option('--time-zone <zone>', 'of times with no offset, and of sellers that have none', (text) =>
+    parseField('--time-zone', timeZone, text),
+  )
+  .option('--date-format <format>', "dmy, mdy, ymd or a pattern such as 'dd.MM.yyyy HH:mm'", parseDateFormat)
+  .addOption(new Option('--decimal-mark <mark>', 'if the file leaves it open').choices(DECIMAL_MARKS))
+  .option(
+    '--decimals <n>',
+    "digits of the currency's minor unit (default: CURRENCY_DECIMALS, or 2)",
+    (text) => parseField('--decimals', integer(0, 6), wholeNumber(text)),
+  )
+  .addOption(encodingOption())
+  .option('--no-quotes', 'read quote marks as text, for files that quote nothing')
+  .optionsGroup('Sending:')
+  .option('--revision <n>', 'replace orders of a lower revision, to correct an earlier import', wholeNumber)
+  .option('--dry-run', 'check the files and show how the first rows are read; write nothing')
+  .option('--wait', 'return once the orders are applied')
+  .addHelpText(
+    'after',
+    `\nLimits: ${LIMITS}.\nExit status: 0 if no row was rejected, 2 if some were, 1 if the import stopped.`,
+  )
+  .action(async (files: string[], options: ImportOptions) => {
+    if (options.seller === undefined && options.sellerId === undefined) {
+      throw new OrdertallyError("Name the seller's column with --seller, or the one seller with --seller-id");
+    }
+    const report = await (options.dryRun ? dryRun : runImport)(files, options);
+    console.log(report.summary(options));
+    if (!report.clean) process.exitCode = 2;
+  });

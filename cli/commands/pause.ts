@@ -1,0 +1,22 @@
+import { Argument, Command } from 'commander';
+import { QUEUE_NAMES } from '../../shared/queues.js';
+import { withStore } from '../connect.js';
+
+/** The `pause` or the `resume` command. */
+export function switchQueues(verb: 'pause' | 'resume', description: string): Command {
+  return new Command(verb)
+    .description(description)
+    .addArgument(new Argument('[queues...]', 'every queue if none is named').choices(QUEUE_NAMES))
+    .action((named: string[]) =>
+      withStore(async (store) => {
+        // Workers write on past `maxmemory`, so stopping them must be possible there too.
+        store.allowOverdraft();
+        for (const name of named.length > 0 ? new Set(named) : QUEUE_NAMES) {
+          await store.write(() => store.queue(name)[verb]());
+          console.log(`${verb === 'pause' ? 'Paused' : 'Resumed'} ${name}`);
+        }
+      }),
+    );
+}
+
+export const command = switchQueues('pause', 'stop workers from taking jobs; producers can still add them');

@@ -1,0 +1,84 @@
+import { Command } from 'commander';
+import { OVERDUE_SECONDS, readStatus, type Status } from '../../shared/operations/status.js';
+import { describeLoss, LOSS_MEND } from '../../shared/runtime/process/data-loss.js';
+import { PROCESSES } from '../../workers/index.js';
+import { withStore } from '../connect.js';
+import { counted, megabytes, printable, span, table } from '../terminal.js';
+
+function queueTable({ queues }: Status): string {
+  const rows = queues.map((queue) => [
+    queue.name,
+    queue.workers,
+    queue.eventsPerSecond,
+    queue.waiting,
+    queue.waiting > 0 ? span(queue.lagSeconds * 1000) : '-',
+    queue.active,
+    queue.delayed,
+    queue.failed,
+    queue.paused ? 'paused' : '',
+  ]);
+  return table(['Queue', 'Workers', 'Events/s', 'Waiting', 'Lag', 'Active', 'Delayed', 'Failed', ''], rows, [
+    'Lag',
+  ]);
+}
+
+function processTable({ processes }: Status, now: number): string {
+  if (processes.length === 0) return 'No process is running.';
+  const rows = processes.map((each) => [
+    each.name,
+    each.host,
+    `${each.pid}`,
+    span(now - each.startedAt),
+    megabytes(each.memoryBytes),
+    each.eventsPerSecond,
+    each.trouble ?? '',
+  ]);
+  return table(['Process', 'Host', 'Pid', 'Up', 'Memory', 'Events/s', ''], rows, ['Pid', 'Up', 'Memory']);
+}
+
+/** What an operator should look into. */
+function notes(status: Status): string[] {
+  const { dataLostAt, backfill, queues, processes, conflicts, unmatched, overdueRows } = status;
+  const absent = Object.keys(PROCESSES).filter((name) => !processes.some((each) => each.name === name));
+  const failed = queues.reduce((sum, queue) => sum + queue.failed, 0);
+  return [
+    dataLostAt !== null && `${describeLoss(dataLostAt)}. ${LOSS_MEND}`,
+    processes.length > 0 && absent.length > 0 && `Not running: ${absent.join(', ')}`,
+    backfill !== null &&
+      `Backfill by the scheduler (${backfill.capabilities.join(', ')}): ${backfill.sellersDone} of ${counted(backfill.sellers, 'seller')}`,
+    !!backfill?.fault && `  It left out ${backfill.fault}`,
+    failed > 0 && `${counted(failed, 'failed job')}: see \`ordertally dead list\``,
+    ...queues.map(
+      ({ name, warnings }) =>
+        warnings > 0 && `${counted(warnings, 'warning')} so far in ${name}: see its workers' logs`,
+    ),
+    overdueRows === null && 'No row can be refreshed: the key schedule: is not a sorted set',
+    !!overdueRows && `${counted(overdueRows, 'row')} more than ${OVERDUE_SECONDS} s overdue`,
+    conflicts.count > 0 &&
+      `${counted(conflicts.count, 'conflict')}, where one revision came with different lines:`,
+    ...conflicts.examples.map(
+      ({ sellerId, orderId, creditId, revision }) =>
+        `  seller ${sellerId}, ${orderId ? `order ${orderId}` : `credit ${creditId}`}, revision ${revision}`,
+    ),
+    unmatched.count > 0 &&
+      `${counted(unmatched.count, 'order')} refunded or cancelled over a day ago, with no purchase:`,
+    ...unmatched.examples.map(({ sellerId, orderId }) => `  seller ${sellerId}, order ${orderId}`),
+  ].filter((note) => note !== false);
+}
+
+export const command = new Command('status')
+  .description('show queues, lag, rates, live processes and what needs a look')
+  .option('--json', 'print JSON')
+  .action(({ json }: { json?: true }) =>
+    withStore(async (store) => {
+      const now = Date.now();
+      const status = await readStatus(store, now);
+      if (json) return console.log(JSON.stringify(status));
+      const sections = [
+        queueTable(status),
+        processTable(status, now),
+        notes(status).map(printable).join('\n'),
+      ];
+      console.log(sections.join('\n\n').trimEnd());
+    }),
+  );

@@ -1,0 +1,82 @@
+import { once } from 'node:events';
+import { Command, InvalidArgumentError } from 'commander';
+import { OrdertallyError } from '../../shared/runtime/errors.js';
+import { type Config, loadConfig } from '../../shared/runtime/process/config.js';
+import { PROCESSES } from '../../workers/index.js';
+import { checkAccessSettings, publicOrigin } from '../../workers/web/access/settings.js';
+import { homePath } from '../local/home.js';
+import { startPrivateRedis } from '../local/private-redis.js';
+import { Supervisor } from '../local/supervisor.js';
+
+const NAMES = Object.keys(PROCESSES);
+const MAX_COPIES = 64;
+
+function known(name: string): string {
+  if (NAMES.includes(name)) return name;
+  throw new InvalidArgumentError(`There is no process "${name}"; choose from ${NAMES.join(', ')}.`);
+}
+
+function parseScale(text: string, earlier: Record<string, number> = {}): Record<string, number> {
+  const pairs = text.split(',').map((pair) => {
+    const [, name, copies] = /^(.+)=(\d+)$/.exec(pair.trim()) ?? [];
+    if (!name || Number(copies) > MAX_COPIES)
+      throw new InvalidArgumentError(`Write it as purchase=4, up to ${MAX_COPIES}.`);
+    return [known(name), Number(copies)];
+  });
+  return { ...earlier, ...Object.fromEntries(pairs) };
+}
+
+interface Options {
+  scale?: Record<string, number>;
+  only?: string[];
+}
+
+function startAll(
+  supervisor: Supervisor,
+  names: string[],
+  { scale }: Options,
+  { PORT }: Config,
+): Promise<unknown> {
+  return Promise.all(
+    [...new Set(names)].flatMap((name) =>
+      Array.from({ length: scale?.[name] ?? 1 }, (_, copy) =>
+        supervisor.start(name, { PORT: `${PORT && PORT + (name === 'web' ? copy : 0)}`, HEALTH_PORT: '' }),
+      ),
+    ),
+  );
+}
+
+export const command = new Command('up')
+  .description('run every process, each on its own; with no REDIS_URL, a private Redis too')
+  .option(
+    '--scale <name=n>',
+    'copies of a process, such as purchase=4; more web processes take the next ports',
+    parseScale,
+  )
+  .option('--only <names>', 'run only these, such as purchase,web', (text) =>
+    text.split(',').map((name) => known(name.trim())),
+  )
+  .action(async (options: Options) => {
+    // Checked before anything is fetched or started.
+    const config = loadConfig({ ...process.env, REDIS_URL: process.env.REDIS_URL || 'redis://127.0.0.1' });
+    const names = (options.only ?? NAMES).filter((name) => options.scale?.[name] !== 0);
+    if (names.length === 0) throw new OrdertallyError('--only and --scale leave no process to run');
+    const hasWeb = names.includes('web');
+    if (hasWeb) checkAccessSettings(config);
+    const redis = process.env.REDIS_URL ? undefined : await startPrivateRedis();
+    if (redis) console.error(`Private Redis at ${redis.url}, with its data in ${homePath('data')}`);
+
+    const supervisor = new Supervisor({ ...process.env, ...(redis && { REDIS_URL: redis.url }) });
+    const stopping = new AbortController();
+    const stopped = Promise.race([once(stopping.signal, 'abort'), ...(redis ? [redis.lost] : [])]);
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => stopping.abort());
+    try {
+      await Promise.race([startAll(supervisor, names, options, config), stopped]);
+      const where = hasWeb && config.PORT !== 0 ? ` at ${publicOrigin(config)}` : '';
+      if (!stopping.signal.aborted) console.error(`The fleet is up${where}. Ctrl-C stops it.`);
+      await stopped;
+    } finally {
+      await supervisor.stop();
+      await redis?.stop();
+    }
+  });

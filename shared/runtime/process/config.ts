@@ -1,0 +1,160 @@
+import { readFileSync } from 'node:fs';
+import ms from 'ms';
+import { z } from 'zod';
+import { describeIssue, messageOf, OrdertallyError } from '../errors.js';
+import { issuesOf } from '../events/fields.js';
+import { timeZone } from '../events/time-zone.js';
+import type { StoreOptions } from '../redis/store.js';
+import { parseRedisUrl } from '../redis/url.js';
+
+const flag = z.stringbool({ error: 'must be true or false' }).default(false);
+
+function count(min: number, max: number): z.ZodType<number, unknown> {
+  return z.coerce
+    .number({ error: `must be a whole number from ${min} to ${max}` })
+    .int()
+    .min(min)
+    .max(max);
+}
+
+/** Parses to milliseconds. A bare number is refused: days and seconds are both plausible. */
+function duration(fallback: string): z.ZodType<number, string | undefined> {
+  return z
+    .string()
+    .default(fallback)
+    .transform((text) => (/[a-z]$/i.test(text) ? ms(text as ms.StringValue) : 0))
+    .refine(
+      (value) => value >= 1000,
+      `must be a duration of a second or more with its unit, such as ${fallback}`,
+    );
+}
+
+/** Node's timers fire at once when set beyond 24 days. */
+function timeout(fallback: string): z.ZodType<number, string | undefined> {
+  return duration(fallback).refine((value) => value <= ms('1d'), 'must be at most 1d');
+}
+
+const file = z
+  .string()
+  .transform((path, context) => {
+    try {
+      return readFileSync(path);
+    } catch (error) {
+      context.addIssue({ code: 'custom', message: messageOf(error) });
+      return z.NEVER;
+    }
+  })
+  .optional();
+
+const environment = z
+  .object({
+    REDIS_URL: z.string({ error: 'is required, such as redis://127.0.0.1:6379' }),
+    REDIS_CLUSTER: flag,
+    REDIS_REPLICAS: count(0, 10).default(0),
+    REDIS_CA_FILE: file,
+    REDIS_CERT_FILE: file,
+    REDIS_KEY_FILE: file,
+    REDIS_TLS_SERVERNAME: z.string().optional(),
+    REDIS_TLS_VERIFY: flag.unwrap().default(true),
+    KEY_PREFIX: z
+      .string()
+      .regex(/^[^{}]*$/, 'must not contain { or }')
+      .default(''),
+    HASH_TAGS: flag,
+
+    TIME_ZONE: timeZone.default('UTC'),
+    ORDER_RETENTION: duration('90d'),
+    BOARD_RETENTION: duration('400d'),
+    SESSION_IDLE: duration('30d'),
+    SESSION_LIMIT: count(1, 1e12).default(10_000_000),
+    ROW_SOURCE: z
+      .string()
+      .regex(
+        /^(postgres(ql)?:\/\/|https?:\/\/.*\{id\})/,
+        'must be a postgres:// URL, or an http(s):// URL containing {id}',
+      )
+      .optional(),
+    ROW_TABLE: z.string().optional(),
+    ROW_KEY: z.string().default('id'),
+    ROW_TIMEOUT: timeout('5s'),
+    ROW_CONCURRENCY: count(1, 1000).default(16),
+
+    CONCURRENCY: count(1, 10_000).default(200),
+    BULK_JOBS: z.stringbool({ error: 'must be true or false' }).default(true),
+    JOB_ATTEMPTS: count(1, 30).default(5),
+    JOB_TIMEOUT: timeout('30s'),
+    FAILED_RETENTION: duration('30d'),
+    STUCK_AFTER: duration('60s'),
+    HEALTH_PORT: count(1, 65_535).optional(),
+
+    HOST: z.string().default('127.0.0.1'),
+    PORT: count(0, 65_535).default(3000),
+    PUBLIC_URL: z.url({ protocol: /^https?$/, error: 'must be an http(s):// URL' }).optional(),
+    API_KEY: z.string().optional(),
+    READ_API_KEY: z.string().optional(),
+    ADMIN_PASSWORD: z.string().optional(),
+    LINK_SECRET: z.string().optional(),
+    CURRENCY_DECIMALS: count(0, 6).default(2),
+
+    LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
+    LOG_FORMAT: z.enum(['json', 'pretty']).optional(),
+  })
+  .superRefine((settings, context) => {
+    const refuse = (name: string, message: string): void =>
+      context.addIssue({ code: 'custom', path: [name], message });
+    if (settings.ROW_SOURCE?.startsWith('postgres') && !settings.ROW_TABLE) {
+      refuse('ROW_TABLE', 'is required with a PostgreSQL ROW_SOURCE');
+    }
+    if (settings.ROW_TIMEOUT >= settings.JOB_TIMEOUT && settings.ROW_SOURCE) {
+      refuse('ROW_TIMEOUT', 'must be shorter than JOB_TIMEOUT');
+    }
+    if (settings.API_KEY && settings.API_KEY === settings.READ_API_KEY) {
+      refuse('READ_API_KEY', 'must differ from API_KEY, or readers could write');
+    }
+    if (!settings.REDIS_CERT_FILE !== !settings.REDIS_KEY_FILE) {
+      refuse('REDIS_CERT_FILE', 'and REDIS_KEY_FILE must be set together');
+    }
+    const certificates = settings.REDIS_CA_FILE || settings.REDIS_CERT_FILE;
+    if (
+      (certificates || settings.REDIS_TLS_SERVERNAME || !settings.REDIS_TLS_VERIFY) &&
+      !settings.REDIS_URL.startsWith('rediss')
+    ) {
+      refuse('REDIS_URL', 'must start with rediss for the TLS settings to be used');
+    }
+    try {
+      parseRedisUrl(settings.REDIS_URL, settings.REDIS_CLUSTER);
+    } catch (error) {
+      refuse('REDIS_URL', messageOf(error));
+    }
+  });
+
+/** The settings under their variables' names. Durations are in milliseconds. */
+export type Config = z.output<typeof environment>;
+
+/** An empty variable counts as unset, as Compose passes unset ones on that way. */
+export function loadConfig(variables: NodeJS.ProcessEnv): Config {
+  const result = environment.safeParse(
+    Object.fromEntries(Object.entries(variables).filter(([, value]) => value)),
+  );
+  if (result.success) return result.data;
+  throw new OrdertallyError(
+    ['Bad configuration:', ...issuesOf(result.error).map(describeIssue)].join('\n  '),
+  );
+}
+
+export function storeOptions(config: Config): StoreOptions {
+  return {
+    redisUrl: config.REDIS_URL,
+    cluster: config.REDIS_CLUSTER,
+    keyPrefix: config.KEY_PREFIX,
+    hashTags: config.HASH_TAGS,
+    replicas: config.REDIS_REPLICAS,
+    tls: {
+      ca: config.REDIS_CA_FILE,
+      cert: config.REDIS_CERT_FILE,
+      key: config.REDIS_KEY_FILE,
+      servername: config.REDIS_TLS_SERVERNAME,
+      ...(!config.REDIS_TLS_VERIFY && { rejectUnauthorized: false }),
+    },
+  };
+}

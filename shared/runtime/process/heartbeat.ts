@@ -1,0 +1,92 @@
+import { hostname } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { CAPABILITIES } from '../redis/format.js';
+import { isOutage } from '../redis/outage.js';
+import type { Context, Service } from './context.js';
+import { MetricsFlusher } from './fleet-metrics.js';
+import { HEARTBEAT_MS, liveProcesses, type Presence, removePresence, writePresence } from './presence.js';
+
+/** A longer gap between beats means that the process was stopped or Redis was away. */
+const GAP_MS = 3 * HEARTBEAT_MS;
+
+/** Does `work` once a second until `signal` aborts. Never throws. */
+export async function everyBeat(
+  { store, outage, log }: Context,
+  signal: AbortSignal,
+  work: () => Promise<void>,
+): Promise<void> {
+  while (!signal.aborted) {
+    try {
+      await store.use(work);
+      outage.succeeded();
+    } catch (error) {
+      if (isOutage(error)) outage.failed(error);
+      else log.warn({ err: error }, 'heartbeat failed');
+    }
+    await sleep(HEARTBEAT_MS, undefined, { signal }).catch(() => {});
+  }
+}
+
+/** Once a second: says that the process lives, flushes its metrics, and asks whether it is stuck. */
+export class Heartbeat {
+  readonly #presence: Presence;
+  readonly #flusher: MetricsFlusher;
+  readonly #stopping = new AbortController();
+  readonly #beating: Promise<void>;
+  #handled = 0;
+  #checkedAt = Date.now();
+  #excusedUntil = 0;
+
+  constructor(
+    name: string,
+    private readonly service: Service,
+    private readonly context: Context,
+    private readonly onTrouble: (reason: string) => void,
+  ) {
+    const now = Date.now();
+    const self = { name, host: hostname(), pid: process.pid, capabilities: CAPABILITIES };
+    this.#presence = { ...self, startedAt: now, seenAt: now, memoryBytes: 0, eventsPerSecond: 0 };
+    this.#flusher = new MetricsFlusher(context.store, context.metrics);
+    this.#beating = this.#loop();
+  }
+
+  get trouble(): string | undefined {
+    return this.#presence.trouble;
+  }
+
+  async #loop(): Promise<void> {
+    // Each start clears away the killed, so that a crash loop cannot grow the list.
+    await liveProcesses(this.context.store, Date.now()).catch(() => {});
+    await everyBeat(this.context, this.#stopping.signal, () => this.#beat());
+  }
+
+  async #beat(): Promise<void> {
+    const presence = this.#presence;
+    const now = Date.now();
+    const handled = this.service.handled?.() ?? 0;
+    const seconds = Math.max(HEARTBEAT_MS, now - presence.seenAt) / 1000;
+    presence.eventsPerSecond = Math.round((handled - this.#handled) / seconds);
+    presence.seenAt = now;
+    presence.memoryBytes = process.memoryUsage.rss();
+    this.#handled = handled;
+    await writePresence(this.context.store, presence);
+    await this.#flusher.flush();
+    presence.trouble ??= await this.#check();
+    if (presence.trouble) this.onTrouble(presence.trouble);
+  }
+
+  /** Time in which the service could not have worked is not held against it. */
+  async #check(): Promise<string | undefined> {
+    const trouble = await this.service.trouble?.();
+    const now = Date.now();
+    if (now - this.#checkedAt > GAP_MS) this.#excusedUntil = now + this.context.config.STUCK_AFTER;
+    this.#checkedAt = now;
+    return now < this.#excusedUntil ? undefined : trouble;
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await this.#beating;
+    await Promise.allSettled([this.#flusher.flush(), removePresence(this.context.store, this.#presence)]);
+  }
+}

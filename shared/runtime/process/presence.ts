@@ -1,0 +1,49 @@
+import { CAPABILITIES } from '../redis/format.js';
+import type { Store } from '../redis/store.js';
+
+/** What a process says of itself on each heartbeat. */
+export interface Presence {
+  name: string;
+  host: string;
+  pid: number;
+  startedAt: number;
+  seenAt: number;
+  memoryBytes: number;
+  eventsPerSecond: number;
+  /** What its release keeps up in the store. Release 0.1.0 does not say. */
+  capabilities?: readonly string[];
+  /** Set by a process that is about to exit to be restarted. */
+  trouble?: string | undefined;
+}
+
+export const HEARTBEAT_MS = 1000;
+const GONE_AFTER_MS = 10_000;
+
+const key = (store: Store): string => store.keyspace.internal('processes');
+const field = ({ name, host, pid }: Presence): string => `${name} ${host} ${pid}`;
+
+export async function writePresence(store: Store, presence: Presence): Promise<void> {
+  await store.redis.hset(key(store), field(presence), JSON.stringify(presence));
+}
+
+export async function removePresence(store: Store, presence: Presence): Promise<void> {
+  await store.redis.hdel(key(store), field(presence));
+}
+
+/** The processes heard from lately. Forgets the others. */
+export async function liveProcesses(store: Store, now: number): Promise<Presence[]> {
+  const all = (await store.redis.hvals(key(store))).map((text): Presence => JSON.parse(text));
+  const gone = all.filter(({ seenAt }) => now - seenAt > GONE_AFTER_MS);
+  if (gone.length > 0) await store.redis.hdel(key(store), ...gone.map(field));
+  return all.filter((presence) => !gone.includes(presence));
+}
+
+/** Live workers and schedulers whose writes would leave out something that this release keeps up. */
+export async function olderWorkers(store: Store, now: number): Promise<string[]> {
+  const isCurrent = ({ capabilities }: Presence): boolean =>
+    capabilities !== undefined && CAPABILITIES.every((name) => capabilities.includes(name));
+  // `web` is only a client, and a client of any release may run.
+  return (await liveProcesses(store, now))
+    .filter((presence) => presence.name !== 'web' && !isCurrent(presence))
+    .map(({ name, host, pid }) => `${name} (pid ${pid} on ${host})`);
+}

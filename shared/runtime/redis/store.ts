@@ -1,0 +1,169 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ConnectionOptions } from 'node:tls';
+import { Queue } from 'bullmq';
+import { messageOf, OrdertallyError, UnavailableError } from '../errors.js';
+import { type Connection, connect, explainRefusal, type Patience, whenReady } from './connection.js';
+import { Keyspace } from './keyspace.js';
+import { allowOverdraft } from './lua.js';
+import { isOutage, isSlotMove } from './outage.js';
+import { Replication } from './replication.js';
+import { parseRedisUrl, type RedisAddress } from './url.js';
+
+export interface StoreOptions {
+  /** `redis://`, `rediss://`, `redis+sentinel://` or `redis+cluster://`. */
+  redisUrl: string;
+  /** Reads a plain URL as a seed node of a Cluster. */
+  cluster?: boolean;
+  /** Goes before every key, queue and channel. */
+  keyPrefix?: string;
+  /** Uses the Cluster key names on any Redis. */
+  hashTags?: boolean;
+  /** For `rediss://`: a private authority, a client certificate. */
+  tls?: ConnectionOptions;
+  /** Acknowledges a write only once this many replicas have it. Default 0. */
+  replicas?: number;
+  /** How long Redis may stay silent before a call fails. Default 5,000. */
+  timeoutMs?: number;
+}
+
+/** How long a read waits for a Cluster slot to finish moving. */
+const SLOT_MOVE_MS = 30_000;
+const SLOT_MOVE_RETRY_MS = 100;
+
+/** A fail-fast connection to Redis, with the names and queues of one installation. */
+export class Store {
+  readonly address: RedisAddress;
+  readonly keyspace: Keyspace;
+  readonly redis: Connection;
+  /** Awaited before all work, which it stops by throwing. It must not call `use`. */
+  gate: (() => Promise<void>) | undefined;
+  readonly #replication: Replication | undefined;
+  readonly #timeoutMs: number;
+  readonly #queues = new Map<string, Queue>();
+  #connecting: Promise<void> | undefined;
+  #connections = 0;
+  #overdraws = false;
+  #closed = false;
+
+  constructor({ redisUrl, cluster, keyPrefix = '', hashTags, tls, replicas, timeoutMs }: StoreOptions) {
+    if (/[{}]/.test(keyPrefix)) throw new OrdertallyError('The key prefix must not contain { or }');
+    this.address = parseRedisUrl(redisUrl ?? '', cluster, tls);
+    this.keyspace = new Keyspace(keyPrefix, hashTags || this.isCluster);
+    this.#timeoutMs = timeoutMs ?? 5000;
+    this.redis = this.connect('fail-fast');
+    // A Cluster stays ready while it replaces the connection to one node.
+    for (const event of ['ready', '+node']) this.redis.on(event, () => this.#connections++);
+    this.#replication = replicas ? new Replication(this.redis, replicas) : undefined;
+  }
+
+  get isCluster(): boolean {
+    return this.address.kind === 'cluster';
+  }
+
+  /** Opens another connection, which the caller closes. */
+  connect(patience: Patience): Connection {
+    const connection = connect(this.address, patience, this.#timeoutMs);
+    if (this.#overdraws) allowOverdraft(connection);
+    return connection;
+  }
+
+  /** From now on, writes go on past `maxmemory`. For a process that only works off a queue. */
+  allowOverdraft(): void {
+    this.#overdraws = true;
+    allowOverdraft(this.redis);
+  }
+
+  get overdraws(): boolean {
+    return this.#overdraws;
+  }
+
+  /** Gives a function that runs `check` until it has passed, and again after each reconnect. */
+  oncePerConnection(check: () => Promise<void>): () => Promise<void> {
+    let checked: Promise<void> | undefined;
+    let connections = 0;
+    return () => {
+      if (connections !== this.#connections) checked = undefined;
+      connections = this.#connections;
+      checked ??= check().catch((error: unknown) => {
+        checked = undefined;
+        throw error;
+      });
+      return checked;
+    };
+  }
+
+  queue(name: string): Queue {
+    let queue = this.#queues.get(name);
+    if (!queue) {
+      // Without all three skips, a queue opened while Redis is away waits, or stays broken after it is back.
+      queue = new Queue(name, {
+        connection: this.redis,
+        prefix: this.keyspace.queuePrefix,
+        skipWaitingForReady: true,
+        skipVersionCheck: true,
+        skipMetasUpdate: true,
+      });
+      queue.on('error', () => {});
+      this.#queues.set(name, queue);
+    }
+    return queue;
+  }
+
+  /** Runs `work` once connected, and turns every kind of outage into an `UnavailableError`. */
+  async use<T>(work: () => Promise<T>): Promise<T> {
+    if (this.#closed) throw new OrdertallyError('The connection has been closed');
+    if (this.redis.status !== 'ready') {
+      this.#connecting ??= this.#whenReady().finally(() => {
+        this.#connecting = undefined;
+      });
+      await this.#connecting.catch((error: unknown) => {
+        throw this.#unavailable(error);
+      });
+    }
+    try {
+      if (this.gate) await this.gate();
+      return await work();
+    } catch (error) {
+      throw isOutage(error) ? this.#unavailable(error) : error;
+    }
+  }
+
+  async #whenReady(): Promise<void> {
+    try {
+      await whenReady(this.redis, this.#timeoutMs);
+    } catch (error) {
+      throw (!this.#closed && (await explainRefusal(this.address))) || error;
+    }
+  }
+
+  /** Like `use`, for work that is harmless to repeat: it also waits while a Cluster slot moves. */
+  read<T>(work: () => Promise<T>): Promise<T> {
+    const deadline = performance.now() + SLOT_MOVE_MS;
+    return this.use(async () => {
+      for (; ; await sleep(SLOT_MOVE_RETRY_MS)) {
+        try {
+          return await work();
+        } catch (error) {
+          if (!isSlotMove(error) || performance.now() > deadline) throw error;
+        }
+      }
+    });
+  }
+
+  /** Like `use`, and resolves only once the required replicas have what `work` wrote. */
+  write<T>(work: () => Promise<T>): Promise<T> {
+    const replication = this.#replication;
+    return this.use(replication ? () => replication.confirm(work) : work);
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.redis.disconnect();
+  }
+
+  #unavailable(cause: unknown): UnavailableError {
+    if (cause instanceof UnavailableError) return cause;
+    // The cause is not attached: ioredis puts the failed command's arguments, passwords included, on it.
+    return new UnavailableError(`Redis at ${this.address.label} is unavailable: ${messageOf(cause)}`);
+  }
+}

@@ -1,0 +1,58 @@
+import type { JobsOptions } from 'bullmq';
+import { HIDDEN, redactJobText, SESSION_QUEUES } from '../../../shared/operations/redact.js';
+import { isRounded, JsonScanner } from '../../../shared/runtime/events/json-text.js';
+import { HttpError } from '../http/routes.js';
+
+/** How much of a job's data a list shows, and how much its own page. The browser colours every character. */
+export const LISTED_BYTES = 4096;
+export const OPENED_BYTES = 256 * 1024;
+
+const CUT = '[cut]';
+
+export interface StoredJob {
+  opts: JobsOptions;
+  /** Its data; empty if that was too large to read. */
+  text: string;
+  bytes: number;
+}
+
+/** The whole events at the start of an array that has been cut off. */
+function leadingEvents(text: string): string[] {
+  const events: string[] = [];
+  try {
+    for (const { start, end } of new JsonScanner(text).spans())
+      if (end < text.length) events.push(text.slice(start, end));
+  } catch {}
+  return events;
+}
+
+function showData(queue: string, { text, bytes }: StoredJob, limit: number): unknown {
+  if (bytes <= limit) return redactJobText(queue, text);
+  const size = `${Math.ceil(bytes / 1024).toLocaleString('en')} kB`;
+  const advice =
+    bytes <= OPENED_BYTES ? 'Open the job to see it all.' : 'That is too much to show or edit here.';
+  const events = redactJobText(queue, `[${leadingEvents(text.slice(0, limit))}]`) as unknown[];
+  return [`${CUT} The data is ${size}. ${advice}`, ...events];
+}
+
+/** What the board shows of a job: no token, no rounded number, and at most `limit` bytes of its data. */
+export function showJob(queue: string, job: StoredJob, limit: number): { data: unknown; opts: JobsOptions } {
+  const data = showData(queue, job, limit);
+  // A producer deduplicates by what the job is about, and for a session that is its token.
+  const secret = SESSION_QUEUES.includes(queue) || job.bytes > limit || JSON.stringify(data).includes(HIDDEN);
+  const opts = { ...job.opts };
+  if (secret && opts.deduplication) opts.deduplication = { ...opts.deduplication, id: HIDDEN };
+  return { data, opts };
+}
+
+/** The board's forms start from what it shows and pass through the browser's JSON, and either can alter a job. */
+export function refuseAltered(form: unknown): void {
+  const text = JSON.stringify(form, (_, value) => {
+    if (!isRounded(value)) return value;
+    throw new HttpError(400, `The browser may have rounded the number ${value}; write it in quotes`);
+  });
+  if (text?.includes(HIDDEN))
+    throw new HttpError(400, `The job contains ${HIDDEN}; write the real value in its place`);
+  if (text?.includes(`"${CUT} The data is`))
+    throw new HttpError(400, 'Only a part of the data is shown here, so it cannot be saved');
+}

@@ -1,0 +1,68 @@
+import { isUtf8 } from 'node:buffer';
+import type { FastifyInstance, FastifyRequest } from 'fastify';
+import { z } from 'zod';
+import { MAX_EVENT_VALUES } from '../../../shared/client/event-text.js';
+import { InvalidInputError } from '../../../shared/runtime/errors.js';
+import { id } from '../../../shared/runtime/events/fields.js';
+import { type JsonFault, JsonScanner } from '../../../shared/runtime/events/json-text.js';
+import { inTurn } from './load.js';
+import { HttpError } from './routes.js';
+
+/** Fastify's own decoding would replace bad bytes, and so change ids. */
+export async function bodyText(request: FastifyRequest, body: Buffer): Promise<string> {
+  if ((request.headers['content-encoding'] ?? 'identity') !== 'identity') {
+    throw new HttpError(415, 'The body must not be compressed');
+  }
+  if (!isUtf8(body)) throw new InvalidInputError([{ field: '', message: 'the body is not valid UTF-8' }]);
+  return body.toString();
+}
+
+/** Refuses what would hold the process for long if it were parsed. */
+function checkValues(text: string): void {
+  try {
+    // In brackets, an array is measured whole and not element by element.
+    new JsonScanner(`[${text.trimStart()}]`, MAX_EVENT_VALUES).spans().next();
+  } catch (error) {
+    // The parser stops at a fault as early, and has the words for it.
+    if ((error as JsonFault).kind === 'syntax') return;
+    throw new HttpError(413, `The body holds more than ${MAX_EVENT_VALUES} values`);
+  }
+}
+
+/** How every route reads its body and query. */
+export function readInput(app: FastifyInstance): void {
+  const parseJson = app.getDefaultJsonParser('error', 'error');
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser<Buffer>('application/json', { parseAs: 'buffer' }, (request, body, done) => {
+    const parse = (text: string): void => {
+      checkValues(text);
+      parseJson(request, text, done);
+    };
+    bodyText(request, body)
+      .then((text) => inTurn(() => parse(text)))
+      .catch(done);
+  });
+  // A parameter left empty, as forms and URL templates leave them, takes its default.
+  app.addHook('preValidation', async (request) => {
+    request.query = Object.fromEntries(Object.entries(request.query ?? {}).filter(([, text]) => text !== ''));
+  });
+}
+
+const FLAGS = new Map<unknown, boolean>([
+  ['true', true],
+  ['1', true],
+  ['false', false],
+  ['0', false],
+]);
+
+/** A query parameter for a boolean schema. Other text is left for the schema to refuse. */
+export function queryFlag<Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema>> {
+  return z.preprocess((text) => FLAGS.get(text) ?? text, schema);
+}
+
+/** The same for a number. */
+export function queryNumber<Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema>> {
+  return z.preprocess((text) => (/^\d+$/.test(`${text}`) ? Number(text) : text), schema);
+}
+
+export const sellerParams = z.object({ id });
