@@ -1,25 +1,49 @@
 import type { Event } from '../queues.js';
+import {
+  type CategoryList,
+  type FoundProducts,
+  readCategories,
+  type SearchQuery,
+  searchProducts,
+  searchQuery,
+} from '../rankings/catalogue/read.js';
 import { BoardReader } from '../rankings/read/board-reader.js';
 import { readOrder } from '../rankings/read/order.js';
 import { readProduct } from '../rankings/read/product.js';
 import {
+  type AnyRanking,
+  type AnyTopQuery,
   type CountedOrder,
+  type Movers,
+  type MoversQuery,
+  moversQuery,
   type ProductQuery,
   type ProductStanding,
   productQuery,
+  type RankedCategory,
   type Ranking,
+  type Ranks,
+  type RanksQuery,
   type ReadOptions,
+  rankedIds,
+  ranksQuery,
+  type Summary,
+  type SummaryQuery,
+  summaryQuery,
   type TopQuery,
   topQuery,
 } from '../rankings/read/queries.js';
-import { readTop } from '../rankings/read/ranking.js';
+import { type Reading, readMovers, readRanks, readTop } from '../rankings/read/ranking.js';
+import { readSummary } from '../rankings/read/summary.js';
+import { purgeSeller } from '../rankings/sellers/purge.js';
+import { listSellers } from '../rankings/sellers/sellers.js';
 import {
-  listSellers,
-  purgeSeller,
   readSeller,
   type Seller,
-  setTimeZone,
-} from '../rankings/sellers/sellers.js';
+  type SellerSettings,
+  sellerSettings,
+  writeSettings,
+} from '../rankings/sellers/settings.js';
 import { integer, parseField, parseId, parseInput } from '../runtime/events/fields.js';
 import { timeZone } from '../runtime/events/time-zone.js';
 import { checkFormat } from '../runtime/redis/format.js';
@@ -67,21 +91,66 @@ export class Client {
   }
 
   /** A seller's best sellers. */
-  async top(sellerId: Id, query: TopQuery = {}, options?: ReadOptions): Promise<Ranking> {
-    const [seller, parsed] = [parseId('sellerId', sellerId), parseInput(topQuery, query)];
-    return this.#link.read(() => readTop(this.#reader, seller, parsed, Date.now(), options));
+  top(sellerId: Id, query?: TopQuery, options?: ReadOptions): Promise<Ranking>;
+  top(
+    sellerId: Id,
+    query: AnyTopQuery & { group: 'category' },
+    options?: ReadOptions,
+  ): Promise<Ranking<RankedCategory>>;
+  top(sellerId: Id, query: AnyTopQuery, options?: ReadOptions): Promise<AnyRanking>;
+  async top(sellerId: Id, query: AnyTopQuery = {}, options?: ReadOptions): Promise<AnyRanking> {
+    const [reading, parsed] = [this.#reading(sellerId, options), parseInput(topQuery, query)];
+    return this.#link.read(() => readTop(reading, parsed));
   }
 
-  /** One product's rank, neighbours and days. Null if the seller has never had it. */
+  /** The rows that gained most on the period before. */
+  async movers(sellerId: Id, query: MoversQuery = {}, options?: ReadOptions): Promise<Movers> {
+    const [reading, parsed] = [this.#reading(sellerId, options), parseInput(moversQuery, query)];
+    return this.#link.read(() => readMovers(reading, parsed));
+  }
+
+  /** The ranks of up to 200 products, in the order asked. */
+  async ranks(sellerId: Id, productIds: Id[], query: RanksQuery = {}, options?: ReadOptions): Promise<Ranks> {
+    const [reading, parsed] = [this.#reading(sellerId, options), parseInput(ranksQuery, query)];
+    const products = parseField('product', rankedIds, productIds);
+    return this.#link.read(() => readRanks(reading, products, parsed));
+  }
+
+  /** One product's entry, rank, neighbours and days. Null if the seller has never had it. */
   async product(
     sellerId: Id,
     productId: Id,
     query: ProductQuery = {},
     options?: ReadOptions,
   ): Promise<ProductStanding | null> {
-    const [seller, product] = [parseId('sellerId', sellerId), parseId('productId', productId)];
+    const [reading, product] = [this.#reading(sellerId, options), parseId('productId', productId)];
     const parsed = parseInput(productQuery, query);
-    return this.#link.read(() => readProduct(this.#reader, seller, product, parsed, Date.now(), options));
+    return this.#link.read(() => readProduct(reading, product, parsed));
+  }
+
+  #reading(sellerId: Id, options: ReadOptions | undefined): Reading {
+    return { reader: this.#reader, sellerId: parseId('sellerId', sellerId), now: Date.now(), options };
+  }
+
+  /** What a seller sold in all, and on each day. */
+  async summary(sellerId: Id, query: SummaryQuery = {}): Promise<Summary> {
+    const [seller, parsed] = [parseId('sellerId', sellerId), parseInput(summaryQuery, query)];
+    const { store, options } = this.#link;
+    return this.#link.read(() => readSummary(store, seller, parsed, options.timeZone ?? 'UTC', Date.now()));
+  }
+
+  /** The categories in use. */
+  async categories(sellerId: Id): Promise<CategoryList> {
+    const seller = parseId('sellerId', sellerId);
+    return this.#link.read(() => readCategories(this.#link.store, seller));
+  }
+
+  /** The products whose id or name starts with `search`, by id. */
+  async products(sellerId: Id, query: SearchQuery = {}, options: ReadOptions = {}): Promise<FoundProducts> {
+    const [seller, parsed] = [parseId('sellerId', sellerId), parseInput(searchQuery, query)];
+    return this.#link.read(() =>
+      this.#reader.walk(seller, options, (paced) => searchProducts(this.#link.store, seller, parsed, paced)),
+    );
   }
 
   /** How an order was counted. Null if it is unknown or has been forgotten. */
@@ -107,7 +176,16 @@ export class Client {
    */
   async setTimeZone(sellerId: Id, zone: string, { ifUnset = false } = {}): Promise<string> {
     const [seller, name] = [parseId('sellerId', sellerId), parseField('timeZone', timeZone, zone)];
-    return this.#link.write(() => setTimeZone(this.#link.store, seller, name, ifUnset));
+    return (await this.#link.write(() =>
+      writeSettings(this.#link.store, seller, { timeZone: name }, ifUnset),
+    )) as string;
+  }
+
+  /** Changes the settings that are given, all or none, and gives the seller as it then is. */
+  async setSeller(sellerId: Id, settings: SellerSettings): Promise<Seller> {
+    const [seller, parsed] = [parseId('sellerId', sellerId), parseInput(sellerSettings, settings)];
+    await this.#link.write(() => writeSettings(this.#link.store, seller, parsed));
+    return this.seller(seller);
   }
 
   /** Removes a seller's rankings, orders and time zone. False if there were none. */

@@ -5,16 +5,26 @@ import { Client } from './client.js';
 import type { ClientOptions } from './link.js';
 
 export type { Event } from '../queues.js';
+export type { CategoryList, FoundProducts, SearchQuery } from '../rankings/catalogue/read.js';
 export type {
+  AnyRanking,
+  AnyTopQuery,
   CountedOrder,
+  Movers,
+  MoversQuery,
   ProductQuery,
   ProductStanding,
+  RankedCategory,
   RankedProduct,
   Ranking,
+  Ranks,
+  RanksQuery,
   ReadOptions,
+  Summary,
+  SummaryQuery,
   TopQuery,
 } from '../rankings/read/queries.js';
-export type { Seller } from '../rankings/sellers/sellers.js';
+export type { Seller, SellerSettings } from '../rankings/sellers/settings.js';
 export {
   BusyError,
   ConflictError,

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { defineQueue, type EventOf, type Received } from '../runtime/events/events.js';
-import { expecting, id, integer, occurredAt } from '../runtime/events/fields.js';
+import { displayName, expecting, id, integer, occurredAt } from '../runtime/events/fields.js';
 
 export const MAX_LINES = 2000;
 export const MAX_QUANTITY = 1e7;
@@ -77,14 +77,42 @@ export const purchaseQueue = defineQueue({
 
 const listing = { sellerId: id, productId: id, occurredAt };
 
+export const MAX_CATEGORIES = 20;
+
+const ADDRESS = 'an http(s) address of up to 2,048 characters';
+const address = z
+  .url({ protocol: /^https?$/, ...expecting(ADDRESS) })
+  .max(2048)
+  .refine((url) => /^https?:\/\//i.test(url) && url.isWellFormed(), `must be ${ADDRESS}`)
+  .nullish();
+
+const entry = z.object({
+  type: z.literal('product.set'),
+  ...listing,
+  name: displayName.nullish(),
+  parentId: id.nullish(),
+  categories: z
+    .array(id, expecting(`an array of up to ${MAX_CATEGORIES} ids`))
+    .max(MAX_CATEGORIES)
+    .nullish(),
+  url: address,
+  imageUrl: address,
+  implied: z
+    .boolean(expecting('true or false'))
+    .nullish()
+    .describe('Read from an order: loses to every stated entry'),
+});
+
 export const delistQueue = defineQueue({
   name: 'delist',
   schemas: {
     delist: z.object({ type: z.literal('delist'), ...listing }),
     relist: z.object({ type: z.literal('relist'), ...listing }),
+    'product.set': entry,
   },
   subject: ['sellerId', 'productId'],
 });
 
 export type OrderEvent = Received<EventOf<typeof purchaseQueue>>;
-export type ListingEvent = Received<EventOf<typeof delistQueue>>;
+export type ProductEvent = Received<EventOf<typeof delistQueue>>;
+export type EntryEvent = Received<z.output<typeof entry>>;

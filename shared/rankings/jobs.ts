@@ -1,11 +1,12 @@
 import { Counter } from 'prom-client';
 import { defineJobs, type PeriodicTask } from '../runtime/jobs/job.js';
 import type { Context } from '../runtime/process/context.js';
+import { writeProducts } from './catalogue/write.js';
 import { delistQueue, purchaseQueue } from './events.js';
 import { noteConflicts } from './orders/anomalies.js';
-import { backfill, FILLERS } from './sellers/backfill.js';
+import { backfill, fillers } from './sellers/backfill.js';
+import { finishPurges } from './sellers/purge.js';
 import { sweep } from './sellers/retention.js';
-import { writeListings } from './write/listings.js';
 import { OrderWriter } from './write/writer.js';
 
 export const purchaseJobs = defineJobs({
@@ -20,6 +21,7 @@ export const purchaseJobs = defineJobs({
     });
     return new OrderWriter(store, {
       defaultZone: config.TIME_ZONE,
+      defaultCurrency: config.CURRENCY,
       async onConflicts(conflicts, now) {
         for (const conflict of await noteConflicts(store, conflicts, now)) {
           counter.inc();
@@ -33,7 +35,7 @@ export const purchaseJobs = defineJobs({
 export const delistJobs = defineJobs({
   queue: delistQueue,
   batchSize: 1000,
-  open: ({ store }) => ({ handle: (events, now) => writeListings(store, events, now) }),
+  open: ({ store }) => ({ handle: (events, now) => writeProducts(store, events, now) }),
 });
 
 export function rankingTasks({ store, config, log }: Context): PeriodicTask[] {
@@ -48,6 +50,11 @@ export function rankingTasks({ store, config, log }: Context): PeriodicTask[] {
         for (const fault of faults) log.error(fault, 'retention skipped a seller');
       },
     },
-    { name: 'backfill', everyMs: 60_000, run: (_now, signal) => backfill(store, FILLERS, signal) },
+    {
+      name: 'backfill',
+      everyMs: 60_000,
+      run: (_now, signal) => backfill(store, fillers(config.CURRENCY), signal),
+    },
+    { name: 'purges', everyMs: 20_000, run: (_now, signal) => finishPurges(store, signal) },
   ];
 }

@@ -1,6 +1,7 @@
 import { DAY_MS } from '../runtime/events/fields.js';
 import { isoDate } from '../runtime/events/time-zone.js';
 import { encodeId, type Keyspace } from '../runtime/redis/keyspace.js';
+import type { Figure } from './orders/order.js';
 
 /** Small hashes are stored packed, at about half the memory per order. Part of the stored format. */
 export const BUCKETS = 64;
@@ -37,6 +38,13 @@ export function readDayKey(key: string): number {
   return Date.parse(key.replace(/(\d{4})(\d\d)(\d\d)/, '$1-$2-$3')) / DAY_MS;
 }
 
+export const dayBoard = ({ base }: SellerKeys, day: number, figure: Figure): string =>
+  `${base}:${dayKey(day)}${figure === 'units' ? '' : `:${figure}`}`;
+
+export function allTimeBoards({ board, base }: SellerKeys, figure: Figure): [shown: string, hidden: string] {
+  return figure === 'units' ? [board, `${base}:hidden`] : [`${base}:${figure}`, `${base}:hidden:${figure}`];
+}
+
 /** An order's field in its bucket. Credits get a mark that no escaped order id can start with. */
 export function recordField(kind: 'order' | 'credit', id: string): string {
   return kind === 'credit' ? `%c${id}` : id.startsWith('%') ? `%${id}` : id;
@@ -58,10 +66,15 @@ export function bucketOf(field: string): number {
 /** Keys about all sellers. */
 export function fleetKeys(
   keyspace: Keyspace,
-): Record<'sellers' | 'sweep' | 'backfill' | 'conflicts' | 'unmatched' | 'unmatchedSellers', string> {
+): Record<
+  'sellers' | 'followed' | 'sweep' | 'backfill' | 'conflicts' | 'unmatched' | 'unmatchedSellers',
+  string
+> {
   return {
     /** zset, all scores 0: every seller, in order of id. */
     sellers: keyspace.internal('sellers'),
+    /** zset: the same, but a purge by 0.1 leaves its seller here, for the scheduler to find. */
+    followed: keyspace.internal('sellers:followed'),
     /** hash: where the retention sweep stands. */
     sweep: keyspace.internal('sweep'),
     /** hash: where the backfill stands. */

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { readUnmatched } from '../../shared/rankings/orders/anomalies.js';
-import { backfill, FILLERS, readBackfill } from '../../shared/rankings/sellers/backfill.js';
+import { fillers as allFillers, backfill, readBackfill } from '../../shared/rankings/sellers/backfill.js';
 import { testFleet } from '../support/fleet.js';
 import { importReleased, spawnReleasedWorker } from '../support/released.js';
 import { cancel, delist, purchase } from './events.js';
@@ -59,7 +59,7 @@ test('the backfill goes on where it stopped, passes a seller that fails, and end
   const { apply, store } = await releasedShop();
   await apply(['a', 'b', 'c'].map((sellerId) => cancel('o1', { sellerId })));
   const [visited, stop] = [[], new AbortController()];
-  const fillers = FILLERS.map((filler, index) => ({
+  const fillers = allFillers().map((filler, index) => ({
     ...filler,
     async fill(store, sellerId) {
       if (index === 0 && visited.push(sellerId) === 2) throw new Error('damaged');

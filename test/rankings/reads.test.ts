@@ -35,6 +35,7 @@ test('a ranking has its heading, names and both figures', async () => {
       by: 'units',
       total: 1,
       complete: true,
+      currency: null,
     },
     items: [{ rank: 1, productId: '7', name: 'Tea \ufffd', units: 2, revenue: 598 }],
   });
@@ -118,13 +119,15 @@ test('an order shows how it was counted', async () => {
   expect(await client.order('s', 'o2')).toMatchObject({ revision: null, cancelled: true, lines: [] });
 });
 
-test('a seller keeps at most 8 derived boards', async () => {
+test('a seller keeps at most 64 derived boards', async () => {
   const { apply, units, keys } = await shop();
   await apply(purchase('o1', { A: 1 }));
-  for (let day = 2; day < 30; day++) {
-    expect(await units({ period: `2024-07-01..2024-07-${`${day}`.padStart(2, '0')}` })).toEqual({ A: 1 });
+  for (let day = 2; day < 70; day++) {
+    expect(
+      await units({ period: `2024-07-01..${new Date(Date.UTC(2024, 6, day)).toISOString().slice(0, 10)}` }),
+    ).toEqual({ A: 1 });
   }
-  expect((await keys()).filter((key) => /:derived:.*:units$/.test(key))).toHaveLength(8);
+  expect((await keys()).filter((key) => /:derived:.*:units$/.test(key))).toHaveLength(64);
 });
 
 test('CSV keeps formulas as text and figures as numbers', () => {

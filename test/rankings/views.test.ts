@@ -85,7 +85,7 @@ test('a later read that fails forgets no new product', async () => {
 test('a read that fails does not empty the derived board that made way for it', async () => {
   const fleet = await shop();
   await fleet.apply(purchase('o1', { A: 1 }));
-  const periods = Array.from({ length: 8 }, (_, n) => `2024-07-01..2024-07-1${n}`);
+  const periods = Array.from({ length: 64 }, (_, n) => `2024-0${1 + (n % 4)}-01..2024-07-${10 + (n >> 2)}`);
   for (const period of periods) await fleet.units({ period });
   await failRead(fleet, ':20240701', '2024');
   for (const period of periods) expect(await fleet.units({ period })).toEqual({ A: 1 });

@@ -9,14 +9,21 @@
 --   :unmatched                 zset  order with no purchase -> second of its first arrival
 --   :listing                   hash  product -> 2 x time of the latest delist or relist, plus 1 if delisted
 --   :names                     hash  product -> name
+--   :catalogue                 hash  product -> entry; see ../catalogue/entry.ts
+--   :categories                hash  category -> how many entries list it
+--   :totals                    hash  see ../sellers/totals.ts
 --   :log                       list  see log.lua
 --   :derived, :derived:<id>... see views.lua
 --   :view:<id>...              see older-views.lua
 --   :meta                      hash  open, zone (fixed), wanted (zone), delisted (count), sealed (flag);
---                                    logged, viewedAt, views: see the three files above
+--                                    name, currency, public, inMarket; counted (the totals are kept), filling
+--                                    (figures are being moved); logged, watched, viewedAt, views: see the three
+--                                    files above; epoch: see epoch.lua; hold, holdUntil: see hold.lua
 
 -- What a product is ranked by. Each figure has a board for all time and one per day.
 local FIGURES = { 'units', 'revenue' }
+-- What is summed for each day.
+local TOTALS = { 'orders', unpack(FIGURES) }
 -- The all-time board of this figure keeps zeros.
 local CENSUS = 'revenue'
 -- A total and one more step stay below 2^53, so that even a sum that is refused can be undone exactly.

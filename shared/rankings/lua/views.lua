@@ -4,6 +4,7 @@
 --   :derived:<id>          zset  row -> figure
 --   :derived:<id>:other    zset  row -> the other figure
 --   :derived:<id>:pending  set   products that a reader must work out before it answers
+--   :derived:<id>:parts    hash  in a view that groups products: what each has added
 -- `viewedAt` in :meta is the second in which any view was last read, and is absent if there are none.
 --@include log
 --@include older-views
@@ -12,7 +13,7 @@ local VIEW_IDLE_SECONDS = 600
 
 local function viewKeys(base, id)
   local key = base .. ':derived:' .. id
-  return key, key .. ':other', key .. ':pending'
+  return key, key .. ':other', key .. ':pending', key .. ':parts'
 end
 
 local function dropView(base, id)
@@ -24,23 +25,23 @@ local function dropViews(base)
   for _, id in ipairs(redis.call('HKEYS', base .. ':derived')) do dropView(base, id) end
   dropOlderViews(base, redis.call('HGET', base .. ':meta', 'views'), function(id) return id == LISTENER end)
   redis.call('HDEL', base .. ':meta', 'viewedAt')
-  redis.call('UNLINK', base .. ':log')
+  if redis.call('HEXISTS', base .. ':meta', 'watched') == 0 then redis.call('UNLINK', base .. ':log') end
 end
 
 -- Whether a change must be logged. Views that nobody reads are dropped here.
-local function isFollowed(base, viewedAt, now)
+local function isFollowed(base, viewedAt, watched, now)
   if viewedAt and tonumber(viewedAt) < now - VIEW_IDLE_SECONDS then
     dropViews(base)
-    return false
+    return watched
   end
-  return viewedAt
+  return viewedAt or watched
 end
 
 -- For a script that changes products otherwise than by a sale.
 local function productsChanged(base, products, now)
-  local viewedAt, olderViews = unpack(redis.call('HMGET', base .. ':meta', 'viewedAt', 'views'))
+  local viewedAt, watched, olderViews = unpack(redis.call('HMGET', base .. ':meta', 'viewedAt', 'watched', 'views'))
   if olderViews then tellOlderViews(base, olderViews, now - VIEW_IDLE_SECONDS, function() return products end) end
-  if not isFollowed(base, viewedAt, now) then return end
+  if not isFollowed(base, viewedAt, watched, now) then return end
   local entries = {}
   for i, product in ipairs(products) do entries[i] = lookAgain(product) end
   appendLog(base, entries)

@@ -200,6 +200,11 @@ export function netFigures(order: Order): Figures[] {
   });
 }
 
+/** Whether a purchase with these figures counts among its day's orders. */
+export function hasSales(figures: Figures[]): boolean {
+  return figures.some(({ units, revenue }) => units !== 0 || revenue !== 0);
+}
+
 function sumByProduct(lines: Line[]): Map<string, Line> {
   const sums = new Map<string, Line>();
   for (const line of lines) {

@@ -86,3 +86,9 @@ export function readRecord(text: string): Order {
     cancelled: !cancel ? undefined : cancel === '!' ? Number.POSITIVE_INFINITY : readNumber(cancel.slice(1)),
   };
 }
+
+/** A value in a bucket. `arrival` is the second of the order's last event. */
+export function readValue(value: string): { arrival: number; order: Order } {
+  const space = value.indexOf(' ');
+  return { arrival: readNumber(value.slice(0, space)), order: readRecord(value.slice(space + 1)) };
+}

@@ -1,6 +1,8 @@
+import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, UnavailableError } from '../../runtime/errors.js';
 import { dayIn } from '../../runtime/events/time-zone.js';
+import { encodeId } from '../../runtime/redis/keyspace.js';
 import { script } from '../../runtime/redis/lua.js';
 import type { Store } from '../../runtime/redis/store.js';
 import { dayKey, sellerKeys } from '../keys.js';
@@ -21,9 +23,13 @@ export interface Board {
   sellerId: string;
   by: Figure;
   includeDelisted: boolean;
+  category?: string | undefined;
+  group?: 'product' | 'parent' | 'category';
   /** The days, given today in the seller's zone; undefined for all time. */
   rangeOn(today: number): DayRange | undefined;
 }
+
+type Pool = 'seller' | 'storefront';
 
 export type Selection =
   { offset: number; limit: number } | { around: string; reach: number } | { ranksOf: string[] };
@@ -37,7 +43,13 @@ type Question = Selection & {
   zone: string;
   defaultZone: string;
   id: string;
-  view: { from: number; to: number; by: Figure; withDelisted: boolean };
+  by: Figure;
+  view: Pick<Board, 'by' | 'category' | 'group'> & {
+    from: number;
+    to: number;
+    withDelisted: boolean;
+    pool: Pool;
+  };
   /** What it may do for a view that is missing: nothing, sum it if one step will do, or build it in many. */
   may: 'read' | 'sum' | 'build';
   /** From the reply before. */
@@ -58,7 +70,11 @@ export interface Reply {
   work?: number;
   /** The seller has sealed days. */
   sealed?: true;
+  /** Its figures are being moved. */
+  filling?: true;
+  currency?: string;
   ranks?: number[];
+  scores?: (string | false)[];
   total?: number;
   offset?: number;
   firstRank?: number;
@@ -66,6 +82,7 @@ export interface Reply {
   rows?: string[];
   others?: (string | false)[];
   names?: (string | false)[];
+  entries?: (string | false)[];
 }
 
 export interface Answer {
@@ -77,7 +94,7 @@ export interface Answer {
 /** Reads from sellers' boards and views, driving a view's steps until it can answer. */
 export class BoardReader {
   readonly #zones: ZoneGuesses;
-  readonly #firstReads = new FirstReads();
+  readonly #firstReads: Record<Pool, FirstReads> = { seller: new FirstReads(), storefront: new FirstReads() };
 
   constructor(
     readonly store: Store,
@@ -88,8 +105,9 @@ export class BoardReader {
 
   async read(board: Board, selection: Selection, now: number, options: ReadOptions = {}): Promise<Answer> {
     const { sellerId } = board;
-    const { signal, limited } = options;
-    const firstReads = limited ? this.#firstReads : undefined;
+    const { signal, limited, storefront } = options;
+    const pool = storefront ? 'storefront' : 'seller';
+    const firstReads = limited || storefront ? this.#firstReads[pool] : undefined;
     const started = performance.now();
     let leave: (() => void) | undefined;
     let logged: number | undefined;
@@ -103,7 +121,8 @@ export class BoardReader {
         const range = board.rangeOn(dayIn(zone, now));
         const question: Question = {
           ...selection,
-          ...viewOf(board, range),
+          ...viewOf(board, range, pool),
+          by: board.by,
           base: sellerKeys(this.store.keyspace, sellerId).base,
           now: Math.floor((now + performance.now() - started) / 1000),
           zone,
@@ -127,6 +146,22 @@ export class BoardReader {
     throw new UnavailableError('This period is still being added up; ask again to go on from here');
   }
 
+  /** Runs a walk over all of a seller's products as a first read. It calls `paced` after each step. */
+  async walk<T>(
+    sellerId: string,
+    { signal, limited }: ReadOptions,
+    work: (paced: (entriesRead: number) => Promise<void>) => Promise<T>,
+  ): Promise<T> {
+    const firstReads = limited ? this.#firstReads.seller : undefined;
+    const leave = firstReads?.enter(sellerId, randomUUID());
+    return work(async (entriesRead) => {
+      firstReads?.charge(sellerId, entriesRead / 1000, performance.now());
+      const delayMs = firstReads?.delayMs(sellerId, performance.now()) ?? 0;
+      if (delayMs > 0) await sleep(delayMs);
+      signal?.throwIfAborted();
+    }).finally(leave);
+  }
+
   async #ask(sellerId: string, question: Question): Promise<Reply> {
     const { redis, keyspace } = this.store;
     const { meta, board } = sellerKeys(keyspace, sellerId);
@@ -141,10 +176,14 @@ export class BoardReader {
   }
 }
 
-function viewOf({ by, includeDelisted }: Board, range: DayRange | undefined): Pick<Question, 'id' | 'view'> {
+function viewOf(board: Board, range: DayRange | undefined, pool: Pool): Pick<Question, 'id' | 'view'> {
+  const { by, category, includeDelisted } = board;
   const { from, to } = range ? { from: Number(dayKey(range.from)), to: Number(dayKey(range.to)) } : ALL_TIME;
+  const group = board.group === 'product' ? undefined : board.group;
+  // A view that groups or filters holds both figures.
+  const kind = group || category ? `${group ?? 'product'}=${encodeId(category ?? '')}` : by;
   return {
-    id: `${from}-${to}:${by}${includeDelisted ? ':all' : ''}`,
-    view: { from, to, by, withDelisted: includeDelisted },
+    id: `${from}-${to}:${kind}${includeDelisted ? ':all' : ''}`,
+    view: { from, to, by, withDelisted: includeDelisted, category, group, pool },
   };
 }

@@ -1,5 +1,5 @@
 import Big from 'big.js';
-import type { Ranking } from './queries.js';
+import type { AnyTopQuery } from './queries.js';
 
 /** Text that would run as a formula gets a leading apostrophe. */
 function cell(value: string): string {
@@ -7,16 +7,27 @@ function cell(value: string): string {
   return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
+const PRODUCT_COLUMNS = ['rank', 'productId', 'name', 'units', 'revenue'];
+
+/** Those of a plain ranking, unless the query has a category or a grouping. */
+export function columnsFor({
+  group = 'product',
+  category,
+}: Pick<AnyTopQuery, 'group' | 'category'>): string[] {
+  if (group === 'category') return ['rank', 'category', 'units', 'revenue'];
+  return group === 'product' && category === undefined
+    ? PRODUCT_COLUMNS
+    : [...PRODUCT_COLUMNS, 'url', 'imageUrl'];
+}
+
 /** A ranking for a spreadsheet. */
-export function rankingCsv({ items }: Ranking, decimals = 0): string {
-  const rows = items.map(({ rank, productId, name, units, revenue }) => [
-    rank,
-    cell(productId),
-    cell(name ?? ''),
-    units,
-    Big(`${revenue}e-${decimals}`).toFixed(decimals),
-  ]);
-  return [['rank', 'productId', 'name', 'units', 'revenue'], ...rows]
-    .map((row) => `${row.join(',')}\n`)
-    .join('');
+export function rankingCsv({ items }: { items: object[] }, decimals = 0, columns = PRODUCT_COLUMNS): string {
+  const rows = (items as Record<string, string | number | null | undefined>[]).map((item) =>
+    columns.map((column) => {
+      const value = item[column] ?? '';
+      if (typeof value === 'string') return cell(value);
+      return column === 'revenue' ? Big(`${value}e-${decimals}`).toFixed(decimals) : value;
+    }),
+  );
+  return [columns, ...rows].map((row) => `${row.join(',')}\n`).join('');
 }

@@ -2,7 +2,7 @@ import { isoDate } from '../../runtime/events/time-zone.js';
 import type { Store } from '../../runtime/redis/store.js';
 import { bucketOf, recordField, sellerKeys } from '../keys.js';
 import { isVoid, netFigures, type Order } from '../orders/order.js';
-import { readRecord } from '../orders/record.js';
+import { readValue } from '../orders/record.js';
 import type { CountedOrder } from './queries.js';
 
 /** All that is remembered of an order or a credit. */
@@ -17,7 +17,7 @@ export async function readStored(
     `${sellerKeys(store.keyspace, sellerId).base}:orders:${bucketOf(field)}`,
     field,
   );
-  return value === null ? null : readRecord(value.slice(value.indexOf(' ') + 1));
+  return value === null ? null : readValue(value).order;
 }
 
 /** How an order was counted. Null if it is unknown or has been forgotten. */

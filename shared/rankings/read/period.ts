@@ -14,6 +14,17 @@ export function daysOf({ from, to }: DayRange): number[] {
   return Array.from({ length: to - from + 1 }, (_, index) => from + index);
 }
 
+/** All time's series: from the first of some days to the last, but no more than the latest 366. */
+export function latestDays(days: number[]): DayRange {
+  const to = Math.max(...days);
+  return days.length > 0 ? { from: Math.max(Math.min(...days), to - MAX_DAYS + 1), to } : { from: 0, to: -1 };
+}
+
+/** A range as answers give it. */
+export function datesOf(range: DayRange | undefined): Record<'from' | 'to', string | null> {
+  return range ? { from: isoDate(range.from), to: isoDate(range.to) } : { from: null, to: null };
+}
+
 const FORMS =
   'all, today, yesterday, week, month, 7d, 30d, a day (2026-12-25), a week (2026-W52), a month (2026-12), ' +
   'a year (2026) or a range (2026-12-01..2026-12-24)';

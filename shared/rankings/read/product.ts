@@ -1,66 +1,65 @@
 import type { z } from 'zod';
 import { isoDate } from '../../runtime/events/time-zone.js';
 import { script } from '../../runtime/redis/lua.js';
-import type { Store } from '../../runtime/redis/store.js';
-import { dayKey, readDayKey, sellerKeys } from '../keys.js';
-import type { BoardReader } from './board-reader.js';
-import { type DayRange, daysOf, MAX_DAYS } from './period.js';
-import type { ProductStanding, productQuery, ReadOptions } from './queries.js';
-import { readRows } from './ranking.js';
+import { labelOf, readEntry } from '../catalogue/entry.js';
+import { dayKey, sellerKeys } from '../keys.js';
+import type { Figure } from '../orders/order.js';
+import { readDays } from '../sellers/stored.js';
+import { daysOf, latestDays } from './period.js';
+import type { ProductStanding, productQuery, RankedProduct } from './queries.js';
+import { type Reading, readRows } from './ranking.js';
 
-const readDays = script<(string | number | null)[]>(import.meta.url, 'read-product');
+const readFigures = script<string>(import.meta.url, 'read-product');
 
 const NEIGHBOURS = 2;
 
-/** For all time, the series covers the seller's kept days, at most the latest 366. */
-async function keptDays(store: Store, base: string): Promise<DayRange> {
-  const days = (await store.redis.zrange(`${base}:days`, 0, '-1')).map(readDayKey);
-  const to = Math.max(...days);
-  return days.length > 0 ? { from: Math.max(Math.min(...days), to - MAX_DAYS + 1), to } : { from: 0, to: -1 };
+/** Each figure is a list: all time, and then the days. */
+interface Reply extends Record<Figure, (string | false)[]> {
+  name: string | false;
+  entry: string | false;
+  delisted: boolean;
 }
 
-/** One product's place in a ranking, with its days. Null if the seller has never had it. */
+/** One product's entry and place in a ranking, with its days. Null if the seller has never had it. */
 export async function readProduct(
-  reader: BoardReader,
-  sellerId: string,
+  reading: Reading,
   productId: string,
   query: z.output<typeof productQuery>,
-  now: number,
-  options?: ReadOptions,
 ): Promise<ProductStanding | null> {
-  const { store } = reader;
-  const { meta, board, base } = sellerKeys(store.keyspace, sellerId);
-  const { ranking, range } = await readRows(
-    reader,
-    sellerId,
-    query,
-    { around: productId, reach: NEIGHBOURS },
-    now,
-    options,
+  const { sellerId, reader } = reading;
+  const { meta, board, base } = sellerKeys(reader.store.keyspace, sellerId);
+  const { heading, range, ...rows } = await readRows(reading, query, {
+    around: productId,
+    reach: NEIGHBOURS,
+  });
+  const days = daysOf(range ?? latestDays(await readDays(reader.store, sellerId)));
+  const reply: Reply | null = JSON.parse(
+    await readFigures(reader.store, [meta, board], [base, productId, ...days.map(dayKey)]),
   );
-  const days = daysOf(range ?? (await keptDays(store, base)));
-  const reply = await readDays(store, [meta, board], [base, productId, ...days.map(dayKey)]);
-  if (reply.length === 0) return null;
+  if (!reply) return null;
 
-  const [name, delisted, allUnits, allRevenue, ...daily] = reply;
   const series = days.map((day, index) => ({
     day: isoDate(day),
-    units: Number(daily[2 * index]),
-    revenue: Number(daily[2 * index + 1]),
+    units: Number(reply.units[index + 1]),
+    revenue: Number(reply.revenue[index + 1]),
   }));
-  const sum = (figure: 'units' | 'revenue'): number => series.reduce((total, day) => total + day[figure], 0);
-  const { items, ...heading } = ranking;
+  const sum = (figure: Figure): number =>
+    range ? series.reduce((total, day) => total + day[figure], 0) : Number(reply[figure][0]);
+  const items = rows.items as RankedProduct[];
   const position = items.findIndex((item) => item.productId === productId);
   const own = items[position];
+  const entry = readEntry(reply.entry);
 
   return {
     ...heading,
     productId,
-    name: typeof name === 'string' ? name : null,
-    delisted: delisted === 1,
+    ...labelOf(entry, reply.name),
+    parentId: entry.parentId ?? null,
+    categories: entry.categories ?? [],
+    delisted: reply.delisted,
     rank: own?.rank ?? null,
-    units: own?.units ?? (range ? sum('units') : Number(allUnits)),
-    revenue: own?.revenue ?? (range ? sum('revenue') : Number(allRevenue)),
+    units: own?.units ?? sum('units'),
+    revenue: own?.revenue ?? sum('revenue'),
     neighbours: { above: items.slice(0, position), below: items.slice(position + 1) },
     series,
   };

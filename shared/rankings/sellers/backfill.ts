@@ -6,6 +6,7 @@ import type { Store } from '../../runtime/redis/store.js';
 import { fleetKeys } from '../keys.js';
 import { listUnmatched } from '../orders/anomalies.js';
 import { listSellers } from './sellers.js';
+import { fillTotals } from './totals.js';
 
 /** Something that sellers stored by an earlier release lack. Filling it must be harmless to repeat. */
 export interface Filler {
@@ -14,7 +15,10 @@ export interface Filler {
   fill(store: Store, sellerId: string): Promise<void>;
 }
 
-export const FILLERS: Filler[] = [{ capability: 'unmatched-index', fill: listUnmatched }];
+export const fillers = (defaultCurrency?: string): Filler[] => [
+  { capability: 'unmatched-index', fill: listUnmatched },
+  { capability: 'totals', fill: (store, sellerId) => fillTotals(store, sellerId, defaultCurrency) },
+];
 
 export interface BackfillState {
   capabilities: string[];
@@ -24,9 +28,9 @@ export interface BackfillState {
   fault: string | null;
 }
 
-async function missing(store: Store, fillers: Filler[]): Promise<Filler[]> {
+async function missing(store: Store, all: Filler[]): Promise<Filler[]> {
   const present = await readCapabilities(store);
-  return fillers.filter(({ capability }) => !present.includes(capability));
+  return all.filter(({ capability }) => !present.includes(capability));
 }
 
 /** The last seller done. A place reached in filling something else says nothing. */
@@ -43,8 +47,8 @@ async function readPlace(
  * Gives every seller what the store's capabilities lack, in order of id. Its place is kept in Redis, so a new scheduler
  * goes on where the last one stopped. A seller that cannot be filled holds up no other, and the round then starts again.
  */
-export async function backfill(store: Store, fillers: Filler[], signal?: AbortSignal): Promise<void> {
-  const wanted = await missing(store, fillers);
+export async function backfill(store: Store, all: Filler[], signal?: AbortSignal): Promise<void> {
+  const wanted = await missing(store, all);
   if (wanted.length === 0) return;
   const key = fleetKeys(store.keyspace).backfill;
   const place = await readPlace(store, wanted);
@@ -78,7 +82,7 @@ export async function backfill(store: Store, fillers: Filler[], signal?: AbortSi
 /** Null if nothing is left to fill. */
 export async function readBackfill(store: Store): Promise<BackfillState | null> {
   const { sellers: key } = fleetKeys(store.keyspace);
-  const [wanted, sellers] = await Promise.all([missing(store, FILLERS), store.redis.zcard(key)]);
+  const [wanted, sellers] = await Promise.all([missing(store, fillers()), store.redis.zcard(key)]);
   if (wanted.length === 0 || sellers === 0) return null;
   const { filling, after, fault } = await readPlace(store, wanted);
   const sellersDone = after ? await store.redis.zlexcount(key, '-', `[${after}`) : 0;

@@ -4,10 +4,11 @@ import { overdraw, script } from '../../runtime/redis/lua.js';
 import { isOutage } from '../../runtime/redis/outage.js';
 import type { Store } from '../../runtime/redis/store.js';
 import { BUCKETS, fleetKeys, sellerKeys } from '../keys.js';
+import { sellersChanged } from '../market/changes.js';
 import { pruneUnmatched } from '../orders/anomalies.js';
 import { listSellers } from './sellers.js';
 
-const forgetOrders = script<[bucket: number, cursor: string, forgotten: number]>(
+const forgetOrders = script<[bucket: number, cursor: string, forgotten: number] | null>(
   import.meta.url,
   'forget-orders',
 );
@@ -33,6 +34,7 @@ async function sweepSeller(
   swept: Swept,
 ): Promise<void> {
   const { meta, base } = sellerKeys(store.keyspace, sellerId);
+  const before = swept.orders + swept.days;
   const secondsAgo = (ms: number): number => Math.floor((now - ms) / 1000);
 
   for (let bucket = 0, cursor = '0'; bucket < BUCKETS; ) {
@@ -41,6 +43,8 @@ async function sweepSeller(
       [meta],
       [base, BUCKETS, bucket, cursor, secondsAgo(retention.ordersMs)],
     );
+    // The next sweep comes back to a seller that is held.
+    if (!step) return;
     [bucket, cursor] = step;
     swept.orders += step[2];
   }
@@ -49,6 +53,7 @@ async function sweepSeller(
   for (let dropped = 1; dropped > 0; swept.days += dropped) {
     dropped = await dropBoards(store, [meta], [base, secondsAgo(0), cutoff]);
   }
+  if (swept.orders + swept.days > before) await sellersChanged(store, [sellerId]);
 }
 
 /**

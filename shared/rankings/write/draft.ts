@@ -1,12 +1,19 @@
+import { shortName } from '../../runtime/events/fields.js';
 import { dayIn, isoDate } from '../../runtime/events/time-zone.js';
 import { APPLIED, type Outcome, REPEAT, rejected } from '../../runtime/jobs/job.js';
 import type { OrderEvent } from '../events.js';
 import { bucketOf, dayKey } from '../keys.js';
-import { type Figures, isVoid, merge, netFigures, type Order, UNKNOWN_ORDER } from '../orders/order.js';
+import {
+  type Figures,
+  hasSales,
+  isVoid,
+  merge,
+  netFigures,
+  type Order,
+  UNKNOWN_ORDER,
+} from '../orders/order.js';
 import { dayToken, readRecord, writeRecord } from '../orders/record.js';
 import { ASK, type Change, type Effect } from './wire.js';
-
-const MAX_NAME_LENGTH = 256;
 
 /**
  * A batch's events for one order, and the change they make to the record that is believed to be stored.
@@ -133,6 +140,7 @@ function effectsOf(
       day: dayKey(day),
       productId,
       name,
+      orders: 0,
       units: `${times * units}`,
       revenue: `${times * revenue}`,
     });
@@ -150,6 +158,10 @@ function effectsOf(
     for (const figures of was) add(before.purchase?.day ?? day, figures, -sign);
     for (const figures of is) add(day, figures, sign, names?.get(figures.productId));
   }
+  // The first effect is on the order's old day, and the last on its new one.
+  const [first, last] = [effects[0], effects.at(-1)];
+  if (sign > 0 && first && hasSales(was)) first.orders--;
+  if (sign > 0 && last && hasSales(is)) last.orders++;
   return effects;
 }
 
@@ -181,7 +193,7 @@ function whyIdle(event: OrderEvent, order: Order): string | undefined {
 function namesIn(event: OrderEvent | undefined): Map<string, string> | undefined {
   let names: Map<string, string> | undefined;
   for (const { productId, name } of event?.type === 'purchase' ? event.lines : []) {
-    if (name) names = (names ?? new Map()).set(productId, name.slice(0, MAX_NAME_LENGTH).toWellFormed());
+    if (name) names = (names ?? new Map()).set(productId, shortName(name));
   }
   return names;
 }

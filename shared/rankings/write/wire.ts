@@ -15,6 +15,8 @@ export interface Effect extends Record<Figure, string> {
   productId: string;
   /** Empty to leave it. */
   name: string;
+  /** What it adds to the number of the day's orders. */
+  orders: number;
 }
 
 /** One order's new record, to be stored only over the expected one. A record is empty for none. */
@@ -46,9 +48,10 @@ export interface Part {
 /** Why a change was not written: it had been already, its day is sealed, or another record is stored. */
 export type Verdict = 'repeat' | 'sealed' | { stored: string };
 
-/** With any of the first three, nothing of the part was written. */
+/** With any of the first four, nothing of the part was written. */
 export interface PartReply {
   unregistered?: true;
+  held?: true;
   zone?: string;
   error?: string;
   /** By the change's number, from 1. The other changes were written. */
@@ -57,7 +60,7 @@ export interface PartReply {
 
 const PART = ['board', 'base', 'zone', 'registered', 'changes'] as const;
 const CHANGE = ['bucket', 'field', 'expected', 'record', 'firstDay', 'day', 'effects'] as const;
-const EFFECT = ['day', 'productId', 'name', ...FIGURES] as const;
+const EFFECT = ['day', 'productId', 'name', 'orders', ...FIGURES] as const;
 
 const offsets = Object.entries({ PART, CHANGE, EFFECT }).map(
   ([name, fields]) =>
@@ -79,13 +82,14 @@ function put<Field extends string>(
 
 export interface Defaults {
   defaultZone: string;
+  defaultCurrency?: string | undefined;
 }
 
 /** Runs the script, and gives a reply for each part. */
 export function writeParts(
   store: Store,
   parts: Part[],
-  defaults: Defaults,
+  { defaultZone, defaultCurrency }: Defaults,
   now: number,
 ): Promise<PartReply[]> {
   const values: unknown[] = [];
@@ -100,7 +104,7 @@ export function writeParts(
     }
   }
   const seconds = Math.ceil(now / 1000);
-  const call = { now: `${seconds}`, arrival: `${seconds.toString(36)} `, defaultZone: defaults.defaultZone };
+  const call = { now: `${seconds}`, arrival: `${seconds.toString(36)} `, defaultZone, defaultCurrency };
   return writeOrders(store, [meta as string], [JSON.stringify(call), JSON.stringify(values)]).then(
     JSON.parse,
   );

@@ -1,8 +1,9 @@
 import { type Outcome, rejected } from '../../runtime/jobs/job.js';
-import { announce } from '../../runtime/redis/changes.js';
 import type { Store } from '../../runtime/redis/store.js';
 import type { OrderEvent } from '../events.js';
+import { sellersChanged } from '../market/changes.js';
 import { type Conflict, noteMatched, noteUnmatched } from '../orders/anomalies.js';
+import { HELD } from '../sellers/hold.js';
 import { registerSellers, ZoneGuesses } from '../sellers/sellers.js';
 import { Batch, type DraftedPart } from './batch.js';
 import type { Draft } from './draft.js';
@@ -48,7 +49,7 @@ export class OrderWriter {
       // Again after the write: a purge in between would leave a seller that no sweep visits.
       registerSellers(store, batch.registered),
       noteMatched(store, batch.matched),
-      announce(store, 'seller', batch.changed),
+      sellersChanged(store, batch.sellerIds, batch.changed),
     ]);
     return batch.outcomes;
   }
@@ -96,6 +97,10 @@ export class OrderWriter {
   #takeReply({ sellerId, zone, drafts }: DraftedPart, reply: PartReply, batch: Batch): Draft[] {
     if (reply.zone) this.#zones.set(sellerId, reply.zone);
     if (reply.unregistered || reply.zone) return drafts;
+    if (reply.held) {
+      batch.refuse(drafts, HELD);
+      return [];
+    }
     if (reply.error) {
       // One event is at fault. Narrow it down to its order, and then within that.
       const suspects = drafts.length > 1 ? drafts : drafts.flatMap((draft) => draft.byEvent());

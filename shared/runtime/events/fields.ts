@@ -92,3 +92,27 @@ export function parseField<T>(field: string, schema: z.ZodType<T>, value: unknow
 }
 
 export const parseId = (field: string, value: unknown): string => parseField(field, id, value);
+
+const MAX_NAME_LENGTH = 256;
+
+/** Text for display is cut rather than refused. */
+export const shortName = (name: string): string => name.slice(0, MAX_NAME_LENGTH).toWellFormed();
+
+export const displayName = z.string(expecting('a string')).overwrite(shortName);
+
+const CURRENCY = 'an ISO 4217 currency code, such as EUR';
+
+export const currency = z
+  .string(expecting(CURRENCY))
+  .toUpperCase()
+  .refine((code) => Intl.supportedValuesOf('currency').includes(code), `must be ${CURRENCY}`);
+
+/** Two texts match "in any case" if this makes them equal. */
+export const folded = (text: string): string => text.normalize('NFKC').toLowerCase();
+
+/** Redis's order of ids. JavaScript's own puts an emoji before U+E000 to U+FFFF. */
+export function byBytes(a: string, b: string): number {
+  let at = 0;
+  while (at < a.length && a.charCodeAt(at) === b.charCodeAt(at)) at++;
+  return (a.codePointAt(at) ?? -1) - (b.codePointAt(at) ?? -1);
+}

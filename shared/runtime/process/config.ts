@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import ms from 'ms';
 import { z } from 'zod';
 import { describeIssue, messageOf, OrdertallyError } from '../errors.js';
-import { issuesOf } from '../events/fields.js';
+import { currency, issuesOf } from '../events/fields.js';
 import { timeZone } from '../events/time-zone.js';
 import type { StoreOptions } from '../redis/store.js';
 import { parseRedisUrl } from '../redis/url.js';
@@ -63,6 +63,7 @@ const environment = z
     HASH_TAGS: flag,
 
     TIME_ZONE: timeZone.default('UTC'),
+    CURRENCY: currency.optional(),
     ORDER_RETENTION: duration('90d'),
     BOARD_RETENTION: duration('400d'),
     SESSION_IDLE: duration('30d'),

@@ -6,7 +6,7 @@ import type { Store } from './store.js';
 export const FORMAT_VERSION = 1;
 
 /** What this release's workers keep up beyond the bare format. They wait for any worker that lacks one. */
-export const CAPABILITIES: readonly string[] = ['unmatched-index'];
+export const CAPABILITIES: readonly string[] = ['unmatched-index', 'totals'];
 
 /** Time enough for a running fleet to reconnect and object to a newcomer's claim. */
 const PROVISIONAL_MS = 10_000;

@@ -7,8 +7,8 @@ test("the top has the contract's fields and no others; empty parameters take the
   await apply(purchase('o1', { A: [2, 598] }));
   const answer = await get('/v1/sellers/s/top?period=&by=&limit=50&offset=&includeDelisted=');
   expect(answer.body).toBe(
-    '{"sellerId":"s","period":"all","from":null,"to":null,"timeZone":"UTC","by":"units","total":1,' +
-      '"items":[{"rank":1,"productId":"A","name":null,"units":2,"revenue":598}]}',
+    '{"sellerId":"s","period":"all","from":null,"to":null,"timeZone":"UTC","currency":null,' +
+      '"complete":true,"by":"units","total":1,"items":[{"rank":1,"productId":"A","name":null,"units":2,"revenue":598}]}',
   );
 });
 
@@ -80,7 +80,16 @@ test('CSV keeps a formula as text, and can give major units', async () => {
 test("a seller's zone can be set until a sale fixes it", async () => {
   const { get, put, apply, app } = await site();
   const setZone = (timeZone) => put('/v1/sellers/s', { timeZone });
-  expect((await setZone('asia/shanghai')).json()).toEqual({ sellerId: 's', timeZone: 'Asia/Shanghai' });
+  expect((await setZone('asia/shanghai')).json()).toEqual({
+    sellerId: 's',
+    timeZone: 'Asia/Shanghai',
+    timeZoneFixed: false,
+    sealedDays: [],
+    name: null,
+    currency: null,
+    public: false,
+    inMarket: true,
+  });
   await apply(purchase('o1', { A: 1 }));
   expect((await setZone('Asia/Shanghai')).statusCode).toBe(200);
   expect((await setZone('Europe/Berlin')).statusCode).toBe(409);

@@ -65,4 +65,18 @@ export function queryNumber<Schema extends z.ZodType>(schema: Schema): z.ZodType
   return z.preprocess((text) => (/^\d+$/.test(`${text}`) ? Number(text) : text), schema);
 }
 
+/** A client's query schema as a query string, where flags and numbers come as text. The client checks the rest. */
+export function queryOf<Schema extends z.ZodObject>(schema: Schema): z.ZodType<z.output<Schema>> {
+  const fields = Object.entries(schema.shape).map(([name, field]: [string, z.ZodType]) => {
+    const { type } = field instanceof z.ZodDefault ? (field.unwrap() as z.ZodType) : field;
+    return [name, type === 'boolean' ? queryFlag(field) : type === 'number' ? queryNumber(field) : field];
+  });
+  return z.object(Object.fromEntries(fields)) as unknown as z.ZodType<z.output<Schema>>;
+}
+
+/** A parameter that may be repeated. */
+export function queryList<Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema>> {
+  return z.preprocess((text) => (typeof text === 'string' ? [text] : text), schema);
+}
+
 export const sellerParams = z.object({ id });

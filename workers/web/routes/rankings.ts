@@ -1,21 +1,29 @@
 import { z } from 'zod';
-import { rankingCsv } from '../../../shared/rankings/read/csv.js';
+import { categoryList, foundProducts, searchQuery } from '../../../shared/rankings/catalogue/read.js';
+import { columnsFor, rankingCsv } from '../../../shared/rankings/read/csv.js';
 import {
   countedOrder,
+  movers,
+  moversQuery,
   productQuery,
   productStanding,
+  rankedIds,
   ranking,
+  ranks,
+  ranksQuery,
+  summary,
+  summaryQuery,
   topQuery,
 } from '../../../shared/rankings/read/queries.js';
 import { id, integer } from '../../../shared/runtime/events/fields.js';
-import { queryFlag, queryNumber, sellerParams } from '../http/input.js';
+import { queryList, queryOf, sellerParams } from '../http/input.js';
 import { HttpError, onBehalf, type Routes } from '../http/routes.js';
 
 const tags = ['rankings'];
 
-const { includeDelisted, limit, offset, compare } = topQuery.shape;
-const productParameters = productQuery.extend({ includeDelisted: queryFlag(includeDelisted) });
-const pageParameters = productParameters.extend({ limit: queryNumber(limit), offset: queryNumber(offset) });
+const csvQuery = topQuery.safeExtend({
+  decimals: integer(0, 6).default(0).describe('With 2, a revenue of 2990 is 29.90'),
+});
 
 function notFound(message: string): never {
   throw new HttpError(404, message);
@@ -29,7 +37,7 @@ export const rankingRoutes: Routes = async (app, { client }) => {
         summary: "A seller's best sellers",
         tags,
         params: sellerParams,
-        querystring: pageParameters.extend({ compare: queryFlag(compare) }),
+        querystring: queryOf(topQuery),
         response: { 200: ranking },
       },
     },
@@ -43,27 +51,94 @@ export const rankingRoutes: Routes = async (app, { client }) => {
         summary: 'The same rows as CSV',
         tags,
         params: sellerParams,
-        querystring: pageParameters.extend({
-          decimals: queryNumber(integer(0, 6).default(0).describe('With 2, a revenue of 2990 is 29.90')),
-        }),
+        querystring: queryOf(csvQuery),
         response: { 200: { description: 'The rows', content: { 'text/csv': { schema: z.string() } } } },
       },
     },
     async ({ params, query }, reply) => {
       const top = await client.top(params.id, query, onBehalf(reply));
       if (top.incomplete) reply.header('ordertally-incomplete', top.incomplete);
-      return reply.type('text/csv; charset=utf-8').send(rankingCsv(top, query.decimals));
+      return reply.type('text/csv; charset=utf-8').send(rankingCsv(top, query.decimals, columnsFor(query)));
     },
+  );
+
+  app.get(
+    '/v1/sellers/:id/summary',
+    {
+      schema: {
+        summary: 'What a seller sold in all, and on each day',
+        tags,
+        params: sellerParams,
+        querystring: queryOf(summaryQuery),
+        response: { 200: summary },
+      },
+    },
+    ({ params, query }) => client.summary(params.id, query),
+  );
+
+  app.get(
+    '/v1/sellers/:id/movers',
+    {
+      schema: {
+        summary: 'The rows that gained most on the period before',
+        tags,
+        params: sellerParams,
+        querystring: queryOf(moversQuery),
+        response: { 200: movers },
+      },
+    },
+    ({ params, query }, reply) => client.movers(params.id, query, onBehalf(reply)),
+  );
+
+  app.get(
+    '/v1/sellers/:id/ranks',
+    {
+      schema: {
+        summary: 'The ranks of up to 200 products, in the order asked',
+        tags,
+        params: sellerParams,
+        querystring: queryOf(ranksQuery.extend({ product: queryList(rankedIds) })),
+        response: { 200: ranks },
+      },
+    },
+    ({ params, query }, reply) => client.ranks(params.id, query.product, query, onBehalf(reply)),
+  );
+
+  app.get(
+    '/v1/sellers/:id/categories',
+    {
+      schema: {
+        summary: 'The categories in use',
+        tags,
+        params: sellerParams,
+        response: { 200: categoryList },
+      },
+    },
+    ({ params }) => client.categories(params.id),
+  );
+
+  app.get(
+    '/v1/sellers/:id/products',
+    {
+      schema: {
+        summary: 'The products whose id or name starts with a text, by id',
+        tags,
+        params: sellerParams,
+        querystring: queryOf(searchQuery),
+        response: { 200: foundProducts },
+      },
+    },
+    ({ params, query }, reply) => client.products(params.id, query, onBehalf(reply)),
   );
 
   app.get(
     '/v1/sellers/:id/products/:productId',
     {
       schema: {
-        summary: "One product's rank, figures, neighbours and days",
+        summary: "One product's entry, rank, figures, neighbours and days",
         tags,
         params: sellerParams.extend({ productId: id }),
-        querystring: productParameters,
+        querystring: queryOf(productQuery),
         response: { 200: productStanding },
       },
     },

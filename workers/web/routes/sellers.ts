@@ -1,17 +1,10 @@
 import { z } from 'zod';
-import { expecting, id, integer } from '../../../shared/runtime/events/fields.js';
-import { timeZone } from '../../../shared/runtime/events/time-zone.js';
+import { seller, sellerSettings } from '../../../shared/rankings/sellers/settings.js';
+import { id, integer } from '../../../shared/runtime/events/fields.js';
 import { sellerParams as params, queryNumber } from '../http/input.js';
 import type { Routes } from '../http/routes.js';
 
 const tags = ['sellers'];
-
-const seller = z.object({
-  sellerId: z.string(),
-  timeZone: z.string().nullable().describe('Null until a zone is set or the first sale fixes one'),
-  timeZoneFixed: z.boolean(),
-  sealedDays: z.array(z.iso.date()).describe('Days on which unknown purchases and credits are refused'),
-});
 
 export const sellerRoutes: Routes = async (app, { client }) => {
   app.get(
@@ -29,7 +22,7 @@ export const sellerRoutes: Routes = async (app, { client }) => {
 
   app.get(
     '/v1/sellers/:id',
-    { schema: { summary: "A seller's time zone and sealed days", tags, params, response: { 200: seller } } },
+    { schema: { summary: "A seller's settings and sealed days", tags, params, response: { 200: seller } } },
     (request) => client.seller(request.params.id),
   );
 
@@ -37,17 +30,14 @@ export const sellerRoutes: Routes = async (app, { client }) => {
     '/v1/sellers/:id',
     {
       schema: {
-        summary: "Set the zone in which a seller's days are counted",
-        description: 'Answers 409 once a sale has fixed another zone.',
+        summary: "Set a seller's time zone, name, currency or visibility",
+        description: 'A field left out keeps its value. Answers 409 once a sale has fixed another zone.',
         tags,
         params,
-        body: z.object({ timeZone }, expecting('a JSON object with timeZone')),
-        response: { 200: seller.pick({ sellerId: true, timeZone: true }) },
+        body: sellerSettings,
+        response: { 200: seller },
       },
     },
-    async ({ params: { id: sellerId }, body }) => ({
-      sellerId,
-      timeZone: await client.setTimeZone(sellerId, body.timeZone),
-    }),
+    ({ params, body }) => client.setSeller(params.id, body),
   );
 };

@@ -3,32 +3,42 @@
 -- are read from the boards only at the log's end, so steps and writes may interleave freely.
 --
 -- A kind of view offers:
---   atOnce(seller, view)                     a function that fills a key in one step, or nil if it is too large
+--   atOnce(seller, view)                     a function that fills the view under an id in one step, or nil if it is too large
 --   productsPerStep(seller, view)
 --   workOut(seller, id, view, products)      stores their whole sums
 --   add(seller, id, view, product, added)    adds figures to a product; false if it must be worked out instead
 --@include ../../../runtime/redis/lua/scan
 
-local MAX_VIEWS = 8
+-- Storefronts' views have places of their own, so that strangers cannot evict a seller's.
+local MAX_VIEWS = { seller = 64, storefront = 24 }
+-- A pool with this many rows in all takes no more than FEW_VIEWS.
+local MAX_ROWS, FEW_VIEWS = 1000000, 8
 local ENTRIES_PER_STEP = 1000
 local BUILDING_SECONDS = 5
 
--- Frees a place by dropping the view read longest ago. One that a reader is still building is spared, or
+-- Frees a place by dropping the views read longest ago. One that a reader is still building is spared, or
 -- readers could undo each other's work for ever.
-local function makeRoom(seller)
-  local stored, count, oldest, oldestUse = redis.call('HGETALL', seller.base .. ':derived'), 0, nil, math.huge
+local function makeRoom(seller, pool)
+  local stored, count, rows, idle = redis.call('HGETALL', seller.base .. ':derived'), 0, 0, {}
   for i = 1, #stored, 2 do
     local id, view = stored[i], cjson.decode(stored[i + 1])
     if view.usedAt < seller.now - VIEW_IDLE_SECONDS then
       dropView(seller.base, id)
-    else
-      count = count + 1
-      local spared = view.building and view.usedAt > seller.now - BUILDING_SECONDS
-      if not spared and view.usedAt < oldestUse then oldest, oldestUse = id, view.usedAt end
+    elseif view.pool == pool then
+      local key, _, _, parts = viewKeys(seller.base, id)
+      view.id, view.rows = id, 2 * redis.call('HLEN', parts) + redis.call('ZCARD', key)
+      count, rows = count + 1, rows + view.rows
+      if not (view.building and view.usedAt > seller.now - BUILDING_SECONDS) then idle[#idle + 1] = view end
     end
   end
-  if count >= MAX_VIEWS and oldest then dropView(seller.base, oldest) end
-  return count < MAX_VIEWS or oldest ~= nil
+  table.sort(idle, function(a, b) return a.usedAt > b.usedAt end)
+  while count >= MAX_VIEWS[pool] or (rows > MAX_ROWS and count >= FEW_VIEWS) do
+    local oldest = table.remove(idle)
+    if not oldest then return false end
+    dropView(seller.base, oldest.id)
+    count, rows = count - 1, rows - oldest.rows
+  end
+  return true
 end
 
 local function saveView(seller, id, view)
@@ -42,10 +52,10 @@ local function startView(seller, id, view, fill)
     dropViews(seller.base)
     listen(seller.base)
   end
-  if not makeRoom(seller) then return false end
+  if not makeRoom(seller, view.pool) then return false end
   view.position, view.usedAt, view.building = seller.logged, seller.now, true
   if fill then
-    fill((viewKeys(seller.base, id)))
+    fill(id)
   else
     view.scans, view.cursor = { allTimeBoard(seller.board, seller.base, CENSUS, false) }, '0'
     view.scans[2] = view.withDelisted and allTimeBoard(seller.board, seller.base, CENSUS, true) or nil

@@ -50,8 +50,9 @@ function productView.atOnce(seller, view)
   local shown, hidden = allTimeBoard(seller.board, seller.base, CENSUS), allTimeBoard(seller.board, seller.base, CENSUS, true)
   local products = math.min(entries, redis.call('ZCARD', shown) + redis.call('ZCARD', hidden))
   if entries > UNION_ENTRIES or products > UNION_PRODUCTS then return nil end
-  return function(key)
+  return function(id)
     if entries == 0 then return end
+    local key = viewKeys(seller.base, id)
     seller.work = seller.work + products + entries / 5
     redis.call('ZUNIONSTORE', key, #keys, unpack(keys))
     if seller.anyDelisted and not view.withDelisted then redis.call('ZDIFFSTORE', key, 2, key, hidden) end

@@ -1,20 +1,17 @@
--- Reads one product's totals and days.
+-- Reads one product's entry, totals and days.
 -- KEYS: the seller's meta; its all-time board
 -- ARGV: base; the product; then the days
--- Result: nothing if the product is unknown, else name, 1 if delisted, all-time units and revenue, then each
---   day's units and revenue
+-- Result: JSON; `Reply` in ../product.ts, or null if the product is unknown
 --@include ../../lua/seller
 
-local board, base, product = KEYS[2], ARGV[1], ARGV[2]
+local meta, board, base, product = KEYS[1], KEYS[2], ARGV[1], ARGV[2]
 
-local listing, name = redis.call('HGET', base .. ':listing', product), redis.call('HGET', base .. ':names', product)
-local hidden = isDelisted(listing)
-local revenue = redis.call('ZSCORE', allTimeBoard(board, base, 'revenue', hidden), product)
-if not revenue and not listing then return {} end
-
-local result = { name, hidden and 1 or 0, redis.call('ZSCORE', allTimeBoard(board, base, 'units', hidden), product), revenue }
-for i = 3, #ARGV do
-  result[#result + 1] = redis.call('ZSCORE', dayBoard(base, ARGV[i], 'units'), product)
-  result[#result + 1] = redis.call('ZSCORE', dayBoard(base, ARGV[i], 'revenue'), product)
+local listing = redis.call('HGET', base .. ':listing', product)
+local entry = redis.call('HEXISTS', meta, 'epoch') == 1 and redis.call('HGET', base .. ':catalogue', product)
+local reply = { name = redis.call('HGET', base .. ':names', product), entry = entry, delisted = isDelisted(listing) }
+for _, figure in ipairs(FIGURES) do
+  local scores = { redis.call('ZSCORE', allTimeBoard(board, base, figure, reply.delisted), product) }
+  for i = 3, #ARGV do scores[i - 1] = redis.call('ZSCORE', dayBoard(base, ARGV[i], figure), product) end
+  reply[figure] = scores
 end
-return result
+return (listing or entry or reply[CENSUS][1]) and cjson.encode(reply) or 'null'

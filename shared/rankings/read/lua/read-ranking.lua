@@ -7,13 +7,16 @@
 --@include ../../lua/seller
 --@include ../../lua/views
 --@include product-view
+--@include group-view
 --@include build-view
 
 local meta, board, query = KEYS[1], KEYS[2], cjson.decode(ARGV[1])
-local base, wanted = query.base, query.view
+local base, wanted, by = query.base, query.view, query.by
+local grouped = wanted.category or wanted.group
 
-local zone, wantedZone, delisted, sealed, logged, viewedAt, olderViews =
-  unpack(redis.call('HMGET', meta, 'zone', 'wanted', 'delisted', 'sealed', 'logged', 'viewedAt', 'views'))
+local zone, wantedZone, delisted, sealed, logged, viewedAt, olderViews, epoch, currency, filling = unpack(
+  redis.call('HMGET', meta, 'zone', 'wanted', 'delisted', 'sealed', 'logged', 'viewedAt', 'views', 'epoch', 'currency', 'filling')
+)
 local actualZone = zone or wantedZone or query.defaultZone
 if actualZone ~= query.zone then return cjson.encode({ zone = actualZone }) end
 
@@ -21,6 +24,7 @@ local seller = {
   board = board,
   base = base,
   now = query.now,
+  epoch = epoch,
   anyDelisted = delisted and delisted ~= '0',
   hasViews = viewedAt and isListening(olderViews),
   logged = tonumber(logged or 0),
@@ -34,15 +38,13 @@ local function readRows(key, otherKey, complete)
     return redis.call('ZCOUNT', key, '(' .. score, '+inf') + 1
   end
 
+  local total, offset, limit = redis.call('ZCOUNT', key, '(0', '+inf'), query.offset, query.limit
   if query.ranksOf then
-    local ranks = {}
-    for i, score in ipairs(redis.call('ZMSCORE', key, unpack(query.ranksOf))) do
-      ranks[i] = score and tonumber(score) > 0 and rankOf(score) or 0
-    end
-    return { ranks = ranks }
+    local scores, ranks = redis.call('ZMSCORE', key, unpack(query.ranksOf)), {}
+    for i, score in ipairs(scores) do ranks[i] = score and tonumber(score) > 0 and rankOf(score) or 0 end
+    return { total = total, ranks = ranks, scores = scores }
   end
 
-  local total, offset, limit = redis.call('ZCOUNT', key, '(0', '+inf'), query.offset, query.limit
   if query.around then
     local position = redis.call('ZREVRANK', key, query.around)
     if not position or position >= total then return { total = total } end
@@ -62,6 +64,7 @@ local function readRows(key, otherKey, complete)
     rows = rows,
     others = others,
     names = redis.call('HMGET', base .. ':names', unpack(ids)),
+    entries = epoch and redis.call('HMGET', base .. ':catalogue', unpack(ids)) or nil,
   }
 end
 
@@ -83,11 +86,13 @@ local function readView(id, kind)
   local reply = { again = true }
   if advanceView(seller, id, view, kind, entries) then
     local key, otherKey = viewKeys(base, id)
-    reply = readRows(key, otherKey, function(ids, others) return fillOther(seller, id, view, ids, others) end)
+    if grouped and by == 'revenue' then key, otherKey = otherKey, key end
+    reply = readRows(key, otherKey, not grouped and function(ids, others) return fillOther(seller, id, view, ids, others) end)
   end
   local advanced = reply.again or view.building or #entries > 0
   if advanced or view.usedAt < seller.now then
     view.usedAt, view.building = seller.now, reply.again
+    if wanted.pool == 'seller' then view.pool = 'seller' end
     -- pcall: a view that is current can be read from a Redis that takes no writes.
     if advanced then saveView(seller, id, view) else pcall(saveView, seller, id, view) end
   end
@@ -95,9 +100,13 @@ local function readView(id, kind)
 end
 
 local ok, reply = true, nil
-local by, hides = wanted.by, seller.anyDelisted and not wanted.withDelisted
-if not zone or (wanted.from == 0 and not (seller.anyDelisted and wanted.withDelisted)) then
-  -- With no zone fixed nothing was ever sold, and reading must leave no keys behind.
+local hides = seller.anyDelisted and not wanted.withDelisted
+if not zone or (wanted.category and not (epoch and redis.call('HEXISTS', base .. ':categories', wanted.category) == 1)) then
+  -- With no zone fixed nothing was ever sold. Neither that nor a made-up category may leave keys behind.
+  reply = {}
+elseif grouped then
+  ok, reply = pcall(readView, query.id, groupView)
+elseif wanted.from == 0 and not (seller.anyDelisted and wanted.withDelisted) then
   reply = readRows(allTimeBoard(board, base, by), allTimeBoard(board, base, otherFigure(by)))
 elseif wanted.from == wanted.to and not hides then
   reply = readRows(dayBoard(base, wanted.from, by), dayBoard(base, wanted.from, otherFigure(by)))
@@ -106,8 +115,9 @@ else
 end
 if not ok then
   -- A step cut short leaves its view half changed. A refusal to write comes before any change.
-  if reasonOf(reply):find('WRONGTYPE') then dropView(base, query.id) end
+  if reasonOf(reply):find('WRONGTYPE') or reasonOf(reply):find('INEXACT') then dropView(base, query.id) end
   return redis.error_reply(reasonOf(reply))
 end
 reply.logged, reply.work, reply.sealed = seller.logged, seller.work, sealed and true or nil
+reply.currency, reply.filling = currency or nil, filling and true or nil
 return cjson.encode(reply)

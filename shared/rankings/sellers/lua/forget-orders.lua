@@ -3,11 +3,14 @@
 -- KEYS: the seller's meta
 -- ARGV: base; the number of buckets; the bucket and scan cursor to start at; the second before which an
 --       order's last event must have arrived
--- Result: the bucket and cursor to go on from, and the number of orders forgotten
+-- Result: the bucket and cursor to go on from, and the number of orders forgotten; nothing if the seller is held
 --@include ../../../runtime/redis/lua/scan
+--@include ../../lua/hold
 
 local meta, base, buckets = KEYS[1], ARGV[1], tonumber(ARGV[2])
 local bucket, cursor, cutoff = tonumber(ARGV[3]), ARGV[4], tonumber(ARGV[5])
+
+if isHeld(meta) then return nil end
 
 local STEP = 300
 local seen, forgotten = 0, 0

@@ -5,15 +5,14 @@
 -- ARGV: base; the number of order buckets
 -- Result: the number of keys removed
 --@include ../../lua/seller
---@include ../../lua/views
+--@include ../../lua/epoch
 
 local meta, board, base, buckets = KEYS[1], KEYS[2], ARGV[1], tonumber(ARGV[2])
 
 -- pcall: purging is also the way out of a key of the wrong type.
-pcall(dropViews, base)
 pcall(function() dropOlderViews(base, redis.call('HGET', meta, 'views'), function() return true end) end)
 
-local removed = 0
+local removed = wipeNewerKeys(base)
 local function remove(...)
   removed = removed + redis.call('UNLINK', ...)
 end
@@ -23,7 +22,7 @@ for _, figure in ipairs(FIGURES) do
   for _, day in ipairs(redis.pcall('ZRANGE', base .. ':days', 0, -1)) do remove(dayBoard(base, day, figure)) end
 end
 for bucket = 0, buckets - 1 do remove(base .. ':orders:' .. bucket) end
-for _, name in ipairs({ 'days', 'dropped', 'sealed', 'unmatched', 'listing', 'names', 'log', 'derived', 'meta' }) do
+for _, name in ipairs({ 'days', 'sealed', 'unmatched', 'listing', 'names', 'meta' }) do
   remove(base .. ':' .. name)
 end
 return removed

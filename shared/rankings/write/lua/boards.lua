@@ -16,6 +16,7 @@ local function summed(input, positions)
         local offset = FIGURE_AT[f]
         input[first + offset] = whole(input[first + offset] + input[at + offset])
       end
+      input[first + EFFECT.orders] = input[first + EFFECT.orders] + input[at + EFFECT.orders]
       if input[at + NAME] ~= '' then input[first + NAME] = input[at + NAME] end
     else
       firsts[input[at + PRODUCT]], left[#left + 1] = at, at
@@ -42,6 +43,21 @@ local function addToBoards(input, positions, board, base, anyDelisted)
       if added ~= '0' then
         if input[at + DAY] ~= day then day, daily = input[at + DAY], dayBoard(base, input[at + DAY], figure) end
         addScore(daily, product, added, false)
+      end
+    end
+  end
+end
+
+-- One call for each run of effects on a day.
+local function addToTotals(input, positions, base)
+  for _, name in ipairs(TOTALS) do
+    local offset, sum = EFFECT[name], 0
+    for n = 1, #positions do
+      local at, following = positions[n], positions[n + 1]
+      sum = sum + input[at + offset]
+      if sum ~= 0 and (not following or input[following + DAY] ~= input[at + DAY] or sum > MAX_STEP or sum < -MAX_STEP) then
+        addToField(base .. ':totals', input[at + DAY] .. ':' .. name, sum)
+        sum = 0
       end
     end
   end

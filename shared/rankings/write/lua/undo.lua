@@ -32,6 +32,15 @@ local function addScore(key, product, added, keepsZeros)
   end
 end
 
+local function subtractField(key, field, added)
+  call('HINCRBY', key, field, whole(-added))
+end
+
+local function addToField(key, field, added)
+  call('HINCRBY', key, field, whole(added))
+  note(subtractField, key, field, added)
+end
+
 local function keep()
   noted = 0
 end

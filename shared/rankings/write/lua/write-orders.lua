@@ -2,11 +2,12 @@
 -- that the caller worked from. ../wire.ts names every field that comes in or goes out.
 --
 -- KEYS: the first part's meta
--- ARGV: JSON { now (seconds), arrival (what goes before a record), defaultZone }; the parts
+-- ARGV: JSON { now (seconds), arrival (what goes before a record), defaultZone, defaultCurrency }; the parts
 -- Result: JSON, a reply per part
 --@given PART, CHANGE and EFFECT
 --@include ../../lua/seller
---@include ../../lua/views
+--@include ../../lua/epoch
+--@include ../../lua/hold
 --@include undo
 --@include boards
 
@@ -63,15 +64,22 @@ end
 local function writePart(at)
   local board, base = input[at + PART.board], input[at + PART.base]
   local meta = base .. ':meta'
-  local open, zone, wanted, delisted, anySealed, viewedAt, olderViews =
-    unpack(call('HMGET', meta, 'open', 'zone', 'wanted', 'delisted', 'sealed', 'viewedAt', 'views'))
+  local open, zone, wanted, delisted, anySealed, counted, hold, viewedAt, watched, olderViews =
+    unpack(call('HMGET', meta, 'open', 'zone', 'wanted', 'delisted', 'sealed', 'counted', 'hold', 'viewedAt', 'watched', 'views'))
+  if hold and isHeld(meta) then return { held = true } end
   if not open and not input[at + PART.registered] then return { unregistered = true } end
   local actualZone = zone or wanted or given.defaultZone
   if actualZone ~= input[at + PART.zone] then return { zone = actualZone } end
 
+  if not counted then
+    ensureEpoch(base)
+    counted = not zone
+  end
+
   local verdicts, effects, days, unmatched = writeRecords(base, at + PART.size, input[at + PART.changes], anySealed)
   if #effects > 1 then effects = summed(input, effects) end
   addToBoards(input, effects, board, base, delisted and delisted ~= '0')
+  if counted then addToTotals(input, effects, base) end
   if olderViews then
     tellOlderViews(base, olderViews, now - VIEW_IDLE_SECONDS, function(view)
       return productsWithin(input, effects, view.from, view.to)
@@ -79,7 +87,7 @@ local function writePart(at)
   end
 
   -- What follows is not noted. Only its first write can fail, since the other keys are read before it.
-  local names, followed = namesIn(input, effects), isFollowed(base, viewedAt, now)
+  local names, followed = namesIn(input, effects), isFollowed(base, viewedAt, watched, now)
   if names then call('HLEN', base .. ':names') end
   if unmatched then call('ZCARD', base .. ':unmatched') end
   if followed then call('LLEN', base .. ':log') end
@@ -90,7 +98,10 @@ local function writePart(at)
     if waits then call('ZADD', base .. ':unmatched', 'NX', now, field) else call('ZREM', base .. ':unmatched', field) end
   end
   if not open then call('HSET', meta, 'open', '1') end
-  if not zone and next(days) then call('HSET', meta, 'zone', actualZone) end
+  if not zone and next(days) then
+    call('HSET', meta, 'zone', actualZone)
+    if given.defaultCurrency then call('HSETNX', meta, 'currency', given.defaultCurrency) end
+  end
   return { verdicts = verdicts }
 end
 
@@ -111,6 +122,8 @@ while at <= #input do
     local reason = reasonOf(reply)
     if reason:find('WRONGTYPE Operation') then
       reason = 'WRONGTYPE a key starting with ' .. input[at + PART.base] .. ' has the wrong type'
+    elseif reason:find('would overflow') then
+      reason = "a day's total would pass 9e18, beyond which it cannot be kept exactly"
     elseif not reason:find('cannot be kept exactly') then
       -- Not the order's fault: Redis is full or read-only, and the caller waits that out.
       return redis.error_reply(reason)

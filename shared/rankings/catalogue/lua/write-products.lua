@@ -1,0 +1,85 @@
+-- Sets entries of one seller's products, and delists or relists them, which moves their all-time totals off or onto
+-- the public boards.
+--
+-- KEYS: the seller's meta; its all-time board
+-- ARGV: base; now in seconds; JSON, for each event { productId } and either `entry` as it is stored, or `listing`:
+--       2 x its time, plus 1 to delist, so that delist wins a tie
+-- Result: for each event 'latest'; 'repeat' if a later one says the same; 'lost' if that says otherwise; or 'held'
+--@include ../../lua/seller
+--@include ../../lua/epoch
+--@include ../../lua/hold
+--@include ../../lua/entry
+
+local meta, board, base, now, events = KEYS[1], KEYS[2], ARGV[1], ARGV[2], cjson.decode(ARGV[3])
+
+local held = isHeld(meta)
+if not held then ensureEpoch(base) end
+-- Reading every key first fails on a wrong type before anything is written.
+redis.call('HLEN', base .. ':categories')
+for _, figure in ipairs(FIGURES) do
+  redis.call('ZCARD', allTimeBoard(board, base, figure, false))
+  redis.call('ZCARD', allTimeBoard(board, base, figure, true))
+end
+
+local function move(product, hide)
+  redis.call('HINCRBY', meta, 'delisted', hide and 1 or -1)
+  for _, figure in ipairs(FIGURES) do
+    local from = allTimeBoard(board, base, figure, not hide)
+    local score = redis.call('ZSCORE', from, product)
+    if score then
+      redis.call('ZADD', allTimeBoard(board, base, figure, hide), score, product)
+      redis.call('ZREM', from, product)
+    end
+  end
+end
+
+local function setListing(product, listing)
+  local stored = redis.call('HGET', base .. ':listing', product)
+  local differs = isDelisted(listing) ~= isDelisted(stored)
+  if stored and tonumber(listing) <= tonumber(stored) then return differs and 'lost' or 'repeat' end
+  if differs then
+    -- First, since it may fail, and does no harm if nothing follows.
+    productsChanged(base, { product }, now)
+    move(product, isDelisted(listing))
+  end
+  redis.call('HSET', base .. ':listing', product, listing)
+  return 'latest'
+end
+
+-- Lua's own comparison depends on the server's locale.
+local function bytesGreater(a, b)
+  local at = 1
+  while at <= #a and a:byte(at) == b:byte(at) do at = at + 1 end
+  return (a:byte(at) or -1) > (b:byte(at) or -1)
+end
+
+local function countCategories(value, step)
+  for _, category in ipairs(readEntry(value).categories or {}) do
+    if redis.call('HINCRBY', base .. ':categories', category, step) <= 0 then
+      redis.call('HDEL', base .. ':categories', category)
+    end
+  end
+end
+
+local function setEntry(product, value)
+  local stored = redis.call('HGET', base .. ':catalogue', product)
+  local precedence, json = splitEntry(value)
+  local storedPrecedence, storedJson = -math.huge, nil
+  if stored then storedPrecedence, storedJson = splitEntry(stored) end
+  if precedence < storedPrecedence or (precedence == storedPrecedence and not bytesGreater(json, storedJson)) then
+    return json == storedJson and 'repeat' or 'lost'
+  end
+  if json ~= storedJson then
+    productsChanged(base, { product }, now)
+    countCategories(stored, -1)
+    countCategories(value, 1)
+  end
+  redis.call('HSET', base .. ':catalogue', product, value)
+  return 'latest'
+end
+
+local results = {}
+for i, event in ipairs(events) do
+  results[i] = held and 'held' or event.entry and setEntry(event.productId, event.entry) or setListing(event.productId, event.listing)
+end
+return results

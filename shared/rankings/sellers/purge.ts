@@ -1,0 +1,51 @@
+import { script } from '../../runtime/redis/lua.js';
+import { isOutage } from '../../runtime/redis/outage.js';
+import type { Store } from '../../runtime/redis/store.js';
+import { BUCKETS, fleetKeys, sellerKeys } from '../keys.js';
+import { sellersChanged } from '../market/changes.js';
+import { forgetAnomalies } from '../orders/anomalies.js';
+import { listSellers, registerSellers } from './sellers.js';
+
+const purge = script<number>(import.meta.url, 'purge');
+const finishPurge = script<null>(import.meta.url, 'finish-purge');
+
+/** Takes a seller out of the keys about all sellers. `followed` goes last, so the scheduler ends what a crash cuts short. */
+async function forgetSeller(store: Store, sellerId: string): Promise<void> {
+  const { redis, keyspace } = store;
+  await redis.zrem(fleetKeys(keyspace).sellers, sellerId);
+  await forgetAnomalies(store, sellerId);
+  await sellersChanged(store, [sellerId]);
+  await redis.zrem(fleetKeys(keyspace).followed, sellerId);
+  // An event may have come in meanwhile.
+  if (await redis.exists(sellerKeys(keyspace, sellerId).meta)) await registerSellers(store, [sellerId]);
+}
+
+/** Removes all that is stored of a seller. False if there was nothing. */
+export async function purgeSeller(store: Store, sellerId: string): Promise<boolean> {
+  const { meta, board, base } = sellerKeys(store.keyspace, sellerId);
+  const removed = await purge(store, [meta, board], [base, BUCKETS]);
+  await forgetSeller(store, sellerId);
+  return removed > 0;
+}
+
+/** Finds the sellers that a client of 0.1 has purged, which knows only some of their keys, and removes the rest. */
+export async function finishPurges(store: Store, signal?: AbortSignal): Promise<void> {
+  const { redis, keyspace } = store;
+  const check = async (sellerId: string): Promise<void> => {
+    const { meta, base } = sellerKeys(keyspace, sellerId);
+    if (await redis.hexists(meta, 'epoch')) return;
+    await finishPurge(store, [meta], [base]);
+    if (!(await redis.exists(meta))) return forgetSeller(store, sellerId);
+    // It has been set up again, or its backfill is still to come.
+    await sellersChanged(store, [sellerId], []);
+  };
+  for (let after: string | undefined; !signal?.aborted; ) {
+    const sellerIds = await listSellers(store, after, 500, 'followed');
+    if (sellerIds.length === 0) return;
+    for (const result of await Promise.allSettled(sellerIds.map(check))) {
+      // Retention reports a damaged seller.
+      if (result.status === 'rejected' && isOutage(result.reason)) throw result.reason;
+    }
+    after = sellerIds.at(-1);
+  }
+}

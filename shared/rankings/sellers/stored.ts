@@ -1,0 +1,40 @@
+/** Reading all that is stored of a seller, in short steps. The parts fit together only while the seller is held. */
+import { scanPairs } from '../../runtime/redis/scan.js';
+import type { Store } from '../../runtime/redis/store.js';
+import { BUCKETS, readDayKey, sellerKeys } from '../keys.js';
+import { readDayToken } from '../orders/record.js';
+
+/** Buckets read side by side, since most hold less than one step takes. */
+const BUCKETS_AT_ONCE = 8;
+
+export async function readPairs(
+  store: Store,
+  command: 'HSCAN' | 'ZSCAN',
+  key: string,
+): Promise<Map<string, string>> {
+  const all = new Map<string, string>();
+  for await (const pairs of scanPairs(store, command, key))
+    for (const [name, value] of pairs) all.set(name, value);
+  return all;
+}
+
+/** Each order and credit once, a bucket at a time: its field, and its value as `readValue` in record.ts takes it. */
+export async function* readBuckets(store: Store, sellerId: string): AsyncGenerator<Map<string, string>> {
+  const { base } = sellerKeys(store.keyspace, sellerId);
+  for (let first = 0; first < BUCKETS; first += BUCKETS_AT_ONCE) {
+    const keys = Array.from({ length: BUCKETS_AT_ONCE }, (_, n) => `${base}:orders:${first + n}`);
+    yield* await Promise.all(keys.map((key) => readPairs(store, 'HSCAN', key)));
+  }
+}
+
+/** The days that have boards, ascending. */
+export async function readDays({ redis, keyspace }: Store, sellerId: string): Promise<number[]> {
+  const keys = await redis.zrange(`${sellerKeys(keyspace, sellerId).base}:days`, 0, '-1');
+  return keys.map(readDayKey).sort((a, b) => a - b);
+}
+
+/** The days that have lost an order to retention, ascending. */
+export async function readSealedDays({ redis, keyspace }: Store, sellerId: string): Promise<number[]> {
+  const tokens = await redis.smembers(`${sellerKeys(keyspace, sellerId).base}:sealed`);
+  return tokens.map(readDayToken).sort((a, b) => a - b);
+}
