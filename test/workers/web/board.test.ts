@@ -1,4 +1,5 @@
-import { expect, test } from 'vitest';
+import { Job } from 'bullmq';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { inspectFailed } from '../../../shared/operations/inspect.js';
 import { QUEUE_NAMES } from '../../../shared/queues.js';
 import { STEP } from '../../../workers/web/bull-board/adapter.js';
@@ -121,11 +122,18 @@ test('an id too large for a number keeps its digits, from an array to the board 
 test('"Retry all" reaches every job, though some fail again at once', async () => {
   const { put, store, client } = await site();
   const queue = store.queue('purchase');
-  const jobs = await queue.addBulk(Array.from({ length: 900 }, () => ({ name: 'purchase', data: {} })));
-  await expect.poll(() => queue.getFailedCount()).toBe(900);
-  await Promise.all(jobs.slice(0, 300).map((job) => job.updateData(purchase(job.id, { A: 1 }))));
-  expect((await put(`${API}/purchase/retry/failed`)).json()).toEqual({ retried: 900, skipped: 0 });
-  await expect.poll(async () => (await client.top('s')).items[0]?.units).toBe(300);
+  const jobs = await queue.addBulk(Array.from({ length: 250 }, () => ({ name: 'purchase', data: {} })));
+  await expect.poll(() => queue.getFailedCount()).toBe(250);
+  await Promise.all(jobs.slice(0, 50).map((job) => job.updateData(purchase(job.id, { A: 1 }))));
+  // Workers that keep up: each job has run again before its retry returns.
+  const { retry } = Job.prototype;
+  const spy = vi.spyOn(Job.prototype, 'retry').mockImplementation(async function (...args) {
+    await retry.apply(this, args);
+    await expect.poll(() => queue.getJobState(this.id)).not.toMatch(/waiting|active/);
+  });
+  onTestFinished(() => spy.mockRestore());
+  expect((await put(`${API}/purchase/retry/failed`)).json()).toEqual({ retried: 250, skipped: 0 });
+  await expect.poll(async () => (await client.top('s')).items[0]?.units).toBe(50);
 });
 
 test('saving or duplicating what is shown cannot overwrite a token', async () => {
