@@ -48,6 +48,7 @@ import { integer, parseField, parseId, parseInput } from '../runtime/events/fiel
 import { timeZone } from '../runtime/events/time-zone.js';
 import { checkFormat } from '../runtime/redis/format.js';
 import type { Store } from '../runtime/redis/store.js';
+import * as audit from './audit.js';
 import { type Change, Feed, type SubscribeOptions, type Unsubscribe } from './feed.js';
 import type { Id, Link } from './link.js';
 import { Producer } from './producer.js';
@@ -157,6 +158,20 @@ export class Client {
   async order(sellerId: Id, orderId: Id): Promise<CountedOrder | null> {
     const [seller, order] = [parseId('sellerId', sellerId), parseId('orderId', orderId)];
     return this.#link.read(() => readOrder(this.#link.store, seller, order));
+  }
+
+  /** Each remembered order and credit once, as counted, in no set sequence. */
+  orders(
+    sellerId: Id,
+    query: audit.OrdersQuery = {},
+    options: audit.ProgressOptions = {},
+  ): AsyncIterable<audit.ListedOrder> {
+    return audit.orders(this.#link, sellerId, query, options);
+  }
+
+  /** The same a page at a time, with a cursor that may be kept. */
+  orderPage(sellerId: Id, query: audit.OrderPageQuery = {}): Promise<audit.OrderPage> {
+    return audit.orderPage(this.#link, sellerId, query);
   }
 
   async seller(sellerId: Id): Promise<Seller> {

@@ -33,6 +33,14 @@ export {
   OrdertallyError,
   UnavailableError,
 } from '../runtime/errors.js';
+export type {
+  CountedCredit,
+  ListedOrder,
+  OrderPage,
+  OrderPageQuery,
+  OrdersQuery,
+  ProgressOptions,
+} from './audit.js';
 export type { Change, SubscribeOptions, Unsubscribe } from './feed.js';
 export type { ClientOptions, Id } from './link.js';
 export { SendError } from './producer.js';

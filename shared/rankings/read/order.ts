@@ -1,9 +1,46 @@
-import { isoDate } from '../../runtime/events/time-zone.js';
+import { z } from 'zod';
+import { expecting, id, integer } from '../../runtime/events/fields.js';
+import { dayIn, isoDate } from '../../runtime/events/time-zone.js';
 import type { Store } from '../../runtime/redis/store.js';
-import { bucketOf, recordField, sellerKeys } from '../keys.js';
+import { BUCKETS, bucketOf, recordField, recordId, sellerKeys } from '../keys.js';
 import { isVoid, netFigures, type Order } from '../orders/order.js';
 import { readValue } from '../orders/record.js';
-import type { CountedOrder } from './queries.js';
+import { readPairs } from '../sellers/stored.js';
+import { parsePeriod } from './period.js';
+import { type CountedOrder, countedOrder, MAX_LIMIT, productQuery } from './queries.js';
+
+/** A page ends early once it has looked at this many orders, or holds this many lines. */
+const SEEN_PER_PAGE = 20_000;
+const LINES_PER_PAGE = 50_000;
+
+const CURSOR = 'the `next` of an earlier page';
+
+export const ordersQuery = z.object({
+  period: productQuery.shape.period,
+  product: id.optional().describe('Only those with a line of this product'),
+});
+
+export const orderPageQuery = ordersQuery.extend({
+  limit: integer(1, MAX_LIMIT).default(100),
+  cursor: z
+    .string(expecting(CURSOR))
+    .regex(/^([1-5]?\d|6[0-3])\.[\w-]{0,2000}$/, `must be ${CURSOR}`)
+    .optional(),
+});
+
+const countedCredit = countedOrder.omit({ orderId: true }).extend({ creditId: z.string() });
+
+export const orderPage = z.object({
+  items: z.array(z.union([countedOrder, countedCredit])),
+  next: z.string().nullable().describe('The cursor of the next page; null at the end. A page may be short.'),
+});
+
+/** Its lines' `units` and `revenue` are negative, as they are counted. */
+export type CountedCredit = z.output<typeof countedCredit>;
+export type ListedOrder = CountedOrder | CountedCredit;
+export type OrdersQuery = z.input<typeof ordersQuery>;
+export type OrderPageQuery = z.input<typeof orderPageQuery>;
+export type OrderPage = z.output<typeof orderPage>;
 
 /** All that is remembered of an order or a credit. */
 export async function readStored(
@@ -20,20 +57,10 @@ export async function readStored(
   return value === null ? null : readValue(value).order;
 }
 
-/** How an order was counted. Null if it is unknown or has been forgotten. */
-export async function readOrder(
-  store: Store,
-  sellerId: string,
-  orderId: string,
-): Promise<CountedOrder | null> {
-  const order = await readStored(store, sellerId, 'order', orderId);
-  if (!order) return null;
-
+function asCounted(order: Order, sign: 1 | -1): Omit<CountedOrder, 'sellerId' | 'orderId'> {
   const { purchase, refunds } = order;
   const counted = netFigures(order);
   return {
-    sellerId,
-    orderId,
     revision: purchase?.revision ?? null,
     occurredAt: purchase ? new Date(purchase.occurredAt).toISOString() : null,
     day: purchase ? isoDate(purchase.day) : null,
@@ -42,9 +69,78 @@ export async function readOrder(
       productId,
       quantity,
       amount,
-      units: counted[index]?.units ?? 0,
-      revenue: counted[index]?.revenue ?? 0,
+      units: sign * (counted[index]?.units ?? 0) || 0,
+      revenue: sign * (counted[index]?.revenue ?? 0) || 0,
     })),
     refunds: refunds.map(({ revision, ...refund }) => (revision === 0 ? refund : { ...refund, revision })),
   };
+}
+
+/** How an order was counted. Null if it is unknown or has been forgotten. */
+export async function readOrder(
+  store: Store,
+  sellerId: string,
+  orderId: string,
+): Promise<CountedOrder | null> {
+  const order = await readStored(store, sellerId, 'order', orderId);
+  return order && { sellerId, orderId, ...asCounted(order, 1) };
+}
+
+/** A seller's orders and credits that a query asks for. Each that is there throughout comes once. */
+export class OrderList {
+  private constructor(
+    private readonly store: Store,
+    private readonly sellerId: string,
+    private readonly wanted: (order: Order) => boolean,
+  ) {}
+
+  static async open(
+    store: Store,
+    sellerId: string,
+    { period, product }: z.output<typeof ordersQuery>,
+    defaultZone: string,
+  ): Promise<OrderList> {
+    const [fixed, set] = await store.redis.hmget(sellerKeys(store.keyspace, sellerId).meta, 'zone', 'wanted');
+    const range = parsePeriod(period, dayIn(fixed ?? set ?? defaultZone, Date.now()));
+    return new OrderList(store, sellerId, ({ purchase }) => {
+      if (!purchase) return !range && product === undefined;
+      if (range && (purchase.day < range.from || purchase.day > range.to)) return false;
+      return product === undefined || purchase.lines.some(({ productId }) => productId === product);
+    });
+  }
+
+  /** Field to value. */
+  readBucket(bucket: number): Promise<Map<string, string>> {
+    const { base } = sellerKeys(this.store.keyspace, this.sellerId);
+    return readPairs(this.store, 'HSCAN', `${base}:orders:${bucket}`);
+  }
+
+  /** Undefined if the query leaves it out. */
+  itemOf(field: string, value: string): ListedOrder | undefined {
+    const [{ order }, { kind, id }, { sellerId }] = [readValue(value), recordId(field), this];
+    if (!this.wanted(order)) return undefined;
+    return kind === 'credit'
+      ? { sellerId, creditId: id, ...asCounted(order, -1) }
+      : { sellerId, orderId: id, ...asCounted(order, 1) };
+  }
+
+  /** A cursor names a bucket and the last field given, so it means the same to every Redis process. */
+  async page(limit: number, cursor = '0.'): Promise<OrderPage> {
+    const [first, last = ''] = cursor.split('.');
+    const items: ListedOrder[] = [];
+    let [after, seen, lines] = [Buffer.from(last, 'base64url').toString(), 0, 0];
+    for (let bucket = Number(first); bucket < BUCKETS; bucket++, after = '') {
+      const values = await this.readBucket(bucket);
+      for (const field of [...values.keys()].filter((each) => each > after).sort()) {
+        if (items.length >= limit || lines >= LINES_PER_PAGE || seen++ >= SEEN_PER_PAGE) {
+          return { items, next: `${bucket}.${Buffer.from(after).toString('base64url')}` };
+        }
+        const item = this.itemOf(field, values.get(field) as string);
+        if (item) items.push(item);
+        lines += item?.lines.length ?? 0;
+        after = field;
+      }
+    }
+    return { items, next: null };
+  }
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { categoryList, foundProducts, searchQuery } from '../../../shared/rankings/catalogue/read.js';
 import { columnsFor, rankingCsv } from '../../../shared/rankings/read/csv.js';
+import { orderPage, orderPageQuery } from '../../../shared/rankings/read/order.js';
 import {
   countedOrder,
   movers,
@@ -145,6 +146,20 @@ export const rankingRoutes: Routes = async (app, { client }) => {
     async ({ params, query }, reply) =>
       (await client.product(params.id, params.productId, query, onBehalf(reply))) ??
       notFound('The seller has no such product'),
+  );
+
+  app.get(
+    '/v1/sellers/:id/orders',
+    {
+      schema: {
+        summary: 'The remembered orders and credits, as counted',
+        tags,
+        params: sellerParams,
+        querystring: queryOf(orderPageQuery),
+        response: { 200: orderPage },
+      },
+    },
+    ({ params, query }) => client.orderPage(params.id, query),
   );
 
   app.get(
