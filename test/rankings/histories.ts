@@ -1,6 +1,6 @@
 export const ZONES = { plain: 'UTC', 'a:{b}%': 'Asia/Kathmandu', 7: 'America/Los_Angeles' };
 
-const PRODUCTS = ['A', 'B', 'a,b;c|d%', '茶', '😀', '\uffee', 42, '42', 'z'];
+export const PRODUCTS = ['A', 'B', 'a,b;c|d%', '茶', '😀', '\uffee', 42, '42', 'z'];
 /** Around a new year that starts inside an ISO week, and around a change of the clocks in Los Angeles. */
 const STARTS = [Date.UTC(2024, 11, 28), Date.UTC(2025, 2, 8)];
 
@@ -55,4 +55,22 @@ function rival(event, { pick }, time) {
     changeLine({ productId: pick(PRODUCTS) }),
   ];
   return { ...event, ...pick(changes) };
+}
+
+export const CATEGORIES = ['tea', 'tea/green', 'a:{b}% "c"', '😀', '\uffee', '7'];
+
+/** `product.set` events for the sellers and products of `history`: stated and implied, and often at the same time. */
+export function entries({ int, pick, chance }, size) {
+  return Array.from({ length: size }, () => ({
+    type: 'product.set',
+    sellerId: pick(['plain', 'a:{b}%', 7, '7']),
+    productId: pick([...PRODUCTS, 'unsold']),
+    occurredAt: new Date(pick(STARTS) + int(0, 2)).toISOString(),
+    implied: pick([undefined, false, true, true]),
+    name: pick([undefined, null, '', 'Apple', 'ａｐｒｉｃｏｔ', 'Z "z"', '😀', '\uffee']),
+    parentId: pick([undefined, null, 'A', 42, 'unsold', 'family "x"']),
+    categories: chance(0.2) ? undefined : Array.from({ length: int(0, 3) }, () => pick([...CATEGORIES, 7])),
+    url: pick([undefined, 'https://shop.example/a']),
+    imageUrl: pick([undefined, 'http://shop.example/a.jpg?size=2']),
+  }));
 }

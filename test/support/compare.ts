@@ -1,5 +1,8 @@
 import { rankingOf } from './recount.js';
 
+/** A row in the recount's shape. */
+export const withoutLabel = ({ name, url, imageUrl, ...row }) => row;
+
 /** A whole ranking as the client reads it, page by page, in the recount's shape. */
 export async function readRanking(client, sellerId, query) {
   const rows = [];
@@ -9,7 +12,7 @@ export async function readRanking(client, sellerId, query) {
       limit: 1000,
       offset: rows.length,
     });
-    rows.push(...items.map(({ rank, productId, units, revenue }) => ({ rank, productId, units, revenue })));
+    rows.push(...items.map(withoutLabel));
     if (rows.length >= total) return { rows, from, to };
   }
 }
@@ -17,15 +20,15 @@ export async function readRanking(client, sellerId, query) {
 /**
  * Compares each seller of a `recount` with what the client reads, for both figures. `periods` may be a
  * function of the seller's recount. Gives how many rankings were read, the first difference in each that
- * differs, and the units that are missing from or surplus to the all-time rankings.
+ * differs, and the units that are missing from or surplus to the all-time rankings. `more` joins each query.
  */
-export async function compareRankings(client, sellers, periods = allTimeAndDays) {
+export async function compareRankings(client, sellers, periods = allTimeAndDays, more = {}) {
   const result = { rankings: 0, differences: [], lostUnits: 0, extraUnits: 0 };
   for (const [sellerId, seller] of sellers) {
     for (const period of typeof periods === 'function' ? periods(seller) : periods) {
       for (const by of ['units', 'revenue']) {
-        const { rows, from, to } = await readRanking(client, sellerId, { period, by });
-        const expected = rankingOf(seller, { from, to, by });
+        const { rows, from, to } = await readRanking(client, sellerId, { period, by, ...more });
+        const expected = rankingOf(seller, { from, to, by, ...more });
         result.rankings++;
         if (JSON.stringify(rows) === JSON.stringify(expected)) continue;
 
