@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type Command, Redis } from 'ioredis';
 import { migrateSlot } from '../faults/reshard.js';
 import { onServer, type SpawnedRedis, spawnCluster, spawnRedis } from './servers.js';
@@ -72,6 +73,11 @@ Redis.prototype.sendCommand = function (command, ...rest) {
   return command.promise;
 };
 
+/** Closed or answering. A PING may never be answered on a connection that closes meanwhile. */
+const isSettled = (redis: Redis) =>
+  redis.status === 'end' ||
+  Promise.race([redis.ping().catch(() => false), sleep(1000, false, { ref: false })]);
+
 export interface Plan {
   /** Whether to interrupt once this many steps are taken. By default after 1, 2, 4, 8 and so on. */
   after?(steps: number): boolean;
@@ -95,10 +101,7 @@ export async function interruptible(kind: Interruption) {
   /** Interrupts at once, and resolves when the connections are back. A slot move needs a key of the slot. */
   async function interrupt(key?: string) {
     const open = [...connections].filter(({ status }) => status === 'ready');
-    const answering = () =>
-      Promise.all(
-        open.map((redis) => until(() => redis.status === 'end' || redis.ping().catch(() => false))),
-      );
+    const answering = () => Promise.all(open.map((redis) => until(() => isSettled(redis))));
     // Redis answers in order, so no call is under way after this.
     await answering();
     await site.interrupt(key);

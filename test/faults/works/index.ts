@@ -1,6 +1,6 @@
 import { discardJobs, retryJobs, sendAndApply } from './jobs.js';
 import { cleanSessions, halveViews, postArticle, recountBallots, refreshRows } from './others.js';
-import { countUnmatched, firstRead, purge, retention } from './rankings.js';
+import { firstRead, listUnmatched, purge, retention } from './rankings.js';
 import type { Work } from './stage.js';
 
 /** Every piece of work that takes several calls to Redis. A feature that adds one adds it here. */
@@ -10,7 +10,7 @@ export const WORKS: Record<string, Work> = {
   discardJobs,
   firstRead,
   retention,
-  countUnmatched,
+  listUnmatched,
   purge,
   postArticle,
   recountBallots,

@@ -1,5 +1,6 @@
-import { bucketOf } from '../../../shared/rankings/keys.js';
-import { readUnmatched } from '../../../shared/rankings/orders/anomalies.js';
+import { bucketOf, fleetKeys, sellerKeys } from '../../../shared/rankings/keys.js';
+import { pruneUnmatched, readUnmatched } from '../../../shared/rankings/orders/anomalies.js';
+import { backfill, fillers } from '../../../shared/rankings/sellers/backfill.js';
 import { sweep } from '../../../shared/rankings/sellers/retention.js';
 import { cancel, purchase } from '../../rankings/events.js';
 import { DAY, iso, times, type Work } from './stage.js';
@@ -38,10 +39,18 @@ export const retention: Work = async (stage) => {
   stage.same('units of all time', (await stage.client.top('s')).items[0].units, orderIds.length);
 };
 
-export const countUnmatched: Work = async (stage) => {
-  await stage.apply(times(900, (n) => cancel('early', { sellerId: `s${n}` })));
-  const { count } = await stage.interrupted(() => readUnmatched(stage.store, Date.now() + 2 * DAY));
-  stage.same('unmatched orders', count, 900);
+export const listUnmatched: Work = async (stage) => {
+  const { store } = stage;
+  const later = Date.now() + 2 * DAY;
+  const count = async () => (await readUnmatched(store, later)).count;
+  await stage.apply(times(2000, (n) => cancel(`early${n}`, { sellerId: `s${Math.floor(n / 1990)}` })));
+  // Sellers that an earlier release stored are not on this list.
+  await store.redis.del(fleetKeys(store.keyspace).unmatched);
+  await stage.interrupted(() => backfill(store, fillers()));
+  stage.same('after the backfill', await count(), 2000);
+  await store.redis.del(`${sellerKeys(store.keyspace, 's0').base}:unmatched`);
+  await stage.interrupted(() => pruneUnmatched(store, later));
+  stage.same('after pruning', await count(), 10);
 };
 
 export const purge: Work = async (stage) => {
