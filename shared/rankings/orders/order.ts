@@ -87,7 +87,11 @@ export function merge(order: Order, event: OrderEvent, zone: string): Merged {
 
 function mergePurchase(order: Order, purchase: Purchase): Merged {
   const stored = order.purchase;
-  if (!stored) return { order: { ...order, purchase } };
+  // Nearly every event ends here, where spreading `order` would be slow.
+  if (!stored)
+    return {
+      order: { purchase, otherDays: order.otherDays, refunds: order.refunds, cancelled: order.cancelled },
+    };
 
   const byRevision = purchase.revision - stored.revision;
   const byLines = byRevision === 0 ? compareLines(purchase.lines, stored.lines) : 0;

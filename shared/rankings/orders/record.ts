@@ -19,8 +19,11 @@ import type { Line, Order, Purchase } from './order.js';
 
 const SEPARATORS = /[%,;|]/g;
 
-const writeId = (id: string): string => id.replace(SEPARATORS, encodeURIComponent);
-const writeNumber = (value: number): string => (value === 0 ? '' : value.toString(36));
+const writeId = (id: string): string =>
+  id.search(SEPARATORS) < 0 ? id : id.replace(SEPARATORS, encodeURIComponent);
+// V8 writes a value that it knows to be a small integer several times faster.
+const writeNumber = (value: number): string =>
+  value === 0 ? '' : ((value | 0) === value ? value | 0 : value).toString(36);
 const readNumber = (text: string | undefined): number => (text ? Number.parseInt(text, 36) : 0);
 
 /** How a day stands at the start of a record and in the set of sealed days. */

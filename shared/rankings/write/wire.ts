@@ -1,12 +1,12 @@
 /**
  * What the writer and `lua/write-orders.lua` say to each other. A call travels as one flat JSON array, since making
  * nested tables would take Lua longer than the writes: a part, then its changes, each followed by its effects. The
- * lists below give the order of the fields, and the script gets them as tables of offsets, such as `EFFECT.day`.
+ * functions `PART`, `CHANGE` and `EFFECT` give the order of the fields, and the script gets them as tables of offsets, such as `EFFECT.day`.
  */
 import { script } from '../../runtime/redis/lua.js';
 import type { Store } from '../../runtime/redis/store.js';
-import { sellerKeys } from '../keys.js';
-import { FIGURES, type Figure } from '../orders/order.js';
+import { type SellerKeys, sellerKeys } from '../keys.js';
+import type { Figure } from '../orders/order.js';
 
 /** What a change adds to one product on one day. Figures go as text, which Redis would otherwise have to make. */
 export interface Effect extends Record<Figure, string> {
@@ -58,27 +58,35 @@ export interface PartReply {
   verdicts?: Record<string, Verdict>;
 }
 
-const PART = ['board', 'base', 'zone', 'registered', 'changes'] as const;
-const CHANGE = ['bucket', 'field', 'expected', 'record', 'firstDay', 'day', 'effects'] as const;
-const EFFECT = ['day', 'productId', 'name', 'orders', ...FIGURES] as const;
+type Values = (string | number | boolean)[];
+
+// A list goes as its length, and its items follow.
+const PART = (to: Values, part: Part & Omit<SellerKeys, 'meta'>): number =>
+  to.push(part.board, part.base, part.zone, part.registered, part.changes.length);
+const CHANGE = (to: Values, change: Change): number =>
+  to.push(
+    change.bucket,
+    change.field,
+    change.expected,
+    change.record,
+    change.firstDay,
+    change.day,
+    change.effects.length,
+  );
+const EFFECT = (to: Values, effect: Effect): number =>
+  to.push(effect.day, effect.productId, effect.name, effect.orders, effect.units, effect.revenue);
+
+/** Finds the order of a function's fields by noting which it reads. */
+function offsetsOf(put: (to: Values, item: never) => number): string {
+  const fields: string[] = [];
+  put([], new Proxy({}, { get: (_, name: string) => fields.push(`${name} = ${fields.length}`) }) as never);
+  return `{ ${fields.join(', ')}, size = ${fields.length} }`;
+}
 
 const offsets = Object.entries({ PART, CHANGE, EFFECT }).map(
-  ([name, fields]) =>
-    `local ${name} = { ${fields.map((field, at) => `${field} = ${at}`).join(', ')}, size = ${fields.length} }`,
+  ([name, put]) => `local ${name} = ${offsetsOf(put)}`,
 );
 const writeOrders = script<string>(import.meta.url, 'write-orders', offsets.join(' '));
-
-/** A list goes as its length, and its items follow. */
-function put<Field extends string>(
-  values: unknown[],
-  fields: readonly Field[],
-  item: Record<Field, unknown>,
-): void {
-  for (const field of fields) {
-    const value = item[field];
-    values.push(typeof value === 'object' ? (value as unknown[]).length : value);
-  }
-}
 
 export interface Defaults {
   defaultZone: string;
@@ -92,15 +100,15 @@ export function writeParts(
   { defaultZone, defaultCurrency }: Defaults,
   now: number,
 ): Promise<PartReply[]> {
-  const values: unknown[] = [];
+  const values: Values = [];
   let meta: string | undefined;
   for (const { sellerId, zone, registered, changes } of parts) {
-    const keys = sellerKeys(store.keyspace, sellerId);
-    meta ??= keys.meta;
-    put(values, PART, { board: keys.board, base: keys.base, zone, registered, changes });
+    const { board, base, meta: own } = sellerKeys(store.keyspace, sellerId);
+    meta ??= own;
+    PART(values, { sellerId, board, base, zone, registered, changes });
     for (const change of changes) {
-      put(values, CHANGE, change);
-      for (const effect of change.effects) put(values, EFFECT, effect);
+      CHANGE(values, change);
+      for (const effect of change.effects) EFFECT(values, effect);
     }
   }
   const seconds = Math.ceil(now / 1000);

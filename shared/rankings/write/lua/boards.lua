@@ -1,95 +1,121 @@
--- Adding orders' effects to one seller's boards. An effect is the values of `input` from some position.
+-- Adding orders' effects to one seller's boards and totals. An effect is the values of `input` from some position.
 
 local DAY, PRODUCT, NAME = EFFECT.day, EFFECT.productId, EFFECT.name
-local FIGURE_AT = {}
-for f, figure in ipairs(FIGURES) do FIGURE_AT[f] = EFFECT[figure] end
 
--- Sums effects on one product and day into the first of them, in place. Returns the positions that are left.
-local function summed(input, positions)
-  local left, firsts, day = {}, nil, nil
+-- Cuts effects into runs of one day. Within a run, those on one product are summed into the first of them, in place.
+local function dayRuns(input, positions)
+  local runs, run, firsts = {}, nil, nil
+  local ORDERS, REVENUE = EFFECT.orders, EFFECT.revenue
   for n = 1, #positions do
     local at = positions[n]
-    if input[at + DAY] ~= day then day, firsts = input[at + DAY], {} end
+    if not run or input[at + DAY] ~= run.day then
+      run, firsts = { day = input[at + DAY], orders = 0 }, {}
+      runs[#runs + 1] = run
+    end
+    run.orders = run.orders + input[at + ORDERS]
     local first = firsts[input[at + PRODUCT]]
-    if first and math.abs(input[first + EFFECT.revenue] + input[at + EFFECT.revenue]) <= MAX_STEP then
-      for f = 1, #FIGURE_AT do
-        local offset = FIGURE_AT[f]
+    if first and math.abs(input[first + REVENUE] + input[at + REVENUE]) <= MAX_STEP then
+      for f = 1, #FIGURES do
+        local offset = EFFECT[FIGURES[f]]
         input[first + offset] = whole(input[first + offset] + input[at + offset])
       end
-      input[first + EFFECT.orders] = input[first + EFFECT.orders] + input[at + EFFECT.orders]
       if input[at + NAME] ~= '' then input[first + NAME] = input[at + NAME] end
     else
-      firsts[input[at + PRODUCT]], left[#left + 1] = at, at
+      firsts[input[at + PRODUCT]], run[#run + 1] = at, at
     end
   end
-  return left
+  return runs
 end
 
-local function addToBoards(input, positions, board, base, anyDelisted)
-  local hidden = {}
-  for _, at in ipairs(anyDelisted and positions or hidden) do
-    hidden[at] = isDelisted(call('HGET', base .. ':listing', input[at + PRODUCT]))
-  end
-
-  for f, figure in ipairs(FIGURES) do
-    local offset, keepsZeros, shownBoard = FIGURE_AT[f], figure == CENSUS, allTimeBoard(board, base, figure)
-    local day, daily
-    for n = 1, #positions do
-      local at = positions[n]
-      local product, added = input[at + PRODUCT], input[at + offset]
-      if added ~= '0' or keepsZeros then
-        addScore(hidden[at] and allTimeBoard(board, base, figure, true) or shownBoard, product, added, keepsZeros)
-      end
-      if added ~= '0' then
-        if input[at + DAY] ~= day then day, daily = input[at + DAY], dayBoard(base, input[at + DAY], figure) end
-        addScore(daily, product, added, false)
+-- A key of the wrong type fails at the first effect, so one note serves for all.
+local function addScores(key, input, positions, offset, keepsZeros)
+  local last, inexact = #positions, false
+  for n = 1, last do
+    local at = positions[n]
+    local added = input[at + offset]
+    if keepsZeros or added ~= '0' then
+      local score = call('ZINCRBY', key, added, input[at + PRODUCT])
+      if score == '0' and not keepsZeros then
+        call('ZREM', key, input[at + PRODUCT])
+      elseif #score > 15 and math.abs(score) > MAX_TOTAL then
+        last, inexact = n, true
+        break
       end
     end
   end
+  -- A product new to a board that keeps zeros stays there at 0, which no ranking lists.
+  note(function()
+    for n = last, 1, -1 do
+      local product, added = input[positions[n] + PRODUCT], input[positions[n] + offset]
+      if added ~= '0' and call('ZINCRBY', key, -added, product) == '0' and not keepsZeros then call('ZREM', key, product) end
+    end
+  end)
+  if inexact then error({ err = "a product's total would pass 7e15, beyond which it cannot be kept exactly" }) end
 end
 
--- One call for each run of effects on a day.
-local function addToTotals(input, positions, base)
-  for _, name in ipairs(TOTALS) do
-    local offset, sum = EFFECT[name], 0
-    for n = 1, #positions do
-      local at, following = positions[n], positions[n + 1]
-      sum = sum + input[at + offset]
-      if sum ~= 0 and (not following or input[following + DAY] ~= input[at + DAY] or sum > MAX_STEP or sum < -MAX_STEP) then
-        addToField(base .. ':totals', input[at + DAY] .. ':' .. name, sum)
+local function addToBoards(input, run, board, base, anyDelisted)
+  local shown, hidden = run, nil
+  if anyDelisted then
+    shown, hidden = {}, {}
+    for _, at in ipairs(run) do
+      table.insert(isDelisted(call('HGET', base .. ':listing', input[at + PRODUCT])) and hidden or shown, at)
+    end
+  end
+  for _, figure in ipairs(FIGURES) do
+    local offset, keepsZeros = EFFECT[figure], figure == CENSUS
+    addScores(allTimeBoard(board, base, figure, false), input, shown, offset, keepsZeros)
+    if hidden then addScores(allTimeBoard(board, base, figure, true), input, hidden, offset, keepsZeros) end
+    addScores(dayBoard(base, run.day, figure), input, run, offset, false)
+  end
+end
+
+local function addToTotals(input, run, base)
+  local key = base .. ':totals'
+  addToField(key, run.day .. ':orders', run.orders)
+  for _, figure in ipairs(FIGURES) do
+    local field, offset, sum = run.day .. ':' .. figure, EFFECT[figure], 0
+    for n = 1, #run do
+      sum = sum + input[run[n] + offset]
+      if n == #run or sum > MAX_STEP or sum < -MAX_STEP then
+        addToField(key, field, sum)
         sum = 0
       end
     end
   end
 end
 
+-- The results of `pick(at)` for the effects of some runs, leaving out nil.
+local function collect(runs, pick)
+  local picked = {}
+  for _, run in ipairs(runs) do
+    for n = 1, #run do picked[#picked + 1] = pick(run[n]) end
+  end
+  return picked
+end
+
 -- Product, name, product, name, ... for the effects that have a name; nil if none does.
-local function namesIn(input, positions)
+local function namesIn(input, runs)
   local names
-  for n = 1, #positions do
-    local at = positions[n]
-    if input[at + NAME] ~= '' then
-      names = names or {}
-      names[#names + 1], names[#names + 2] = input[at + PRODUCT], input[at + NAME]
+  for _, run in ipairs(runs) do
+    for n = 1, #run do
+      if input[run[n] + NAME] ~= '' then
+        names = names or {}
+        names[#names + 1], names[#names + 2] = input[run[n] + PRODUCT], input[run[n] + NAME]
+      end
     end
   end
   return names
 end
 
-local function logEntries(input, positions)
-  local entries = {}
-  for n = 1, #positions do
-    local at = positions[n]
-    entries[n] = input[at + DAY] .. ' ' .. input[at + EFFECT.units] .. ' ' .. input[at + EFFECT.revenue] .. ' ' .. input[at + PRODUCT]
-  end
-  return entries
+local function logEntries(input, runs)
+  return collect(runs, function(at)
+    return input[at + DAY] .. ' ' .. input[at + EFFECT.units] .. ' ' .. input[at + EFFECT.revenue] .. ' ' .. input[at + PRODUCT]
+  end)
 end
 
-local function productsWithin(input, positions, from, to)
-  local products = {}
-  for _, at in ipairs(positions) do
+local function productsWithin(input, runs, from, to)
+  return collect(runs, function(at)
     local day = tonumber(input[at + DAY])
-    if day >= from and day <= to then products[#products + 1] = input[at + PRODUCT] end
-  end
-  return products
+    return day >= from and day <= to and input[at + PRODUCT] or nil
+  end)
 end

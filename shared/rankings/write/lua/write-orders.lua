@@ -49,9 +49,7 @@ local function writeRecords(base, at, count, anySealed)
       verdicts = verdicts or {}
       verdicts[whole(number)] = verdict
     else
-      for effect = firstEffect, at - 1, effectSize do
-        effects[#effects + 1], days[input[effect + DAY]] = effect, true
-      end
+      for effect = firstEffect, at - 1, effectSize do effects[#effects + 1] = effect end
       if (day == '' and record ~= '') or (firstDay ~= '' and expected ~= '') then
         unmatched = unmatched or {}
         unmatched[field] = day == ''
@@ -77,23 +75,26 @@ local function writePart(at)
   end
 
   local verdicts, effects, days, unmatched = writeRecords(base, at + PART.size, input[at + PART.changes], anySealed)
-  if #effects > 1 then effects = summed(input, effects) end
-  addToBoards(input, effects, board, base, delisted and delisted ~= '0')
-  if counted then addToTotals(input, effects, base) end
+  local runs = dayRuns(input, effects)
+  for _, run in ipairs(runs) do
+    addToBoards(input, run, board, base, delisted and delisted ~= '0')
+    if counted then addToTotals(input, run, base) end
+    days[run.day] = true
+  end
   if olderViews then
     tellOlderViews(base, olderViews, now - VIEW_IDLE_SECONDS, function(view)
-      return productsWithin(input, effects, view.from, view.to)
+      return productsWithin(input, runs, view.from, view.to)
     end)
   end
 
   -- What follows is not noted. Only its first write can fail, since the other keys are read before it.
-  local names, followed = namesIn(input, effects), isFollowed(base, viewedAt, watched, now)
+  local names, followed = namesIn(input, runs), isFollowed(base, viewedAt, watched, now)
   if names then call('HLEN', base .. ':names') end
   if unmatched then call('ZCARD', base .. ':unmatched') end
   if followed then call('LLEN', base .. ':log') end
   for day in pairs(days) do call('ZADD', base .. ':days', 'GT', now, day) end
   if names then call('HSET', base .. ':names', unpack(names)) end
-  if followed then appendLog(base, logEntries(input, effects)) end
+  if followed then appendLog(base, logEntries(input, runs)) end
   for field, waits in pairs(unmatched or {}) do
     if waits then call('ZADD', base .. ':unmatched', 'NX', now, field) else call('ZREM', base .. ':unmatched', field) end
   end
