@@ -36,10 +36,24 @@ function processTable({ processes }: Status, now: number): string {
   return table(['Process', 'Host', 'Pid', 'Up', 'Memory', 'Events/s', ''], rows, ['Pid', 'Up', 'Memory']);
 }
 
+function marketNotes({ market }: Status): string[] {
+  if (!market) return [];
+  const { lagMs, sellers = 0, products = 0, damaged } = market;
+  const size = damaged ? `${counted(sellers, 'seller')}, ${counted(products, 'product')}` : 'not loaded yet';
+  return [
+    `Market: ${size}, ${lagMs === 0 ? 'up to date' : `${span(lagMs)} behind`}`,
+    ...(damaged?.examples ?? []).map(
+      ({ sellerId, reason }) => `  It leaves out seller ${sellerId}: ${reason}`,
+    ),
+  ];
+}
+
 /** What an operator should look into. */
 function notes(status: Status): string[] {
   const { dataLostAt, backfill, queues, processes, conflicts, unmatched, overdueRows } = status;
-  const absent = Object.keys(PROCESSES).filter((name) => !processes.some((each) => each.name === name));
+  const absent = Object.keys(PROCESSES).filter(
+    (name) => !status.unused.includes(name) && !processes.some((each) => each.name === name),
+  );
   const failed = queues.reduce((sum, queue) => sum + queue.failed, 0);
   return [
     dataLostAt !== null && `${describeLoss(dataLostAt)}. ${LOSS_MEND}`,
@@ -63,6 +77,7 @@ function notes(status: Status): string[] {
     unmatched.count > 0 &&
       `${counted(unmatched.count, 'order')} refunded or cancelled over a day ago, with no purchase:`,
     ...unmatched.examples.map(({ sellerId, orderId }) => `  seller ${sellerId}, order ${orderId}`),
+    ...marketNotes(status),
   ].filter((note) => note !== false);
 }
 

@@ -51,6 +51,7 @@ import type { Store } from '../runtime/redis/store.js';
 import * as audit from './audit.js';
 import { type Change, Feed, type SubscribeOptions, type Unsubscribe } from './feed.js';
 import type { Id, Link } from './link.js';
+import { MarketCalls } from './market.js';
 import { Producer } from './producer.js';
 import type { Receipt } from './receipt.js';
 import { RowCalls } from './rows.js';
@@ -59,6 +60,7 @@ import { VoteCalls } from './votes.js';
 
 /** Sends events and reads results. Make one with `createClient` and share it. */
 export class Client {
+  readonly market: MarketCalls;
   readonly votes: VoteCalls;
   readonly sessions: SessionCalls;
   readonly rows: RowCalls;
@@ -78,6 +80,7 @@ export class Client {
     };
     this.#reader = new BoardReader(store, options.timeZone ?? 'UTC');
     this.#feed = new Feed(store);
+    this.market = new MarketCalls(this.#link);
     this.votes = new VoteCalls(this.#link);
     this.sessions = new SessionCalls(this.#link);
     this.rows = new RowCalls(this.#link);
@@ -209,7 +212,7 @@ export class Client {
     return this.#link.write(() => purgeSeller(this.#link.store, seller));
   }
 
-  /** Listens for changes to `seller:<id>`, `article:<id>` or `row:<id>`. */
+  /** Listens for changes to `seller:<id>`, `article:<id>`, `row:<id>` or `market`. */
   subscribe(
     name: string,
     onChange: (change: Change) => void,

@@ -1,13 +1,13 @@
 import type { Redis } from 'ioredis';
 import { InvalidInputError } from '../runtime/errors.js';
 import { parseId } from '../runtime/events/fields.js';
-import { type ChangeKind, channelStart } from '../runtime/redis/changes.js';
+import { type ChangeKind, channelStart, marketChannel } from '../runtime/redis/changes.js';
 import { encodeId } from '../runtime/redis/keyspace.js';
 import type { Store } from '../runtime/redis/store.js';
 import { FeedConnection } from './feed-connection.js';
 
 export interface Change {
-  kind: ChangeKind;
+  kind: ChangeKind | 'market';
   id: string;
 }
 
@@ -92,6 +92,7 @@ export class Feed {
   #topic(name: string, isPattern: boolean): Topic {
     const { keyspace } = this.store;
     if (isPattern && name === '*') return { channel: `${literal(keyspace.prefix)}changed:*` };
+    if (name === 'market' && !isPattern) return { channel: marketChannel(keyspace) };
     const [, kind, text] = /^(seller|article|row):(.+)$/s.exec(name) ?? [];
     if (!kind) {
       throw new InvalidInputError([
@@ -116,7 +117,8 @@ export class Feed {
 
   #deliver(subscribers: Set<Subscriber & Topic> | undefined, channel: string, id: string): void {
     const start = `${this.store.keyspace.prefix}changed:`.length;
-    const kind = channel.slice(start, channel.indexOf(':', start)) as ChangeKind;
+    const isMarket = channel === marketChannel(this.store.keyspace);
+    const kind = isMarket ? 'market' : (channel.slice(start, channel.indexOf(':', start)) as ChangeKind);
     for (const subscriber of subscribers ?? []) {
       if (subscriber.parts && !matches(subscriber.parts, id)) continue;
       // On its own, so that a listener that throws disturbs neither the others nor ioredis's parser.

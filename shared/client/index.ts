@@ -43,6 +43,7 @@ export type {
 } from './audit.js';
 export type { Change, SubscribeOptions, Unsubscribe } from './feed.js';
 export type { ClientOptions, Id } from './link.js';
+export type * from './market.js';
 export { SendError } from './producer.js';
 export type { Receipt, WaitResult } from './receipt.js';
 export type * from './rows.js';

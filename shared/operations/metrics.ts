@@ -19,7 +19,7 @@ function gauge(registry: Registry, name: string, help: string, values: number | 
 
 function addStatus(
   registry: Registry,
-  { queues, processes, conflicts, unmatched, overdueRows, dataLostAt }: Status,
+  { queues, processes, unused, market, conflicts, unmatched, overdueRows, dataLostAt }: Status,
 ): void {
   const byQueue = (field: 'paused' | 'lagSeconds' | 'failed'): Series[] =>
     queues.map((queue) => [{ queue: queue.name }, Number(queue[field])]);
@@ -28,7 +28,7 @@ function addStatus(
       (state): Series => [{ queue: queue.name, state }, queue[state]],
     ),
   );
-  const live = PROCESS_NAMES.map(
+  const live = PROCESS_NAMES.filter((name) => !unused.includes(name)).map(
     (name): Series => [{ process: name }, processes.filter((each) => each.name === name).length],
   );
   gauge(registry, 'jobs', 'Unfinished jobs by state.', jobs);
@@ -49,6 +49,12 @@ function addStatus(
     'Orders refunded or cancelled over a day ago, with no purchase.',
     unmatched.count,
   );
+  if (market) {
+    gauge(registry, 'market_lag_seconds', "How far behind the market's answers may be.", market.lagMs / 1000);
+    gauge(registry, 'market_products', 'Products that rollup holds.', market.products ?? 0);
+    gauge(registry, 'market_queries', 'Market queries in use.', market.queries ?? 0);
+    gauge(registry, 'market_damaged_sellers', 'Sellers left out of the market.', market.damaged?.count ?? 0);
+  }
   if (overdueRows !== null)
     gauge(registry, 'overdue_rows', `Rows over ${OVERDUE_SECONDS} s past due.`, overdueRows);
 }

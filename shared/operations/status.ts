@@ -1,9 +1,10 @@
+import { type MarketState, readMarketState } from '../rankings/market/ask.js';
 import { type Conflict, readConflicts, readUnmatched, type Unmatched } from '../rankings/orders/anomalies.js';
 import { type BackfillState, readBackfill } from '../rankings/sellers/backfill.js';
 import { rowKeys } from '../rows/keys.js';
 import { messageOf } from '../runtime/errors.js';
 import { readLoss } from '../runtime/process/data-loss.js';
-import { liveProcesses, type Presence } from '../runtime/process/presence.js';
+import { liveProcesses, type Presence, unusedProcesses } from '../runtime/process/presence.js';
 import type { Store } from '../runtime/redis/store.js';
 import { type QueueState, readQueues } from './queues.js';
 
@@ -11,6 +12,10 @@ import { type QueueState, readQueues } from './queues.js';
 export interface Status {
   queues: (QueueState & { workers: number; eventsPerSecond: number })[];
   processes: Presence[];
+  /** Optional processes that have never run, and so are not missed. */
+  unused: string[];
+  /** Null while the market is off. */
+  market: MarketState | null;
   conflicts: { count: number; examples: Conflict[] };
   unmatched: Unmatched;
   /** Null if another program has made `schedule:` something other than a sorted set. */
@@ -44,6 +49,9 @@ export async function readStatus(store: Store, now: number): Promise<Status> {
       readBackfill(store),
     ]),
   );
+  const [unused, market] = await store.use(() =>
+    Promise.all([unusedProcesses(store), readMarketState(store)]),
+  );
   return {
     queues: queues.map((queue) => {
       // A queue's workers are the processes of its name.
@@ -52,6 +60,8 @@ export async function readStatus(store: Store, now: number): Promise<Status> {
       return { ...queue, workers: workers.length, eventsPerSecond };
     }),
     processes: processes.sort((a, b) => a.name.localeCompare(b.name) || a.startedAt - b.startedAt),
+    unused,
+    market,
     conflicts: { count: conflicts.length, examples: conflicts.slice(0, EXAMPLES) },
     unmatched,
     overdueRows,

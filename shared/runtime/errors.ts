@@ -8,6 +8,8 @@ export interface Issue {
   index?: number;
   field: string;
   message: string;
+  /** The values that the field may take, where they depend on what is stored. */
+  choices?: string[];
 }
 
 export function describeIssue({ index, field, message }: Issue): string {

@@ -19,11 +19,22 @@ export interface Presence {
 export const HEARTBEAT_MS = 1000;
 const GONE_AFTER_MS = 10_000;
 
+/** A fleet may do without these, and misses one only once it has run. */
+const OPTIONAL = ['rollup', 'shop', 'follow'];
+
+const startedKey = (store: Store): string => store.keyspace.internal('processes:started');
 const key = (store: Store): string => store.keyspace.internal('processes');
 const field = ({ name, host, pid }: Presence): string => `${name} ${host} ${pid}`;
 
 export async function writePresence(store: Store, presence: Presence): Promise<void> {
   await store.redis.hset(key(store), field(presence), JSON.stringify(presence));
+  if (OPTIONAL.includes(presence.name)) await store.redis.sadd(startedKey(store), presence.name);
+}
+
+/** The optional processes that this fleet has never run. */
+export async function unusedProcesses(store: Store): Promise<string[]> {
+  const started = await store.redis.smembers(startedKey(store));
+  return OPTIONAL.filter((name) => !started.includes(name));
 }
 
 export async function removePresence(store: Store, presence: Presence): Promise<void> {

@@ -12,6 +12,9 @@ export function channelStart(keyspace: Keyspace, kind: ChangeKind): string {
   return `${keyspace.prefix}changed:${kind}:`;
 }
 
+/** Apart from the others, as a subscriber to all of those has heard of the change from its seller. */
+export const marketChannel = (keyspace: Keyspace): string => `${keyspace.prefix}market:changed`;
+
 /** Publishes each id once on its channel, with the id as the message. Call it once per batch. */
 export async function announce(store: Store, kind: ChangeKind, ids: Iterable<string>): Promise<void> {
   const distinct = [...new Set(ids)];

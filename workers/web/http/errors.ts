@@ -22,6 +22,10 @@ export const errorBody = z.object({
         line: z.int().optional().describe("The event's line in NDJSON, from 1"),
         field: z.string(),
         message: z.string(),
+        choices: z
+          .array(z.string())
+          .optional()
+          .describe("The values to choose from, such as the market's currencies"),
       }),
     )
     .optional(),

@@ -22,9 +22,11 @@ import { HttpError, onBehalf, type Routes } from '../http/routes.js';
 
 const tags = ['rankings'];
 
-const csvQuery = topQuery.safeExtend({
-  decimals: integer(0, 6).default(0).describe('With 2, a revenue of 2990 is 29.90'),
-});
+export const csvDecimals = integer(0, 6).default(0).describe('With 2, a revenue of 2990 is 29.90');
+export const csvResponse = {
+  200: { description: 'The rows', content: { 'text/csv': { schema: z.string() } } },
+};
+const csvQuery = topQuery.safeExtend({ decimals: csvDecimals });
 
 function notFound(message: string): never {
   throw new HttpError(404, message);
@@ -53,7 +55,7 @@ export const rankingRoutes: Routes = async (app, { client }) => {
         tags,
         params: sellerParams,
         querystring: queryOf(csvQuery),
-        response: { 200: { description: 'The rows', content: { 'text/csv': { schema: z.string() } } } },
+        response: csvResponse,
       },
     },
     async ({ params, query }, reply) => {

@@ -1,6 +1,7 @@
 import type { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fastifySSE, type SSEReplyInterface } from '@fastify/sse';
+import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
 import { Feed } from '../../../shared/client/feed.js';
 import { DAY_MS } from '../../../shared/runtime/events/fields.js';
@@ -15,13 +16,13 @@ const PAUSE_MS = 250;
 const HEARTBEAT_MS = 5000;
 
 /** Gives a function to call on each change. One message is under way at a time, so a slow reader costs no memory. */
-function notifier(sse: SSEReplyInterface, sellerId: string): () => void {
+function notifier(sse: SSEReplyInterface, data: object): () => void {
   let [due, sending] = [false, false];
   async function send(): Promise<void> {
     sending = true;
     while (due && sse.isConnected) {
       due = false;
-      await sse.send({ event: 'change', data: { sellerId } });
+      await sse.send({ event: 'change', data });
       await sleep(PAUSE_MS);
     }
     sending = false;
@@ -66,46 +67,62 @@ export const streamRoutes: Routes = async (app, { store, closing }) => {
     }
   }
 
+  async function stream(reply: FastifyReply, topic: string, data: object): Promise<void> {
+    const {
+      sse,
+      request: { grant },
+    } = reply;
+    checkRoom(grant?.sellerId);
+    // The connection ends with the stream; left open, it would hold up a shutdown.
+    reply.header('connection', 'close');
+    let listening = false;
+    const expiry = grant && setTimeout(() => sse.close(), Math.min(grant.expiresAt - Date.now(), DAY_MS));
+    const notify = notifier(sse, data);
+    streams.set(sse, { linked: grant?.sellerId, notify: () => listening && notify() });
+    sse.onClose(() => {
+      streams.delete(sse);
+      clearTimeout(expiry);
+    });
+
+    const unsubscribe = await feed.add(topic, false, { onChange: notify, onResume: notify });
+    if (!sse.isConnected || reply.raw.destroyed) {
+      await unsubscribe();
+      throw new HttpError(503, 'The stream was closed');
+    }
+    sse.onClose(unsubscribe);
+    sse.keepAlive();
+    listening = true;
+    await sse.send({ event: 'ready', data, retry: 1000 });
+  }
+
+  const route = { sse: 'only', exposeHeadRoute: false } as const;
+  const response = {
+    200: {
+      description: '`ready` once listening, then `change`; read the ranking after either',
+      content: { 'text/event-stream': { schema: z.string() } },
+    },
+  };
+
   app.get(
     '/v1/sellers/:id/stream',
     {
-      sse: 'only',
-      exposeHeadRoute: false,
+      ...route,
       schema: {
         summary: "Server-sent events when a seller's rankings change",
         tags: ['rankings'],
         params: sellerParams,
-        response: {
-          200: {
-            description: '`ready` once listening, then `change`; read the ranking after either',
-            content: { 'text/event-stream': { schema: z.string() } },
-          },
-        },
+        response,
       },
     },
-    async ({ params: { id: sellerId }, grant }, reply) => {
-      const { sse } = reply;
-      checkRoom(grant?.sellerId);
-      // The connection ends with the stream; left open, it would hold up a shutdown.
-      reply.header('connection', 'close');
-      let listening = false;
-      const expiry = grant && setTimeout(() => sse.close(), Math.min(grant.expiresAt - Date.now(), DAY_MS));
-      const notify = notifier(sse, sellerId);
-      streams.set(sse, { linked: grant?.sellerId, notify: () => listening && notify() });
-      sse.onClose(() => {
-        streams.delete(sse);
-        clearTimeout(expiry);
-      });
+    ({ params: { id: sellerId } }, reply) => stream(reply, `seller:${sellerId}`, { sellerId }),
+  );
 
-      const unsubscribe = await feed.add(`seller:${sellerId}`, false, { onChange: notify, onResume: notify });
-      if (!sse.isConnected || reply.raw.destroyed) {
-        await unsubscribe();
-        throw new HttpError(503, 'The stream was closed');
-      }
-      sse.onClose(unsubscribe);
-      sse.keepAlive();
-      listening = true;
-      await sse.send({ event: 'ready', data: { sellerId }, retry: 1000 });
+  app.get(
+    '/v1/market/stream',
+    {
+      ...route,
+      schema: { summary: "Server-sent events when the market's answers change", tags: ['market'], response },
     },
+    (_request, reply) => stream(reply, 'market', {}),
   );
 };
