@@ -21,17 +21,21 @@ cpSync('shared', 'dist/shared', {
 chmodSync('dist/cli/main.js', 0o755);
 buildClient();
 
+const forBrowsers = {
+  outdir: 'dist/page',
+  bundle: true,
+  minify: true,
+  format: 'esm',
+  target: ['chrome110', 'firefox115', 'safari16.4'],
+};
+buildSync({ ...forBrowsers, entryPoints: [{ in: `${PAGE}/top-element.ts`, out: 'top' }] });
 buildSync({
+  ...forBrowsers,
   entryPoints: [
     { in: `${PAGE}/main.tsx`, out: 'page' },
     { in: `${PAGE}/styles/index.css`, out: 'page' },
     { in: `${PAGE}/icon.svg`, out: 'icon' },
   ],
-  outdir: 'dist/page',
   loader: { '.svg': 'copy' },
-  bundle: true,
-  minify: true,
-  format: 'esm',
-  target: ['chrome110', 'firefox115', 'safari16.4'],
   banner: { js: '/*! Includes Preact and uPlot, both under the MIT licence. */' },
 });

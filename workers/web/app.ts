@@ -19,6 +19,7 @@ import { rankingRoutes } from './routes/rankings.js';
 import { rowRoutes } from './routes/rows.js';
 import { sellerRoutes } from './routes/sellers.js';
 import { sessionRoutes } from './routes/sessions.js';
+import { storefrontRoutes } from './routes/storefront.js';
 import { streamRoutes } from './routes/stream.js';
 
 const GROUPS = [
@@ -33,6 +34,7 @@ const GROUPS = [
   metricsRoutes,
   probeRoutes,
   pageRoutes,
+  storefrontRoutes,
   boardRoutes,
 ];
 

@@ -8,7 +8,7 @@ import type { Store } from '../../runtime/redis/store.js';
 import { dayKey, sellerKeys } from '../keys.js';
 import type { Figure } from '../orders/order.js';
 import { ZoneGuesses } from '../sellers/sellers.js';
-import { FirstReads } from './first-reads.js';
+import { FirstReads, type Pool } from './first-reads.js';
 import type { DayRange } from './period.js';
 import type { ReadOptions } from './queries.js';
 
@@ -28,8 +28,6 @@ export interface Board {
   /** The days, given today in the seller's zone; undefined for all time. */
   rangeOn(today: number): DayRange | undefined;
 }
-
-type Pool = 'seller' | 'storefront';
 
 export type Selection =
   { offset: number; limit: number } | { around: string; reach: number } | { ranksOf: string[] };
@@ -94,7 +92,10 @@ export interface Answer {
 /** Reads from sellers' boards and views, driving a view's steps until it can answer. */
 export class BoardReader {
   readonly #zones: ZoneGuesses;
-  readonly #firstReads: Record<Pool, FirstReads> = { seller: new FirstReads(), storefront: new FirstReads() };
+  readonly #firstReads: Record<Pool, FirstReads> = {
+    seller: new FirstReads(),
+    storefront: new FirstReads('storefront'),
+  };
 
   constructor(
     readonly store: Store,

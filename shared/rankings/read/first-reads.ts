@@ -2,19 +2,28 @@ import { BusyError } from '../../runtime/errors.js';
 
 const PER_SELLER = 6;
 const IN_ALL = 24;
-/** A seller may use this much of Redis's time at once, and after that a share of it. */
-const BURST_MS = 4000;
+/** A payer may use this much of Redis's time at once, and after that a share of it. */
+const BURST_MS = { seller: 4000, storefront: 250 };
 const SHARE = 0.2;
 const MAX_DEBTORS = 10_000;
+
+export type Pool = keyof typeof BURST_MS;
 
 /** Keeps first reads, which add a period up, from taking Redis away from other sellers. */
 export class FirstReads {
   /** By seller and view: the readers that wait for it. */
   readonly #underWay = new Map<string, Map<string, number>>();
   #count = 0;
-  /** By seller: when its share will have paid for the time that it used. */
+  /** By payer: when its share will have paid for the time that it used. */
   readonly #paidAt = new Map<string, number>();
   #lastStep: Promise<unknown> = Promise.resolve();
+
+  constructor(private readonly pool: Pool = 'seller') {}
+
+  /** Strangers pay together, so that asking about more sellers gets them no more time. */
+  #payer(sellerId: string): string {
+    return this.pool === 'storefront' ? '' : sellerId;
+  }
 
   /** Joins or starts a first read, and gives the function that leaves it. */
   enter(sellerId: string, viewId: string): () => void {
@@ -48,11 +57,12 @@ export class FirstReads {
     if (this.#paidAt.size >= MAX_DEBTORS) {
       for (const [id, paidAt] of this.#paidAt) if (paidAt < now) this.#paidAt.delete(id);
     }
-    this.#paidAt.set(sellerId, Math.max(now, this.#paidAt.get(sellerId) ?? 0) + redisMs / SHARE);
+    const payer = this.#payer(sellerId);
+    this.#paidAt.set(payer, Math.max(now, this.#paidAt.get(payer) ?? 0) + redisMs / SHARE);
   }
 
   /** How long the seller's next step must wait. */
   delayMs(sellerId: string, now: number): number {
-    return Math.max(0, (this.#paidAt.get(sellerId) ?? 0) - now - BURST_MS / SHARE);
+    return Math.max(0, (this.#paidAt.get(this.#payer(sellerId)) ?? 0) - now - BURST_MS[this.pool] / SHARE);
   }
 }

@@ -44,7 +44,7 @@ test.each([
   for (const headers of [{}, bearer(''), basic('')]) expect(await statuses(web, headers)).toEqual(expected);
 });
 
-test('only the probes, the API description and the empty page are public', async () => {
+test('only the probes, the API description, the empty page and storefronts are public', async () => {
   const { app, get } = await site(CREDENTIALS, idle);
   for (const url of ['/healthz', '/readyz', '/openapi.json', '/docs', '/sellers/s', '/assets/page.js'])
     expect((await get(url)).statusCode, url).toBe(200);
@@ -56,7 +56,9 @@ test('only the probes, the API description and the empty page are public', async
   expect(described.length).toBeGreaterThan(8);
   for (const [path, methods] of described) {
     for (const method of Object.keys(methods))
-      expect((await app.inject({ method, url: path.replace(/{\w+}/g, '1') })).statusCode, path).toBe(401);
+      expect((await app.inject({ method, url: path.replace(/{\w+}/g, '1') })).statusCode, path).toBe(
+        path.startsWith('/public/') ? 404 : 401,
+      );
   }
 });
 

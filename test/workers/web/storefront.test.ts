@@ -1,0 +1,143 @@
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { FirstReads } from '../../../shared/rankings/read/first-reads.js';
+import { FRESH_MS, GAP_MS } from '../../../workers/web/http/public-cache.js';
+import { delist, purchase } from '../../rankings/events.js';
+import { TARGETS } from '../../support/fleet.js';
+import { CREDENTIALS, fragileSite, site } from './site.js';
+
+const TOP = '/public/sellers/s/top';
+const now = () => ({ occurredAt: new Date().toISOString() });
+const entry = (productId, more) => ({ type: 'product.set', sellerId: 's', productId, ...more });
+const ids = (answer) => answer.json().items.map(({ productId }) => productId);
+const times = (count, make) => Promise.all(Array.from({ length: count }, (_, n) => make(n)));
+
+/** Gives a function that lets every kept list grow old. */
+function ageing() {
+  const real = performance.now.bind(performance);
+  let aheadMs = 0;
+  const clock = vi.spyOn(performance, 'now').mockImplementation(() => real() + aheadMs);
+  onTestFinished(() => clock.mockRestore());
+  return () => {
+    aheadMs += FRESH_MS;
+  };
+}
+
+async function publicShop(target = 'standalone') {
+  const web = await site(CREDENTIALS, { target });
+  await web.apply([
+    purchase('o1', { A: [5, 100], B: [3, 900], C: [3, 50], gone: 9 }, now()),
+    delist('gone'),
+    entry('A', { name: 'Tea', url: 'https://shop.example/a', imageUrl: 'https://shop.example/a.jpg' }),
+    ...['B', 'C'].map((id) => entry(id, { parentId: 'mug', categories: ['mugs'] })),
+  ]);
+  await web.client.setSeller('s', { public: true });
+  return web;
+}
+
+test.each(TARGETS)('a storefront gets ranks, names and addresses, and no figure (%s)', async (target) => {
+  const { get } = await publicShop(target);
+  for (const period of ['all', 'today', 'week', 'month', '7d', '30d']) {
+    expect((await get(`${TOP}?period=${period}&includeDelisted=true&compare=true`)).json()).toEqual({
+      period,
+      complete: true,
+      items: [
+        {
+          rank: 1,
+          productId: 'A',
+          name: 'Tea',
+          url: 'https://shop.example/a',
+          imageUrl: 'https://shop.example/a.jpg',
+        },
+        { rank: 2, productId: 'C', name: null },
+        { rank: 2, productId: 'B', name: null },
+      ],
+    });
+  }
+  expect(ids(await get(`${TOP}?category=mugs&limit=1`))).toEqual(['C']);
+  expect(ids(await get(`${TOP}?group=parent`))).toEqual(['mug', 'A']);
+  for (const query of ['period=2024', 'period=yesterday', 'by=revenue', 'group=category', 'limit=101']) {
+    const answer = await get(`${TOP}?${query}`);
+    expect([answer.statusCode, answer.json().issues[0].field]).toEqual([400, query.split('=')[0]]);
+  }
+});
+
+test('a seller that is not public, or no longer, looks like one that does not exist', async () => {
+  const age = ageing();
+  const { get, client } = await publicShop();
+  expect((await get(TOP)).statusCode).toBe(200);
+  await client.setSeller('s', { public: false });
+  age();
+  const [closed, unknown] = [await get(TOP), await get('/public/sellers/nobody/top')];
+  expect([closed.statusCode, closed.body]).toEqual([404, unknown.body]);
+  expect(closed.headers['access-control-allow-origin']).toBe('*');
+});
+
+test('the ETag follows the list and not the figures behind it, from any origin', async () => {
+  const age = ageing();
+  const { app, get, apply } = await publicShop();
+  const site = { origin: 'https://shop.example', 'sec-fetch-site': 'cross-site' };
+  const { headers } = await get(TOP, site);
+  expect(headers['access-control-allow-origin']).toBe('*');
+  expect(headers['cache-control']).toMatch(/^public, max-age=\d$/);
+  const preflight = await app.inject({ method: 'OPTIONS', url: TOP, headers: site });
+  expect([preflight.statusCode, preflight.headers['access-control-allow-headers']]).toEqual([
+    204,
+    'if-none-match',
+  ]);
+  const again = () => get(TOP, { ...site, 'if-none-match': headers.etag });
+
+  await apply(purchase('o2', { A: 1 }, now()));
+  age();
+  expect(await again()).toMatchObject({ statusCode: 304, body: '' });
+  await apply(purchase('o3', { B: 9 }, now()));
+  age();
+  expect(ids(await again())).toEqual(['B', 'A', 'C']);
+});
+
+test('a crowd that varies the limit and unknown parameters costs what one visitor does', async () => {
+  const { get, redis } = await publicShop();
+  await get(`${TOP}?period=today`);
+  const commands = vi.spyOn(redis, 'sendCommand');
+  await get(`${TOP}?period=7d`);
+  const forOne = commands.mock.calls.length;
+  const answers = await times(100, (n) => get(`${TOP}?period=30d&limit=${n + 1}&v=${n}`));
+  expect(answers.map((answer) => ids(answer).length)).toEqual(answers.map((_, n) => Math.min(3, n + 1)));
+  expect(commands.mock.calls.length).toBe(2 * forOne);
+});
+
+test('made-up sellers and categories are read at a fixed pace, leave no keys and keep nobody out', async () => {
+  const age = ageing();
+  const { get, redis, keys } = await publicShop();
+  await get(`${TOP}?period=7d`);
+  age();
+  const [before, commands, start] = [await keys(), vi.spyOn(redis, 'sendCommand'), performance.now()];
+  const madeUp = times(1000, (n) => get(n % 2 ? `${TOP}?category=c${n}` : `/public/sellers/s${n}/top`));
+  const shown = get(`${TOP}?period=7d`);
+  const own = get('/v1/sellers/s/top?period=7d', { authorization: `Bearer ${CREDENTIALS.API_KEY}` });
+  expect([ids(await shown), ids(await own)]).toEqual([
+    ['A', 'C', 'B'],
+    ['A', 'C', 'B'],
+  ]);
+
+  const answers = await madeUp;
+  const read = answers.filter(({ statusCode }) => statusCode !== 429).length;
+  expect(new Set(answers.map(({ statusCode }) => statusCode))).toEqual(new Set([200, 404, 429]));
+  expect(read).toBeLessThanOrEqual((performance.now() - start) / GAP_MS.unproven + 2);
+  expect(commands.mock.calls.length).toBeLessThanOrEqual(4 * (read + 2));
+  expect(await keys()).toEqual(before);
+});
+
+test("strangers' first reads share one allowance of Redis's time, whichever sellers they ask about", () => {
+  const [strangers, sellers] = [new FirstReads('storefront'), new FirstReads('seller')];
+  for (const reads of [strangers, sellers]) for (let n = 0; n < 100; n++) reads.charge(`s${n}`, 100, 0);
+  expect([strangers.delayMs('another', 0), sellers.delayMs('s0', 0)]).toEqual([48_750, 0]);
+});
+
+test('a stranger is not told where Redis is', async () => {
+  const { get, server } = await fragileSite();
+  await server.kill();
+  expect((await get(TOP)).json()).toMatchObject({
+    statusCode: 503,
+    message: 'The list is out of reach; try again',
+  });
+});

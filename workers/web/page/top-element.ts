@@ -1,0 +1,107 @@
+// <ordertally-top>, which other sites load as /public/top.js. It imports no code, so that it stays small.
+import type { PublicList } from '../routes/storefront.js';
+
+type Item = PublicList['items'][number];
+
+const QUERY = ['period', 'category', 'group', 'limit', 'currency'];
+const TRIES = 3;
+const RETRY_MS = 2000;
+
+// A constructed sheet, which a host's content security policy does not take for an inline style.
+const sheet = new CSSStyleSheet();
+sheet.replaceSync(`
+  :host(:not([hidden])) { display: block }
+  ol { display: grid; gap: 0.5em; margin: 0; padding: 0; list-style: none }
+  a { display: flex; align-items: center; gap: 0.75em; color: inherit; text-decoration: none }
+  a[href]:hover bdi { text-decoration: underline }
+  span { min-width: 2ch; font-weight: 600; font-variant-numeric: tabular-nums; text-align: end }
+  img { flex: none; width: 3em; height: 3em; border-radius: 0.4em; object-fit: cover }
+  bdi { overflow-wrap: anywhere }
+`);
+
+/** An element that the host's styles can reach as `::part(name)`. */
+function part<Tag extends keyof HTMLElementTagNameMap>(
+  name: string,
+  tag: Tag,
+  ...children: (Node | string)[]
+): HTMLElementTagNameMap[Tag] {
+  const element = document.createElement(tag);
+  element.part.add(name);
+  element.append(...children);
+  return element;
+}
+
+const isWebAddress = (url: string | undefined): url is string => /^https?:\/\//i.test(url ?? '');
+
+function row({ rank, productId, name, url, imageUrl }: Item): HTMLElement {
+  const picture = isWebAddress(imageUrl)
+    ? [Object.assign(part('image', 'img'), { loading: 'lazy', alt: '', src: imageUrl })]
+    : [];
+  const label = part('name', 'bdi', name ?? productId);
+  const link = part('link', 'a', part('rank', 'span', `${rank}`), ...picture, label);
+  if (isWebAddress(url)) link.href = url;
+  return part('item', 'li', link);
+}
+
+async function readList(url: URL, signal: AbortSignal): Promise<Item[]> {
+  for (let tries = 1; ; tries++) {
+    const response = await fetch(url, { signal, credentials: 'omit' });
+    if (response.ok) return (await response.json()).items;
+    if (tries === TRIES || ![429, 503].includes(response.status))
+      throw new Error((await response.json()).message);
+    // Scattered, so that pages refused together do not return together.
+    await new Promise((resolve) => setTimeout(resolve, RETRY_MS * (tries + Math.random())));
+  }
+}
+
+/** Shows its own children until it has a list with rows, and so also if it gets none. */
+class TopElement extends HTMLElement {
+  static readonly observedAttributes = ['seller', 'market', ...QUERY];
+  readonly #root = this.attachShadow({ mode: 'open' });
+  #reading: AbortController | undefined;
+
+  constructor() {
+    super();
+    this.#root.adoptedStyleSheets = [sheet];
+    this.#show([]);
+  }
+
+  connectedCallback(): void {
+    this.attributeChangedCallback();
+  }
+
+  attributeChangedCallback(): void {
+    this.#reading?.abort();
+    this.#reading = new AbortController();
+    const { signal } = this.#reading;
+    // Attributes that are set together make one read.
+    queueMicrotask(async () => {
+      if (signal.aborted || !this.isConnected) return;
+      const items = await this.#read(signal).catch((error: Error) => {
+        if (!signal.aborted) console.warn(`<ordertally-top>: ${error.message}`);
+        return [];
+      });
+      if (!signal.aborted) this.#show(items);
+    });
+  }
+
+  async #read(signal: AbortSignal): Promise<Item[]> {
+    const seller = this.getAttribute('seller');
+    if (!seller && !this.hasAttribute('market')) throw new Error('needs the attribute seller or market');
+    const path = seller ? `sellers/${encodeURIComponent(seller)}` : 'market';
+    const url = new URL(`${path}/top?limit=10`, import.meta.url);
+    for (const name of QUERY) {
+      const value = this.getAttribute(name);
+      if (value) url.searchParams.set(name, value);
+    }
+    return readList(url, signal);
+  }
+
+  #show(items: Item[]): void {
+    this.#root.replaceChildren(
+      items.length > 0 ? part('list', 'ol', ...items.map(row)) : document.createElement('slot'),
+    );
+  }
+}
+
+if (!customElements.get('ordertally-top')) customElements.define('ordertally-top', TopElement);
