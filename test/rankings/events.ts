@@ -34,3 +34,4 @@ export const refund = (orderId, refundId, products, more = {}) => ({
 export const cancel = (orderId, more = {}) => ({ type: 'cancel', ...base, orderId, ...more });
 export const delist = (productId, more = {}) => ({ type: 'delist', sellerId: 's', productId, ...more });
 export const relist = (productId, more = {}) => ({ type: 'relist', sellerId: 's', productId, ...more });
+export const entry = (productId, more = {}) => ({ type: 'product.set', ...base, productId, ...more });

@@ -15,12 +15,10 @@ end
 -- Call it before writing a newer key. Returns the epoch.
 local function ensureEpoch(base)
   local meta = base .. ':meta'
-  local epoch, zone = unpack(redis.call('HMGET', meta, 'epoch', 'zone'))
+  local epoch = redis.call('HGET', meta, 'epoch')
   if epoch then return epoch end
   epoch = table.concat(redis.call('TIME'), '.')
   redis.call('HSET', meta, 'epoch', epoch)
   wipeNewerKeys(base)
-  -- With no zone nothing was sold, so no totals are missing.
-  if not zone then redis.call('HSET', meta, 'counted', '1') end
   return epoch
 end

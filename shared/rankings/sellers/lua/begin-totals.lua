@@ -10,6 +10,6 @@ local meta, base, currency = KEYS[1], ARGV[1], ARGV[2]
 
 if redis.call('EXISTS', meta) == 0 then return 0 end
 ensureEpoch(base)
-if redis.call('HEXISTS', meta, 'counted') == 1 then return 0 end
+if redis.call('HEXISTS', meta, 'counted') == 1 or redis.call('HEXISTS', meta, 'zone') == 0 then return 0 end
 if currency ~= '' then redis.call('HSETNX', meta, 'currency', currency) end
 return 1

@@ -71,7 +71,8 @@ local function writePart(at)
 
   if not counted then
     ensureEpoch(base)
-    counted = not zone
+    -- With no zone nothing was sold, so no totals are missing. A client could not say so: workers of 0.1 may yet sell.
+    counted = not zone and call('HSET', meta, 'counted', '1')
   end
 
   local verdicts, effects, days, unmatched = writeRecords(base, at + PART.size, input[at + PART.changes], anySealed)
