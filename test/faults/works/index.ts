@@ -1,3 +1,4 @@
+import { fillTotals, finishReleasedPurge, groupedRead, search } from './catalogue.js';
 import { discardJobs, retryJobs, sendAndApply } from './jobs.js';
 import { cleanSessions, halveViews, postArticle, recountBallots, refreshRows } from './others.js';
 import { firstRead, listUnmatched, purge, retention } from './rankings.js';
@@ -12,6 +13,10 @@ export const WORKS: Record<string, Work> = {
   retention,
   listUnmatched,
   purge,
+  groupedRead,
+  search,
+  fillTotals,
+  finishReleasedPurge,
   postArticle,
   recountBallots,
   halveViews,
