@@ -37,7 +37,7 @@ end
 local groupView = {}
 
 function groupView.productsPerStep(seller, view)
-  return math.ceil(LOOKUPS_PER_STEP / (2 * #sources(seller, view, 'units') + 20))
+  return math.ceil(LOOKUPS_PER_STEP / (2 * lookupsPerProduct(seller, view) + 20))
 end
 
 function groupView.add(seller, id, view, product, added)
@@ -57,8 +57,8 @@ function groupView.workOut(seller, id, view, products)
     if #rows[product] > 0 then counted[#counted + 1] = product end
   end
   seller.work = seller.work + 6 * #products
-  local units = sums(seller, sources(seller, view, 'units'), counted)
-  local revenue = sums(seller, sources(seller, view, 'revenue'), counted)
+  local units = sums(seller, view, 'units', counted)
+  local revenue = sums(seller, view, 'revenue', counted)
   for i, product in ipairs(counted) do
     if units[i] ~= 0 or revenue[i] ~= 0 then
       addToPart(seller, id, product, { units = 0, revenue = 0, rows = rows[product] }, units[i], revenue[i])
@@ -67,7 +67,7 @@ function groupView.workOut(seller, id, view, products)
 end
 
 function groupView.atOnce(seller, view)
-  local lists = sources(seller, { from = 0 }, CENSUS)
+  local lists = allTimeBoards(seller, CENSUS)
   if redis.call('ZCARD', lists[1]) + redis.call('ZCARD', lists[2]) > groupView.productsPerStep(seller, view) then return nil end
   return function(id)
     groupView.workOut(seller, id, view, redis.call('ZUNION', 2, unpack(lists)))

@@ -9,28 +9,54 @@ local function otherFigure(figure)
   return figure == 'units' and 'revenue' or 'units'
 end
 
--- The boards that a view sums for one figure. From 0 means all time.
-local function sources(seller, view, figure)
-  local board, base = seller.board, seller.base
-  if view.from == 0 then return { allTimeBoard(board, base, figure, false), allTimeBoard(board, base, figure, true) } end
-  local keys = {}
-  for _, day in ipairs(redis.call('ZRANGE', base .. ':days', 0, -1)) do
-    local number = tonumber(day)
-    if number >= view.from and number <= view.to then keys[#keys + 1] = dayBoard(base, day, figure) end
-  end
-  return keys
+local function allTimeBoards(seller, figure)
+  return { allTimeBoard(seller.board, seller.base, figure, false), allTimeBoard(seller.board, seller.base, figure, true) }
 end
 
-local function sums(seller, keys, products)
-  local totals = {}
-  for i = 1, #products do totals[i] = 0 end
-  for _, key in ipairs(#products > 0 and keys or {}) do
-    local scores = redis.call('ZMSCORE', key, unpack(products))
-    for i = 1, #products do
-      if scores[i] then totals[i] = totals[i] + scores[i] end
+-- One figure's boards for the days within a view, and for the days outside it. From 0 means all time.
+local function boardsOf(seller, view, figure)
+  if view.from == 0 then return allTimeBoards(seller, figure) end
+  seller.days = seller.days or redis.call('ZRANGE', seller.base .. ':days', 0, -1)
+  local within, outside = {}, {}
+  for _, day in ipairs(seller.days) do
+    local number = tonumber(day)
+    table.insert(number >= view.from and number <= view.to and within or outside, dayBoard(seller.base, day, figure))
+  end
+  return within, outside
+end
+
+-- The boards to add, and those to subtract. A period that has most of a seller's days is all time less the others,
+-- as long as retention has taken none.
+local function sources(seller, view, figure)
+  local within, outside = boardsOf(seller, view, figure)
+  if outside and #outside + 2 < #within and not seller.sealed then return allTimeBoards(seller, figure), outside end
+  return within, {}
+end
+
+local function lookupsPerProduct(seller, view)
+  local added, subtracted = sources(seller, view, CENSUS)
+  return #added + #subtracted
+end
+
+-- Most scores recur, and reading one anew takes longer than finding it here.
+local numberOf = setmetatable({ [false] = 0 }, {
+  __index = function(known, score)
+    known[score] = score + 0
+    return known[score]
+  end,
+})
+
+local function sums(seller, view, figure, products)
+  local totals, count = {}, #products
+  for i = 1, count do totals[i] = 0 end
+  local added, subtracted = sources(seller, view, figure)
+  for sign, keys in pairs(count > 0 and { [1] = added, [-1] = subtracted } or {}) do
+    for _, key in ipairs(keys) do
+      local scores = redis.call('ZMSCORE', key, unpack(products))
+      for i = 1, count do totals[i] = totals[i] + sign * numberOf[scores[i]] end
     end
   end
-  seller.work = seller.work + #products * (#keys + 4)
+  seller.work = seller.work + count * (#added + #subtracted + 4)
   return totals
 end
 
@@ -41,13 +67,13 @@ end
 local productView = {}
 
 function productView.productsPerStep(seller, view)
-  return math.ceil(LOOKUPS_PER_STEP / (#sources(seller, view, view.by) + 4))
+  return math.ceil(LOOKUPS_PER_STEP / (lookupsPerProduct(seller, view) + 4))
 end
 
 function productView.atOnce(seller, view)
-  local keys, entries = sources(seller, view, view.by), 0
+  local keys, entries = boardsOf(seller, view, view.by), 0
   for _, source in ipairs(keys) do entries = entries + redis.call('ZCARD', source) end
-  local shown, hidden = allTimeBoard(seller.board, seller.base, CENSUS), allTimeBoard(seller.board, seller.base, CENSUS, true)
+  local shown, hidden = unpack(allTimeBoards(seller, CENSUS))
   local products = math.min(entries, redis.call('ZCARD', shown) + redis.call('ZCARD', hidden))
   if entries > UNION_ENTRIES or products > UNION_PRODUCTS then return nil end
   return function(id)
@@ -70,7 +96,7 @@ end
 function productView.workOut(seller, id, view, products)
   local key, other = viewKeys(seller.base, id)
   local add, remove = {}, {}
-  for i, total in ipairs(sums(seller, sources(seller, view, view.by), products)) do
+  for i, total in ipairs(sums(seller, view, view.by, products)) do
     if total == 0 or isHidden(seller, view, products[i]) then
       remove[#remove + 1] = products[i]
     else
@@ -93,7 +119,7 @@ local function fillOther(seller, id, view, products, scores)
 
   local some = {}
   for n = 1, math.min(#missing, productView.productsPerStep(seller, view)) do some[n] = products[missing[n]] end
-  for n, total in ipairs(sums(seller, sources(seller, view, otherFigure(view.by)), some)) do
+  for n, total in ipairs(sums(seller, view, otherFigure(view.by), some)) do
     scores[missing[n]] = whole(total)
     redis.call('ZADD', (select(2, viewKeys(seller.base, id))), scores[missing[n]], some[n])
   end

@@ -25,6 +25,7 @@ local seller = {
   base = base,
   now = query.now,
   epoch = epoch,
+  sealed = sealed,
   anyDelisted = delisted and delisted ~= '0',
   hasViews = viewedAt and isListening(olderViews),
   logged = tonumber(logged or 0),
