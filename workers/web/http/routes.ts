@@ -23,13 +23,17 @@ export class HttpError extends Error {
   }
 }
 
-/** A ranking read for a caller: limited, and given up when the caller hangs up. */
-export function onBehalf({ raw }: FastifyReply): ReadOptions {
+/** Calls `leave` if the caller hangs up before it is answered. */
+export function onHangUp({ raw }: FastifyReply, leave: () => void): void {
+  if (raw.destroyed) leave();
+  else raw.once('close', () => raw.writableEnded || leave());
+}
+
+export const hungUp = (): Error => new HttpError(499, 'The caller hung up');
+
+/** A ranking read for one caller: limited, and given up when the caller hangs up. */
+export function onBehalf(reply: FastifyReply): ReadOptions {
   const caller = new AbortController();
-  const hangUp = (): void => {
-    if (!raw.writableEnded) caller.abort(new HttpError(499, 'The caller hung up'));
-  };
-  if (raw.destroyed) hangUp();
-  else raw.once('close', hangUp);
+  onHangUp(reply, () => caller.abort(hungUp()));
   return { signal: caller.signal, limited: true };
 }

@@ -19,6 +19,7 @@ import {
 import { id, integer } from '../../../shared/runtime/events/fields.js';
 import { queryList, queryOf, sellerParams } from '../http/input.js';
 import { HttpError, onBehalf, type Routes } from '../http/routes.js';
+import { sharedReads } from '../http/shared-reads.js';
 
 const tags = ['rankings'];
 
@@ -33,6 +34,8 @@ function notFound(message: string): never {
 }
 
 export const rankingRoutes: Routes = async (app, { client }) => {
+  const answer = sharedReads();
+
   app.get(
     '/v1/sellers/:id/top',
     {
@@ -44,7 +47,7 @@ export const rankingRoutes: Routes = async (app, { client }) => {
         response: { 200: ranking },
       },
     },
-    ({ params, query }, reply) => client.top(params.id, query, onBehalf(reply)),
+    ({ params, query }, reply) => answer(reply, (options) => client.top(params.id, query, options)),
   );
 
   app.get(
@@ -76,7 +79,7 @@ export const rankingRoutes: Routes = async (app, { client }) => {
         response: { 200: summary },
       },
     },
-    ({ params, query }) => client.summary(params.id, query),
+    ({ params, query }, reply) => answer(reply, () => client.summary(params.id, query)),
   );
 
   app.get(
@@ -90,7 +93,7 @@ export const rankingRoutes: Routes = async (app, { client }) => {
         response: { 200: movers },
       },
     },
-    ({ params, query }, reply) => client.movers(params.id, query, onBehalf(reply)),
+    ({ params, query }, reply) => answer(reply, (options) => client.movers(params.id, query, options)),
   );
 
   app.get(
