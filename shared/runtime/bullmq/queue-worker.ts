@@ -1,6 +1,15 @@
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DelayedError, ErrorCode, type Job, type JobJson, UnrecoverableError, Worker } from 'bullmq';
+import {
+  createRedisBackendFactory,
+  DelayedError,
+  ErrorCode,
+  type Job,
+  type JobJson,
+  RedisQueueBackend,
+  UnrecoverableError,
+  Worker,
+} from 'bullmq';
 import { messageOf } from '../errors.js';
 import type { Outcome, StoredJob } from '../jobs/job.js';
 import { parseReport } from '../jobs/reports.js';
@@ -42,6 +51,17 @@ function storedJob(job: Job): StoredJob {
   };
 }
 
+class Backend extends RedisQueueBackend {
+  /**
+   * Only a worker that stops calls this. BullMQ would wait for the connection to end, which on a Cluster it never
+   * does if a redirection is still on its way: that puts a node back into the emptied pool.
+   */
+  override async disconnectBlocking(): Promise<void> {
+    await this.blockingConnection?.client;
+    await this.blockingConnection?.close(true);
+  }
+}
+
 /** BullMQ's worker, held to the fleet's policy whatever options a job's producer gave. */
 export class QueueWorker extends Worker {
   /** The size of each job from when it is fetched until it begins to end. */
@@ -56,7 +76,7 @@ export class QueueWorker extends Worker {
     connection: Connection,
     private readonly context: Context,
   ) {
-    super(queue, (job) => processor(storedJob(job), job), {
+    const options = {
       connection,
       prefix: context.store.keyspace.queuePrefix,
       name: WORKER_NAME,
@@ -72,7 +92,8 @@ export class QueueWorker extends Worker {
       maxStalledCount: 1_000_000,
       runRetryDelay: ERROR_PAUSE_MS,
       skipVersionCheck: true,
-    });
+    };
+    super(queue, (job) => processor(storedJob(job), job), options, createRedisBackendFactory({ Backend }));
     this.on('active', (job) => this.#weigh(job, texts.get(job)?.length ?? 0));
     // After a pause, every job in hand reports its lost lock.
     const mayLog = throttle();
