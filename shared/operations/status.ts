@@ -38,7 +38,7 @@ async function countOverdueRows({ redis, keyspace }: Store, now: number): Promis
 }
 
 export async function readStatus(store: Store, now: number): Promise<Status> {
-  const [dataLostAt, queues, processes, conflicts, unmatched, overdueRows, backfill] = await store.use(() =>
+  const [dataLostAt, queues, processes, conflicts, unmatched, overdueRows, backfill] = await store.read(() =>
     Promise.all([
       readLoss(store),
       readQueues(store, now),

@@ -3,10 +3,13 @@ import { once } from 'node:events';
 import { rmSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { createServer } from 'node:tls';
 import { generate } from 'selfsigned';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { freePort, startRedisServer } from '../../cli/local/redis-server.js';
+import { readMetrics } from '../../shared/operations/metrics.js';
+import { readStatus } from '../../shared/operations/status.js';
 import { purchaseJobs } from '../../shared/rankings/jobs.js';
 import { loadConfig, storeOptions } from '../../shared/runtime/process/config.js';
 import { masters } from '../../shared/runtime/redis/connection.js';
@@ -107,6 +110,27 @@ test('no connection asks for maintenance notifications', async () => {
   const { redis } = await testFleet('standalone', { REDIS_URL: url });
   // This server does not know the request, and would count its refusal.
   expect(await redis.info('errorstats')).not.toContain('errorstat_');
+});
+
+test("status and the metrics wait while the queues' slot moves, and miss no job", async () => {
+  const { url, nodes } = own(await spawnCluster());
+  const { client, store } = await testFleet('cluster', { REDIS_URL: url });
+  for (let n = 0; n < 30; n++) await client.send(purchase(`o${n}`, { A: 1 }));
+
+  let moving = true;
+  const moved = migrateSlot(nodes, store.keyspace.queuePrefix, 300).finally(() => {
+    moving = false;
+  });
+  const reads = [];
+  for (; moving; await sleep(100)) {
+    const status = readStatus(store, Date.now()).then(({ queues }) => queues[0].waiting);
+    const scrape = readMetrics(store).then((registry) =>
+      registry.getSingleMetricAsString('ordertally_redis_up'),
+    );
+    reads.push(Promise.all([status, scrape]).catch((error) => error.message));
+  }
+  await moved;
+  expect(await Promise.all(reads)).toEqual(reads.map(() => [30, expect.stringMatching(/ 1$/)]));
 });
 
 test('a read waits for as long as its slot is moving', async () => {

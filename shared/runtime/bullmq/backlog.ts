@@ -37,6 +37,8 @@ async function lagSeconds(store: Store, queue: Queue, now: number): Promise<numb
 
 export async function readBacklog(store: Store, name: string, now: number): Promise<Backlog> {
   const queue = store.queue(name);
+  // While the slot moves, BullMQ's count may run on the master that lacks the keys, and give 0. Two absent keys are refused.
+  await store.redis.exists(queue.toKey('%fence'), queue.toKey('%fence:2'));
   const [counts, parked, paused, lag] = await Promise.all([
     queue.getJobCounts('waiting', 'prioritized', 'active', 'delayed', 'failed'),
     // Producers on BullMQ 5 add to a list of this name while the queue is paused.
