@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { olderWorkers } from '../../shared/runtime/process/presence.js';
 import { TARGETS, testFleet } from '../support/fleet.js';
 import { spawnWorker } from '../support/processes.js';
 import { buildCommit, importReleased, spawnReleasedWorker } from '../support/released.js';
@@ -78,6 +79,19 @@ test('the fleet takes over from a released worker, and counts none of its orders
   onTestFinished(() => worker.stop('SIGKILL'));
   expect(await apply([first, purchase('second', '2024-07-09', { tea: [1, 50] })])).toEqual([]);
   expect((await client.top('shop')).items).toMatchObject([{ productId: 'tea', units: 3, revenue: 250 }]);
+});
+
+test('a receipt does not call removed what a released worker applied', async () => {
+  const { env, client, store } = await testFleet();
+  const old = await spawnReleasedWorker('purchase', env);
+  onTestFinished(() => old.stop('SIGKILL'));
+  const receipt = await client.send(purchase('first', '2024-07-09', { tea: [2, 200] }));
+  const queue = store.queue('purchase');
+  await expect.poll(() => queue.clean(0, 0, 'completed')).toHaveLength(1);
+  await expect.poll(() => olderWorkers(store, Date.now())).toHaveLength(1);
+  expect((await receipt.wait()).rejected).toEqual([
+    { index: 0, reason: expect.stringMatching(/^cannot tell/) },
+  ]);
 });
 
 test('a commit that the clone lacks is named, with the remedy', async () => {
