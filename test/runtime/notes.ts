@@ -13,7 +13,12 @@ const queue = defineQueue({
 });
 
 /** A worker whose handler asks `decide` about each event, and a stock producer. */
-export async function notes({ decide = () => APPLIED, target = 'standalone', settings = {} } = {}) {
+export async function notes({
+  decide = () => APPLIED,
+  target = 'standalone',
+  settings = {},
+  batchSize = 1000,
+} = {}) {
   const fleet = await testFleet(target, settings);
   const batches = [];
   const handle = async (events) => {
@@ -24,7 +29,7 @@ export async function notes({ decide = () => APPLIED, target = 'standalone', set
   const connection = fleet.store.connect('patient');
   const stock = new Queue('note', { connection, prefix: fleet.store.keyspace.queuePrefix });
   onTestFinished(() => connection.disconnect());
-  const start = () => fleet.work({ queue, batchSize: 1000, open: () => ({ handle }) });
+  const start = () => fleet.work({ queue, batchSize, open: () => ({ handle }) });
   return {
     ...fleet,
     stock,

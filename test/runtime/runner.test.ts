@@ -1,5 +1,6 @@
 import { FlowProducer } from 'bullmq';
 import { describe, expect, test, vi } from 'vitest';
+import { purchaseJobs } from '../../shared/rankings/jobs.js';
 import { APPLIED, later, rejected } from '../../shared/runtime/jobs/job.js';
 import { TARGETS } from '../support/fleet.js';
 import { notes } from './notes.js';
@@ -78,7 +79,8 @@ test.each([
     }
     return APPLIED;
   };
-  const { stock, redis, drain } = await notes({ decide, settings: { BULK_JOBS: 'false' } });
+  const { batchSize } = purchaseJobs;
+  const { stock, redis, drain } = await notes({ decide, batchSize, settings: { BULK_JOBS: 'false' } });
   const padding = 'x'.repeat(3_000_000);
   await stock.addBulk(Array(smallJobs).fill({ name: 'note', data: { id: 'small' } }));
   for (let n = 0; n < 20; n++) await stock.add('note', { id: 'large', padding });
