@@ -46,7 +46,11 @@ function checkUse(store: Store): Promise<Finding[]> {
     ),
     attempt('permissions', ACL_MEND, async () => {
       await store.use(async () => {
-        await redis.eval("return redis.call('EXISTS', KEYS[1])", 1, store.queue('purchase').toKey('meta'));
+        await redis.eval(
+          "return redis.call('EXISTS', KEYS[1])",
+          1,
+          `${keyspace.queuePrefix}:ordertally-probe`,
+        );
         // A channel beside the change feed's, so that no subscriber hears it.
         await redis.publish(`${keyspace.prefix}doctor`, '');
       });
