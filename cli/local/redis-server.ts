@@ -46,8 +46,10 @@ export async function startRedisServer(
     env: { ...process.env, ...env, LC_ALL: 'C' },
     // In a group of its own, so that Ctrl-C reaches the workers first and they can finish their jobs.
     detached: true,
-    stdio: ['ignore', 'pipe', 'inherit'],
+    stdio: ['ignore', 'pipe', 'pipe'],
   });
+  // Not inherited: a server that outlived this process would hold the stream open, and its reader would wait for ever.
+  child.stderr.on('data', (text) => process.stderr.write(text));
   const exited = once(child, 'close');
   const kill = (): boolean => child.kill();
   process.setMaxListeners(process.getMaxListeners() + 1).once('exit', kill);
