@@ -95,6 +95,10 @@ services:
     <<: *process
     command: [work, vote]
 
+  follow:
+    <<: *process
+    command: [work, follow]
+
   session:
     <<: *process
     command: [work, session]

@@ -9,6 +9,7 @@ const COMMANDS = [
   'work',
   'send',
   'top',
+  'people',
   'import',
   'status',
   'doctor',

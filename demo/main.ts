@@ -6,6 +6,7 @@ import { spawnCli } from '../test/support/processes.js';
 import { seeded } from '../test/support/random.js';
 import { spawnRedis } from '../test/support/servers.js';
 import { DEMO_SELLERS, orderTraffic } from './orders.js';
+import { peopleTraffic } from './people.js';
 import { rowTraffic, startDemoDatabase } from './rows.js';
 import { sessionTraffic } from './sessions.js';
 import { voteTraffic } from './votes.js';
@@ -40,7 +41,9 @@ const client = createClient({ redisUrl: redis.url });
 try {
   await fleet.printed(/The fleet is up/);
   const random = seeded(1);
-  const sources = [orderTraffic, voteTraffic, sessionTraffic, rowTraffic].map((traffic) => traffic(random));
+  const sources = [orderTraffic, voteTraffic, peopleTraffic, sessionTraffic, rowTraffic].map((traffic) =>
+    traffic(random),
+  );
   const tick = () => client.send(sources.flatMap((next) => next()));
   await (await tick()).wait();
 
@@ -48,6 +51,7 @@ try {
   console.log(`
   Start here     ${web}/
 ${DEMO_SELLERS.map((seller) => `  Seller page    ${web}/sellers/${seller}`).join('\n')}
+  A timeline     ${web}/v1/users/reader-1/timeline
   Bull Board     ${web}/board
   Command line   REDIS_URL=${redis.url} npx ordertally top ${DEMO_SELLERS[0]} --period 7d
 

@@ -2,7 +2,7 @@ const GROUPS = ['tea', 'coffee', 'baking', 'kitchen', 'garden'];
 const OPENINGS = ['How to choose', 'A short history of', 'Five mistakes with', 'In praise of', 'Caring for'];
 const SUBJECTS = ['teapots', 'sourdough', 'cast iron', 'espresso', 'window herbs', 'linen aprons'];
 const FIRST_ARTICLES = 30;
-const READERS = 500;
+export const READERS = 500;
 
 /** Readers who post now and then, and vote mostly on the newest articles. */
 export function voteTraffic(random) {

@@ -1,11 +1,20 @@
 import type { z } from 'zod';
+import { followQueue } from './people/events.js';
 import { delistQueue, purchaseQueue } from './rankings/events.js';
 import { rowQueue } from './rows/events.js';
 import type { BaseEvent, InputOf, QueueEvents } from './runtime/events/events.js';
 import { cleanupQueue, sessionQueue } from './sessions/events.js';
 import { voteQueue } from './votes/events.js';
 
-export const QUEUES = [purchaseQueue, delistQueue, voteQueue, sessionQueue, cleanupQueue, rowQueue] as const;
+export const QUEUES = [
+  purchaseQueue,
+  delistQueue,
+  voteQueue,
+  followQueue,
+  sessionQueue,
+  cleanupQueue,
+  rowQueue,
+] as const;
 
 export const QUEUE_NAMES: string[] = QUEUES.map(({ name }) => name);
 

@@ -6,6 +6,7 @@ export const PROCESSES: Record<string, () => Promise<{ start: Start }>> = {
   purchase: () => import('./purchase.js'),
   delist: () => import('./delist.js'),
   vote: () => import('./vote.js'),
+  follow: () => import('./follow.js'),
   session: () => import('./session.js'),
   'session-cleanup': () => import('./session-cleanup.js'),
   'cache-row': () => import('./cache-row.js'),

@@ -52,6 +52,7 @@ import * as audit from './audit.js';
 import { type Change, Feed, type SubscribeOptions, type Unsubscribe } from './feed.js';
 import type { Id, Link } from './link.js';
 import { MarketCalls } from './market.js';
+import { PeopleCalls } from './people.js';
 import { Producer } from './producer.js';
 import type { Receipt } from './receipt.js';
 import { RowCalls } from './rows.js';
@@ -62,6 +63,7 @@ import { VoteCalls } from './votes.js';
 export class Client {
   readonly market: MarketCalls;
   readonly votes: VoteCalls;
+  readonly people: PeopleCalls;
   readonly sessions: SessionCalls;
   readonly rows: RowCalls;
   readonly #link: Link;
@@ -82,6 +84,7 @@ export class Client {
     this.#feed = new Feed(store);
     this.market = new MarketCalls(this.#link);
     this.votes = new VoteCalls(this.#link);
+    this.people = new PeopleCalls(this.#link);
     this.sessions = new SessionCalls(this.#link);
     this.rows = new RowCalls(this.#link);
   }

@@ -44,6 +44,7 @@ export type {
 export type { Change, SubscribeOptions, Unsubscribe } from './feed.js';
 export type { ClientOptions, Id } from './link.js';
 export type * from './market.js';
+export type * from './people.js';
 export { SendError } from './producer.js';
 export type { Receipt, WaitResult } from './receipt.js';
 export type * from './rows.js';

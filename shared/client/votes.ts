@@ -41,7 +41,12 @@ export class VoteCalls {
     return this.#link.producer.send([{ type: 'article.group', articleId, add, remove }]);
   }
 
-  /** Null if no such article has been posted. */
+  /** Queues an article's removal, which is final. */
+  remove(articleId: Id): Promise<Receipt> {
+    return this.#link.producer.send([{ type: 'article.remove', articleId }]);
+  }
+
+  /** Null if no such article has been posted, or it has been removed. */
   async get(articleId: Id): Promise<Article | null> {
     const id = parseId('articleId', articleId);
     return this.#link.read(() => readArticle(this.#link.store, id));

@@ -26,10 +26,11 @@ const vote = z.object({
   direction: z.enum(['up', 'down', 'none'], expecting('up, down or none')).nullish(),
   occurredAt,
 });
+const remove = z.object({ type: z.literal('article.remove'), articleId: id, occurredAt });
 
 export const voteQueue = defineQueue({
   name: 'vote',
-  schemas: { 'article.post': post, 'article.group': group, vote },
+  schemas: { 'article.post': post, 'article.group': group, 'article.remove': remove, vote },
   subject: ['articleId'],
 });
 

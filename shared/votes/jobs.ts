@@ -1,12 +1,22 @@
 import { DAY_MS } from '../runtime/events/fields.js';
-import { APPLIED, defineJobs, later, type Outcome, REPEAT, rejected } from '../runtime/jobs/job.js';
+import {
+  APPLIED,
+  defineJobs,
+  later,
+  type Outcome,
+  type PeriodicTask,
+  REPEAT,
+  rejected,
+} from '../runtime/jobs/job.js';
 import type { Context } from '../runtime/process/context.js';
 import { announce } from '../runtime/redis/changes.js';
 import { type ArticleEvent, voteQueue } from './events.js';
-import { recount, type Status, writeGroups, writePosts, writeVotes } from './write.js';
+import { indexArticles } from './timeline.js';
+import { recount, type Status, writeGroups, writePosts, writeRemovals, writeVotes } from './write.js';
 
 const MIN_PAUSE_MS = 100;
 const MAX_PAUSE_MS = 60_000;
+const INDEX_EVERY_MS = 2000;
 
 const CHANGES = new Set<Status | undefined>(['changed', 'replaced', 'recount']);
 
@@ -17,6 +27,7 @@ const OUTCOMES: Partial<Record<Status, Outcome>> = {
   replaced: APPLIED,
   recount: APPLIED,
   repeat: REPEAT,
+  removed: REPEAT,
   taken: rejected('articleId: a different article was posted first under this id'),
   closed: rejected('voting closed 7 days after the article was posted'),
   expired: rejected("the article's voter records have expired"),
@@ -42,13 +53,15 @@ function ofType<Type extends ArticleEvent['type']>(
   return [...byArticle.values()].flat() as Extract<ArticleEvent, { type: Type }>[];
 }
 
-/** Applies a batch, posts first, so that no event waits for an article in its own batch. */
+/** Applies a batch, removals and posts first, so that no event waits for an article in its own batch. */
 async function applyBatch({ store, log }: Context, events: ArticleEvent[], now: number): Promise<Outcome[]> {
   const statuses = new Map<ArticleEvent, Status | undefined>();
   const note = (some: ArticleEvent[], answers: Status[]): void => {
     for (const [index, event] of some.entries()) statuses.set(event, answers[index]);
   };
 
+  const removals = ofType(events, 'article.remove');
+  note(removals, await writeRemovals(store, removals, now));
   // Earliest first, so that a later post of the same id fails intact instead of being overwritten.
   const posts = ofType(events, 'article.post').sort((a, b) => a.occurredAt - b.occurredAt);
   note(posts, await writePosts(store, posts, now));
@@ -77,3 +90,9 @@ export const voteJobs = defineJobs({
   batchSize: 4000,
   open: (context) => ({ handle: (events, now) => applyBatch(context, events, now) }),
 });
+
+export function voteTasks({ store }: Context): PeriodicTask[] {
+  return [
+    { name: 'timelines', everyMs: INDEX_EVERY_MS, run: (_now, signal) => indexArticles(store, signal) },
+  ];
+}

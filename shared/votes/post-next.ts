@@ -18,8 +18,8 @@ export async function postNext(
     if (number === 0) continue;
     const articleId = String(number);
     const [status] = await writePosts(store, [{ ...article, articleId, occurredAt: now, final: true }], now);
-    // An event may have used the number between the two scripts.
-    if (status === 'taken') continue;
+    // An event may have used the number between the two scripts, or removed it at any time.
+    if (status === 'taken' || status === 'removed') continue;
     if (status !== 'changed' && status !== 'repeat') throw new Error(status);
     await announce(store, 'article', [articleId]);
     return articleId;

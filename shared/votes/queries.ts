@@ -11,6 +11,8 @@ export const articleQuery = z.object({
   page: integer(1, 1e9).default(1),
 });
 
+export const timelineQuery = articleQuery.pick({ page: true });
+
 export const article = z.object({
   id: z.string(),
   title: z.string(),
@@ -35,6 +37,15 @@ export const articlePage = z.object({
   items: z.array(article).describe(`Up to ${PAGE_SIZE}, highest first`),
 });
 
+export const timeline = articlePage.extend({
+  incomplete: z
+    .literal('filling')
+    .optional()
+    .describe('Only while some articles have yet to reach timelines'),
+});
+
+export type TimelineQuery = z.input<typeof timelineQuery>;
+export type Timeline = z.output<typeof timeline>;
 export type ArticleQuery = z.input<typeof articleQuery>;
 export type Article = z.output<typeof article>;
 export type ArticlePage = z.output<typeof articlePage>;

@@ -18,7 +18,7 @@ type Row = [
   downvotes: string,
 ];
 
-const readOne = script<Row | null>(import.meta.url, 'read');
+const readSome = script<Row[]>(import.meta.url, 'read');
 const readMany = script<[total: number, rows: Row[]]>(import.meta.url, 'read');
 
 function toArticle([id, score, groups, cursor, title, link, poster, time, votes, downvotes]: Row): Article {
@@ -36,9 +36,14 @@ function toArticle([id, score, groups, cursor, title, link, poster, time, votes,
   };
 }
 
+/** Those of these articles that exist, in the same order. */
+export async function readArticles(store: Store, articleIds: string[]): Promise<Article[]> {
+  const rows = await readSome(store, [counterKey(store.keyspace)], ['articles', ...articleIds.map(encodeId)]);
+  return rows.map(toArticle);
+}
+
 export async function readArticle(store: Store, articleId: string): Promise<Article | null> {
-  const row = await readOne(store, [counterKey(store.keyspace)], ['article', encodeId(articleId)]);
-  return row && toArticle(row);
+  return (await readArticles(store, [articleId]))[0] ?? null;
 }
 
 export async function readPage(

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { encodeId, type Keyspace } from '../runtime/redis/keyspace.js';
-import { script } from '../runtime/redis/lua.js';
+import { inSteps, script } from '../runtime/redis/lua.js';
 import type { Store } from '../runtime/redis/store.js';
 import type { GroupEvent, PostEvent, VoteEvent } from './events.js';
 
@@ -24,6 +24,7 @@ export type Status =
   | 'replaced'
   | 'recount'
   | 'taken'
+  | 'removed'
   | 'missing'
   | 'expired'
   | 'closed'
@@ -32,26 +33,18 @@ export type Status =
 
 type Write<Event> = (store: Store, events: Event[], now: number) => Promise<Status[]>;
 
-/** A script answers for as many events as it can apply in a few milliseconds, and is called again for the rest. */
-function inSteps<Event>(name: string, mostPerCall: number, encode: (event: Event) => object): Write<Event> {
+function writer<Event>(name: string, mostPerCall: number, encode: (event: Event) => object): Write<Event> {
   const write = script<Status[]>(import.meta.url, name);
-  return async (store, events, now) => {
-    const statuses: Status[] = [];
-    let size = mostPerCall;
-    while (statuses.length < events.length) {
-      const some = events.slice(statuses.length, statuses.length + size).map(encode);
-      const answered = await write(store, [counterKey(store.keyspace)], [now, JSON.stringify(some)]);
-      statuses.push(...answered);
-      size = Math.min(mostPerCall, Math.ceil(1.25 * answered.length));
-    }
-    return statuses;
-  };
+  return (store, events, now) =>
+    inSteps(events, mostPerCall, (some) =>
+      write(store, [counterKey(store.keyspace)], [now, JSON.stringify(some.map(encode))]),
+    );
 }
 
 /** `final` is for an id from the counter: its poster has been told the id, so no event may take it over. */
 export type Post = Omit<PostEvent, 'type' | 'queuedAt'> & { queuedAt?: number; final?: true };
 
-export const writePosts = inSteps<Post>('post', 50, (post) => {
+export const writePosts = writer<Post>('post', 50, (post) => {
   const content = {
     user: post.user,
     // Redis's JSON parser refuses half a surrogate pair, which a title cut to length may end in.
@@ -72,16 +65,20 @@ export const writePosts = inSteps<Post>('post', 50, (post) => {
   };
 });
 
-export const writeGroups = inSteps<GroupEvent>('group', 50, ({ articleId, occurredAt, add, remove }) => ({
+export const writeGroups = writer<GroupEvent>('group', 50, ({ articleId, occurredAt, add, remove }) => ({
   id: encodeId(articleId),
   at: occurredAt,
   add: joinGroups(add),
   remove: joinGroups(remove),
 }));
 
+export const writeRemovals = writer<{ articleId: string }>('remove', 50, ({ articleId }) => ({
+  id: encodeId(articleId),
+}));
+
 const TIE_RANK = { up: 0, down: 1, none: 2 };
 
-export const writeVotes = inSteps<VoteEvent>('vote', 300, ({ articleId, user, direction, occurredAt }) => ({
+export const writeVotes = writer<VoteEvent>('vote', 300, ({ articleId, user, direction, occurredAt }) => ({
   id: encodeId(articleId),
   user,
   stamp: 3 * occurredAt + TIE_RANK[direction ?? 'up'],

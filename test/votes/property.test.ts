@@ -3,7 +3,7 @@ import { voteJobs } from '../../shared/votes/jobs.js';
 import { TARGETS } from '../support/fleet.js';
 import { seeded } from '../support/random.js';
 import { recountVotes } from './recount.js';
-import { DAY, group, post, site, vote, WEEK } from './site.js';
+import { DAY, group, post, remove, site, vote, WEEK } from './site.js';
 
 const ARTICLES = ['1', '2', 'a', 'a:1', 'a%3A1', '{a}', '茶 🍵', 'a\0b'];
 const USERS = ['ann', 'bo', 'c y', '7', 'up 1', '茶'];
@@ -28,7 +28,7 @@ function history(random) {
       ? vote(id, random.pick(USERS), random.pick(['up', 'down', 'none', null]), time)
       : group(id, { add: some(GROUPS), remove: some(GROUPS) }, time);
   });
-  return [...posts, ...others];
+  return [...posts, ...others, ...some(ARTICLES).map((id) => remove(id, random.pick(TIMES)))];
 }
 
 /** The events shuffled, a third of them twice, in batches of any size. */

@@ -33,7 +33,7 @@ export function recountVotes(events) {
   const counted = new Map();
   for (const [id, own] of byArticle) {
     const [post] = own.filter(({ type }) => type === 'article.post').sort((a, b) => timeOf(a) - timeOf(b));
-    if (!post) continue;
+    if (!post || own.some(({ type }) => type === 'article.remove')) continue;
     const { up, down } = standingVotes(post, own);
     const article = {
       id,

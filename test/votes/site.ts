@@ -30,6 +30,11 @@ export const group = (articleId, change, afterMs = 1000) => ({
   ...change,
   occurredAt: at(afterMs),
 });
+export const remove = (articleId, afterMs = 1000) => ({
+  type: 'article.remove',
+  articleId,
+  occurredAt: at(afterMs),
+});
 
 /** A fleet with a vote worker running, and short ways to read articles. */
 export async function site(target = 'standalone', settings = {}) {

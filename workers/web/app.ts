@@ -21,6 +21,7 @@ import { sellerRoutes } from './routes/sellers.js';
 import { sessionRoutes } from './routes/sessions.js';
 import { storefrontRoutes } from './routes/storefront.js';
 import { streamRoutes } from './routes/stream.js';
+import { userRoutes } from './routes/users.js';
 
 const GROUPS = [
   eventRoutes,
@@ -29,6 +30,7 @@ const GROUPS = [
   sellerRoutes,
   linkRoutes,
   articleRoutes,
+  userRoutes,
   sessionRoutes,
   rowRoutes,
   metricsRoutes,

@@ -18,10 +18,10 @@ local PARKED = 3600
 for _, key in ipairs({ schedule, delays, retries, uncached, alone, slow }) do redis.call('ZCARD', key) end
 for _, key in ipairs({ leases, stamps }) do redis.call('HLEN', key) end
 
-local ESCAPES = { ['%'] = '%25', [':'] = '%3A', ['{'] = '%7B', ['}'] = '%7D' }
+--@include ../../runtime/redis/lua/encode
 
 local function valueKey(row)
-  return valueStart .. row:gsub('[%%:{}]', ESCAPES)
+  return valueStart .. encodeId(row)
 end
 
 local function expiryOf(lease)

@@ -61,6 +61,22 @@ export function script<Result>(moduleUrl: string, name: string, given = ''): Scr
   };
 }
 
+/** For a script that answers for as many items as it can in a few milliseconds: calls it again for the rest. */
+export async function inSteps<Item, Answer>(
+  items: Item[],
+  mostPerCall: number,
+  step: (some: Item[]) => Promise<Answer[]>,
+): Promise<Answer[]> {
+  const answers: Answer[] = [];
+  let size = mostPerCall;
+  while (answers.length < items.length) {
+    const answered = await step(items.slice(answers.length, answers.length + size));
+    answers.push(...answered);
+    size = Math.min(mostPerCall, Math.ceil(1.25 * answered.length));
+  }
+  return answers;
+}
+
 const ONE_COMMAND = allowingOom('return redis.call(ARGV[1], KEYS[1], unpack(ARGV, 2))');
 
 /** Runs a command on one key even past `maxmemory`. For small bookkeeping, without which no memory is freed. */

@@ -11,11 +11,11 @@ local halved = base .. 'sessions:halved'
 -- latest activity that cleanup has forgotten
 local upkeep = base .. 'sessions:upkeep'
 
-local ESCAPES = { ['%'] = '%25', [':'] = '%3A', ['{'] = '%7B', ['}'] = '%7D' }
+--@include ../../runtime/redis/lua/encode
 
 -- A session's own keys: its views, its cart, and when each item was last set, removed ones included.
 local function ownKeys(token)
-  local name = token:gsub('[%%:{}]', ESCAPES)
+  local name = encodeId(token)
   return popular .. name, base .. 'cart:' .. name, base .. 'sessions:cart-times:' .. name
 end
 

@@ -47,11 +47,11 @@ local function loadArticle(id)
     voted = expect('set', base .. 'voted:' .. id),
   }
   local shown = call('HMGET', article.key, 'poster', 'votes', 'downvotes')
-  local post = call('HMGET', article.posted, 'at', 'expiresAt', 'groups', 'cursor')
+  local post = call('HMGET', article.posted, 'at', 'expiresAt', 'groups', 'cursor', 'removed')
   article.poster = shown[1]
   article.counts = { up = tonumber(shown[2]) or 0, down = tonumber(shown[3]) or 0, none = 0 }
   article.at, article.expiresAt, article.groups = tonumber(post[1]), tonumber(post[2]), post[3]
-  article.cursor = post[4]
+  article.cursor, article.removed = post[4], post[5]
   if article.cursor then expect('set', article.recounted) end
   expect('zset', orderKey('score'))
   for group in eachGroup(article.groups) do expect('zset', orderKey('score', group)) end
@@ -78,7 +78,7 @@ end
 
 -- Gives a status for each of the first events of a JSON array, as many as the budget allows. Neighbours about
 -- one article share its loading and saving. An event that meets a key of the wrong type gets that error as its
--- status, and the others go on.
+-- status, and the others go on. Any event of a removed article gets `removed`.
 local function eachEvent(json, apply)
   local statuses, article = {}, nil
   local function leave()
@@ -88,7 +88,7 @@ local function eachEvent(json, apply)
   local function step(event)
     if article and article.id ~= event.id then leave() end
     article = article or loadArticle(event.id)
-    return apply(article, event)
+    return article.removed and 'removed' or apply(article, event)
   end
   for i, event in ipairs(cjson.decode(json)) do
     local ok, status = pcall(step, event)

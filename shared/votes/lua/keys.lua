@@ -8,7 +8,11 @@
 --   recounted:<id>        set   during a recount, the users whose ballots have been settled since it began
 --   grouped:<id>          hash  group -> its latest change: 2 x the time, plus 1 for a removal
 --   posted:<id>           hash  at, digest, final, postGroups: the post that stands; groups: where the article
---                               is now; expiresAt: when voter records go; cursor: an unfinished recount
+--                               is now; expiresAt: when voter records go; cursor: an unfinished recount;
+--                               removed: set for good by a removal
+--   removed:              zset  the ids of removed articles, all scores 0
+--   bylines:<poster>      zset  the poster's articles, all scores 0: see bylines.lua
+--   bylines:              hash  article:<id> -> where it is in those: its time, then its poster
 --
 -- Every script's first key is the id counter `article:`, whose name gives the start of all the others.
 

@@ -7,6 +7,7 @@
 --   ask for recount.lua: replaced (a different post stood until now) and recount
 --@include article
 --@include ballots
+--@include bylines
 --@include groups
 
 local now = tonumber(ARGV[1])
@@ -24,6 +25,7 @@ local function write(article, post)
   call('HSET', article.posted, 'at', post.at, 'digest', post.digest, 'final', post.final and 1 or 0,
     'postGroups', post.groups, 'expiresAt', article.expiresAt)
   call('ZADD', orderKey('time'), time, article.member)
+  setByline(article.member, post.user, post.at)
   settle(article, post.user, parseBallot(call('HGET', article.ballots, post.user)))
   call('PEXPIREAT', article.ballots, article.expiresAt)
   moveToGroups(article, groups)

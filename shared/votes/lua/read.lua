@@ -1,8 +1,8 @@
--- Reads one article, or a page of them, highest first.
+-- Reads some articles, or a page of them, highest first.
 --
 -- KEYS: the id counter
--- ARGV: 'article' and its id; or 'score' or 'time', the first and last positions from 0, and optionally a group
--- Result: the article or nil; or how many articles all pages hold, and the page's articles
+-- ARGV: 'articles' and their ids; or 'score' or 'time', the first and last positions from 0, and optionally a group
+-- Result: those of the articles that exist; or how many articles all pages hold, and the page's articles
 --@include keys
 
 -- Gives id, score, groups, cursor, title, link, poster, time, votes, downvotes; or nothing if there is no such article.
@@ -15,10 +15,15 @@ local function readArticle(id)
   return { id, score, groups, cursor, unpack(fields) }
 end
 
-if ARGV[1] == 'article' then return readArticle(ARGV[2]) end
+local articles = {}
+
+if ARGV[1] == 'articles' then
+  for i = 2, #ARGV do articles[#articles + 1] = readArticle(ARGV[i]) end
+  return articles
+end
 
 local order, first, last, group = unpack(ARGV)
-local key, articles = orderKey(order, group), {}
+local key = orderKey(order, group)
 for _, member in ipairs(redis.call('ZREVRANGE', key, first, last)) do
   articles[#articles + 1] = readArticle(member:sub(#'article:' + 1))
 end

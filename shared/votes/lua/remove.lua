@@ -1,0 +1,25 @@
+-- Removes articles for good, posted or not.
+--
+-- KEYS: the id counter
+-- ARGV: now (unused); JSON [{ id }]
+-- Result: for each of the first events: changed, or removed (it already was)
+--@include article
+--@include bylines
+--@include groups
+
+return eachEvent(ARGV[2], function(article)
+  expectGroups(article, '')
+  expect('zset', orderKey('time'))
+  local removed = expect('zset', base .. 'removed:')
+
+  moveToGroups(article, '')
+  dropByline(article.member)
+  call('ZREM', orderKey('score'), article.member)
+  call('ZREM', orderKey('time'), article.member)
+  call('UNLINK', article.key, article.posted, article.grouped, article.recounted, article.ballots, article.voted)
+  -- To the client of version 0.1, which knows no removal, this is a final post, so it too passes over the id.
+  call('HSET', article.posted, 'removed', 1, 'at', 0, 'digest', 0, 'final', 1, 'expiresAt', 0)
+  call('ZADD', removed, 0, article.id)
+  article.removed = true
+  return 'changed'
+end)
