@@ -1,6 +1,6 @@
 -- The log of a seller's latest changes, from which all that is derived catches up. It is kept only while something
--- follows it: a view, or the market, which sets `watched` in :meta. `logged` there counts the entries ever added, and
--- a follower's position is such a count.
+-- follows it: a view, or the market, which keeps the second of a recent look in `watched` in :meta. `logged` there
+-- counts the entries ever added, and a follower's position is such a count.
 --   "<day> <units> <revenue> <product>"   this was added to the product's day
 --   "0 0 0 <product>"                     something else about the product changed: look at it again
 

@@ -18,7 +18,8 @@
 --   :meta                      hash  open, zone (fixed), wanted (zone), delisted (count), sealed (flag);
 --                                    name, currency, public, inMarket; counted (the totals are kept), filling
 --                                    (figures are being moved); logged, watched, viewedAt, views: see the three
---                                    files above; epoch: see epoch.lua; hold, holdUntil: see hold.lua
+--                                    files above; epoch: see epoch.lua; hold, holdUntil: see hold.lua;
+--                                    readBy: see ../market/rollup/lua/read-news.lua
 
 -- What a product is ranked by. Each figure has a board for all time and one per day.
 local FIGURES = { 'units', 'revenue' }

@@ -28,8 +28,13 @@ local function dropViews(base)
   if redis.call('HEXISTS', base .. ':meta', 'watched') == 0 then redis.call('UNLINK', base .. ':log') end
 end
 
--- Whether a change must be logged. Views that nobody reads are dropped here.
+-- Whether a change must be logged. Views that nobody reads are dropped here, as is a log that no `rollup` reads.
 local function isFollowed(base, viewedAt, watched, now)
+  if watched and tonumber(watched) < now - VIEW_IDLE_SECONDS then
+    watched = false
+    redis.call('HDEL', base .. ':meta', 'watched', 'readBy')
+    if not viewedAt then redis.call('UNLINK', base .. ':log') end
+  end
   if viewedAt and tonumber(viewedAt) < now - VIEW_IDLE_SECONDS then
     dropViews(base)
     return watched

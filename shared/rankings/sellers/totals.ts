@@ -22,10 +22,12 @@ export type Totals = Record<(typeof TOTALS)[number], number>;
 
 export const noTotals = (): Totals => ({ orders: 0, units: 0, revenue: 0, uncounted: 0 });
 
+export const TOO_LARGE = 'A total passes 9e15, beyond which it cannot be given exactly';
+
 /** Refuses a sum that a number cannot hold. */
 export function exactSum(a: number, b: number): number {
   if (Number.isSafeInteger(b) && Number.isSafeInteger(a + b)) return a + b;
-  throw new OrdertallyError('A total passes 9e15, beyond which it cannot be given exactly');
+  throw new OrdertallyError(TOO_LARGE);
 }
 
 /** The hash's fields, by day as in key names, or `dropped`. */

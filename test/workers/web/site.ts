@@ -1,5 +1,6 @@
 import { onTestFinished } from 'vitest';
 import { delistJobs, purchaseJobs } from '../../../shared/rankings/jobs.js';
+import { startRollup } from '../../../shared/rankings/market/rollup/rollup.js';
 import { buildApp } from '../../../workers/web/app.js';
 import { testFleet } from '../../support/fleet.js';
 import { spawnRedis } from '../../support/servers.js';
@@ -11,10 +12,14 @@ export const basic = (password) => ({
   authorization: `Basic ${Buffer.from(`anyone:${password}`).toString('base64')}`,
 });
 
-/** A fleet with the web app listening on loopback, and the ranking workers unless `idle`. */
-export async function site(settings = {}, { target = 'standalone', idle = false } = {}) {
+/** A fleet with the web app listening on loopback, and the ranking workers unless `idle`; with `market`, also a rollup. */
+export async function site(settings = {}, { target = 'standalone', idle = false, market = false } = {}) {
   const fleet = await testFleet(target, settings);
   if (!idle) for (const jobs of [purchaseJobs, delistJobs]) fleet.work(jobs);
+  if (market) {
+    const rollup = await startRollup(fleet.context);
+    onTestFinished(() => rollup.stop());
+  }
   const app = await buildApp(fleet.context);
   const origin = await app.listen({ host: '127.0.0.1', port: 0 });
   onTestFinished(() => {

@@ -6,7 +6,8 @@
 --   answers                           hash    question -> JSON; expires unless `rollup` keeps it
 --   state                             hash    asOf: what was completed before this millisecond is in the answers;
 --                                             busy: `rollup` holds marks that the answers lack; news: the questions
---                                             have changed; turn, process: see take-marks.lua; report: see ../ask.ts
+--                                             have changed; turn, process: see ../rollup/lua/take-marks.lua;
+--                                             report: see ../ask.ts
 --@include ../../lua/hold
 
 local ASKERS = { 'operator', 'strangers' }
@@ -14,6 +15,11 @@ local ASKERS = { 'operator', 'strangers' }
 local ANSWERS_MS = 30000
 -- A failover can lose marks, which only a live `rollup` makes good.
 local SILENCE_MS = 3000
+
+local function forget(base, question)
+  for _, asker in ipairs(ASKERS) do redis.call('ZREM', base .. 'asked:' .. asker, question) end
+  redis.call('HDEL', base .. 'answers', question)
+end
 
 -- 0 only if every mark that was ever set has been taken, and what it stood for has been published.
 local function lagOf(base, now)

@@ -14,16 +14,14 @@ local asked, answers, now = base .. 'asked:' .. asker, base .. 'answers', clockM
 
 if redis.call('EXISTS', KEYS[1]) == 0 then return { 'off' } end
 local askedAt = redis.call('ZSCORE', asked, question)
-if not askedAt then
-  if redis.call('ZCARD', asked) >= MAX_QUESTIONS[asker] then
-    local oldest, at = unpack(redis.call('ZRANGE', asked, 0, 0, 'WITHSCORES'))
-    if now - at < 2 * NOTE_MS and redis.call('HEXISTS', answers, oldest) == 0 then return { 'full' } end
-    redis.call('ZREM', asked, oldest)
-    redis.call('HDEL', answers, oldest)
-  end
-  redis.call('HSET', base .. 'state', 'news', 1)
+if not askedAt and redis.call('ZCARD', asked) >= MAX_QUESTIONS[asker] then
+  local oldest, at = unpack(redis.call('ZRANGE', asked, 0, 0, 'WITHSCORES'))
+  if now - at < 2 * NOTE_MS and redis.call('HEXISTS', answers, oldest) == 0 then return { 'full' } end
+  forget(base, oldest)
 end
 if not askedAt or now - askedAt >= NOTE_MS then redis.call('ZADD', asked, now, question) end
 
 local answer = askedAt and redis.call('HGET', answers, question)
-return answer and { 'answered', lagOf(base, now), answer } or { 'waiting' }
+if answer then return { 'answered', lagOf(base, now), answer } end
+redis.call('HSET', base .. 'state', 'news', 1)
+return { 'waiting' }
