@@ -6,4 +6,5 @@ follow: node dist/cli/main.js work follow
 session: node dist/cli/main.js work session
 session-cleanup: node dist/cli/main.js work session-cleanup
 cache-row: node dist/cli/main.js work cache-row
+rollup: node dist/cli/main.js work rollup
 scheduler: node dist/cli/main.js work scheduler

@@ -125,6 +125,10 @@ services:
       postgres:
         condition: service_healthy
 
+  rollup:
+    <<: *process
+    command: [work, rollup]
+
   scheduler:
     <<: *process
     command: [work, scheduler]

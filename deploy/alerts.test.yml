@@ -225,3 +225,25 @@ tests:
         eval_time: 70m
         exp_samples:
           - { value: 1, labels: '{alertname="OrdertallyRowLoadsFailing"}' }
+
+  - name: a market that is briefly behind, then for long, then without a seller
+    interval: 1m
+    input_series:
+      - series: 'up{job="ordertally"}'
+        values: 1x60
+      - series: 'ordertally_market_lag_seconds{job="ordertally"}'
+        values: 40x2 0x7 60x10 0x40
+      - series: 'ordertally_market_damaged_sellers{job="ordertally"}'
+        values: 0x30 1x30
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 8m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 19m
+        exp_samples:
+          - { value: 1, labels: '{alertname="OrdertallyMarketLagging"}' }
+      - expr: *firing
+        eval_time: 40m
+        exp_samples:
+          - { value: 1, labels: '{alertname="OrdertallyMarketIncomplete"}' }

@@ -104,6 +104,22 @@ groups:
           summary: Refunds or cancels have found no purchase in a day.
           description: "`ordertally status` names the orders. Send or import their purchases."
 
+      - alert: OrdertallyMarketLagging
+        expr: max by (job) (ordertally_market_lag_seconds) > 10
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: The market's answers are more than 10 s behind.
+          description: Check that rollup runs and has a core and memory to itself.
+
+      - alert: OrdertallyMarketIncomplete
+        expr: max by (job) (ordertally_market_damaged_sellers) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: The market leaves out sellers whose keys are damaged.
+          description: "`ordertally status` names the sellers and the reasons."
+
       - alert: OrdertallyRowsLate
         expr: >-
           max by (job) (ordertally_overdue_rows) > 0

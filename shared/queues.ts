@@ -19,7 +19,7 @@ export const QUEUES = [
 export const QUEUE_NAMES: string[] = QUEUES.map(({ name }) => name);
 
 /** The Procfile's processes. A queue's workers are the process of its name. */
-export const PROCESS_NAMES: string[] = ['web', ...QUEUE_NAMES, 'scheduler'];
+export const PROCESS_NAMES: string[] = ['web', ...QUEUE_NAMES, 'rollup', 'scheduler'];
 
 type InputOfEach<Queue> = Queue extends QueueEvents ? InputOf<Queue> : never;
 

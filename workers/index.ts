@@ -10,5 +10,6 @@ export const PROCESSES: Record<string, () => Promise<{ start: Start }>> = {
   session: () => import('./session.js'),
   'session-cleanup': () => import('./session-cleanup.js'),
   'cache-row': () => import('./cache-row.js'),
+  rollup: () => import('./rollup.js'),
   scheduler: () => import('./scheduler.js'),
 };

@@ -5,7 +5,7 @@ import { useBrowser } from './browser.js';
 const open = useBrowser();
 
 test("every route's example runs on /docs as it stands, and the key is not printed", async () => {
-  const { origin, get, client } = await site(CREDENTIALS);
+  const { origin, get, client } = await site(CREDENTIALS, { market: true });
   const page = await open(`${origin}/docs`, { reducedMotion: 'reduce' });
   await page.getByRole('button', { name: 'Authorize' }).click();
   await page.locator('#auth-bearer-value').fill(CREDENTIALS.API_KEY);

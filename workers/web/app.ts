@@ -12,6 +12,7 @@ import { describeApi } from './http/openapi.js';
 import { articleRoutes } from './routes/articles.js';
 import { eventRoutes } from './routes/events.js';
 import { linkRoutes } from './routes/links.js';
+import { marketRoutes } from './routes/market.js';
 import { metricsRoutes } from './routes/metrics.js';
 import { pageRoutes } from './routes/pages.js';
 import { probeRoutes } from './routes/probes.js';
@@ -26,6 +27,7 @@ import { userRoutes } from './routes/users.js';
 const GROUPS = [
   eventRoutes,
   rankingRoutes,
+  marketRoutes,
   streamRoutes,
   sellerRoutes,
   linkRoutes,

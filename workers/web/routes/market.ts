@@ -17,6 +17,7 @@ import { rankedIds } from '../../../shared/rankings/read/queries.js';
 import { InvalidInputError } from '../../../shared/runtime/errors.js';
 import { queryList, queryOf } from '../http/input.js';
 import { onBehalf, type Routes } from '../http/routes.js';
+import { sharedReads } from '../http/shared-reads.js';
 import { csvDecimals, csvResponse } from './rankings.js';
 
 const tags = ['market'];
@@ -25,6 +26,8 @@ const csvQuery = marketTopQuery.safeExtend({ decimals: csvDecimals });
 const pairsQuery = marketRanksQuery.extend({ seller: queryList(rankedIds), product: queryList(rankedIds) });
 
 export const marketRoutes: Routes = async (app, { client: { market } }) => {
+  const answer = sharedReads();
+
   app.get(
     '/v1/market/top',
     {
@@ -35,7 +38,7 @@ export const marketRoutes: Routes = async (app, { client: { market } }) => {
         response: { 200: marketRanking },
       },
     },
-    ({ query }, reply) => market.top(query, onBehalf(reply)),
+    ({ query }, reply) => answer(reply, (options) => market.top(query, options)),
   );
 
   app.get(
@@ -68,7 +71,7 @@ export const marketRoutes: Routes = async (app, { client: { market } }) => {
         response: { 200: marketSummary },
       },
     },
-    ({ query }, reply) => market.summary(query, onBehalf(reply)),
+    ({ query }, reply) => answer(reply, (options) => market.summary(query, options)),
   );
 
   app.get(
@@ -81,7 +84,7 @@ export const marketRoutes: Routes = async (app, { client: { market } }) => {
         response: { 200: marketMovers },
       },
     },
-    ({ query }, reply) => market.movers(query, onBehalf(reply)),
+    ({ query }, reply) => answer(reply, (options) => market.movers(query, options)),
   );
 
   app.get(
