@@ -6,6 +6,7 @@ import { table, wholeNumber } from '../cli/terminal.js';
 import { buildCommit } from '../test/support/released.js';
 import { appendOnlySection, clusterSection, comparisons, drainSection } from './drain.js';
 import { percentile } from './figure.js';
+import { idleSection, startSection } from './footprint.js';
 import { growthSection } from './growth.js';
 import { importSection } from './import.js';
 import { latencySection } from './latency.js';
@@ -26,6 +27,8 @@ const SECTIONS = {
   sessions: sessionSection,
   rows: rowSection,
   import: importSection,
+  idle: idleSection,
+  start: startSection,
 };
 
 const program = new Command('npm run bench --')

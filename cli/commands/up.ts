@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { Command, InvalidArgumentError } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { OrdertallyError } from '../../shared/runtime/errors.js';
 import { type Config, loadConfig } from '../../shared/runtime/process/config.js';
 import { PROCESSES } from '../../workers/index.js';
@@ -29,6 +29,7 @@ function parseScale(text: string, earlier: Record<string, number> = {}): Record<
 interface Options {
   scale?: Record<string, number>;
   only?: string[];
+  single?: true;
 }
 
 function startAll(
@@ -46,6 +47,41 @@ function startAll(
   );
 }
 
+/** Until a signal, or until the private Redis is `lost`. */
+async function runApart(
+  names: string[],
+  options: Options,
+  env: NodeJS.ProcessEnv,
+  lost: Promise<never>,
+  onStarted: () => void,
+): Promise<number> {
+  const supervisor = new Supervisor(env);
+  const stopping = new AbortController();
+  const stopped = Promise.race([once(stopping.signal, 'abort'), lost]);
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => stopping.abort());
+  try {
+    await Promise.race([startAll(supervisor, names, options, loadConfig(env)), stopped]);
+    if (!stopping.signal.aborted) onStarted();
+    await stopped;
+    return 0;
+  } finally {
+    await supervisor.stop();
+  }
+}
+
+async function runTogether(
+  names: string[],
+  env: NodeJS.ProcessEnv,
+  lost: Promise<never>,
+  onStarted: () => void,
+): Promise<number> {
+  // Loaded only here, as a supervisor has no use for it.
+  const { runProcess } = await import('../../shared/runtime/process/process.js');
+  const parts = await Promise.all(names.map(async (name) => [name, (await PROCESSES[name]?.())?.start]));
+  process.on('SIGHUP', () => process.emit('SIGTERM'));
+  return Promise.race([runProcess(Object.fromEntries(parts), loadConfig(env), onStarted), lost]);
+}
+
 export const command = new Command('up')
   .description('run every process, each on its own; with no REDIS_URL, a private Redis too')
   .option(
@@ -55,6 +91,9 @@ export const command = new Command('up')
   )
   .option('--only <names>', 'run only these, such as purchase,web', (text) =>
     text.split(',').map((name) => known(name.trim())),
+  )
+  .addOption(
+    new Option('--single', 'run them all in this one process, for a small machine').conflicts('scale'),
   )
   .action(async (options: Options) => {
     // Checked before anything is fetched or started.
@@ -66,17 +105,13 @@ export const command = new Command('up')
     const redis = process.env.REDIS_URL ? undefined : await startPrivateRedis();
     if (redis) console.error(`Private Redis at ${redis.url}, with its data in ${homePath('data')}`);
 
-    const supervisor = new Supervisor({ ...process.env, ...(redis && { REDIS_URL: redis.url }) });
-    const stopping = new AbortController();
-    const stopped = Promise.race([once(stopping.signal, 'abort'), ...(redis ? [redis.lost] : [])]);
-    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => stopping.abort());
-    try {
-      await Promise.race([startAll(supervisor, names, options, config), stopped]);
-      const where = hasWeb && config.PORT !== 0 ? ` at ${publicOrigin(config)}` : '';
-      if (!stopping.signal.aborted) console.error(`The fleet is up${where}. Ctrl-C stops it.`);
-      await stopped;
-    } finally {
-      await supervisor.stop();
-      await redis?.stop();
-    }
+    const env = { ...process.env, ...(redis && { REDIS_URL: redis.url }) };
+    const where = hasWeb && config.PORT !== 0 ? ` at ${publicOrigin(config)}` : '';
+    const onStarted = (): void => console.error(`The fleet is up${where}. Ctrl-C stops it.`);
+    const lost = redis?.lost ?? new Promise<never>(() => {});
+    const running = options.single
+      ? runTogether(names, env, lost, onStarted)
+      : runApart(names, options, env, lost, onStarted);
+    // Exits outright: a connection to a Redis that is away would keep the process alive.
+    process.exit(await running.finally(() => redis?.stop()));
   });

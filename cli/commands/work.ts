@@ -10,5 +10,5 @@ export const command = new Command('work')
     const config = await findConfig();
     const { start } = await (PROCESSES[name] as (typeof PROCESSES)[string])();
     // Exits outright: a connection to a Redis that is away would keep the process alive.
-    process.exit(await runProcess(name, start, config));
+    process.exit(await runProcess({ [name]: start }, config, () => process.send?.('started')));
   });

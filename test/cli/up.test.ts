@@ -1,6 +1,8 @@
 import { Queue } from 'bullmq';
 import { expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../cli/local/redis-server.js';
+import { PROCESS_NAMES } from '../../shared/queues.js';
+import { liveProcesses } from '../../shared/runtime/process/presence.js';
 import { purchase } from '../rankings/events.js';
 import { testFleet } from '../support/fleet.js';
 import { privateHome } from '../support/home.js';
@@ -94,4 +96,29 @@ test('up starts its Redis again if it dies, and never a second one on the same f
   const found = await second.printed(/redis:\/\/[\d.:]+/).finally(() => process.kill(frozen, 'SIGCONT'));
   await second.ready;
   expect(found[0]).toBe(url);
+});
+
+test('up --single runs every process in one, with its probes, and stops them all', async () => {
+  const { env, apply, store } = await testFleet();
+  const [PORT, HEALTH_PORT] = [await freePort(), await freePort()];
+  const fleet = up(['--single'], { ...env, PORT: `${PORT}`, HEALTH_PORT: `${HEALTH_PORT}` });
+  await fleet.ready;
+  await apply(purchase('o1', { A: 2 }));
+  expect((await (await fetch(`http://127.0.0.1:${PORT}/v1/sellers/s/top`)).json()).total).toBe(1);
+  expect(await (await fetch(`http://127.0.0.1:${HEALTH_PORT}/readyz`)).text()).toBe('ok');
+  const live = async () =>
+    (await liveProcesses(store, Date.now())).map(({ name, pid }) => [name, pid]).sort();
+  await expect.poll(live).toEqual(PROCESS_NAMES.map((name) => [name, fleet.child.pid]).sort());
+
+  expect(await fleet.stop()).toMatchObject({ status: 0, stderr: expect.not.stringContaining('Warning') });
+  expect(fleet.pids('stopped')).toHaveLength(PROCESS_NAMES.length);
+  expect(await live()).toEqual([]);
+});
+
+test('up --single ends with status 1 when one of its parts is unhealthy', async () => {
+  const { env, redis, prefix } = await testFleet();
+  const fleet = up(['--single', '--only', 'purchase,vote'], env);
+  await fleet.ready;
+  await redis.set(`${prefix}ordertally:format`, '2 plain');
+  expect((await fleet.ended).status).toBe(1);
 });

@@ -71,11 +71,16 @@ export function defineJobs<Queue extends QueueEvents>(
   return definition;
 }
 
+/** From a task that had nothing to do, and expects nothing soon. */
+export const IDLE = Symbol('idle');
+
 /** Work that the leading scheduler repeats. A former leader may still be running it, so it must bear that. */
 export interface PeriodicTask {
   name: string;
   /** The pause between the end of one run and the start of the next. */
   everyMs: number;
+  /** The pause after a run that gives `IDLE`. */
+  idleMs?: number;
   /** `signal` aborts when the scheduler stops or loses the lead; a long run should then return. */
-  run(now: number, signal: AbortSignal): Promise<void>;
+  run(now: number, signal: AbortSignal): Promise<unknown>;
 }

@@ -9,6 +9,9 @@ import { HEARTBEAT_MS, liveProcesses, type Presence, removePresence, writePresen
 /** A longer gap between beats means that the process was stopped or Redis was away. */
 const GAP_MS = 3 * HEARTBEAT_MS;
 
+/** A timer may fire this early. */
+const SLACK_MS = 20;
+
 /** Does `work` once a second until `signal` aborts. Never throws. */
 export async function everyBeat(
   { store, outage, log }: Context,
@@ -23,7 +26,10 @@ export async function everyBeat(
       if (isOutage(error)) outage.failed(error);
       else log.warn({ err: error }, 'heartbeat failed');
     }
-    await sleep(HEARTBEAT_MS, undefined, { signal }).catch(() => {});
+    // On the second, since waking a process, and Redis, costs more than the work.
+    await sleep(HEARTBEAT_MS - ((Date.now() + SLACK_MS) % HEARTBEAT_MS) + SLACK_MS, undefined, {
+      signal,
+    }).catch(() => {});
   }
 }
 
@@ -69,8 +75,7 @@ export class Heartbeat {
     presence.seenAt = now;
     presence.memoryBytes = process.memoryUsage.rss();
     this.#handled = handled;
-    await writePresence(this.context.store, presence);
-    await this.#flusher.flush();
+    await Promise.all([writePresence(this.context.store, presence), this.#flusher.flush()]);
     presence.trouble ??= await this.#check();
     if (presence.trouble) this.onTrouble(presence.trouble);
   }

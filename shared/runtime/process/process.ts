@@ -51,12 +51,27 @@ async function awaitOlderWorkers({ store, outage, log }: Context): Promise<void>
   }
 }
 
-/** Runs one process of the fleet from boot to shutdown, and gives its exit status. */
-export async function runProcess(name: string, start: Start, config: Config): Promise<number> {
-  // With memory to spare, V8 lets the heap grow fourfold between collections, which doubles a busy worker's size.
-  setFlagsFromString('--heap-growing-percent=30');
-  // Batches outlive a young collection, from which V8 would wrongly learn to make their objects old at once.
-  setFlagsFromString('--no-allocation-site-pretenuring');
+/** What the parts in one process share: they end together, and one part's trouble is the process's. */
+class Lifetime {
+  readonly heartbeats: Heartbeat[] = [];
+  end: (status: number) => void = () => {};
+  readonly ended = new Promise<number>((resolve) => {
+    this.end = resolve;
+  });
+
+  /** False if the process is told to end first. */
+  async outlives(work: Promise<void>): Promise<boolean> {
+    return (await Promise.race([work, this.ended])) === undefined;
+  }
+}
+
+/** Boots one part, and gives the function that stops it; undefined if the process was told to end meanwhile. */
+async function boot(
+  name: string,
+  start: Start,
+  config: Config,
+  life: Lifetime,
+): Promise<((status: number) => Promise<void>) | undefined> {
   const log = await createLogger(name, config);
   const context = createContext(config, log);
   const { store, outage } = context;
@@ -65,38 +80,62 @@ export async function runProcess(name: string, start: Start, config: Config): Pr
   if (name === 'scheduler') allowOverdraft(store.redis);
   else if (name !== 'web') store.allowOverdraft();
 
-  let end: (status: number) => void = () => {};
-  const ended = new Promise<number>((resolve) => {
-    end = resolve;
-  });
-  // `disconnect` comes when a supervising `ordertally up` has died.
-  for (const event of ['SIGTERM', 'SIGINT', 'disconnect']) process.on(event, () => end(0));
-
-  let heartbeat: Heartbeat | undefined;
-  if (config.HEALTH_PORT && name !== 'web') {
-    // With a store of their own, which has no overdraft and so sees when Redis is full.
-    await serveProbes(createContext(config, log), config.HEALTH_PORT, () => heartbeat?.trouble);
-  }
-  const checked = outage.outlast(() => store.use(() => checkFormat(store, true)));
-  if ((await Promise.race([checked, ended])) !== undefined) return ended;
+  if (!(await life.outlives(outage.outlast(() => store.use(() => checkFormat(store, true))))))
+    return undefined;
   const watching = new AbortController();
-  void ended.then(() => watching.abort());
-  watchStore(context, watching.signal, () => end(1));
-  if (name !== 'web' && (await Promise.race([awaitOlderWorkers(context), ended])) !== undefined) return ended;
+  void life.ended.then(() => watching.abort());
+  watchStore(context, watching.signal, () => life.end(1));
+  if (name !== 'web' && !(await life.outlives(awaitOlderWorkers(context)))) return undefined;
 
   const service = await start(context);
-  heartbeat = new Heartbeat(name, service, context, (reason) => {
+  const heartbeat = new Heartbeat(name, service, context, (reason) => {
     log.error({ reason }, 'unhealthy; exiting to be restarted');
-    end(1);
+    life.end(1);
   });
+  life.heartbeats.push(heartbeat);
   log.info({ redis: store.address.label }, 'started');
-  process.send?.('started');
 
-  const status = await ended;
-  const stopped = service.stop().then(() => heartbeat?.stop());
-  const deadline = sleep(outage.active || status !== 0 ? SHUTDOWN_IN_OUTAGE_MS : SHUTDOWN_MS, 'late');
-  if ((await Promise.race([stopped, deadline])) === 'late')
-    log.warn('stopped; unfinished jobs will run again');
-  else log.info('stopped');
+  return async (status) => {
+    const stopped = service.stop().then(() => heartbeat.stop());
+    const deadline = sleep(outage.active || status !== 0 ? SHUTDOWN_IN_OUTAGE_MS : SHUTDOWN_MS, 'late');
+    if ((await Promise.race([stopped, deadline])) === 'late')
+      log.warn('stopped; unfinished jobs will run again');
+    else log.info('stopped');
+  };
+}
+
+/**
+ * Runs one of the Procfile's processes, or several as parts of this one, from boot to shutdown, and gives the exit
+ * status. Each part has its own connections, heartbeat and metrics.
+ */
+export async function runProcess(
+  parts: Record<string, Start>,
+  config: Config,
+  onStarted: () => void,
+): Promise<number> {
+  // With memory to spare, V8 lets the heap grow fourfold between collections, which doubles a busy worker's size.
+  setFlagsFromString('--heap-growing-percent=30');
+  // Batches outlive a young collection, from which V8 would wrongly learn to make their objects old at once.
+  setFlagsFromString('--no-allocation-site-pretenuring');
+  const life = new Lifetime();
+  // `disconnect` comes when a supervising `ordertally up` has died.
+  for (const event of ['SIGTERM', 'SIGINT', 'disconnect']) process.on(event, () => life.end(0));
+
+  const names = Object.keys(parts);
+  if (config.HEALTH_PORT && `${names}` !== 'web') {
+    // With a store of their own, which has no overdraft and so sees when Redis is full.
+    const context = createContext(config, await createLogger(`${names}`, config));
+    await serveProbes(
+      context,
+      config.HEALTH_PORT,
+      () => life.heartbeats.find(({ trouble }) => trouble)?.trouble,
+    );
+  }
+  const stops = await Promise.all(
+    Object.entries(parts).map(([name, start]) => boot(name, start, config, life)),
+  );
+  if (stops.every(Boolean)) onStarted();
+  const status = await life.ended;
+  await Promise.all(stops.map((stop) => stop?.(status)));
   return status;
 }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { PeriodicTask } from '../jobs/job.js';
+import { IDLE, type PeriodicTask } from '../jobs/job.js';
 import type { Context, Service } from '../process/context.js';
 import { throttle } from '../process/log.js';
 import { isOutage } from '../redis/outage.js';
@@ -60,7 +60,7 @@ class Candidate implements Service {
     while (!signal.aborted) {
       let pauseMs = task.everyMs;
       try {
-        await store.use(() => task.run(Date.now(), signal));
+        if ((await store.use(() => task.run(Date.now(), signal))) === IDLE) pauseMs = task.idleMs ?? pauseMs;
       } catch (error) {
         if (isOutage(error)) outage.failed(error);
         else if (mayLog()) log.error({ task: task.name, err: error }, 'task failed');
