@@ -5,10 +5,11 @@ import { createClient } from '../shared/client/index.js';
 import { spawnCli } from '../test/support/processes.js';
 import { seeded } from '../test/support/random.js';
 import { spawnRedis } from '../test/support/servers.js';
-import { DEMO_SELLERS, orderTraffic } from './orders.js';
+import { DEMO_SELLERS, demoCatalogue, orderTraffic } from './orders.js';
 import { peopleTraffic } from './people.js';
 import { rowTraffic, startDemoDatabase } from './rows.js';
 import { sessionTraffic } from './sessions.js';
+import { startStorefront } from './storefront.js';
 import { voteTraffic } from './votes.js';
 
 const TICK_MS = 250;
@@ -26,9 +27,12 @@ console.log('Starting Redis, PostgreSQL and the fleet…');
 const redis = await spawnRedis();
 const database = await startDemoDatabase();
 const port = await freePort(Number(process.env.PORT || 3000));
+const web = `http://127.0.0.1:${port}`;
+const storefront = await startStorefront(web);
 const env = {
   REDIS_URL: redis.url,
   PORT: `${port}`,
+  PUBLIC_MARKET: 'true',
   LOG_LEVEL: 'warn',
   LOG_FORMAT: 'pretty',
   ...database.env,
@@ -40,6 +44,8 @@ const client = createClient({ redisUrl: redis.url });
 
 try {
   await fleet.printed(/The fleet is up/);
+  for (const [sellerId, settings] of Object.entries(DEMO_SELLERS)) await client.setSeller(sellerId, settings);
+  await (await client.send(demoCatalogue(storefront.url))).wait();
   const random = seeded(1);
   const sources = [orderTraffic, voteTraffic, peopleTraffic, sessionTraffic, rowTraffic].map((traffic) =>
     traffic(random),
@@ -47,17 +53,19 @@ try {
   const tick = () => client.send(sources.flatMap((next) => next()));
   await (await tick()).wait();
 
-  const web = `http://127.0.0.1:${port}`;
   console.log(`
   Start here     ${web}/
-${DEMO_SELLERS.map((seller) => `  Seller page    ${web}/sellers/${seller}`).join('\n')}
+  Seller page    ${web}/sellers/tea-house
+  The market     ${web}/market
+  Storefront     ${storefront.url}/
   A timeline     ${web}/v1/users/reader-1/timeline
   Bull Board     ${web}/board
-  Command line   REDIS_URL=${redis.url} npx ordertally top ${DEMO_SELLERS[0]} --period 7d
+  Command line   REDIS_URL=${redis.url} npx ordertally top tea-house --period 7d
 
 Traffic is flowing. Ctrl-C stops everything and throws the data away.`);
   while (Date.now() < endsAt) await Promise.all([tick(), sleep(TICK_MS)]);
 } finally {
+  storefront.stop();
   await client.close();
   await fleet.stop();
   await Promise.all([database.stop(), redis.stop()]);

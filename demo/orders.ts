@@ -1,62 +1,83 @@
 const DAY = 86_400_000;
 const GOODS = {
-  'tea-house': [
-    'Green tea',
-    'Oolong',
-    'Earl Grey',
-    'Chai',
-    'Rooibos',
-    'Matcha',
-    'Jasmine tea',
-    'Darjeeling',
-    'Mint tea',
-    'Pu-erh',
-  ],
-  'paper-shop': [
-    'Notebook',
-    'Sketch pad',
-    'Envelopes',
-    'Planner',
-    'Index cards',
-    'Gift wrap',
-    'Postcards',
-    'Labels',
-    'Folder',
-  ],
-  123: [
-    'Candle',
-    'Mug',
-    'Tea towel',
-    'Lantern',
-    'Vase',
-    'Coasters',
-    'Basket',
-    'Photo frame',
-    'Cushion',
-    'Doormat',
-  ],
+  'tea-house': {
+    'black tea': ['Earl Grey', 'Chai', 'Darjeeling', 'Pu-erh'],
+    'green tea': ['Matcha', 'Jasmine tea', 'Oolong'],
+    gifts: ['Teapot', 'Tea caddy', 'Sampler'],
+  },
+  'paper-shop': {
+    office: ['Notebook', 'Envelopes', 'Planner', 'Index cards', 'Labels', 'Folder'],
+    gifts: ['Sketch pad', 'Gift wrap', 'Postcards'],
+  },
+  123: {
+    kitchen: ['Mug', 'Tea towel', 'Coasters'],
+    living: ['Lantern', 'Basket', 'Cushion', 'Doormat'],
+    gifts: ['Candle', 'Vase', 'Photo frame'],
+  },
+  'kyoto-tea': { 'green tea': ['Sencha', 'Gyokuro', 'Hojicha', 'Matcha'] },
 };
 const VARIANTS = ['small', 'large', 'gift box', 'classic', 'twin pack', 'deluxe'];
 
-export const DEMO_SELLERS = Object.keys(GOODS);
+export const DEMO_SELLERS = {
+  'tea-house': { name: 'The Tea House', currency: 'EUR', public: true },
+  'paper-shop': { name: 'Paper & Ink', currency: 'EUR', public: true },
+  123: { name: 'Hearth and Home', currency: 'EUR', public: true },
+  'kyoto-tea': { name: 'Kyoto Tea', currency: 'JPY' },
+};
+
+const slug = (name) => name.toLowerCase().replaceAll(' ', '-');
+
+/** Every good is a parent in a category, and each of its variants a product. */
+function productsOf(sellerId) {
+  const goods = Object.entries(GOODS[sellerId]).flatMap(([category, names]) =>
+    names.map((name) => ({ name, category })),
+  );
+  return VARIANTS.flatMap((variant) => goods.map((good) => ({ good, variant }))).map(
+    ({ good, variant }, n) => ({
+      productId: `sku-${100 + n}`,
+      name: `${good.name}, ${variant}`,
+      price: 349 + 150 * (n % 13),
+      good,
+    }),
+  );
+}
+
+/** The products' and their parents' entries, with addresses in the storefront at `shop`. */
+export function demoCatalogue(shop) {
+  return Object.keys(GOODS).flatMap((sellerId) =>
+    productsOf(sellerId).flatMap(({ productId, name, good }) => {
+      const [parentId, categories] = [slug(good.name), [good.category]];
+      const entry = {
+        type: 'product.set',
+        sellerId,
+        url: `${shop}/#${parentId}`,
+        imageUrl: `${shop}/${parentId}.svg`,
+      };
+      return [
+        { ...entry, productId, name, parentId, categories },
+        { ...entry, productId: parentId, name: good.name },
+      ];
+    }),
+  );
+}
 
 /** Sixty days of past orders on the first tick; then new orders, with some repeats, refunds and delistings. */
 export function orderTraffic(random) {
   const { int, pick, chance, logUniform } = random;
+  const sellers = Object.keys(GOODS);
+  const products = Object.fromEntries(sellers.map((sellerId) => [sellerId, productsOf(sellerId)]));
   let orders = 0;
 
   function line(sellerId, time) {
-    const goods = GOODS[sellerId];
-    const count = goods.length * VARIANTS.length;
+    const count = products[sellerId].length;
     // Tastes drift from week to week, so that products move in the rankings.
     const n = (7 * (logUniform(count) + (chance(0.3) ? Math.floor(time / (7 * DAY)) : 0))) % count;
-    const quantity = int(1, 3);
-    const name = `${goods[n % goods.length]}, ${VARIANTS[Math.floor(n / goods.length)]}`;
-    return { productId: `sku-${100 + n}`, name, quantity, amount: quantity * (349 + 150 * (n % 13)) };
+    const [{ productId, name, price }, quantity] = [products[sellerId][n], int(1, 3)];
+    return { productId, name, quantity, amount: quantity * price };
   }
 
   function purchase(time) {
-    const sellerId = pick(DEMO_SELLERS);
+    const sellerId = pick(sellers);
     const lines = Array.from({ length: int(1, 3) }, () => line(sellerId, time));
     return {
       type: 'purchase',

@@ -49,6 +49,13 @@ export function useBrowser() {
   };
 }
 
+export const daysAgo = (days) => ({ occurredAt: new Date(Date.now() - days * 86_400_000).toISOString() });
+export const texts = (page, selector) => expect.poll(() => page.locator(selector).allTextContents());
+export const names = (page) => texts(page, '.row .name');
+export const press = (page, name) => page.getByRole('button', { name, exact: true }).click();
+export const focused = (locator) =>
+  expect.poll(() => locator.evaluate((node) => node === document.activeElement));
+
 /** What axe-core finds wrong with the page as it stands. */
 export async function violations(page) {
   await page.evaluate(axe.source);
@@ -56,6 +63,19 @@ export async function violations(page) {
   return found.flatMap(({ id, nodes }) =>
     nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`),
   );
+}
+
+/** Checks the page as it stands, wide and on a phone, light and dark. */
+export async function checkLooks(page) {
+  await page.locator('[aria-busy=true]').first().waitFor({ state: 'detached' });
+  for (const width of [1280, 340]) {
+    await page.setViewportSize({ width, height: 800 });
+    await expect.poll(() => page.evaluate(() => document.documentElement.scrollWidth)).toBe(width);
+    for (const colorScheme of ['light', 'dark']) {
+      await page.emulateMedia({ colorScheme });
+      expect(await violations(page), `${width} px, ${colorScheme}`).toEqual([]);
+    }
+  }
 }
 
 /** A way to `origin` that can stop passing bytes without closing. Connections that it has stalled stay so. */

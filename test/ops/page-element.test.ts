@@ -3,10 +3,10 @@ import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { purchase } from '../rankings/events.js';
 import { CREDENTIALS, site } from '../workers/web/site.js';
-import { useBrowser, violations } from './browser.js';
+import { texts, useBrowser, violations } from './browser.js';
 
 const open = useBrowser();
-const names = (page) => expect.poll(() => page.locator('[part=name]').allTextContents());
+const names = (page) => texts(page, '[part=name]');
 
 /** A shop's page on another origin, with the two lines and a strict content policy. */
 async function storefront(origin, element) {

@@ -3,13 +3,9 @@ import { expect, test } from 'vitest';
 import { sweep } from '../../shared/rankings/sellers/retention.js';
 import { purchase } from '../rankings/events.js';
 import { CREDENTIALS, fragileSite, site } from '../workers/web/site.js';
-import { stallingNetwork, useBrowser } from './browser.js';
+import { daysAgo, focused, names, press, stallingNetwork, useBrowser } from './browser.js';
 
 const open = useBrowser();
-const daysAgo = (days) => ({ occurredAt: new Date(Date.now() - days * 86_400_000).toISOString() });
-const names = (page) => expect.poll(() => page.locator('.row .name').allTextContents());
-const press = (page, name) => page.getByRole('button', { name, exact: true }).click();
-const focused = (locator) => expect.poll(() => locator.evaluate((node) => node === document.activeElement));
 const pressed = (page) => expect.poll(() => page.locator('[aria-pressed=true]').first().textContent());
 const asked = (page, text) => page.requested.filter((request) => request.url().includes(text));
 const linkOn = (origin, { url }) => url.replace(/^http:\/\/[^/]+/, origin);
@@ -40,7 +36,7 @@ test('markup and formulas stay text in the page and in the CSV', async () => {
   await names(page).toEqual([markup, '=1+1']);
   await page.getByRole('heading', { name: markup }).waitFor();
   expect(await page.locator('img[src=x]').count()).toBe(0);
-  expect(await page.locator('.figures small').first().textContent()).toBe('1,234.56');
+  expect(await page.locator('.row .figures small').first().textContent()).toBe('1,234.56');
 
   const [download] = await Promise.all([page.waitForEvent('download'), press(page, 'Download CSV')]);
   expect(readFileSync(await download.path(), 'utf8')).toBe(
@@ -54,7 +50,7 @@ test('old sales open on all time; choices go into the address and back undoes th
   await apply([purchase('o1', { A: [5, 100], B: [1, 900] }), purchase('o2', { C: [2, 500] }, june)]);
   const page = await open(`${origin}/sellers/s`);
   await names(page).toEqual(['A', 'C', 'B']);
-  await page.getByText('Best day: 1 Jul 2024').waitFor();
+  await page.locator('.panel').getByText('Best day: 1 Jul 2024').waitFor();
   await press(page, 'Revenue');
   await names(page).toEqual(['B', 'C', 'A']);
 
@@ -120,10 +116,10 @@ test('on a phone nothing overflows, and a product opens as a sheet', async () =>
   await apply(purchase('o1', {}, { lines }));
   const page = await open(`${origin}/sellers/s?period=2024`, { viewport: { width: 340, height: 640 } });
   await page.locator('.row').click();
-  await page.locator('.chart canvas').waitFor();
+  await page.locator('.panel .chart canvas').waitFor();
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(340);
   await press(page, 'Close');
-  await page.locator('.chart canvas').waitFor({ state: 'hidden' });
+  await page.locator('.panel .chart canvas').waitFor({ state: 'hidden' });
 });
 
 test('the page says when Redis is away, and recovers by itself', async () => {
@@ -143,7 +139,7 @@ test('a connection that goes silent is not called live, and the page catches up 
   await apply(purchase('o1', { A: 1 }));
   const page = await open(`${network.origin}/sellers/s`, { prepare: ({ clock }) => clock.install() });
   const status = page.locator('.live');
-  await page.locator('.chart').waitFor();
+  await page.locator('.panel .chart').waitFor();
   await expect.poll(() => status.textContent()).toBe('Live');
 
   network.stall();
@@ -168,7 +164,7 @@ test('a busy server is asked again quietly, and a read that nobody needs is drop
   const { origin, apply } = await site();
   await apply(purchase('o1', { A: 1 }, daysAgo(1)));
   const page = await open(`${origin}/sellers/s?period=all`, { prepare: ({ clock }) => clock.install() });
-  await page.locator('.chart').waitFor();
+  await page.locator('.panel .chart').waitFor();
   const busy = { status: 429, headers: { 'retry-after': '1' }, json: { message: 'Busy' } };
   await page.route(/period=7d/, (route) => route.fulfill(busy), { times: 2 });
   await press(page, '7 days');
@@ -201,11 +197,11 @@ test('at 390 px variants can be told apart, and the keyboard reaches the panel a
   const page = await open(`${origin}/sellers/s?period=2024-07`, { viewport: { width: 390, height: 800 } });
   const [row, panel] = [page.locator('.row').first(), page.getByRole('complementary')];
   await row.waitFor();
-  expect(await page.locator('.label').allInnerTexts()).toEqual(
+  expect(await page.locator('.row .label').allInnerTexts()).toEqual(
     lines.map(({ name, productId }) => `${name}\n${productId}`),
   );
   const cut = (all) => all.filter((label) => label.scrollWidth > label.clientWidth).length;
-  expect(await page.locator('.label').evaluateAll(cut)).toBe(0);
+  expect(await page.locator('.row .label').evaluateAll(cut)).toBe(0);
   expect(await page.getByText('Arrows compare with').textContent()).toMatch(/with 1\s?–\s?30 Jun 2024$/);
   expect(await page.locator('.move').first().getAttribute('title')).toMatch(/in 1\s?–\s?30 Jun 2024$/);
 
@@ -221,8 +217,8 @@ test('at 390 px variants can be told apart, and the keyboard reaches the panel a
     ['Home', 'Best day: 1 Jul 2024', '9 units'],
   ]) {
     await page.keyboard.press(key);
-    await expect.poll(() => page.locator('figcaption > *').allTextContents()).toEqual([day, figure]);
-    expect(await page.getByRole('slider').getAttribute('aria-valuetext')).toBe(`${day}, ${figure}`);
+    await expect.poll(() => panel.locator('figcaption > *').allTextContents()).toEqual([day, figure]);
+    expect(await panel.getByRole('slider').getAttribute('aria-valuetext')).toBe(`${day}, ${figure}`);
   }
   await page.keyboard.press('Escape');
   await panel.waitFor({ state: 'hidden' });

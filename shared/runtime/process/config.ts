@@ -95,6 +95,7 @@ const environment = z
     READ_API_KEY: z.string().optional(),
     ADMIN_PASSWORD: z.string().optional(),
     LINK_SECRET: z.string().optional(),
+    PUBLIC_MARKET: flag,
     CURRENCY_DECIMALS: count(0, 6).default(2),
 
     LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),

@@ -1,3 +1,5 @@
+import type { Seller } from '../../../shared/rankings/sellers/settings.js';
+
 /** From a seller's link. Without one the browser sends the operator's password, or asks for it. */
 export const token: string | null = new URLSearchParams(location.hash.slice(1)).get('token');
 
@@ -24,9 +26,14 @@ export class ApiError extends Error {
 
 export const sellerPath = (sellerId: string): string => `/sellers/${encodeURIComponent(sellerId)}`;
 
-export function apiUrl(path: string, query: Record<string, string> = {}): string {
-  return `/v1${path}?${new URLSearchParams(query)}`;
+type Query = Record<string, string | undefined>;
+
+export function withQuery(path: string, query: Query): string {
+  const given = Object.entries(query).filter((pair): pair is [string, string] => pair[1] !== undefined);
+  return `${path}?${new URLSearchParams(given)}`;
 }
+
+export const apiUrl = (path: string, query: Query = {}): string => withQuery(`/v1${path}`, query);
 
 export async function request(url: string, signal: AbortSignal): Promise<Response> {
   const headers: HeadersInit = token ? { authorization: `Bearer ${encodeURIComponent(token)}` } : {};
@@ -68,10 +75,12 @@ export async function getJson<T>(url: string, signal: AbortSignal): Promise<T> {
   return JSON.parse(await getText(url, signal));
 }
 
-/** Whether the id has had a sale or been given a time zone. Reads of any other id answer as if nothing had sold. */
+/** Whether the id has had a sale or been set up. Reads of any other id answer as if nothing had sold. */
+export const isKnown = ({ timeZone, name, currency }: Seller): boolean =>
+  Boolean(timeZone ?? name ?? currency);
+
 export async function isKnownSeller(sellerId: string, signal: AbortSignal): Promise<boolean> {
-  const { timeZone } = await getJson<{ timeZone: string | null }>(apiUrl(sellerPath(sellerId)), signal);
-  return timeZone !== null;
+  return isKnown(await getJson<Seller>(apiUrl(sellerPath(sellerId)), signal));
 }
 
 export async function downloadCsv(url: string, name: string, signal: AbortSignal): Promise<void> {

@@ -2,22 +2,33 @@ import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
 import type { ProductStanding } from '../../../shared/rankings/read/queries.js';
-import { DAY_MS, DECIMALS, formatDays, formatFigure, plural } from './format.js';
+import { type Currency, DAY_MS, decimalsIn, formatDays, formatFigure, plural } from './format.js';
 import type { Figure } from './use-view.js';
 
-const HEIGHT = 200;
 const shortDay = new Intl.DateTimeFormat(undefined, { day: 'numeric', month: 'short', timeZone: 'UTC' });
 const compact = new Intl.NumberFormat(undefined, { notation: 'compact', maximumSignificantDigits: 3 });
 const WHOLE_STEPS = Array.from({ length: 16 }, (_, power) => [1, 2, 5].map((n) => n * 10 ** power)).flat();
 
-function options(box: HTMLElement, by: Figure, onPoint: (index: number | undefined) => void): uPlot.Options {
+interface Props {
+  series: ProductStanding['series'];
+  by: Figure;
+  currency: Currency;
+  label: string;
+  height: number;
+}
+
+function options(
+  box: HTMLElement,
+  { by, currency, height }: Props,
+  onPoint: (index: number | undefined) => void,
+): uPlot.Options {
   // Asked on each draw, so that the canvas follows light and dark.
   const colour = (name: string) => (): string => getComputedStyle(box).getPropertyValue(name);
   const axis = { stroke: colour('--muted'), font: `11px ${colour('--font')()}`, ticks: { show: false } };
-  const scale = by === 'units' ? 1 : 10 ** DECIMALS;
+  const scale = by === 'units' ? 1 : 10 ** decimalsIn(currency);
   return {
     width: box.clientWidth,
-    height: HEIGHT,
+    height,
     padding: [8, 16, 0, 0],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: false, y: false } },
@@ -72,15 +83,16 @@ const KEY_STEPS: Record<string, number> = {
 };
 
 /** A bar a day. The caption reads out the day that the pointer or the keys are on, else the best one. */
-export function Chart({ series, by }: { series: ProductStanding['series']; by: Figure }): VNode {
+export function Chart(props: Props): VNode {
+  const { series, by, currency, label, height } = props;
   const box = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot | undefined>(undefined);
   const [pointed, setPointed] = useState<number | undefined>(undefined);
 
   useEffect(() => {
     const element = box.current as HTMLElement;
-    const chart = new uPlot(options(element, by, setPointed), [[], []], element);
-    const resizes = new ResizeObserver(() => chart.setSize({ width: element.clientWidth, height: HEIGHT }));
+    const chart = new uPlot(options(element, props, setPointed), [[], []], element);
+    const resizes = new ResizeObserver(() => chart.setSize({ width: element.clientWidth, height }));
     const scheme = matchMedia('(prefers-color-scheme: dark)');
     resizes.observe(element);
     scheme.onchange = () => chart.redraw();
@@ -90,16 +102,16 @@ export function Chart({ series, by }: { series: ProductStanding['series']; by: F
       scheme.onchange = null;
       chart.destroy();
     };
-  }, [by]);
+  }, [by, currency]);
   useEffect(() => {
     plot.current?.setData([series.map(({ day }) => Date.parse(day) / DAY_MS), series.map((day) => day[by])]);
-  }, [series, by]);
+  }, [series, by, currency]);
 
   const best = series.reduce((most, day) => (day[by] > most[by] ? day : most));
   const shown = series[pointed ?? -1] ?? best;
   const index = series.indexOf(shown);
   const day = `${shown === best && best[by] > 0 ? 'Best day: ' : ''}${formatDays(shown.day)}`;
-  const figure = by === 'units' ? plural(shown.units, 'unit') : formatFigure(by, shown.revenue);
+  const figure = by === 'units' ? plural(shown.units, 'unit') : formatFigure(by, shown.revenue, currency);
 
   function onKeyDown(event: KeyboardEvent): void {
     const step = KEY_STEPS[event.key];
@@ -118,7 +130,7 @@ export function Chart({ series, by }: { series: ProductStanding['series']; by: F
         ref={box}
         role="slider"
         tabIndex={0}
-        aria-label={`Daily ${by}`}
+        aria-label={label}
         aria-valuemin={0}
         aria-valuemax={series.length - 1}
         aria-valuenow={index}

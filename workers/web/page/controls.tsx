@@ -1,8 +1,8 @@
-import type { VNode } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Ranking } from '../../../shared/rankings/read/queries.js';
 import { addDays } from './format.js';
-import { type Figure, useBack, type View } from './use-view.js';
+import type { Listing } from './source.js';
+import { type Figure, type Go, useBack, type View } from './use-view.js';
 
 const PERIODS = {
   today: 'Today',
@@ -22,7 +22,7 @@ interface ChoiceProps<Value> {
   onChoose(value: Value): void;
 }
 
-function Choice<Value extends string>({ label, options, value, onChoose }: ChoiceProps<Value>): VNode {
+export function Choice<Value extends string>({ label, options, value, onChoose }: ChoiceProps<Value>): VNode {
   return (
     <fieldset class="choice" aria-label={label}>
       {Object.entries(options).map(([key, text]) => (
@@ -68,13 +68,14 @@ function Dates({ from, to, onChoose }: { from: string; to: string; onChoose(peri
 
 interface Props {
   view: View;
-  ranking: Ranking | undefined;
-  /** The seller's latest day with sales, if known: where a range starts from when all time is shown. */
+  ranking: Listing | undefined;
+  /** The latest day with sales, if known: where a range starts from when all time is shown. */
   lastDay: string | undefined;
-  go(change: Partial<View>): void;
+  go: Go;
+  children: ComponentChildren;
 }
 
-export function Controls({ view, ranking, lastDay, go }: Props): VNode {
+export function Controls({ view, ranking, lastDay, go, children }: Props): VNode {
   const [picking, setPicking] = useState(false);
   useBack(() => setPicking(false));
   const period = view.period ?? ranking?.period;
@@ -99,6 +100,7 @@ export function Controls({ view, ranking, lastDay, go }: Props): VNode {
       />
       <Choice label="Rank by" options={FIGURES} value={view.by} onChoose={(by) => go({ by })} />
       {showDates && <Dates from={from} to={to} onChoose={choose} />}
+      {children}
     </div>
   );
 }

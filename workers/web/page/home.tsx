@@ -7,6 +7,7 @@ import { useData } from './use-data.js';
 
 const PAGE_SIZE = 120;
 const PLACES = [
+  ['/market', 'Market', 'What sells best across all sellers'],
   ['/board', 'Queues', 'Waiting and failed jobs, in Bull Board'],
   ['/docs', 'API', 'Every route, ready to try'],
   ['/metrics', 'Metrics', 'The whole fleet, for Prometheus'],

@@ -14,7 +14,9 @@ export function Masthead({ title, subtitle, children }: Props): VNode {
       {/* The list of sellers is the operator's. */}
       {token ? logo : <a href="/">{logo}</a>}
       <div>
-        <h1>{title}</h1>
+        <h1>
+          <bdi>{title}</bdi>
+        </h1>
         <p>{subtitle}</p>
       </div>
       {children}

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
-import type { Ranking } from '../../../shared/rankings/read/queries.js';
 import { type ApiError, token } from './api.js';
+import type { Listing } from './source.js';
 
 interface Props {
   title: string;
@@ -21,16 +21,17 @@ export function Notice({ title, alert, children }: Props): VNode {
   );
 }
 
-const INCOMPLETE: Record<NonNullable<Ranking['incomplete']>, string> = {
+const INCOMPLETE: Record<NonNullable<Listing['incomplete']>, string> = {
   retention: 'Some days are too old to be kept, so their sales are missing. All time has them.',
   orders: 'Orders were not counted on some days of this period.',
   filling: 'Past sales are still being added up. The page will fill in by itself.',
+  damaged: 'A seller whose stored data is damaged is left out.',
 };
 
 export function Incomplete({
   answer,
 }: {
-  answer: Pick<Ranking, 'incomplete' | 'previousFrom'>;
+  answer: Pick<Listing, 'incomplete' | 'previousFrom'>;
 }): VNode | null {
   if (!answer.incomplete) return null;
   return (
@@ -42,7 +43,11 @@ export function Incomplete({
 }
 
 function explain({ status, message, passing }: ApiError): [title: string, advice: string] {
-  if (passing) return ['The figures are out of reach', 'This page keeps trying, and will fill in by itself.'];
+  if (passing) {
+    // Only the operator can do anything about the cause.
+    const cause = status === 503 && !token ? `${message}. ` : '';
+    return ['The figures are out of reach', `${cause}This page keeps trying, and will fill in by itself.`];
+  }
   if (status === 400) return ['That cannot be shown', message];
   if (status === 404) return ['Not found', message];
   if (token) return [message, 'Ask whoever sent it for a new link.'];

@@ -1,19 +1,20 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { ProductStanding, Ranking } from '../../../shared/rankings/read/queries.js';
-import { apiUrl, getJson, sellerPath } from './api.js';
+import type { ProductStanding } from '../../../shared/rankings/read/queries.js';
+import { apiUrl, getJson } from './api.js';
 import { Chart } from './chart.js';
 import { addDays, formatCount, formatDays, formatFigure, plural } from './format.js';
 import { ErrorNotice, Incomplete } from './notice.js';
+import { type Listing, pathOf } from './source.js';
 import type { Loaded } from './use-data.js';
 
 export async function loadProduct(
-  { sellerId, period, by, from, to }: Ranking,
+  { sellerId, period, by, from, to, view: { category } }: Listing,
   productId: string,
   signal: AbortSignal,
 ): Promise<ProductStanding> {
-  const path = `${sellerPath(sellerId)}/products/${encodeURIComponent(productId)}`;
-  const standing = await getJson<ProductStanding>(apiUrl(path, { period, by }), signal);
+  const path = `${pathOf(sellerId)}/products/${encodeURIComponent(productId)}`;
+  const standing = await getJson<ProductStanding>(apiUrl(path, { period, by, category }), signal);
   if (!to || from !== to) return standing;
   // One bar says little, so the four weeks before are added. All time has them, and needs no derived board.
   const { series } = await getJson<ProductStanding>(apiUrl(path), signal);
@@ -23,12 +24,12 @@ export async function loadProduct(
 
 /** How far the product is from the one above it, or for the leader, from the one below. */
 function Gap({ standing }: { standing: ProductStanding }): VNode | null {
-  const { rank, by, neighbours, delisted } = standing;
+  const { rank, by, neighbours, delisted, currency } = standing;
   if (rank === null) return <p class="gap">{delisted ? 'Delisted.' : 'Not ranked in this period.'}</p>;
   const rival = neighbours.above.at(-1) ?? neighbours.below[0];
   if (!rival) return null;
   const lead = standing[by] - rival[by];
-  const size = by === 'units' ? plural(Math.abs(lead), 'unit') : formatFigure(by, Math.abs(lead));
+  const size = by === 'units' ? plural(Math.abs(lead), 'unit') : formatFigure(by, Math.abs(lead), currency);
   return (
     <p class="gap">
       {lead === 0 ? 'Level with ' : `${size} ${lead > 0 ? 'ahead of' : 'behind'} `}
@@ -39,12 +40,12 @@ function Gap({ standing }: { standing: ProductStanding }): VNode | null {
 }
 
 function Standing({ standing }: { standing: ProductStanding }): VNode {
-  const { name, productId, rank, units, revenue, series, by } = standing;
+  const { name, productId, rank, units, revenue, series, by, currency } = standing;
   const [first, last] = [series[0], series.at(-1)];
   const facts = {
     Rank: rank === null ? '–' : formatCount(rank),
     Units: formatCount(units),
-    Revenue: formatFigure('revenue', revenue),
+    Revenue: formatFigure('revenue', revenue, currency),
   };
   return (
     <>
@@ -67,7 +68,7 @@ function Standing({ standing }: { standing: ProductStanding }): VNode {
           <h3>
             Daily {by} <span>{formatDays(first.day, last.day)}</span>
           </h3>
-          <Chart series={series} by={by} />
+          <Chart {...{ series, by, currency }} height={200} label={`Daily ${by}`} />
         </>
       )}
     </>
@@ -86,11 +87,12 @@ export function ProductPanel({ product: { data, error, stale }, chosen, onClose 
   // Takes the focus from the row that opened it, and gives it back on closing.
   useLayoutEffect(() => {
     if (!chosen) return;
-    const row = document.querySelector<HTMLElement>('.row[aria-current="true"]');
+    const opener = document.activeElement?.closest<HTMLElement>('.row, .mover');
+    const row = opener ?? document.querySelector<HTMLElement>('.row[aria-current="true"]');
     const onKeyDown = ({ key }: KeyboardEvent): void => {
       if (key === 'Escape') onClose();
     };
-    panel.current?.focus({ preventScroll: true });
+    panel.current?.focus({ preventScroll: !opener?.matches('.mover') });
     addEventListener('keydown', onKeyDown);
     return () => {
       removeEventListener('keydown', onKeyDown);

@@ -1,20 +1,20 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { Ranking } from '../../../shared/rankings/read/queries.js';
-import { apiUrl, downloadCsv, isKnownSeller, sellerPath } from './api.js';
-import { DECIMALS, formatCount, formatDays, formatPrevious, plural } from './format.js';
+import { apiUrl, downloadCsv } from './api.js';
+import { decimalsIn, formatCount, formatDays, formatPrevious, plural } from './format.js';
 import { Notice } from './notice.js';
+import { Pager } from './pager.js';
 import { RankingList } from './ranking-list.js';
-import { useData } from './use-data.js';
-import type { View } from './use-view.js';
+import { type Listing, pathOf, rankingQuery } from './source.js';
+import type { Go } from './use-view.js';
 
 /** The most that one read gives. Reads joined into one file could repeat or miss a product that moved between them. */
 const CSV_ROWS = 1000;
 
-const daysOf = ({ from, to }: Ranking): string => (from && to ? formatDays(from, to) : 'All time');
+const daysOf = ({ from, to }: Listing): string => (from && to ? formatDays(from, to) : 'All time');
 
-function Download({ ranking }: { ranking: Ranking }): VNode {
-  const { sellerId, period, by, from, to, total, incomplete } = ranking;
+function Download({ ranking }: { ranking: Listing }): VNode {
+  const { sellerId, view, currency, from, to, total, incomplete } = ranking;
   const [failed, setFailed] = useState(false);
   const [part, setPart] = useState(0);
   const underWay = useRef<AbortController | undefined>(undefined);
@@ -26,9 +26,17 @@ function Download({ ranking }: { ranking: Ranking }): VNode {
 
   function download(): void {
     const { first, last } = parts[part] ?? parts[0] ?? { first: 1, last: total };
-    const query = { period, by, limit: `${CSV_ROWS}`, offset: `${first - 1}`, decimals: `${DECIMALS}` };
+    const query = {
+      ...rankingQuery(view),
+      limit: `${CSV_ROWS}`,
+      offset: `${first - 1}`,
+      decimals: `${decimalsIn(currency)}`,
+    };
     const name = [
       'best-sellers',
+      view.currency,
+      view.category,
+      view.group !== 'product' && `by-${view.group}`,
       from ? `${from}-to-${to}` : 'all-time',
       parts.length > 1 && `rows-${first}-to-${last}-of-${total}`,
       incomplete && 'incomplete',
@@ -37,7 +45,7 @@ function Download({ ranking }: { ranking: Ranking }): VNode {
     underWay.current = new AbortController();
     const { signal } = underWay.current;
     setFailed(false);
-    const url = apiUrl(`${sellerPath(sellerId)}/top.csv`, query);
+    const url = apiUrl(`${pathOf(sellerId)}/top.csv`, query);
     downloadCsv(url, `${name.filter(Boolean).join('-')}.csv`, signal).catch(() => setFailed(!signal.aborted));
   }
 
@@ -63,27 +71,25 @@ function Download({ ranking }: { ranking: Ranking }): VNode {
 }
 
 interface Props {
-  ranking: Ranking;
-  selected: string | undefined;
-  go(change: Partial<View>): void;
+  ranking: Listing;
+  selected?: string | undefined;
+  /** Whether the seller's id may be mistyped. */
+  unknown?: boolean | undefined;
+  go: Go;
 }
 
-function UnknownSeller({ sellerId }: { sellerId: string }): VNode | null {
-  const { data: known } = useData(sellerId, (signal) => isKnownSeller(sellerId, signal));
-  if (known !== false) return null;
-  return (
-    <p>
-      No seller “<bdi>{sellerId}</bdi>” is known. If you expected sales, check the id, capitals included.
-    </p>
-  );
-}
-
-function Empty({ ranking, go }: Props): VNode {
-  const what = ranking.by === 'units' ? 'sales' : 'revenue';
+function Empty({ ranking, unknown, go }: Props): VNode {
+  const { category } = ranking.view;
+  const what = `${ranking.by === 'units' ? 'sales' : 'revenue'}${category ? ' in this category' : ''}`;
   if (!ranking.from) {
     return (
       <Notice title={`No ${what} yet`}>
-        <UnknownSeller sellerId={ranking.sellerId} />
+        {unknown && (
+          <p>
+            No seller “<bdi>{ranking.sellerId}</bdi>” is known. If you expected sales, check the id, capitals
+            included.
+          </p>
+        )}
         <p>Products appear here as soon as they are sold. There is no need to reload.</p>
       </Notice>
     );
@@ -100,25 +106,46 @@ function Empty({ ranking, go }: Props): VNode {
 
 export function RankingCard(props: Props): VNode {
   const { ranking, selected, go } = props;
-  const { items, total, from, timeZone } = ranking;
+  const { items, total, from, timeZone, view } = ranking;
   const previous = formatPrevious(ranking);
   if (total === 0) return <Empty {...props} />;
   return (
-    <section class="card">
+    <section class="card ranking" tabIndex={-1}>
       <header>
         <div>
           <h2>{daysOf(ranking)}</h2>
           <p class="detail">
-            {total > items.length && `Top ${items.length} of `}
-            {plural(total, 'product')}
+            {view.page === 1 && total > items.length && `Top ${items.length} of `}
+            {plural(total, view.group === 'category' || view.group === 'seller' ? view.group : 'product')}
+            {view.category && (
+              <>
+                {' '}
+                in <bdi>{view.category}</bdi>
+              </>
+            )}
             {from && ` · ${timeZone}`}
           </p>
           {previous && <p class="detail">Arrows compare with {previous}</p>}
         </div>
-        <Download key={`${ranking.period} ${ranking.by}`} ranking={ranking} />
+        <Download key={JSON.stringify(rankingQuery(view))} ranking={ranking} />
       </header>
-      <RankingList ranking={ranking} selected={selected} onSelect={(product) => go({ product })} />
+      <RankingList listing={ranking} label="Best sellers" selected={selected} go={go} />
+      <Pager page={view.page} total={total} go={go} />
       <footer>Net of refunds and cancellations.</footer>
+    </section>
+  );
+}
+
+export function TopSellers({ ranking, go }: Props): VNode {
+  return (
+    <section class="card top-sellers">
+      <header>
+        <h2>Top sellers</h2>
+        <button type="button" class="button" onClick={() => go({ group: 'seller' })}>
+          See all {formatCount(ranking.total)}
+        </button>
+      </header>
+      <RankingList listing={ranking} label="Top sellers" go={go} />
     </section>
   );
 }

@@ -1,13 +1,66 @@
-import type { VNode } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { RankedProduct, Ranking } from '../../../shared/rankings/read/queries.js';
-import { formatFigure, formatPrevious, plural } from './format.js';
-import type { Figure } from './use-view.js';
+import { sellerPath, withQuery } from './api.js';
+import { formatCount, formatFigure, formatPrevious, plural } from './format.js';
+import type { Listing, Row } from './source.js';
+import type { Go } from './use-view.js';
+
+export const keyOf = ({ sellerId, productId, category }: Row): string =>
+  JSON.stringify([sellerId, productId, category]);
+
+/** A row's name, then its id and whose it is. */
+export function Label({ row }: { row: Partial<Row> }): VNode {
+  const seller = row.productId ? (row.sellerName ?? row.sellerId) : row.sellerId;
+  const [name, ...ids] = [row.name, row.productId, row.category, seller].filter(Boolean);
+  return (
+    <span class="label">
+      <bdi class="name">{name}</bdi>
+      {ids.map((id, index) => (
+        <bdi key={index} class="id">
+          {id}
+        </bdi>
+      ))}
+    </span>
+  );
+}
+
+interface ActionProps {
+  kind: 'row' | 'mover';
+  row: Row;
+  listing: Listing;
+  selected?: boolean;
+  go: Go;
+  children: ComponentChildren;
+}
+
+/** Leads to what the row stands for: a seller's page, a category's products, or a product's days. */
+export function RowAction({ kind, row, listing, selected, go, children }: ActionProps): VNode {
+  const { period, by, group, category } = listing.view;
+  const product = group === 'product' ? row.productId : undefined;
+  if (row.sellerId) {
+    const query = { period, by, category, product, group: group === 'parent' ? group : undefined };
+    return (
+      <a class={kind} href={withQuery(sellerPath(row.sellerId), query)}>
+        {children}
+      </a>
+    );
+  }
+  if (!product && !row.category) return <div class={kind}>{children}</div>;
+  const change = product ? { product } : ({ group: 'product', category: row.category } as const);
+  return (
+    <button type="button" class={kind} aria-current={selected} onClick={() => go(change)}>
+      {children}
+    </button>
+  );
+}
 
 function Movement({
-  item: { rank, previousRank },
+  row: { rank, previousRank },
   previous,
-}: Pick<RowProps, 'item' | 'previous'>): VNode | null {
+}: {
+  row: Row;
+  previous: string | undefined;
+}): VNode | null {
   if (previousRank === undefined) return null;
   const places = Math.abs((previousRank ?? 0) - rank);
   const [kind, text, meaning] =
@@ -26,70 +79,70 @@ function Movement({
   );
 }
 
-interface RowProps {
-  item: RankedProduct;
-  by: Figure;
+interface ItemProps extends Omit<ActionProps, 'kind' | 'children'> {
   most: number;
   /** The days compared with. */
   previous: string | undefined;
-  selected: boolean;
-  onSelect(productId: string): void;
 }
 
-function Row({ item, by, most, previous, selected, onSelect }: RowProps): VNode {
-  const row = useRef<HTMLLIElement>(null);
+function Item({ most, previous, ...action }: ItemProps): VNode {
+  const {
+    row,
+    listing: { by, currency },
+  } = action;
+  const item = useRef<HTMLLIElement>(null);
   const lastTop = useRef<number | undefined>(undefined);
   // A row that has changed place slides there from where it was.
   useLayoutEffect(() => {
-    const top = row.current?.offsetTop ?? 0;
+    const top = item.current?.offsetTop ?? 0;
     const distance = (lastTop.current ?? top) - top;
     lastTop.current = top;
     if (distance === 0 || matchMedia('(prefers-reduced-motion)').matches) return;
-    row.current?.animate({ translate: [`0 ${distance}px`, '0 0'] }, { duration: 450, easing: 'ease-out' });
+    item.current?.animate({ translate: [`0 ${distance}px`, '0 0'] }, { duration: 450, easing: 'ease-out' });
   });
 
   return (
-    <li ref={row}>
-      <button type="button" class="row" aria-current={selected} onClick={() => onSelect(item.productId)}>
-        <span class="rank">{item.rank}</span>
+    <li ref={item}>
+      <RowAction kind="row" {...action}>
+        <span class="rank">{formatCount(row.rank)}</span>
         <span class="product">
-          <span class="label">
-            <bdi class="name">{item.name ?? item.productId}</bdi>
-            {item.name && <bdi class="id">{item.productId}</bdi>}
-          </span>
+          <Label row={row} />
           <span class="bar">
-            <span style={{ width: `${(100 * item[by]) / most}%` }} />
+            <span style={{ width: `${(100 * row[by]) / most}%` }} />
           </span>
         </span>
         <span class="figures">
-          <b>{formatFigure(by, item[by])}</b>
-          <small>{by === 'units' ? formatFigure('revenue', item.revenue) : plural(item.units, 'unit')}</small>
+          <b>{formatFigure(by, row[by], currency)}</b>
+          <small>
+            {by === 'units' ? formatFigure('revenue', row.revenue, currency) : plural(row.units, 'unit')}
+          </small>
         </span>
-        <Movement item={item} previous={previous} />
-      </button>
+        <Movement row={row} previous={previous} />
+      </RowAction>
     </li>
   );
 }
 
 interface Props {
-  ranking: Ranking;
-  selected: string | undefined;
-  onSelect(productId: string): void;
+  listing: Listing;
+  label: string;
+  selected?: string | undefined;
+  go: Go;
 }
 
-export function RankingList({ ranking, selected, onSelect }: Props): VNode {
-  const { items, by } = ranking;
-  const previous = formatPrevious(ranking);
+export function RankingList({ listing, label, selected, go }: Props): VNode {
+  const { items, by, currency } = listing;
+  const previous = formatPrevious(listing);
   const most = items[0]?.[by] ?? 1;
   // The figures get one width in every row, so that all bars have one scale.
-  const width = Math.max(...items.map((item) => formatFigure('revenue', item.revenue).length));
+  const width = Math.max(0, ...items.map((row) => formatFigure('revenue', row.revenue, currency).length));
   return (
-    <ol class="rows" aria-label="Best sellers" style={{ '--figures': `${width}ch` }}>
-      {items.map((item) => (
-        <Row
-          key={item.productId}
-          {...{ item, by, most, previous, onSelect }}
-          selected={item.productId === selected}
+    <ol class="rows" aria-label={label} style={{ '--figures': `${width}ch` }}>
+      {items.map((row) => (
+        <Item
+          key={keyOf(row)}
+          {...{ row, listing, most, previous, go }}
+          selected={selected !== undefined && row.productId === selected}
         />
       ))}
     </ol>

@@ -16,7 +16,8 @@ sheet.replaceSync(`
   a[href]:hover bdi { text-decoration: underline }
   span { min-width: 2ch; font-weight: 600; font-variant-numeric: tabular-nums; text-align: end }
   img { flex: none; width: 3em; height: 3em; border-radius: 0.4em; object-fit: cover }
-  bdi { overflow-wrap: anywhere }
+  small { margin-inline-start: auto; text-align: end }
+  bdi, small { overflow-wrap: anywhere }
 `);
 
 /** An element that the host's styles can reach as `::part(name)`. */
@@ -33,12 +34,14 @@ function part<Tag extends keyof HTMLElementTagNameMap>(
 
 const isWebAddress = (url: string | undefined): url is string => /^https?:\/\//i.test(url ?? '');
 
-function row({ rank, productId, name, url, imageUrl }: Item): HTMLElement {
+function row(item: Item): HTMLElement {
+  const { rank, productId, name, url, imageUrl } = item;
   const picture = isWebAddress(imageUrl)
     ? [Object.assign(part('image', 'img'), { loading: 'lazy', alt: '', src: imageUrl })]
     : [];
   const label = part('name', 'bdi', name ?? productId);
   const link = part('link', 'a', part('rank', 'span', `${rank}`), ...picture, label);
+  if ('sellerId' in item) link.append(part('seller', 'small', item.sellerName ?? item.sellerId));
   if (isWebAddress(url)) link.href = url;
   return part('item', 'li', link);
 }

@@ -10,6 +10,8 @@ export interface Freshness {
   version: number;
   /** Rises when the server is heard again after a silence, in which a load under way was probably lost. */
   revivals: number;
+  /** The least time between two loads. */
+  pauseMs?: number;
 }
 
 export interface Loaded<T> {
@@ -28,7 +30,7 @@ export interface Loaded<T> {
 export function useData<T>(
   key: string,
   load: (signal: AbortSignal) => Promise<T>,
-  { version, revivals }: Freshness = { version: 0, revivals: 0 },
+  { version, revivals, pauseMs = REFRESH_PAUSE_MS }: Freshness = { version: 0, revivals: 0 },
 ): Loaded<T> {
   const [state, setState] = useState<{ key?: string; revivals: number; data?: T; error?: ApiError }>({
     revivals,
@@ -47,7 +49,7 @@ export function useData<T>(
         try {
           const data = await load(signal);
           if (!signal.aborted) setState({ key, revivals, data });
-          await pause(REFRESH_PAUSE_MS);
+          await pause(pauseMs);
         } catch (thrown) {
           if (signal.aborted) return;
           const error = thrown instanceof ApiError ? thrown : new ApiError(0, 'The answer was cut short');

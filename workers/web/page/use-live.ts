@@ -1,15 +1,20 @@
 import { useEffect, useState } from 'preact/hooks';
-import { ApiError, apiUrl, pause, request, sellerPath } from './api.js';
+import { ApiError, apiUrl, pause, request } from './api.js';
+import { pathOf } from './source.js';
 import type { Freshness } from './use-data.js';
 
 const RECONNECT_MS = 2000;
 /** Midnight moves "today" with no event to announce it. */
 const REFRESH_MS = 60_000;
+/** Nor does any event say that the market has fallen behind. */
+const MARKET_REFRESH_MS = 5000;
 /** Two of the server's heartbeats, and a margin. */
 const SILENCE_MS = 12_000;
 
 export interface Live extends Freshness {
   stream: 'opening' | 'open' | 'lost';
+  /** A version for what seldom changes. */
+  minutes: number;
 }
 
 function useVisible(): boolean {
@@ -22,9 +27,9 @@ function useVisible(): boolean {
   return visible;
 }
 
-/** Follows the seller's stream with fetch, since EventSource could send a link's token only in the URL. */
-export function useLive(sellerId: string): Live {
-  const [live, setLive] = useState<Live>({ version: 0, revivals: 0, stream: 'opening' });
+/** Follows the seller's or the market's stream with fetch, since EventSource could send a link's token only in the URL. */
+export function useLive(sellerId: string | undefined): Live {
+  const [live, setLive] = useState<Live>({ version: 0, revivals: 0, minutes: 0, stream: 'opening' });
   // A hidden tab lets go: over HTTP/1.1 a browser opens only six connections to a host.
   const visible = useVisible();
 
@@ -36,6 +41,7 @@ export function useLive(sellerId: string): Live {
       setLive((old) => ({
         version: old.version + 1,
         revivals: old.revivals + Number(revived),
+        minutes: Math.floor(performance.now() / 60_000),
         stream: stream ?? old.stream,
       }));
 
@@ -48,7 +54,7 @@ export function useLive(sellerId: string): Live {
       attempt = new AbortController();
       let watchdog = setTimeout(giveUp, SILENCE_MS);
       try {
-        const { body } = await request(apiUrl(`${sellerPath(sellerId)}/stream`), attempt.signal);
+        const { body } = await request(apiUrl(`${pathOf(sellerId)}/stream`), attempt.signal);
         const reader = body?.getReader();
         for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) {
           clearTimeout(watchdog);
@@ -73,7 +79,7 @@ export function useLive(sellerId: string): Live {
       }
     }
 
-    const timer = setInterval(() => changed(), REFRESH_MS);
+    const timer = setInterval(() => changed(), sellerId ? REFRESH_MS : MARKET_REFRESH_MS);
     void keepFollowing().then(() => clearInterval(timer));
     return () => {
       left = true;

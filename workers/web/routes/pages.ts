@@ -22,7 +22,7 @@ const shell = (decimals: number): string => `<!doctype html>
 export const pageRoutes: Routes = async (app, { config }) => {
   await app.register(fastifyStatic, { root: join(packageFolder, 'dist/page'), prefix: '/assets/' });
   const html = shell(config.CURRENCY_DECIMALS);
-  for (const url of ['/', '/sellers/:id']) {
+  for (const url of ['/', '/market', '/sellers/:id']) {
     app.get(url, { schema: { hide: true } }, async (_, reply: FastifyReply) =>
       reply.type('text/html; charset=utf-8').send(html),
     );

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import fastifyStatic from '@fastify/static';
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
+import { marketRanking, marketRanksQuery } from '../../../shared/rankings/market/queries.js';
 import { label, ranking, ranksQuery } from '../../../shared/rankings/read/queries.js';
 import { UnavailableError } from '../../../shared/runtime/errors.js';
 import { expecting, integer } from '../../../shared/runtime/events/fields.js';
@@ -21,12 +22,18 @@ const listQuery = ranksQuery.pick({ category: true, group: true }).extend({
   limit: integer(1, MAX_ROWS).default(50),
 });
 
-/** All that a stranger may see. Parsing an answer with it drops the rest. */
-const publicList = ranking.pick({ period: true, complete: true, incomplete: true }).extend({
-  items: z.array(z.object({ rank: z.number(), productId: z.string(), ...label.shape })),
-});
+const marketQuery = listQuery.extend({ currency: marketRanksQuery.shape.currency });
 
-export type PublicList = z.output<typeof publicList>;
+// All that a stranger may see. Parsing an answer with one of these drops the rest.
+const row = z.object({ rank: z.number(), productId: z.string(), ...label.shape });
+const sellerList = ranking
+  .pick({ period: true, complete: true, incomplete: true })
+  .extend({ items: z.array(row) });
+const marketList = marketRanking
+  .pick({ period: true, currency: true, complete: true, incomplete: true, lagMs: true })
+  .extend({ items: z.array(row.extend({ sellerId: z.string(), sellerName: z.string().nullable() })) });
+
+export type PublicList = z.output<typeof sellerList> | z.output<typeof marketList>;
 
 const FOR_ANY_SITE = {
   'access-control-allow-origin': '*',
@@ -42,16 +49,30 @@ function hideCause(error: unknown): never {
     : error;
 }
 
-function send(reply: FastifyReply, list: PublicList, ageMs: number): FastifyReply {
-  const tag = `"${createHash('sha256').update(JSON.stringify(list)).digest('base64url')}"`;
-  const secondsLeft = Math.max(0, Math.floor((FRESH_MS - ageMs) / 1000));
-  reply.headers({ etag: `W/${tag}`, 'cache-control': `public, max-age=${secondsLeft}` });
-  return reply.request.headers['if-none-match']?.includes(tag) ? reply.code(304).send() : reply.send(list);
-}
-
-export const storefrontRoutes: Routes = async (app, { client }) => {
+export const storefrontRoutes: Routes = async (app, { client, config }) => {
   await app.register(fastifyStatic, { root: join(packageFolder, 'dist/page'), serve: false });
   const cache = new PublicCache<PublicList>();
+
+  /** Answers with the first rows of a list that is read whole, so that all limits share it. */
+  async function send(
+    reply: FastifyReply,
+    key: unknown[],
+    limit: number,
+    read: () => Promise<PublicList | null>,
+  ): Promise<void> {
+    const { list, readAt } = await cache.get(JSON.stringify(key), read).catch(hideCause);
+    if (!list) throw new HttpError(404, 'The seller is unknown or not public');
+    const ageMs = Math.ceil(performance.now() - readAt);
+    const shown = { ...list, items: list.items.slice(0, limit) };
+    const tag = `"${createHash('sha256')
+      .update(JSON.stringify({ ...shown, lagMs: 0 }))
+      .digest('base64url')}"`;
+    const secondsLeft = Math.max(0, Math.floor((FRESH_MS - ageMs) / 1000));
+    reply.headers({ etag: `W/${tag}`, 'cache-control': `public, max-age=${secondsLeft}` });
+    if (reply.request.headers['if-none-match']?.includes(tag)) return reply.code(304).send();
+    return reply.send('lagMs' in list ? { ...shown, lagMs: list.lagMs + ageMs } : shown);
+  }
+
   const hidden = { schema: { hide: true } };
   app.addHook('onRequest', async (_, reply) => void reply.headers(FOR_ANY_SITE));
   app.options('/public/*', hidden, (_, reply) => reply.code(204).send());
@@ -65,17 +86,33 @@ export const storefrontRoutes: Routes = async (app, { client }) => {
         tags,
         params: sellerParams,
         querystring: queryOf(listQuery),
-        response: { 200: publicList },
+        response: { 200: sellerList },
       },
     },
-    async ({ params: { id }, query: { limit, ...query } }, reply) => {
-      const read = async (): Promise<PublicList | null> =>
+    ({ params: { id }, query: { limit, ...query } }, reply) =>
+      send(reply, [id, query], limit, async () =>
         (await client.seller(id)).public
-          ? publicList.parse(await client.top(id, { ...query, limit: MAX_ROWS }, { storefront: true }))
-          : null;
-      const { list, readAt } = await cache.get(JSON.stringify([id, query]), read).catch(hideCause);
-      if (!list) throw new HttpError(404, 'The seller is unknown or not public');
-      return send(reply, { ...list, items: list.items.slice(0, limit) }, performance.now() - readAt);
+          ? sellerList.parse(await client.top(id, { ...query, limit: MAX_ROWS }, { storefront: true }))
+          : null,
+      ),
+  );
+
+  app.get(
+    '/public/market/top',
+    {
+      schema: {
+        summary: "The public sellers' best sellers, ranked among themselves, with no figures",
+        description: 'Answers 404 unless PUBLIC_MARKET is true.',
+        tags,
+        querystring: queryOf(marketQuery),
+        response: { 200: marketList },
+      },
+    },
+    ({ query: { limit, ...query } }, reply) => {
+      if (!config.PUBLIC_MARKET) throw new HttpError(404, 'The market is not public');
+      return send(reply, [query], limit, async () =>
+        marketList.parse(await client.market.top({ ...query, limit: MAX_ROWS }, { storefront: true })),
+      );
     },
   );
 };
