@@ -67,7 +67,15 @@ export function bucketOf(field: string): number {
 export function fleetKeys(
   keyspace: Keyspace,
 ): Record<
-  'sellers' | 'followed' | 'sweep' | 'backfill' | 'conflicts' | 'unmatched' | 'unmatchedSellers',
+  | 'sellers'
+  | 'followed'
+  | 'sweep'
+  | 'backfill'
+  | 'rounds'
+  | 'differing'
+  | 'conflicts'
+  | 'unmatched'
+  | 'unmatchedSellers',
   string
 > {
   return {
@@ -79,6 +87,10 @@ export function fleetKeys(
     sweep: keyspace.internal('sweep'),
     /** hash: where the backfill stands. */
     backfill: keyspace.internal('backfill'),
+    /** hash: when the scheduler last verified a seller, and how many it has. */
+    rounds: keyspace.internal('verify'),
+    /** zset: the sellers in which it found a difference. */
+    differing: keyspace.internal('verify:differing'),
     /** zset: the latest conflicts, by when they were seen. */
     conflicts: keyspace.internal('conflicts'),
     /** zset: orders with a refund or cancel and no purchase, by the second in which the first came. */

@@ -103,10 +103,10 @@ export async function pruneUnmatched(store: Store, now: number): Promise<void> {
 }
 
 export async function forgetAnomalies(store: Store, sellerId: string): Promise<void> {
-  const { conflicts, unmatched, unmatchedSellers } = fleetKeys(store.keyspace);
+  const { conflicts, differing, unmatched, unmatchedSellers } = fleetKeys(store.keyspace);
   const own = (await readConflicts(store)).filter((conflict) => conflict.sellerId === sellerId);
   if (own.length > 0) await store.redis.zrem(conflicts, ...own.map((conflict) => JSON.stringify(conflict)));
-  await store.redis.zrem(unmatchedSellers, sellerId);
+  await Promise.all([unmatchedSellers, differing].map((key) => store.redis.zrem(key, sellerId)));
   for await (const pairs of scanPairs(store, 'ZSCAN', unmatched)) {
     const orders = pairs.map(([member]) => placeOf(member));
     await noteMatched(

@@ -47,7 +47,7 @@ export interface Figures extends Record<Figure, number> {
 }
 
 const MAX_REFUNDS = 200;
-const MAX_OTHER_DAYS = 32;
+export const MAX_OTHER_DAYS = 32;
 
 export interface Merged {
   /** The same object as before if the event changed nothing. */

@@ -18,6 +18,7 @@ const CURSOR = 'the `next` of an earlier page';
 export const ordersQuery = z.object({
   period: productQuery.shape.period,
   product: id.optional().describe('Only those with a line of this product'),
+  cancelled: productQuery.shape.includeDelisted.describe('Only those that a cancel has voided'),
 });
 
 export const orderPageQuery = ordersQuery.extend({
@@ -97,12 +98,14 @@ export class OrderList {
   static async open(
     store: Store,
     sellerId: string,
-    { period, product }: z.output<typeof ordersQuery>,
+    { period, product, cancelled }: z.output<typeof ordersQuery>,
     defaultZone: string,
   ): Promise<OrderList> {
     const [fixed, set] = await store.redis.hmget(sellerKeys(store.keyspace, sellerId).meta, 'zone', 'wanted');
     const range = parsePeriod(period, dayIn(fixed ?? set ?? defaultZone, Date.now()));
-    return new OrderList(store, sellerId, ({ purchase }) => {
+    return new OrderList(store, sellerId, (order) => {
+      const { purchase } = order;
+      if (cancelled && !isVoid(order)) return false;
       if (!purchase) return !range && product === undefined;
       if (range && (purchase.day < range.from || purchase.day > range.to)) return false;
       return product === undefined || purchase.lines.some(({ productId }) => productId === product);

@@ -17,7 +17,7 @@ const TRY_MS = 100;
 /** The outcome of a held seller's event. */
 export const HELD: Outcome = later(250);
 
-const lost = (sellerId: string): Error =>
+export const holdLost = (sellerId: string): Error =>
   new UnavailableError(`The hold on seller ${sellerId} lapsed, or the seller was purged; try again`);
 
 /**
@@ -40,11 +40,11 @@ export async function holding<T>(
   const renewal = setInterval(() => ask('renew').catch(() => {}), RENEW_MS);
   try {
     const result = await work(token);
-    if (!(await ask('end'))) throw lost(sellerId);
+    if (!(await ask('end'))) throw holdLost(sellerId);
     return result;
   } catch (error) {
     await ask('end').catch(() => {});
-    throw messageOf(error).includes('HOLDLOST') ? lost(sellerId) : error;
+    throw messageOf(error).includes('HOLDLOST') ? holdLost(sellerId) : error;
   } finally {
     clearInterval(renewal);
   }

@@ -84,7 +84,7 @@ export async function writeSettings(
     }
     if (!sameZone(actual as string, zone as string)) {
       throw new ConflictError(
-        `The seller's sales are already counted in ${actual}; purge it to count them in ${zone}`,
+        `The seller's sales are already counted in ${actual}; \`ordertally rezone\` moves them to ${zone}`,
       );
     }
     sameAs = actual;

@@ -127,7 +127,7 @@ export class Draft {
 }
 
 /** The difference between an order's new and old figures. */
-function effectsOf(
+export function effectsOf(
   before: Order,
   after: Order,
   sign: number,

@@ -93,11 +93,11 @@ export interface Defaults {
   defaultCurrency?: string | undefined;
 }
 
-/** Runs the script, and gives a reply for each part. */
+/** Runs the script, and gives a reply for each part. With a hold's token it writes for the holder, and keeps arrivals. */
 export function writeParts(
   store: Store,
   parts: Part[],
-  { defaultZone, defaultCurrency }: Defaults,
+  { defaultZone, defaultCurrency, holder }: Defaults & { holder?: string },
   now: number,
 ): Promise<PartReply[]> {
   const values: Values = [];
@@ -112,7 +112,13 @@ export function writeParts(
     }
   }
   const seconds = Math.ceil(now / 1000);
-  const call = { now: `${seconds}`, arrival: `${seconds.toString(36)} `, defaultZone, defaultCurrency };
+  const call = {
+    now: `${seconds}`,
+    arrival: `${seconds.toString(36)} `,
+    defaultZone,
+    defaultCurrency,
+    holder,
+  };
   return writeOrders(store, [meta as string], [JSON.stringify(call), JSON.stringify(values)]).then(
     JSON.parse,
   );

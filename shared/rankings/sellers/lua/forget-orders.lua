@@ -10,7 +10,8 @@
 local meta, base, buckets = KEYS[1], ARGV[1], tonumber(ARGV[2])
 local bucket, cursor, cutoff = tonumber(ARGV[3]), ARGV[4], tonumber(ARGV[5])
 
-if isHeld(meta) then return nil end
+-- A sealed day would keep an interrupted rezone from ever being finished.
+if isHeld(meta) or redis.call('HEXISTS', meta, 'filling') == 1 then return nil end
 
 local STEP = 300
 local seen, forgotten = 0, 0

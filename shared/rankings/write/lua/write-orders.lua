@@ -2,7 +2,7 @@
 -- that the caller worked from. ../wire.ts names every field that comes in or goes out.
 --
 -- KEYS: the first part's meta
--- ARGV: JSON { now (seconds), arrival (what goes before a record), defaultZone, defaultCurrency }; the parts
+-- ARGV: JSON { now (seconds), arrival (what goes before a record), defaultZone, defaultCurrency, holder }; the parts
 -- Result: JSON, a reply per part
 --@given PART, CHANGE and EFFECT
 --@include ../../lua/seller
@@ -25,7 +25,7 @@ local function writeRecord(key, field, expected, record, sealed)
   if stored == expected and sealed then return 'sealed' end
   -- A repeat is written too: retention runs from an order's last event.
   if record ~= '' then
-    call('HSET', key, field, arrival .. record)
+    call('HSET', key, field, (given.holder and value and value:match('^%S* ') or arrival) .. record)
     note(restoreField, key, field, value)
   end
   return stored ~= expected and 'repeat' or nil
@@ -64,7 +64,7 @@ local function writePart(at)
   local meta = base .. ':meta'
   local open, zone, wanted, delisted, anySealed, counted, hold, viewedAt, watched, olderViews =
     unpack(call('HMGET', meta, 'open', 'zone', 'wanted', 'delisted', 'sealed', 'counted', 'hold', 'viewedAt', 'watched', 'views'))
-  if hold and isHeld(meta) then return { held = true } end
+  if hold ~= (given.holder or false) and (given.holder or isHeld(meta)) then return { held = true } end
   if not open and not input[at + PART.registered] then return { unregistered = true } end
   local actualZone = zone or wanted or given.defaultZone
   if actualZone ~= input[at + PART.zone] then return { zone = actualZone } end
