@@ -18,6 +18,8 @@ const COMMANDS = [
   'dead',
   'link',
   'purge',
+  'export',
+  'restore',
 ];
 
 const { version } = createRequire(import.meta.url)('ordertally/package.json');

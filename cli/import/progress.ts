@@ -1,6 +1,8 @@
 const CLEAR_LINE = '\r\x1b[K';
 
-/** A percentage on standard error, if that is a terminal. */
+const BAR_CELLS = 20;
+
+/** A percentage and a bar on standard error, if that is a terminal. */
 export class Progress {
   #stage: { name: string; done: number; total: number } | undefined;
   #shown = '';
@@ -14,7 +16,15 @@ export class Progress {
     if (!this.#stage) return;
     this.#stage.done += steps;
     const { name, done, total } = this.#stage;
-    this.#show(`${name} ${Math.floor((100 * done) / (total || 1))}%`);
+    const share = Math.min(1, done / (total || 1));
+    const bar = '#'.repeat(share * BAR_CELLS).padEnd(BAR_CELLS, '-');
+    this.#show(`${name} ${Math.floor(100 * share)}% [${bar}]`);
+  }
+
+  /** For work that keeps its own count. */
+  set(name: string, done: number, total: number): void {
+    if (process.stderr.isTTY) this.#stage = { name, done, total };
+    this.advance(0);
   }
 
   async *follow(bytes: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {

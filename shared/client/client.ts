@@ -49,6 +49,7 @@ import { timeZone } from '../runtime/events/time-zone.js';
 import { checkFormat } from '../runtime/redis/format.js';
 import type { Store } from '../runtime/redis/store.js';
 import * as audit from './audit.js';
+import { BackupCalls } from './backup.js';
 import { type Change, Feed, type SubscribeOptions, type Unsubscribe } from './feed.js';
 import type { Id, Link } from './link.js';
 import { MarketCalls } from './market.js';
@@ -66,6 +67,7 @@ export class Client {
   readonly people: PeopleCalls;
   readonly sessions: SessionCalls;
   readonly rows: RowCalls;
+  readonly backup: BackupCalls;
   readonly #link: Link;
   readonly #reader: BoardReader;
   readonly #feed: Feed;
@@ -87,6 +89,7 @@ export class Client {
     this.people = new PeopleCalls(this.#link);
     this.sessions = new SessionCalls(this.#link);
     this.rows = new RowCalls(this.#link);
+    this.backup = new BackupCalls(this.#link);
   }
 
   /**

@@ -41,6 +41,7 @@ export type {
   OrdersQuery,
   ProgressOptions,
 } from './audit.js';
+export type * from './backup.js';
 export type { Change, SubscribeOptions, Unsubscribe } from './feed.js';
 export type { ClientOptions, Id } from './link.js';
 export type * from './market.js';

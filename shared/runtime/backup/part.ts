@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { ConflictError } from '../errors.js';
 import type { Store } from '../redis/store.js';
 
 /** What goes into an export. */
@@ -10,6 +11,7 @@ export interface Selection {
 
 /** One line of an export, small enough to write in one step. Those of one seller, article or user stand together. */
 export interface Entry {
+  /** Empty for what belongs to the domain as a whole. */
   id: string;
 }
 
@@ -32,12 +34,26 @@ export interface BackupPart<Own extends Entry = Entry> {
   count(store: Store, selection: Selection): Promise<number>;
   /** Reads in short steps, beside live writes. */
   read(store: Store, emit: (entry: Own) => Promise<void>, selection: Selection): Promise<void>;
-  /** Those of up to 200 ids that the store has from anywhere but this export. Asked before anything is written. */
+  /** Those of up to 100 ids that the store has from anywhere but this export. Asked before anything is written. */
   clashes?(store: Store, ids: string[], restoring: Restoring): Promise<string[]>;
-  /** Called for all ids, up to 200 at a time, before any part is written. */
+  /** Called for all ids, up to 100 at a time, before any part is written. */
   reserve?(store: Store, ids: string[], restoring: Restoring): Promise<void>;
   /** Writes the next few entries. A repeat must finish what was cut short, and undo nothing that happened since. */
   write(store: Store, entries: Own[], restoring: Restoring): Promise<void>;
   /** Removes what the domain holds of a seller that is being purged. Harmless to repeat. */
   erase?(store: Store, sellerId: string): Promise<unknown>;
+}
+
+const NAMED = 5;
+
+/** The refusal of a target that has some of a part's ids from elsewhere. */
+export function clash(partName: string, ids: string[]): ConflictError {
+  const named = ids
+    .slice(0, NAMED)
+    .map((id) => JSON.stringify(id))
+    .join(', ');
+  return new ConflictError(
+    `This Redis has some of the file's ${partName} from elsewhere: ${named}${ids.length > NAMED ? ' and more' : ''}. ` +
+      'Restore into another Redis or KEY_PREFIX, or remove them first.',
+  );
 }

@@ -1,0 +1,56 @@
+import type { Entry, Selection } from '../../runtime/backup/part.js';
+import type { Store } from '../../runtime/redis/store.js';
+import { writeExport } from './file.js';
+import { PARTS } from './parts.js';
+
+export interface BackupProgress {
+  stage: 'exporting' | 'checking' | 'restoring';
+  done: number;
+  total: number;
+}
+
+export interface ExportOptions extends Selection {
+  onProgress?(progress: BackupProgress): void;
+}
+
+/** How many sellers, articles and so on a file holds, by the name of their part. */
+export type Contents = Record<string, number>;
+
+/** Counts the ids of a file's entries, which stand together. */
+export class Census {
+  readonly contents: Contents = {};
+  total = 0;
+  #last = '';
+
+  /** True for an id's first entry. */
+  add(part: string, { id }: Entry): boolean {
+    if (id === '' || this.#last === `${part} ${id}`) return false;
+    this.#last = `${part} ${id}`;
+    this.contents[part] = (this.contents[part] ?? 0) + 1;
+    this.total++;
+    return true;
+  }
+}
+
+export async function exportTo(
+  store: Store,
+  path: string,
+  { onProgress, ...selection }: ExportOptions,
+): Promise<Contents> {
+  const parts = PARTS.filter((part) => part.isIn(selection));
+  const counts = await Promise.all(parts.map((part) => part.count(store, selection)));
+  const expected = counts.reduce((sum, count) => sum + count, 0);
+  const census = new Census();
+  await writeExport(path, async (add) => {
+    for (const part of parts) {
+      const emit = (entry: Entry): Promise<void> => {
+        const done = census.total;
+        if (census.add(part.name, entry))
+          onProgress?.({ stage: 'exporting', done, total: Math.max(expected, census.total) });
+        return add(part.name, entry);
+      };
+      await part.read(store, emit, selection);
+    }
+  });
+  return census.contents;
+}

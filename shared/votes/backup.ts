@@ -1,0 +1,127 @@
+import { z } from 'zod';
+import { type BackupPart, clash } from '../runtime/backup/part.js';
+import { texts } from '../runtime/backup/pieces.js';
+import { OrdertallyError } from '../runtime/errors.js';
+import { announce } from '../runtime/redis/changes.js';
+import { encodeId } from '../runtime/redis/keyspace.js';
+import { script } from '../runtime/redis/lua.js';
+import { scanPairs } from '../runtime/redis/scan.js';
+import type { Store } from '../runtime/redis/store.js';
+import { counterKey, recount } from './write.js';
+
+const readArticles = script<[done: number, json: string]>(import.meta.url, 'export');
+const restoreArticles = script<('done' | 'recount' | 'taken' | 'lost')[]>(import.meta.url, 'restore');
+
+const fields = z.record(z.string(), z.string());
+
+/** An article's last entry has its hashes of lua/keys.lua. Any before it have only ballots. */
+const articleEntry = z.object({
+  id: z.string(),
+  /** In the one entry with no id. */
+  counter: z.int().optional(),
+  /** User, ballot, user, ballot, ... */
+  ballots: texts.optional(),
+  expiresAt: z.number().optional(),
+  /** How many ballots all its entries have. */
+  voters: z.int().optional(),
+  article: fields.optional(),
+  posted: fields.optional(),
+  grouped: texts.optional(),
+});
+
+type ArticleEntry = z.output<typeof articleEntry>;
+type Stored = ArticleEntry & Required<Pick<ArticleEntry, 'article' | 'posted'>> & { isLarge?: true };
+
+const BALLOTS_PER_ENTRY = 300;
+
+const keyOf = ({ keyspace }: Store, name: string): string => keyspace.group('votes') + name;
+
+/** Each article at one moment, but a large one without its ballots. */
+async function* readStored(store: Store, ids: string[]): AsyncGenerator<Stored> {
+  for (let from = 0; from < ids.length; ) {
+    const args = [BALLOTS_PER_ENTRY, ...ids.slice(from, from + 100).map(encodeId)];
+    const [done, json] = await store.read(() => readArticles(store, [counterKey(store.keyspace)], args));
+    from += done;
+    for (const stored of json ? JSON.parse(json) : []) yield { ...stored, id: decodeURIComponent(stored.id) };
+  }
+}
+
+/** Votes go on while a large article is read, so its counts are those of the ballots that were met. */
+async function* entriesOf(store: Store, stored: Stored): AsyncGenerator<ArticleEntry> {
+  if (!stored.isLarge) return yield stored;
+  const { id, expiresAt } = stored;
+  const ballots = new Map<string, string>();
+  for await (const pairs of scanPairs(store, 'HSCAN', keyOf(store, `ballots:${encodeId(id)}`)))
+    for (const [user, ballot] of pairs) ballots.set(user, ballot);
+
+  for await (const latest of readStored(store, [id])) {
+    const { isLarge, posted } = latest;
+    // An earlier post, or the end of a recount or of the voter records, leaves these ballots out of date.
+    const changed = ['at', 'digest'].some((field) => posted[field] !== stored.posted[field]);
+    if (!isLarge || changed || (stored.posted.cursor && !posted.cursor))
+      return yield* entriesOf(store, latest);
+
+    const all = [...ballots];
+    for (let from = 0; from < all.length; from += BALLOTS_PER_ENTRY)
+      yield { id, expiresAt, ballots: all.slice(from, from + BALLOTS_PER_ENTRY).flat() };
+    const count = (direction: string): string =>
+      `${all.filter(([, text]) => text.startsWith(direction)).length}`;
+    const article = { ...latest.article, votes: count('up'), downvotes: count('down') };
+    yield { id, expiresAt, voters: all.length, article, posted, grouped: latest.grouped };
+  }
+}
+
+export const articlesPart: BackupPart<ArticleEntry> = {
+  name: 'articles',
+  entry: articleEntry,
+  keys: {
+    exported: /^(article|posted|grouped|ballots):/,
+    derived: /^(score|time|voted|group|ranked|recounted|restoring):/,
+  },
+  isIn: ({ sellerId }) => !sellerId,
+  count: (store) => store.redis.zcard(keyOf(store, 'time:')),
+
+  async read(store, emit) {
+    // A scan may give an article twice, and two readings of a large one would not add up.
+    const seen = new Set<string>();
+    for await (const pairs of scanPairs(store, 'ZSCAN', keyOf(store, 'time:'))) {
+      const ids = pairs.map(([member]) => decodeURIComponent(member.slice('article:'.length)));
+      const unseen = ids.filter((id) => !seen.has(id) && seen.add(id));
+      for await (const stored of readStored(store, unseen))
+        for await (const entry of entriesOf(store, stored)) await emit(entry);
+    }
+    const counter = await store.redis.get(counterKey(store.keyspace));
+    if (counter) await emit({ id: '', counter: Number(counter) });
+  },
+
+  async clashes(store, ids, { exportId }) {
+    const isForeign = async (id: string): Promise<boolean> => {
+      const [article, posted] = [
+        keyOf(store, `article:${encodeId(id)}`),
+        keyOf(store, `posted:${encodeId(id)}`),
+      ];
+      const stored = await Promise.all([store.redis.exists(article), store.redis.exists(posted)]);
+      return stored.includes(1) && (await store.redis.hget(posted, 'restoredFrom')) !== exportId;
+    };
+    const foreign = await Promise.all(ids.map(isForeign));
+    return ids.filter((_, index) => foreign[index]);
+  },
+
+  async write(store, entries, { exportId }) {
+    const json = JSON.stringify(entries.map((entry) => ({ ...entry, id: encodeId(entry.id) })));
+    const statuses = await restoreArticles(store, [counterKey(store.keyspace)], [exportId, json]);
+    for (const [index, { id }] of entries.entries()) {
+      if (statuses[index] === 'taken') throw clash('articles', [id]);
+      if (statuses[index] === 'recount') await recount(store, id);
+      if (statuses[index] === 'lost')
+        throw new OrdertallyError(
+          `Redis lost ballots of article ${JSON.stringify(id)}. Restore the file again.`,
+        );
+    }
+    await announce(
+      store,
+      'article',
+      entries.flatMap(({ id, article }) => (article ? [id] : [])),
+    );
+  },
+};

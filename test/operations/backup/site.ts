@@ -1,0 +1,112 @@
+import { createHash } from 'node:crypto';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { onTestFinished } from 'vitest';
+import { delistJobs, purchaseJobs } from '../../../shared/rankings/jobs.js';
+import { scheduleRows } from '../../../shared/rows/schedule.js';
+import { sessionJobs } from '../../../shared/sessions/jobs.js';
+import { voteJobs } from '../../../shared/votes/jobs.js';
+import { KEY_TYPES } from '../../release/fixture.js';
+import { LATER_ORDERS, ORDERS } from '../../release/history.js';
+import { tempFolder } from '../../support/servers.js';
+
+export const times = (count, make) => Array.from({ length: count }, (_, n) => make(n));
+
+export function tempFile() {
+  const folder = tempFolder();
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  return join(folder, 'export.gz');
+}
+
+export const linesOf = (file) => gunzipSync(readFileSync(file)).toString().trimEnd().split('\n');
+
+/** Writes the lines with the checksum that fits them. */
+export function writeLines(file, lines) {
+  const text = `${lines.join('\n')}\n`;
+  const sha256 = createHash('sha256').update(text).digest('hex');
+  writeFileSync(file, gzipSync(`${text}${JSON.stringify({ sha256 })}\n`));
+}
+
+export const sale = (sellerId, n) => ({
+  type: 'purchase',
+  sellerId,
+  orderId: `o${n}`,
+  occurredAt: `2024-07-0${1 + (n % 9)}T12:00:00Z`,
+  lines: [{ productId: `p${n % 700}`, quantity: 1 + (n % 3), amount: 100 + n }],
+});
+
+const occurredAt = new Date(Date.now() - 60_000).toISOString();
+const recent = (events) => events.map((event) => ({ ...event, occurredAt }));
+
+/** Something of every kind, with keys that take several steps to read. */
+export const EVENTS = [
+  ...ORDERS,
+  ...LATER_ORDERS,
+  ...times(3000, (n) => sale('large', n)),
+  ...recent([
+    { type: 'product.set', sellerId: 'shop', productId: 'tea', name: 'Tea\u2028"é"', categories: ['drinks'] },
+    ...['a:{1}', 'busy'].map((articleId) => ({
+      type: 'article.post',
+      articleId,
+      user: 'ann',
+      title: 'T',
+      link: '/t',
+      groups: ['g:1'],
+    })),
+    { type: 'article.group', articleId: 'busy', add: ['news'], remove: ['g:1'] },
+    { type: 'vote', articleId: 'a:{1}', user: '__proto__', direction: 'down' },
+    ...times(700, (n) => ({
+      type: 'vote',
+      articleId: 'busy',
+      user: `u${n}`,
+      direction: ['up', 'down', 'none'][n % 3],
+    })),
+    { type: 'session.touch', token: 't:1', user: 'ann', item: 'tea' },
+    { type: 'cart.set', token: 't:1', item: 'tea', count: 2 },
+    { type: 'cart.set', token: 't:1', item: 'mug', count: 0 },
+    { type: 'session.logout', token: 'gone' },
+  ]),
+];
+
+export function startWorkers(fleet) {
+  for (const jobs of [purchaseJobs, delistJobs, voteJobs, sessionJobs]) fleet.work(jobs);
+}
+
+export async function fill(fleet) {
+  const { client, store, redis } = fleet;
+  startWorkers(fleet);
+  await client.setSeller('shop', { name: 'The shop', currency: 'EUR', public: true, inMarket: false });
+  await client.setTimeZone('unopened', 'Asia/Tokyo');
+  await fleet.apply(EVENTS);
+  await client.votes.post({ user: 'bob', title: 'Numbered', link: '/n' });
+  const rows = [60, 0].map((delay) => ({ rowId: `r:${delay}`, delay, occurredAt: 1 }));
+  await scheduleRows(store, rows, Date.now());
+  await redis.set(`${store.keyspace.group('rows')}inv:r%3A60`, '{"stock":9007199254740993}');
+  await client.top('shop', { period: '2024-07' });
+}
+
+/** A key's name as it would be with no prefix and no hash tags. `name` has no prefix in front. */
+export const plainName = (name, prefix) =>
+  name.replace(new RegExp(`^\\{${prefix}(.*?)\\}`), '$1').replace(/^\{\w+\}/, '');
+
+const REBUILT = /:(log|derived|view)(:|$)|^ordertally:(?!sellers$|conflicts|unmatched:orders)/;
+const LOCAL_FIELDS = ['epoch', 'logged', 'viewedAt', 'views', 'restoredFrom'];
+
+/** All that a restore must bring back, by plain name, read without the export's help. */
+export async function dump(fleet) {
+  const all = {};
+  for (const name of await fleet.keys()) {
+    const [plain, key] = [plainName(name, fleet.prefix), fleet.prefix + name];
+    if (REBUILT.test(plain)) continue;
+    const type = await fleet.redis.type(key);
+    let value = plain.endsWith(':estimate')
+      ? await fleet.redis.pfcount(key)
+      : await KEY_TYPES[type].read(fleet.redis, key);
+    if (type === 'set') value.sort();
+    if (type === 'hash')
+      value = new Map(Object.entries(value).filter(([field]) => !LOCAL_FIELDS.includes(field)));
+    all[plain] = { value, expiresAt: await fleet.redis.pexpiretime(key) };
+  }
+  return all;
+}
