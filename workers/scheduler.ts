@@ -1,3 +1,4 @@
+import { eraseLeftovers } from '../shared/operations/erase.js';
 import { rankingTasks } from '../shared/rankings/jobs.js';
 import { rowTasks } from '../shared/rows/jobs.js';
 import type { Start } from '../shared/runtime/process/process.js';
@@ -7,6 +8,11 @@ import { voteTasks } from '../shared/votes/jobs.js';
 
 export const start: Start = (context) =>
   lead(
-    [...rankingTasks(context), ...voteTasks(context), ...sessionTasks(context), ...rowTasks(context)],
+    [
+      ...rankingTasks(context, eraseLeftovers),
+      ...voteTasks(context),
+      ...sessionTasks(context),
+      ...rowTasks(context),
+    ],
     context,
   );

@@ -3,7 +3,7 @@ import { connected } from '../connect.js';
 import { printable } from '../terminal.js';
 
 export const command = new Command('purge')
-  .description("remove a seller's rankings, orders and time zone for good")
+  .description('remove all that Redis has of a seller for good, its events in jobs too')
   .argument('<seller>')
   .action((seller: string) =>
     connected(async ({ client }) => {

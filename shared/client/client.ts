@@ -1,3 +1,4 @@
+import { eraseSeller } from '../operations/erase.js';
 import type { Event } from '../queues.js';
 import {
   type CategoryList,
@@ -35,7 +36,6 @@ import {
 } from '../rankings/read/queries.js';
 import { type Reading, readMovers, readRanks, readTop } from '../rankings/read/ranking.js';
 import { readSummary } from '../rankings/read/summary.js';
-import { purgeSeller } from '../rankings/sellers/purge.js';
 import { listSellers } from '../rankings/sellers/sellers.js';
 import {
   readSeller,
@@ -212,10 +212,10 @@ export class Client {
     return this.seller(seller);
   }
 
-  /** Removes a seller's rankings, orders and time zone. False if there were none. */
+  /** Removes all that Redis has of a seller, its events in jobs too. False if there was nothing. */
   async purge(sellerId: Id): Promise<boolean> {
     const seller = parseId('sellerId', sellerId);
-    return this.#link.write(() => purgeSeller(this.#link.store, seller));
+    return this.#link.write(() => eraseSeller(this.#link.store, seller));
   }
 
   /** Listens for changes to `seller:<id>`, `article:<id>`, `row:<id>` or `market`. */

@@ -5,7 +5,7 @@ import { writeProducts } from './catalogue/write.js';
 import { delistQueue, purchaseQueue } from './events.js';
 import { noteConflicts } from './orders/anomalies.js';
 import { backfill, fillers } from './sellers/backfill.js';
-import { finishPurges } from './sellers/purge.js';
+import { type EraseLeftovers, finishPurges } from './sellers/purge.js';
 import { sweep } from './sellers/retention.js';
 import { OrderWriter } from './write/writer.js';
 
@@ -38,7 +38,7 @@ export const delistJobs = defineJobs({
   open: ({ store }) => ({ handle: (events, now) => writeProducts(store, events, now) }),
 });
 
-export function rankingTasks({ store, config, log }: Context): PeriodicTask[] {
+export function rankingTasks({ store, config, log }: Context, erase?: EraseLeftovers): PeriodicTask[] {
   const retention = { ordersMs: config.ORDER_RETENTION, boardsMs: config.BOARD_RETENTION };
   return [
     {
@@ -55,6 +55,6 @@ export function rankingTasks({ store, config, log }: Context): PeriodicTask[] {
       everyMs: 60_000,
       run: (_now, signal) => backfill(store, fillers(config.CURRENCY), signal),
     },
-    { name: 'purges', everyMs: 20_000, run: (_now, signal) => finishPurges(store, signal) },
+    { name: 'purges', everyMs: 20_000, run: (_now, signal) => finishPurges(store, signal, erase) },
   ];
 }

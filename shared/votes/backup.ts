@@ -7,7 +7,7 @@ import { encodeId } from '../runtime/redis/keyspace.js';
 import { script } from '../runtime/redis/lua.js';
 import { scanPairs } from '../runtime/redis/scan.js';
 import type { Store } from '../runtime/redis/store.js';
-import { counterKey, recount } from './write.js';
+import { counterKey, recount, writeRemovals } from './write.js';
 
 const readArticles = script<[done: number, json: string]>(import.meta.url, 'export');
 const restoreArticles = script<('done' | 'recount' | 'taken' | 'lost')[]>(import.meta.url, 'restore');
@@ -19,6 +19,8 @@ const articleEntry = z.object({
   id: z.string(),
   /** In the one entry with no id. */
   counter: z.int().optional(),
+  /** An entry with this has nothing else. */
+  removed: z.literal(true).optional(),
   /** User, ballot, user, ballot, ... */
   ballots: texts.optional(),
   expiresAt: z.number().optional(),
@@ -75,8 +77,8 @@ export const articlesPart: BackupPart<ArticleEntry> = {
   name: 'articles',
   entry: articleEntry,
   keys: {
-    exported: /^(article|posted|grouped|ballots):/,
-    derived: /^(score|time|voted|group|ranked|recounted|restoring):/,
+    exported: /^(article|posted|grouped|ballots|removed):/,
+    derived: /^(score|time|voted|group|ranked|recounted|bylines|restoring):/,
   },
   isIn: ({ sellerId }) => !sellerId,
   count: (store) => store.redis.zcard(keyOf(store, 'time:')),
@@ -90,24 +92,29 @@ export const articlesPart: BackupPart<ArticleEntry> = {
       for await (const stored of readStored(store, unseen))
         for await (const entry of entriesOf(store, stored)) await emit(entry);
     }
+    // After the articles, so that one which is removed meanwhile does not live on.
+    for await (const pairs of scanPairs(store, 'ZSCAN', keyOf(store, 'removed:')))
+      for (const [id] of pairs) await emit({ id: decodeURIComponent(id), removed: true });
     const counter = await store.redis.get(counterKey(store.keyspace));
     if (counter) await emit({ id: '', counter: Number(counter) });
   },
 
   async clashes(store, ids, { exportId }) {
     const isForeign = async (id: string): Promise<boolean> => {
-      const [article, posted] = [
-        keyOf(store, `article:${encodeId(id)}`),
-        keyOf(store, `posted:${encodeId(id)}`),
-      ];
-      const stored = await Promise.all([store.redis.exists(article), store.redis.exists(posted)]);
-      return stored.includes(1) && (await store.redis.hget(posted, 'restoredFrom')) !== exportId;
+      const [isShown, from] = await Promise.all([
+        store.redis.exists(keyOf(store, `article:${encodeId(id)}`)),
+        store.redis.hget(keyOf(store, `posted:${encodeId(id)}`), 'restoredFrom'),
+      ]);
+      return isShown === 1 && from !== exportId;
     };
     const foreign = await Promise.all(ids.map(isForeign));
     return ids.filter((_, index) => foreign[index]);
   },
 
-  async write(store, entries, { exportId }) {
+  async write(store, all, { exportId }) {
+    const removals = all.filter(({ removed }) => removed).map(({ id }) => ({ articleId: id }));
+    await writeRemovals(store, removals, Date.now());
+    const entries = all.filter(({ removed }) => !removed);
     const json = JSON.stringify(entries.map((entry) => ({ ...entry, id: encodeId(entry.id) })));
     const statuses = await restoreArticles(store, [counterKey(store.keyspace)], [exportId, json]);
     for (const [index, { id }] of entries.entries()) {
@@ -121,7 +128,7 @@ export const articlesPart: BackupPart<ArticleEntry> = {
     await announce(
       store,
       'article',
-      entries.flatMap(({ id, article }) => (article ? [id] : [])),
+      all.flatMap(({ id, article, removed }) => (article || removed ? [id] : [])),
     );
   },
 };

@@ -17,7 +17,7 @@ const reserveSeller = script<0 | 1>(import.meta.url, 'reserve');
 const restoreStep = script<0 | 1>(import.meta.url, 'restore');
 
 /** Fields of a seller's meta that mean something only in the store that has them. */
-const LOCAL = /^(epoch|hold|holdUntil|logged|watched|viewedAt|views|restoredFrom)$/;
+const LOCAL = /^(epoch|hold|holdUntil|logged|watched|readBy|viewedAt|views|restoredFrom)$/;
 
 async function readMeta(store: Store, sellerId: string): Promise<Record<string, string>> {
   const meta = await store.read(() => store.redis.hgetall(sellerKeys(store.keyspace, sellerId).meta));

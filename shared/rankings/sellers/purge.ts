@@ -1,4 +1,4 @@
-import { script } from '../../runtime/redis/lua.js';
+import { overdraw, script } from '../../runtime/redis/lua.js';
 import { isOutage } from '../../runtime/redis/outage.js';
 import type { Store } from '../../runtime/redis/store.js';
 import { BUCKETS, fleetKeys, sellerKeys } from '../keys.js';
@@ -9,11 +9,28 @@ import { listSellers, registerSellers } from './sellers.js';
 const purge = script<number>(import.meta.url, 'purge');
 const finishPurge = script<null>(import.meta.url, 'finish-purge');
 
+/** Removes what other parts of the store have of a seller that a client of 0.1 has purged. */
+export type EraseLeftovers = (store: Store, sellerId: string) => Promise<void>;
+
+/** A round that stands at the seller goes on from the one before it. */
+async function leavePlaces({ redis, keyspace }: Store, sellerId: string): Promise<void> {
+  const { sellers, sweep, backfill } = fleetKeys(keyspace);
+  for (const key of [sweep, backfill]) {
+    const [after, fault] = await redis.hmget(key, 'after', 'fault');
+    if (fault?.startsWith(`seller ${sellerId}: `))
+      await overdraw(redis, 'HSET', key, 'fault', 'a purged seller');
+    if (after !== sellerId) continue;
+    const [before = ''] = await redis.zrevrangebylex(sellers, `(${sellerId}`, '-', 'LIMIT', 0, 1);
+    await overdraw(redis, 'HSET', key, 'after', before);
+  }
+}
+
 /** Takes a seller out of the keys about all sellers. `followed` goes last, so the scheduler ends what a crash cuts short. */
 async function forgetSeller(store: Store, sellerId: string): Promise<void> {
   const { redis, keyspace } = store;
   await redis.zrem(fleetKeys(keyspace).sellers, sellerId);
   await forgetAnomalies(store, sellerId);
+  await leavePlaces(store, sellerId);
   await sellersChanged(store, [sellerId]);
   await redis.zrem(fleetKeys(keyspace).followed, sellerId);
   // An event may have come in meanwhile.
@@ -29,15 +46,22 @@ export async function purgeSeller(store: Store, sellerId: string): Promise<boole
 }
 
 /** Finds the sellers that a client of 0.1 has purged, which knows only some of their keys, and removes the rest. */
-export async function finishPurges(store: Store, signal?: AbortSignal): Promise<void> {
+export async function finishPurges(
+  store: Store,
+  signal?: AbortSignal,
+  eraseLeftovers?: EraseLeftovers,
+): Promise<void> {
   const { redis, keyspace } = store;
   const check = async (sellerId: string): Promise<void> => {
     const { meta, base } = sellerKeys(keyspace, sellerId);
     if (await redis.hexists(meta, 'epoch')) return;
     await finishPurge(store, [meta], [base]);
-    if (!(await redis.exists(meta))) return forgetSeller(store, sellerId);
     // It has been set up again, or its backfill is still to come.
-    await sellersChanged(store, [sellerId], []);
+    if (await redis.exists(meta)) return sellersChanged(store, [sellerId], []);
+    // One that is still listed was not purged: its first write is under way.
+    if ((await redis.zscore(fleetKeys(keyspace).sellers, sellerId)) === null)
+      await eraseLeftovers?.(store, sellerId);
+    await forgetSeller(store, sellerId);
   };
   for (let after: string | undefined; !signal?.aborted; ) {
     const sellerIds = await listSellers(store, after, 500, 'followed');

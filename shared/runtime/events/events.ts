@@ -5,6 +5,9 @@ import { issuesOf } from './fields.js';
 export const MAX_JOB_EVENTS = 1000;
 export const MAX_JOB_BYTES = 4 * 1024 * 1024;
 
+/** Stands in a job in the place of an event that a purge has taken out. */
+export const ERASED = '{"erased":true}';
+
 export interface BaseEvent {
   type: string;
   occurredAt?: number | null | undefined;

@@ -47,3 +47,7 @@ export async function splitOff(
 export async function readSplits(store: Store, queue: string, jobId: string): Promise<Split[]> {
   return JSON.parse((await store.redis.get(splitsKey(store, queue, jobId))) ?? '[]');
 }
+
+export async function forgetSplits(store: Store, queue: string, jobId: string): Promise<void> {
+  await store.redis.del(splitsKey(store, queue, jobId));
+}

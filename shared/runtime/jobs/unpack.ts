@@ -2,6 +2,7 @@ import type { ZodType } from 'zod';
 import { InvalidInputError } from '../errors.js';
 import {
   type BaseEvent,
+  ERASED,
   MAX_JOB_BYTES,
   MAX_JOB_EVENTS,
   parseEvent,
@@ -10,7 +11,7 @@ import {
 } from '../events/events.js';
 import { faultInTime } from '../events/fields.js';
 import { describeLookalikes, findLookalikes } from '../events/lookalikes.js';
-import { isDone, type Outcome, rejected, type StoredJob } from './job.js';
+import { isDone, type Outcome, REPEAT, rejected, type StoredJob } from './job.js';
 import { isSplit } from './splits.js';
 
 export interface Unpacked {
@@ -23,6 +24,9 @@ export interface Unpacked {
   /** By place in `outcomes`. */
   warnings?: Map<number, string> | undefined;
 }
+
+const isErased = (item: unknown): boolean =>
+  (item as { erased?: unknown } | null)?.erased === true && JSON.stringify(item) === ERASED;
 
 function refused(reason: string, isJson = true): Unpacked {
   return { isArray: false, isJson, events: [], outcomes: [rejected(reason)] };
@@ -48,6 +52,7 @@ export function unpack({ schemas }: QueueEvents, job: StoredJob): Unpacked {
   let warnings: Unpacked['warnings'];
   const outcomes = items.map((item, at) => {
     const { event, issues } = parseEvent(schemas, item, job.name);
+    if (issues && isErased(item)) return REPEAT;
     if (issues) return rejected(`invalid event: ${new InvalidInputError(issues).message}`);
     const fault = typeof event.occurredAt === 'number' ? undefined : faultInTime(dueAt);
     if (fault) return rejected(`invalid event: occurredAt: is missing, and the job's timestamp ${fault}`);

@@ -26,7 +26,7 @@ while done + 1 < #ARGV and count < VALUES_PER_STEP do
   local id = ARGV[done + 1]
   local posted, voters = fieldsOf(base .. 'posted:' .. id), redis.call('HLEN', base .. 'ballots:' .. id)
   posted.restoredFrom, posted.cursor = nil, posted.cursor and '0'
-  if posted.at then
+  if posted.at and not posted.removed then
     articles[#articles + 1] = {
       id = id,
       article = fieldsOf(base .. 'article:' .. id),

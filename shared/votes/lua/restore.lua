@@ -6,6 +6,7 @@
 -- Result: for each entry done, recount (done, but it needs recount.lua), taken (it is stored from elsewhere) or
 --   lost (ballots of earlier entries are missing)
 --@include article
+--@include bylines
 --@include groups
 
 local exportId = ARGV[1]
@@ -16,6 +17,7 @@ local function restore(entry)
     return 'done'
   end
   local stored = loadArticle(entry.id)
+  if stored.removed then return 'done' end
   if call('EXISTS', stored.key, stored.posted) > 0 then
     if call('HGET', stored.posted, 'restoredFrom') ~= exportId then return 'taken' end
     return entry.article and stored.cursor and 'recount' or 'done'
@@ -41,6 +43,7 @@ local function restore(entry)
 
   local article = loadArticle(entry.id)
   call('ZADD', orderKey('time'), entry.article.time, article.member)
+  setByline(article.member, article.poster, article.at)
   moveToGroups(article, article.groups)
   saveCounts(article)
   return article.cursor and 'recount' or 'done'

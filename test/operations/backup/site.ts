@@ -54,6 +54,7 @@ export const EVENTS = [
       link: '/t',
       groups: ['g:1'],
     })),
+    { type: 'article.remove', articleId: 'spam:1' },
     { type: 'article.group', articleId: 'busy', add: ['news'], remove: ['g:1'] },
     { type: 'vote', articleId: 'a:{1}', user: '__proto__', direction: 'down' },
     ...times(700, (n) => ({

@@ -1,0 +1,76 @@
+/** Purging a seller from everywhere: its own keys, other domains' and the jobs that carry its events. */
+import { QUEUES } from '../queues.js';
+import { purgeSeller } from '../rankings/sellers/purge.js';
+import { type Erasure, eraseFromJobs } from '../runtime/bullmq/erase.js';
+import { ERASED } from '../runtime/events/events.js';
+import { JsonScanner, parseKeepingDigits, type Span } from '../runtime/events/json-text.js';
+import { encodeId } from '../runtime/redis/keyspace.js';
+import type { Store } from '../runtime/redis/store.js';
+import { PARTS } from './backup/parts.js';
+
+const SELLERS_QUEUES = QUEUES.filter(({ subject }) => subject.includes('sellerId')).map(({ name }) => name);
+
+const literal = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+
+function spansOf(text: string): Span[] {
+  try {
+    return [...new JsonScanner(text).spans()];
+  } catch {
+    return [{ start: 0, end: text.length }];
+  }
+}
+
+function sellerOf(text: string): string | undefined {
+  try {
+    const { sellerId } = parseKeepingDigits(text) as { sellerId?: unknown };
+    if (typeof sellerId === 'string' || typeof sellerId === 'number') return `${sellerId}`;
+  } catch {}
+}
+
+function erasureOf(sellerId: string, finishedOnly: boolean): Erasure {
+  const id = literal(sellerId);
+  // For what is no event, such as a nested array or text that is not JSON, quoted or not.
+  const stated = new RegExp(`seller_?[iI]d\\\\*["']?\\s*:\\s*(\\\\*["']${id}\\\\*["']|${id}\\s*([,}]|$))`);
+  const named = new RegExp(`(?<![A-Za-z\\d])(${id}|${literal(encodeId(sellerId))})(?![A-Za-z\\d])`);
+
+  function isOwn(event: string): boolean {
+    const seller = sellerOf(event);
+    return seller === undefined ? stated.test(event) : seller === sellerId;
+  }
+
+  return {
+    finishedOnly,
+    shows: (text) => named.test(text),
+    // Other events keep their text and their positions, which receipts and held jobs go by.
+    edit(text) {
+      if (!text.includes(sellerId) && !text.includes('\\')) return undefined;
+      let [edited, from, others] = ['', 0, 0];
+      for (const { start, end } of spansOf(text)) {
+        const event = text.slice(start, end);
+        if (isOwn(event)) [edited, from] = [edited + text.slice(from, start) + ERASED, end];
+        else if (event !== ERASED) others++;
+      }
+      return edited ? { text: edited + text.slice(from), isEmpty: others === 0 } : undefined;
+    },
+  };
+}
+
+async function eraseFromParts(store: Store, sellerId: string): Promise<void> {
+  for (const part of PARTS) await part.erase?.(store, sellerId);
+}
+
+/** Removes all that Redis has of a seller. False if it had neither figures, settings nor events. */
+export async function eraseSeller(store: Store, sellerId: string): Promise<boolean> {
+  // From the source of its events onwards, so that none starts the seller afresh.
+  await eraseFromParts(store, sellerId);
+  const erase = (): Promise<boolean> => eraseFromJobs(store, SELLERS_QUEUES, erasureOf(sellerId, false));
+  // Twice: a job that ends before the first round meets it may have made other jobs behind that round.
+  const inJobs = [await erase(), await erase()].includes(true);
+  return (await purgeSeller(store, sellerId)) || inJobs;
+}
+
+/** What a purge by a client of 0.1 leaves. Unfinished jobs stay, as they may have been sent after it. */
+export async function eraseLeftovers(store: Store, sellerId: string): Promise<void> {
+  await eraseFromParts(store, sellerId);
+  await eraseFromJobs(store, SELLERS_QUEUES, erasureOf(sellerId, true));
+}

@@ -1,0 +1,178 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { eraseLeftovers } from '../../shared/operations/erase.js';
+import { delistJobs, purchaseJobs } from '../../shared/rankings/jobs.js';
+import { fleetKeys, sellerKeys } from '../../shared/rankings/keys.js';
+import { finishPurges } from '../../shared/rankings/sellers/purge.js';
+import { registerSellers } from '../../shared/rankings/sellers/sellers.js';
+import { addAsText } from '../../shared/runtime/bullmq/job-text.js';
+import { retry } from '../../shared/runtime/jobs/job.js';
+import { masters } from '../../shared/runtime/redis/connection.js';
+import { KEY_TYPES } from '../release/fixture.js';
+import { TARGETS, testFleet } from '../support/fleet.js';
+import { spawnWorker } from '../support/processes.js';
+import { importReleased } from '../support/released.js';
+import { until } from '../support/until.js';
+
+/** All that is this seller's, its orders and products too, has "secret" in its name. */
+const GONE = 'secret:é';
+const sale = (sellerId, n, quantity = 1) => {
+  const own = sellerId === GONE ? 'secret' : 'open';
+  return {
+    type: 'purchase',
+    sellerId,
+    orderId: `${own}-${n}`,
+    lines: [{ productId: `${own}-tea`, quantity }],
+  };
+};
+
+/** The keys, queues included, that have the word in their name or their value. */
+async function traces({ redis, prefix }, word = 'secret') {
+  const keys = (await Promise.all(masters(redis).map((node) => node.keys(`${prefix}*`)))).flat();
+  const read = async (key) => JSON.stringify([key, await KEY_TYPES[await redis.type(key)]?.read(redis, key)]);
+  return (await Promise.all(keys.map(read))).filter((text) => text.includes(word));
+}
+
+const unitsOf = async ({ client }, sellerId) => (await client.top(sellerId)).items[0]?.units;
+const idle = (queue) => until(async () => (await queue.getJobCountByTypes('waiting', 'active')) === 0);
+
+/** Leaves the seller in its own keys, in those about all sellers, and in completed and failed jobs. */
+async function fillWithFinished(target) {
+  const fleet = await testFleet(target, { JOB_ATTEMPTS: '1' });
+  const { client, store, redis } = fleet;
+  const queue = store.queue('purchase');
+  const worker = fleet.work(purchaseJobs);
+  fleet.work(delistJobs);
+  await client.setSeller(GONE, { name: 'secret shop' });
+  await fleet.apply([
+    sale(GONE, 1),
+    sale('kept', 1),
+    { type: 'cancel', sellerId: GONE, orderId: 'secret-early' },
+  ]);
+  await fleet.apply([
+    sale(GONE, 1, 2),
+    { type: 'product.set', sellerId: GONE, productId: 'secret-tea', categories: ['c'] },
+  ]);
+  await client.top(GONE, { category: 'c' });
+  await queue.add('batch', [sale(GONE, 2), sale(GONE, 3, -1)], { jobId: 'secret-batch' });
+  await queue.add('batch', [sale(GONE, 4, -1), sale('kept', 4, -1)]);
+  await addAsText(queue, [{ name: 'purchase', data: JSON.stringify(sale(GONE, 5)).slice(0, -1), opts: {} }]);
+  await idle(queue);
+
+  // A damaged key fails an event with a reason that names the key.
+  const names = `${sellerKeys(store.keyspace, GONE).base}:names`;
+  await redis.set(names, 'x');
+  await fleet.apply([{ ...sale(GONE, 6), lines: [{ productId: 'p', quantity: 1, name: 'P' }] }]);
+  await redis.del(names);
+
+  await worker.stop();
+  const failing = fleet.work({
+    ...purchaseJobs,
+    open: () => ({ handle: async (events) => events.map(() => retry(`cannot write ${GONE}`)) }),
+  });
+  await queue.add('batch', [sale(GONE, 6), sale('broken', 6, 7)], { jobId: 'mixed' });
+  await idle(queue);
+  await failing.stop();
+  fleet.work(purchaseJobs);
+  expect(await queue.getJob('mixed')).toMatchObject({ failedReason: expect.stringContaining('secret') });
+
+  const { sweep, backfill } = fleetKeys(store.keyspace);
+  await redis.hset(sweep, 'after', GONE);
+  await redis.hset(backfill, 'after', GONE, 'fault', `seller ${GONE}: damaged`);
+  return { fleet, queue };
+}
+
+async function expectOthersKept(fleet, queue) {
+  expect((await queue.getFailed()).map(({ data }) => data)).toEqual([
+    [{ erased: true }, expect.objectContaining({ sellerId: 'broken' })],
+    sale('kept', 4, -1),
+  ]);
+  await (await queue.getJob('mixed')).retry();
+  await until(async () => (await queue.getJobState('mixed')) === 'completed');
+  expect(await unitsOf(fleet, 'broken')).toBe(7);
+}
+
+test.each(TARGETS)('after a purge no key or value has anything of the seller (%s)', async (target) => {
+  const { fleet, queue } = await fillWithFinished(target);
+  await queue.pause();
+  const receipt = await fleet.client.send([sale(GONE, 7), sale('kept', 7), sale(GONE, 8), sale('kept', 1)]);
+  await queue.add('purchase', sale(GONE, 9), { priority: 1 });
+  await queue.add('purchase', sale(GONE, 10), { delay: 3_600_000, deduplication: { id: 'secret-10' } });
+  await queue.upsertJobScheduler('hourly', { every: 3_600_000 }, { name: 'purchase', data: sale(GONE, 11) });
+  const escaped = JSON.stringify(sale(GONE, 12)).replace('é', '\\u00e9');
+  await addAsText(queue, [{ name: 'purchase', data: escaped, opts: {} }]);
+  expect((await traces(fleet)).length).toBeGreaterThan(25);
+
+  expect(await fleet.client.purge(GONE)).toBe(true);
+  expect(await traces(fleet)).toEqual([]);
+  expect(await fleet.redis.hget(fleetKeys(fleet.store.keyspace).sweep, 'after')).toBe('kept');
+
+  await queue.resume();
+  expect(await receipt.wait()).toMatchObject({ rejected: [], pending: [] });
+  await idle(queue);
+  await expectOthersKept(fleet, queue);
+  expect(await unitsOf(fleet, 'kept')).toBe(2);
+  expect(await traces(fleet)).toEqual([]);
+  expect(await fleet.client.purge(GONE)).toBe(false);
+});
+
+test('the scheduler erases what a purge by the released client leaves', async () => {
+  const { fleet, queue } = await fillWithFinished('standalone');
+  const { createClient } = await importReleased();
+  const released = createClient({ redisUrl: fleet.env.REDIS_URL, keyPrefix: fleet.prefix });
+  await released.purge(GONE).finally(() => released.close());
+  expect((await traces(fleet)).length).toBeGreaterThan(10);
+
+  const scheduler = await spawnWorker('scheduler', fleet.env);
+  onTestFinished(() => scheduler.stop('SIGKILL'));
+  await expect.poll(() => traces(fleet)).toEqual([]);
+  await expectOthersKept(fleet, queue);
+});
+
+test('a new seller whose first write is under way is not taken for a purged one', async () => {
+  const fleet = await testFleet();
+  const queue = fleet.store.queue('purchase');
+  fleet.work(purchaseJobs);
+  await queue.add('purchase', sale(GONE, 1, -1));
+  await idle(queue);
+  await registerSellers(fleet.store, [GONE]);
+  await finishPurges(fleet.store, undefined, eraseLeftovers);
+  expect(await queue.getFailedCount()).toBe(1);
+});
+
+test('a purge waits for a job that a worker has in hand', async () => {
+  const fleet = await testFleet();
+  let [started, release] = [false, undefined];
+  const released = new Promise((resolve) => {
+    release = resolve;
+  });
+  function open(context) {
+    const writer = purchaseJobs.open(context);
+    async function handle(...args) {
+      started = true;
+      await released;
+      return writer.handle(...args);
+    }
+    return { handle };
+  }
+  fleet.work({ ...purchaseJobs, open });
+  const queue = fleet.store.queue('purchase');
+  await fleet.client.send([sale(GONE, 1), sale('kept', 1)]);
+  await until(() => started);
+  const delayed = await queue.add('purchase', sale(GONE, 2), { delay: 3_600_000 });
+
+  const purged = fleet.client.purge(GONE);
+  await until(async () => !(await queue.getJob(delayed.id))).finally(release);
+  await purged;
+  expect(await traces(fleet)).toEqual([]);
+  expect(await unitsOf(fleet, 'kept')).toBe(1);
+});
+
+test("a seller with a number for an id takes no other's events with it", async () => {
+  const { client, store } = await testFleet();
+  const queue = store.queue('purchase');
+  const others = [sale(12, 1), sale('1 ', 1), [sale(21, 1)], { ...sale(2, 1), orderId: 1 }];
+  const job = await queue.add('batch', [sale(1, 1), ...others, sale('1', 2), [sale(1, 3)]]);
+  expect(await client.purge(1)).toBe(true);
+  const erased = { erased: true };
+  expect((await queue.getJob(job.id)).data).toEqual([erased, ...others, erased, erased]);
+});
