@@ -1,5 +1,5 @@
 import type { BackupProgress, Contents } from '../shared/client/index.js';
-import { Progress } from './import/progress.js';
+import { Progress } from './progress.js';
 
 const STAGES = { exporting: 'Exporting', checking: 'Checking', restoring: 'Restoring' };
 
@@ -9,7 +9,7 @@ export async function followBackup(
 ): Promise<string> {
   const progress = new Progress();
   try {
-    const contents = await work(({ stage, done, total }) => progress.set(STAGES[stage], done, total));
+    const contents = await work(({ stage, done, total }) => progress.show(STAGES[stage], done, total));
     const counts = Object.entries(contents).map(([part, count]) => `${part}: ${count.toLocaleString('en')}`);
     return counts.join(', ') || 'nothing';
   } finally {

@@ -1,10 +1,10 @@
 import { isoDate } from '../../shared/runtime/events/time-zone.js';
 import { type Applied, describeApplied } from '../outbox.js';
+import { Progress } from '../progress.js';
 import { printable } from '../terminal.js';
 import { Findings, plural } from './findings.js';
 import type { ImportOptions } from './options.js';
 import type { Preview } from './preview.js';
-import { Progress } from './progress.js';
 import type { Fault } from './values/cells.js';
 
 const FAULTS_ON_TERMINAL = 50;

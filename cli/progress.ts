@@ -18,11 +18,11 @@ export class Progress {
     const { name, done, total } = this.#stage;
     const share = Math.min(1, done / (total || 1));
     const bar = '#'.repeat(share * BAR_CELLS).padEnd(BAR_CELLS, '-');
-    this.#show(`${name} ${Math.floor(100 * share)}% [${bar}]`);
+    this.#draw(`${name} ${Math.floor(100 * share)}% [${bar}]`);
   }
 
   /** For work that keeps its own count. */
-  set(name: string, done: number, total: number): void {
+  show(name: string, done: number, total: number): void {
     if (process.stderr.isTTY) this.#stage = { name, done, total };
     this.advance(0);
   }
@@ -36,16 +36,16 @@ export class Progress {
 
   /** Prints a line where the percentage stands, which is shown again below it as it moves. */
   say(message: string): void {
-    this.#show('');
+    this.#draw('');
     console.error(message);
   }
 
   stop(): void {
-    this.#show('');
+    this.#draw('');
     this.#stage = undefined;
   }
 
-  #show(text: string): void {
+  #draw(text: string): void {
     if (text !== this.#shown) process.stderr.write(CLEAR_LINE + text);
     this.#shown = text;
   }
