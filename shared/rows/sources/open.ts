@@ -1,6 +1,7 @@
 import { messageOf, OrdertallyError } from '../../runtime/errors.js';
 import type { Config } from '../../runtime/process/config.js';
 import { HttpSource } from './http.js';
+import { MysqlSource } from './mysql.js';
 import { PostgresSource } from './postgres.js';
 import { NO_SOURCE, type RowSource } from './source.js';
 
@@ -9,7 +10,9 @@ export function openSource(config: Config): RowSource | undefined {
   const url = config.ROW_SOURCE;
   if (!url) return undefined;
   if (url.startsWith('postgres')) return new PostgresSource(url, config);
-  if (URL.canParse(url)) return new HttpSource(url, config.ROW_TIMEOUT);
+  if (URL.canParse(url)) {
+    return url.startsWith('mysql') ? new MysqlSource(url, config) : new HttpSource(url, config.ROW_TIMEOUT);
+  }
   throw new OrdertallyError('ROW_SOURCE is not a valid URL; percent-encode any / ? or # in its password');
 }
 

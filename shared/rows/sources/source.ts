@@ -8,7 +8,7 @@ export const TIMED_OUT = { kind: 'failed', reason: 'no answer within ROW_TIMEOUT
 export const MAX_ROW_BYTES = 1024 * 1024;
 export const TOO_LARGE = 'the row is larger than 1 MB';
 export const NO_SOURCE =
-  'ROW_SOURCE is not set: give the cache-row process a postgres:// URL, or an http(s):// URL containing {id}';
+  'ROW_SOURCE is not set: give the cache-row process a postgres:// or mysql:// URL, or an http(s):// URL containing {id}';
 
 /** Where rows come from. */
 export interface RowSource {

@@ -71,8 +71,8 @@ const environment = z
     ROW_SOURCE: z
       .string()
       .regex(
-        /^(postgres(ql)?:\/\/|https?:\/\/.*\{id\})/,
-        'must be a postgres:// URL, or an http(s):// URL containing {id}',
+        /^((postgres(ql)?|mysql):\/\/|https?:\/\/.*\{id\})/,
+        'must be a postgres:// or mysql:// URL, or an http(s):// URL containing {id}',
       )
       .optional(),
     ROW_TABLE: z.string().optional(),
@@ -104,8 +104,8 @@ const environment = z
   .superRefine((settings, context) => {
     const refuse = (name: string, message: string): void =>
       context.addIssue({ code: 'custom', path: [name], message });
-    if (settings.ROW_SOURCE?.startsWith('postgres') && !settings.ROW_TABLE) {
-      refuse('ROW_TABLE', 'is required with a PostgreSQL ROW_SOURCE');
+    if (/^(postgres|mysql)/.test(settings.ROW_SOURCE ?? '') && !settings.ROW_TABLE) {
+      refuse('ROW_TABLE', 'is required with a PostgreSQL or MySQL ROW_SOURCE');
     }
     if (settings.ROW_TIMEOUT >= settings.JOB_TIMEOUT && settings.ROW_SOURCE) {
       refuse('ROW_TIMEOUT', 'must be shorter than JOB_TIMEOUT');

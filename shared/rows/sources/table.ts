@@ -1,0 +1,64 @@
+import pTimeout, { TimeoutError } from 'p-timeout';
+import { messageOf } from '../../runtime/errors.js';
+import { STEP } from '../keys.js';
+import { failed, GONE, type Loaded, type RowSource, TIMED_OUT } from './source.js';
+
+export interface KeyedRow {
+  key: string;
+  loaded: Loaded;
+}
+
+/** A table or view of an SQL database, read many rows to a query. */
+export abstract class TableSource implements RowSource {
+  readonly batchSize = STEP;
+
+  constructor(
+    readonly label: string,
+    private readonly timeoutMs: number,
+  ) {}
+
+  /** Gives at least the rows with these keys, and has the server give up after this time. There may be no keys. */
+  protected abstract select(rowIds: string[], timeoutMs: number): Promise<KeyedRow[]>;
+  /** Whether an error is the server giving up, may come from a single id or row, or neither. */
+  protected abstract causeOf(error: unknown): 'timeout' | 'one row' | undefined;
+  abstract close(): Promise<void>;
+
+  async load(rowIds: string[], timeoutMs: number = this.timeoutMs): Promise<Loaded[]> {
+    const results = new Map<string, Loaded>();
+    await this.#loadInto(results, rowIds, performance.now() + timeoutMs);
+    return rowIds.map((rowId) => results.get(rowId) ?? GONE);
+  }
+
+  /** Halves a query that one row spoils, such as by text for an integer key, until that row stands alone. */
+  async #loadInto(results: Map<string, Loaded>, rowIds: string[], deadline: number): Promise<void> {
+    try {
+      // Ids are compared exactly: asking for 042 finds 42, which is another id.
+      const asked = new Set(rowIds);
+      for (const { key, loaded } of await this.#query(rowIds, deadline)) {
+        if (asked.has(key))
+          results.set(key, results.has(key) ? failed('several rows have this ROW_KEY') : loaded);
+      }
+    } catch (error) {
+      const cause = error instanceof TimeoutError ? 'timeout' : this.causeOf(error);
+      if (rowIds.length > 1 && cause === 'one row') {
+        const half = Math.ceil(rowIds.length / 2);
+        await this.#loadInto(results, rowIds.slice(0, half), deadline);
+        await this.#loadInto(results, rowIds.slice(half), deadline);
+      } else {
+        const loaded = cause === 'timeout' ? TIMED_OUT : failed(messageOf(error));
+        for (const rowId of rowIds) results.set(rowId, loaded);
+      }
+    }
+  }
+
+  async #query(rowIds: string[], deadline: number): Promise<KeyedRow[]> {
+    const message = TIMED_OUT.reason;
+    const milliseconds = Math.floor(deadline - performance.now());
+    if (milliseconds <= 0) throw new TimeoutError(message);
+    return pTimeout(this.select(rowIds, milliseconds), { milliseconds, message });
+  }
+
+  async check(): Promise<void> {
+    await this.#query([], performance.now() + this.timeoutMs);
+  }
+}
