@@ -194,6 +194,22 @@ tests:
         exp_samples:
           - { value: 1, labels: '{alertname="OrdertallyUnmatchedOrders"}' }
 
+  - name: figures that differ until they are repaired
+    interval: 1m
+    input_series:
+      - series: 'up{job="ordertally"}'
+        values: 1x200
+      - series: 'ordertally_differing_sellers{job="ordertally"}'
+        values: 0x3 1x10 0x20
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 5m
+        exp_samples:
+          - { value: 1, labels: '{alertname="OrdertallyFiguresDiffer"}' }
+      - expr: *firing
+        eval_time: 20m
+        exp_samples: []
+
   - name: rows that are not loaded, then loaded late, then failing
     interval: 1m
     input_series:

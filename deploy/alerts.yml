@@ -120,6 +120,13 @@ groups:
           summary: The market leaves out sellers whose keys are damaged.
           description: "`ordertally status` names the sellers and the reasons."
 
+      - alert: OrdertallyFiguresDiffer
+        expr: max by (job) (ordertally_differing_sellers) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: A seller's figures differ from a recount of its orders.
+          description: "`ordertally status` names the seller. Run `ordertally verify` on it, then with `--repair`."
+
       - alert: OrdertallyRowsLate
         expr: >-
           max by (job) (ordertally_overdue_rows) > 0

@@ -50,7 +50,7 @@ function marketNotes({ market }: Status): string[] {
 
 /** What an operator should look into. */
 function notes(status: Status): string[] {
-  const { dataLostAt, backfill, queues, processes, conflicts, unmatched, overdueRows } = status;
+  const { dataLostAt, backfill, queues, processes, conflicts, unmatched, differing, overdueRows } = status;
   const absent = Object.keys(PROCESSES).filter(
     (name) => !status.unused.includes(name) && !processes.some((each) => each.name === name),
   );
@@ -77,6 +77,9 @@ function notes(status: Status): string[] {
     unmatched.count > 0 &&
       `${counted(unmatched.count, 'order')} refunded or cancelled over a day ago, with no purchase:`,
     ...unmatched.examples.map(({ sellerId, orderId }) => `  seller ${sellerId}, order ${orderId}`),
+    differing.count > 0 &&
+      `${counted(differing.count, 'seller')} with figures that differ from a recount; see \`ordertally verify\`:`,
+    ...differing.examples.map((sellerId) => `  seller ${sellerId}`),
     ...marketNotes(status),
   ].filter((note) => note !== false);
 }

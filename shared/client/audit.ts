@@ -1,3 +1,12 @@
+import { z } from 'zod';
+import {
+  rezone as moveOrders,
+  type Rezoned,
+  uncancel as removeCancels,
+  type Uncancelled,
+} from '../rankings/audit/corrections.js';
+import { requireSeller, type WorkOptions } from '../rankings/audit/held.js';
+import { type Verification, type VerifyOptions, verifySeller } from '../rankings/audit/verify.js';
 import { BUCKETS } from '../rankings/keys.js';
 import {
   type ListedOrder,
@@ -8,16 +17,24 @@ import {
   orderPageQuery,
   ordersQuery,
 } from '../rankings/read/order.js';
-import { parseId, parseInput } from '../runtime/events/fields.js';
+import { expecting, id, parseField, parseId, parseInput } from '../runtime/events/fields.js';
+import { timeZone } from '../runtime/events/time-zone.js';
 import type { Id, Link } from './link.js';
 
+export type { Difference } from '../rankings/audit/findings.js';
 export type { CountedCredit } from '../rankings/read/order.js';
-export type { ListedOrder, OrderPage, OrderPageQuery, OrdersQuery };
-
-export interface ProgressOptions {
-  /** Told the share of the work that is done, from 0 to 1. */
-  onProgress?(share: number): void;
-}
+export type {
+  ListedOrder,
+  OrderPage,
+  OrderPageQuery,
+  OrdersQuery,
+  Rezoned,
+  Uncancelled,
+  Verification,
+  VerifyOptions,
+  WorkOptions,
+};
+export type ProgressOptions = Pick<WorkOptions, 'onProgress'>;
 
 export async function* orders(
   { store, options, read }: Link,
@@ -46,4 +63,29 @@ export async function orderPage(
     const list = await OrderList.open(store, seller, parsed, options.timeZone ?? 'UTC');
     return list.page(parsed.limit, parsed.cursor);
   });
+}
+
+/** Each of these works is harmless to repeat, so it also waits while a Cluster slot moves. */
+function onSeller<T>(link: Link, sellerId: Id, work: (seller: string) => Promise<T>): Promise<T> {
+  const seller = parseId('sellerId', sellerId);
+  return link.write(() => link.read(() => requireSeller(link.store, seller).then(() => work(seller))));
+}
+
+export async function verify(link: Link, sellerId: Id, options: VerifyOptions): Promise<Verification> {
+  return onSeller(link, sellerId, (seller) => verifySeller(link.store, seller, options));
+}
+
+export async function uncancel(
+  link: Link,
+  sellerId: Id,
+  orderIds: Id[],
+  options: WorkOptions,
+): Promise<Uncancelled> {
+  const ids = parseField('orderIds', z.array(id, expecting('a list of order ids')), orderIds);
+  return onSeller(link, sellerId, (seller) => removeCancels(link.store, seller, ids, options));
+}
+
+export async function rezone(link: Link, sellerId: Id, zone: string, options: WorkOptions): Promise<Rezoned> {
+  const name = parseField('timeZone', timeZone, zone);
+  return onSeller(link, sellerId, (seller) => moveOrders(link.store, seller, name, options));
 }

@@ -183,6 +183,21 @@ export class Client {
     return audit.orderPage(this.#link, sellerId, query);
   }
 
+  /** Compares a seller's figures with a recount of its orders. Its events wait meanwhile, as for the next two. */
+  verify(sellerId: Id, options: audit.VerifyOptions = {}): Promise<audit.Verification> {
+    return audit.verify(this.#link, sellerId, options);
+  }
+
+  /** Removes the orders' cancels, final ones too. */
+  uncancel(sellerId: Id, orderIds: Id[], options: audit.WorkOptions = {}): Promise<audit.Uncancelled> {
+    return audit.uncancel(this.#link, sellerId, orderIds, options);
+  }
+
+  /** Moves a seller's orders to the days of another zone. Throws a `ConflictError` if a day is sealed. */
+  rezone(sellerId: Id, zone: string, options: audit.WorkOptions = {}): Promise<audit.Rezoned> {
+    return audit.rezone(this.#link, sellerId, zone, options);
+  }
+
   async seller(sellerId: Id): Promise<Seller> {
     const seller = parseId('sellerId', sellerId);
     return this.#link.read(() => readSeller(this.#link.store, seller));

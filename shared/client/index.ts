@@ -33,14 +33,7 @@ export {
   OrdertallyError,
   UnavailableError,
 } from '../runtime/errors.js';
-export type {
-  CountedCredit,
-  ListedOrder,
-  OrderPage,
-  OrderPageQuery,
-  OrdersQuery,
-  ProgressOptions,
-} from './audit.js';
+export type * from './audit.js';
 export type * from './backup.js';
 export type { Change, SubscribeOptions, Unsubscribe } from './feed.js';
 export type { ClientOptions, Id } from './link.js';

@@ -19,7 +19,7 @@ function gauge(registry: Registry, name: string, help: string, values: number | 
 
 function addStatus(
   registry: Registry,
-  { queues, processes, unused, market, conflicts, unmatched, overdueRows, dataLostAt }: Status,
+  { queues, processes, unused, market, conflicts, unmatched, differing, overdueRows, dataLostAt }: Status,
 ): void {
   const byQueue = (field: 'paused' | 'lagSeconds' | 'failed'): Series[] =>
     queues.map((queue) => [{ queue: queue.name }, Number(queue[field])]);
@@ -42,6 +42,7 @@ function addStatus(
     '1 from a loss of data until it is acknowledged.',
     Number(dataLostAt !== null),
   );
+  gauge(registry, 'differing_sellers', 'Sellers whose figures differ from a recount.', differing.count);
   gauge(registry, 'recent_conflicts', 'Conflicts on record, up to the latest 1,000.', conflicts.count);
   gauge(
     registry,

@@ -1,3 +1,4 @@
+import { type Differing, readDiffering } from '../rankings/audit/rounds.js';
 import { type MarketState, readMarketState } from '../rankings/market/ask.js';
 import { type Conflict, readConflicts, readUnmatched, type Unmatched } from '../rankings/orders/anomalies.js';
 import { type BackfillState, readBackfill } from '../rankings/sellers/backfill.js';
@@ -18,6 +19,7 @@ export interface Status {
   market: MarketState | null;
   conflicts: { count: number; examples: Conflict[] };
   unmatched: Unmatched;
+  differing: Differing;
   /** Null if another program has made `schedule:` something other than a sorted set. */
   overdueRows: number | null;
   /** When the fleet noticed that Redis had lost data, until that is acknowledged. */
@@ -49,8 +51,8 @@ export async function readStatus(store: Store, now: number): Promise<Status> {
       readBackfill(store),
     ]),
   );
-  const [unused, market] = await store.use(() =>
-    Promise.all([unusedProcesses(store), readMarketState(store)]),
+  const [differing, unused, market] = await store.use(() =>
+    Promise.all([readDiffering(store), unusedProcesses(store), readMarketState(store)]),
   );
   return {
     queues: queues.map((queue) => {
@@ -64,6 +66,7 @@ export async function readStatus(store: Store, now: number): Promise<Status> {
     market,
     conflicts: { count: conflicts.length, examples: conflicts.slice(0, EXAMPLES) },
     unmatched,
+    differing,
     overdueRows,
     dataLostAt,
     backfill,

@@ -1,6 +1,7 @@
 import { Counter } from 'prom-client';
 import { defineJobs, type PeriodicTask } from '../runtime/jobs/job.js';
 import type { Context } from '../runtime/process/context.js';
+import { verifyNext } from './audit/rounds.js';
 import { writeProducts } from './catalogue/write.js';
 import { delistQueue, purchaseQueue } from './events.js';
 import { noteConflicts } from './orders/anomalies.js';
@@ -48,6 +49,17 @@ export function rankingTasks({ store, config, log }: Context, erase?: EraseLefto
         const { orders, days, faults } = await sweep(store, retention, now, signal);
         if (orders + days > 0) log.info({ orders, days }, 'forgot old orders and day boards');
         for (const fault of faults) log.error(fault, 'retention skipped a seller');
+      },
+    },
+    {
+      name: 'verify',
+      everyMs: 1000,
+      async run(now, signal) {
+        const { sellerId, differences = [] } =
+          (await verifyNext(store, config.VERIFY_PER_DAY, now, signal)) ?? {};
+        const [first] = differences;
+        if (first)
+          log.error({ sellerId, differences: differences.length, first }, 'figures differ from a recount');
       },
     },
     {

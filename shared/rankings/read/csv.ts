@@ -2,7 +2,7 @@ import Big from 'big.js';
 import type { AnyTopQuery } from './queries.js';
 
 /** Text that would run as a formula gets a leading apostrophe. */
-function cell(value: string): string {
+export function cell(value: string): string {
   const text = /^[=+\-@\t\r＝＋－＠]/.test(value) ? `'${value}` : value;
   return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }

@@ -66,6 +66,7 @@ const environment = z
     CURRENCY: currency.optional(),
     ORDER_RETENTION: duration('90d'),
     BOARD_RETENTION: duration('400d'),
+    VERIFY_PER_DAY: count(0, 86_400).default(24),
     SESSION_IDLE: duration('30d'),
     SESSION_LIMIT: count(1, 1e12).default(10_000_000),
     ROW_SOURCE: z
