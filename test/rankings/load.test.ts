@@ -40,6 +40,20 @@ test('limited first reads are bounded per seller; other sellers, and readers of 
   expect(await read('s', 9)).toBe(4000);
 });
 
+test('a period that is summed in one step is a first read too, if its other figure takes many', async () => {
+  const { apply, client } = await shop();
+  const day = (n) => new Date(Date.UTC(2024, 6, 2 + (n % 30))).toISOString();
+  await apply(manyProducts(1000).map((order, n) => ({ ...order, occurredAt: day(n) })));
+  const read = (n) =>
+    client.top('s', { period: range(n), limit: 1000 }, { limited: true }).then(
+      ({ items }) => items.length,
+      ({ name }) => name,
+    );
+  const results = await Promise.all(Array.from({ length: 10 }, (_, n) => read(n)));
+  expect(results).toEqual([...Array(6).fill(1000), ...Array(4).fill('BusyError')]);
+  expect(await read(9)).toBe(1000);
+});
+
 test('first reads are bounded in all, and a seller that has used its burst gets a fifth of the time', () => {
   const reads = new FirstReads();
   const [leave] = Array.from({ length: 24 }, (_, n) => reads.enter(`s${n}`, 'view'));

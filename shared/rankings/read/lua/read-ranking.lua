@@ -57,7 +57,8 @@ local function readRows(key, otherKey, complete)
   local rows, ids = redis.call('ZREVRANGE', key, offset, math.min(offset + limit, total) - 1, 'WITHSCORES'), {}
   for i = 1, #rows / 2 do ids[i] = rows[2 * i - 1] end
   local others = redis.call('ZMSCORE', otherKey, unpack(ids))
-  if complete and not complete(ids, others) then return { again = true } end
+  -- More steps of that cost as much as a build, so they need the same leave.
+  if complete and not complete(ids, others) then return { again = true, unbuilt = query.may ~= 'build' or nil } end
   return {
     total = total,
     firstRank = offset == 0 and 1 or rankOf(rows[2]),
