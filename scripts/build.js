@@ -4,6 +4,7 @@ import { spawnSync } from 'node:child_process';
 import { chmodSync, cpSync, rmSync, statSync } from 'node:fs';
 import { buildSync } from 'esbuild';
 import { buildClient } from './build-client.js';
+import { bundleTop } from './bundle-top.js';
 
 const PAGE = 'workers/web/page';
 
@@ -20,6 +21,7 @@ cpSync('shared', 'dist/shared', {
 });
 chmodSync('dist/cli/main.js', 0o755);
 buildClient();
+await bundleTop();
 
 const forBrowsers = {
   outdir: 'dist/page',
