@@ -35,9 +35,9 @@ export class Progress {
   }
 
   /** Prints a line where the percentage stands, which is shown again below it as it moves. */
-  say(message: string): void {
+  say(message: string, print = console.error): void {
     this.#draw('');
-    console.error(message);
+    print(message);
   }
 
   stop(): void {

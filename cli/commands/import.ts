@@ -1,14 +1,15 @@
 import { Command, Option } from 'commander';
 import { OrdertallyError } from '../../shared/runtime/errors.js';
-import { integer, parseField, parseId } from '../../shared/runtime/events/fields.js';
+import { currency, parseField, parseId } from '../../shared/runtime/events/fields.js';
 import { timeZone } from '../../shared/runtime/events/time-zone.js';
 import { encodingOption } from '../decode.js';
 import { LIMITS } from '../import/files/source.js';
 import type { ImportOptions } from '../import/options.js';
-import { dryRun, runImport } from '../import/run.js';
+import { checkImport, dryRun, runImport } from '../import/run.js';
 import { parseCondition } from '../import/values/conditions.js';
 import { parseDateFormat } from '../import/values/date-format.js';
 import { DECIMAL_MARKS } from '../import/values/numbers.js';
+import { decimalsOption } from '../read/options.js';
 import { wholeNumber } from '../terminal.js';
 
 /** For an option that may be given several times. */
@@ -29,6 +30,9 @@ export const command = new Command('import')
   .addOption(new Option('--price <column>', 'money per unit, in major units').conflicts('total'))
   .option('--total <column>', 'money per row, in major units')
   .option('--name <column>', "the product's name")
+  .option('--parent <column>', 'the id of the product that it is a variant of')
+  .option('--category <column>', "the product's category; may be repeated", each(String))
+  .option('--category-separator <text>', 'what stands between several categories in one cell')
   .optionsGroup('Rows:')
   .option('--where <condition>', "keep only rows that match, as in 'SKU!=POST|GIFT*'", each(parseCondition))
   .option('--cancel-where <condition>', "cancel orders that match, as in 'Status=void'", each(parseCondition))
@@ -41,26 +45,34 @@ export const command = new Command('import')
   )
   .option('--date-format <format>', "dmy, mdy, ymd or a pattern such as 'dd.MM.yyyy HH:mm'", parseDateFormat)
   .addOption(new Option('--decimal-mark <mark>', 'if the file leaves it open').choices(DECIMAL_MARKS))
-  .option(
-    '--decimals <n>',
-    "digits of the currency's minor unit (default: CURRENCY_DECIMALS, or 2)",
-    (text) => parseField('--decimals', integer(0, 6), wholeNumber(text)),
+  .option('--currency <code>', "of the file's money, and of sellers that have none", (text) =>
+    parseField('--currency', currency, text),
   )
+  .addOption(decimalsOption())
   .addOption(encodingOption())
   .option('--no-quotes', 'read quote marks as text, for files that quote nothing')
   .optionsGroup('Sending:')
   .option('--revision <n>', 'replace orders of a lower revision, to correct an earlier import', wholeNumber)
   .option('--dry-run', 'check the files and show how the first rows are read; write nothing')
+  .addOption(
+    new Option(
+      '--check',
+      'list the orders that are counted otherwise than the files say; write nothing',
+    ).conflicts(['dryRun', 'wait']),
+  )
   .option('--wait', 'return once the orders are applied')
   .addHelpText(
     'after',
-    `\nLimits: ${LIMITS}.\nExit status: 0 if no row was rejected, 2 if some were, 1 if the import stopped.`,
+    `\nLimits: ${LIMITS}.\nExit status: 0 if no row was rejected, 2 if some were or --check found a difference, 1 if the import stopped.`,
   )
   .action(async (files: string[], options: ImportOptions) => {
     if (options.seller === undefined && options.sellerId === undefined) {
       throw new OrdertallyError("Name the seller's column with --seller, or the one seller with --seller-id");
     }
-    const report = await (options.dryRun ? dryRun : runImport)(files, options);
+    if (options.categorySeparator !== undefined && !(options.categorySeparator && options.category)) {
+      throw new OrdertallyError('--category-separator needs some text, and a --category column');
+    }
+    const report = await (options.check ? checkImport : options.dryRun ? dryRun : runImport)(files, options);
     console.log(report.summary(options));
     if (!report.clean) process.exitCode = 2;
   });

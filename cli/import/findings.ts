@@ -60,6 +60,16 @@ export class Findings {
     this.#add(`${kind} ${zone}`, sellerId, (some) => OF_ZONES[kind](zone, some.named('seller')));
   }
 
+  /** The workers gave a seller a currency with other decimals than its money was read with. */
+  currency(currency: string, sellerId: string): void {
+    this.#add(
+      `currency ${currency}`,
+      sellerId,
+      (some) =>
+        `The workers gave ${currency} to ${some.named('seller')}, whose money was read with other decimals. Import again with a higher --revision.`,
+    );
+  }
+
   /** A row's offset is not that of its seller's zone. */
   offset(zone: string, offset: number): void {
     this.#add(

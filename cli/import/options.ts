@@ -3,12 +3,14 @@ import type { DateFormat } from './values/date-format.js';
 import type { DecimalMark } from './values/numbers.js';
 
 /** What a single column can hold. Each is also the name of its flag. */
-export const ROLES = ['order', 'time', 'seller', 'quantity', 'price', 'total', 'name'] as const;
+export const ROLES = ['order', 'time', 'seller', 'quantity', 'price', 'total', 'name', 'parent'] as const;
 export type Role = (typeof ROLES)[number];
 
 export interface ImportOptions extends Partial<Record<Role, string>> {
   /** A row's product is in the first of these columns that is not blank. */
   product?: string[];
+  category?: string[];
+  categorySeparator?: string;
   sellerId?: string;
   where?: Condition[];
   cancelWhere?: Condition[];
@@ -18,10 +20,12 @@ export interface ImportOptions extends Partial<Record<Role, string>> {
   timeZone?: string;
   dateFormat?: DateFormat;
   decimalMark?: DecimalMark;
+  currency?: string;
   decimals?: number;
   encoding: string;
   quotes?: boolean;
   revision?: number;
   dryRun?: boolean;
+  check?: boolean;
   wait?: boolean;
 }

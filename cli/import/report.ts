@@ -32,13 +32,24 @@ class DayRange {
 export class Report {
   readonly progress = new Progress();
   readonly findings = new Findings();
-  readonly counts = { rows: 0, orders: 0, credits: 0, cancels: 0, dropped: 0, rejected: 0, failed: 0 };
+  readonly counts = {
+    rows: 0,
+    orders: 0,
+    credits: 0,
+    cancels: 0,
+    entries: 0,
+    dropped: 0,
+    rejected: 0,
+    failed: 0,
+  };
   /** Set once every event has been waited for. */
   applied: Applied | undefined;
   readonly #sellers = new Set<string>();
   readonly #days = new DayRange();
   readonly #sealed = { count: 0, days: new DayRange() };
   readonly #totals = { count: 0, first: '' };
+  /** What --check has found. */
+  readonly #differences = { Missing: 0, Different: 0, Extra: 0 };
   readonly #notes: string[] = [];
   #copies = 0;
   #faults = 0;
@@ -46,7 +57,11 @@ export class Report {
   constructor(readonly preview?: Preview) {}
 
   get clean(): boolean {
-    return this.counts.rejected + this.counts.failed === 0;
+    return this.counts.rejected + this.counts.failed === 0 && this.#agrees;
+  }
+
+  get #agrees(): boolean {
+    return Object.values(this.#differences).every((count) => count === 0);
   }
 
   counted(what: 'orders' | 'credits' | 'cancels', sellerId: string, day?: number): void {
@@ -89,6 +104,12 @@ export class Report {
     this.#fault(`${place}: warning: ${message}`);
   }
 
+  /** These are what --check is run for, so all are listed, on standard output. */
+  differs(kind: 'Missing' | 'Different' | 'Extra', text: string): void {
+    this.#differences[kind]++;
+    this.progress.say(printable(`${kind}: ${text}`), console.log);
+  }
+
   #fault(message: string): void {
     const number = ++this.#faults;
     if (number <= FAULTS_ON_TERMINAL || !process.stderr.isTTY) this.progress.say(printable(message));
@@ -96,20 +117,22 @@ export class Report {
       this.progress.say('There are more. Add 2>FILE to list them all.');
   }
 
-  summary({ dryRun }: ImportOptions): string {
-    const { rows, orders, credits, cancels, dropped, rejected, failed } = this.counts;
+  summary({ dryRun, check }: ImportOptions): string {
+    const { rows, orders, credits, cancels, entries, dropped, rejected, failed } = this.counts;
     const [sealed, totals] = [this.#sealed, this.#totals];
     const figures = {
       Rows: rows,
       Orders: orders,
       Credits: credits,
       ...(cancels > 0 && { Cancels: cancels }),
+      ...(entries > 0 && { Entries: entries }),
       Sellers: this.#sellers.size,
       Dates: `${this.#days}`,
       ...(dropped > 0 && { Dropped: `${plural(dropped, 'row')}, by --where` }),
       ...(totals.count > 0 && { Skipped: `${plural(totals.count, 'totals row')}, from ${totals.first}` }),
       ...(sealed.count > 0 && { Sealed: `${plural(sealed.count, 'order')} skipped, ${sealed.days}` }),
       Rejected: rejected,
+      ...(check && this.#differences),
       ...(this.applied && { Events: describeApplied(this.applied) }),
       ...(failed > 0 && { Failed: `${plural(failed, 'event')}: see \`ordertally dead list\`` }),
     };
@@ -117,11 +140,13 @@ export class Report {
       ([name, value]) => name.padEnd(10) + value.toLocaleString('en'),
     );
     lines.push('', ...this.#notes, ...this.findings.sentences());
-    if (rejected > this.#copies) {
+    if (rejected > this.#copies && !check) {
       lines.push('Orders count without their rejected rows. Mend those and import the whole file again.');
     }
     if (dryRun) lines.push('Dry run: nothing was written.');
-    else if (orders + credits + cancels === 0) lines.push('Nothing was imported.');
+    else if (check && orders + credits + cancels === 0) lines.push('Nothing was compared.');
+    else if (check) lines.push(this.#agrees ? 'What is counted agrees.' : 'What is counted differs.');
+    else if (orders + credits + cancels + entries === 0) lines.push('Nothing was imported.');
     else if (!this.applied) lines.push('Queued for the workers.');
     else lines.push(this.applied.fresh > 0 ? 'Applied.' : 'Nothing changed.');
     return (this.preview ? `${this.preview}\n\n` : '') + lines.map(printable).join('\n');

@@ -1,12 +1,14 @@
 import type { Event } from '../../shared/queues.js';
 import { messageOf, OrdertallyError, UnavailableError } from '../../shared/runtime/errors.js';
 import { MAX_JOB_EVENTS } from '../../shared/runtime/events/events.js';
-import { type Config, loadConfig } from '../../shared/runtime/process/config.js';
+import { loadConfig } from '../../shared/runtime/process/config.js';
 import { connected } from '../connect.js';
 import { Outbox } from '../outbox.js';
+import { Check } from './check.js';
 import { readFiles } from './files/read-files.js';
-import type { Row, RowStore } from './files/row-store.js';
+import { placeOf, type Row, type RowStore } from './files/row-store.js';
 import type { ImportOptions } from './options.js';
+import { Entries } from './orders/entries.js';
 import { type EventSettings, eventsOf } from './orders/events.js';
 import { type OrderRows, ordersIn } from './orders/orders.js';
 import { Sellers } from './orders/sellers.js';
@@ -24,10 +26,15 @@ interface Batch {
 }
 
 /** The orders of the files, about a job's worth at a time. */
-function* groups(store: RowStore, settings: EventSettings, report: Report): Generator<OrderRows[]> {
+function* groups(
+  store: RowStore,
+  sellers: Sellers,
+  settings: EventSettings,
+  report: Report,
+): Generator<OrderRows[]> {
   let [group, size]: [OrderRows[], number] = [[], 0];
   for (const rows of store.orders()) {
-    for (const order of ordersIn(rows, settings, report)) {
+    for (const order of ordersIn(rows, sellers, settings, report)) {
       group.push(order);
       size += order.rows.length;
       if (group.length < MAX_JOB_EVENTS && size < MAX_BATCH_ROWS) continue;
@@ -44,26 +51,35 @@ async function* batches(
   store: RowStore,
   sellers: Sellers,
   options: ImportOptions,
-  config: Config,
   report: Report,
 ): AsyncGenerator<Batch> {
-  const settings = { ...options, decimals: options.decimals ?? config.CURRENCY_DECIMALS };
+  const implies = !options.check && (options.parent ?? options.category) !== undefined;
+  const entries = implies ? new Entries(options.categorySeparator, report) : undefined;
+  const settings = { ...options, entries };
   report.counts.rows = store.size;
-  report.progress.start(options.dryRun ? 'Checking' : 'Sending', store.size);
-  for (const orders of groups(store, settings, report)) {
+  report.progress.start(options.dryRun || options.check ? 'Checking' : 'Sending', store.size);
+  for (const orders of groups(store, sellers, settings, report)) {
     const events = await Promise.all(
       orders.map((order) => eventsOf(order, sellers.get(order.sellerId), settings, report)),
     );
     const batch: Batch = { events: [], places: [], sellerIds: new Set() };
     for (const [index, { sellerId, rows }] of orders.entries()) {
-      const { table, line } = rows[0] as Row;
       for (const event of events[index] ?? []) {
         batch.events.push(event);
-        batch.places.push(`${table.name}, line ${line}`);
+        batch.places.push(placeOf(rows[0] as Row));
         batch.sellerIds.add(sellerId);
       }
     }
     if (batch.events.length > 0) yield batch;
+  }
+  const implied = entries?.events() ?? [];
+  for (let from = 0; from < implied.length; from += MAX_JOB_EVENTS) {
+    const some = implied.slice(from, from + MAX_JOB_EVENTS);
+    yield {
+      events: some.map(({ event }) => event),
+      places: some.map(({ place }) => place),
+      sellerIds: new Set(),
+    };
   }
 }
 
@@ -75,7 +91,7 @@ export async function runImport(files: string[], options: ImportOptions): Promis
       // A Redis that is away should be found before a long read, not after it.
       await client.sellers({ limit: 1 });
       const store = await readFiles(files, options, report);
-      const sellers = new Sellers(options.timeZone ?? config.TIME_ZONE);
+      const sellers = new Sellers(options, config);
       await sellers.load(connection, store.sellerIds);
 
       const outbox = new Outbox(connection, {
@@ -83,16 +99,16 @@ export async function runImport(files: string[], options: ImportOptions): Promis
         warned: (place, message) => report.warned(place, message),
         warn: (message) => report.progress.say(message),
       });
-      for await (const { events, places, sellerIds } of batches(store, sellers, options, config, report)) {
-        if (options.timeZone) await sellers.setZones(connection, sellerIds);
+      for await (const { events, places, sellerIds } of batches(store, sellers, options, report)) {
+        await sellers.setUp(connection, sellerIds);
         await outbox.send(events, places);
       }
       await outbox.finish(options.wait ?? false);
       if (options.wait) {
         report.applied = outbox.applied;
-        await sellers.confirmZones(connection);
+        await sellers.confirm(connection, report.findings);
       }
-      sellers.reportZones(report.findings, options.timeZone);
+      sellers.reportZones(report.findings);
     });
   } catch (error) {
     if (!(error instanceof UnavailableError)) throw error;
@@ -110,25 +126,43 @@ export async function dryRun(files: string[], options: ImportOptions): Promise<R
   const config = loadConfig({ ...process.env, REDIS_URL: process.env.REDIS_URL || 'redis://unused' });
   try {
     const store = await readFiles(files, options, report);
-    const zone = options.timeZone ?? config.TIME_ZONE;
-    const sellers = new Sellers(zone);
+    const sellers = new Sellers(options, config);
     let loaded = false;
     const check = async (): Promise<void> => {
       // Building the batches fills in the report.
-      for await (const _batch of batches(store, sellers, options, config, report));
+      for await (const _batch of batches(store, sellers, options, report));
     };
     await connected(async (connection) => {
       await sellers.load(connection, store.sellerIds);
       loaded = true;
       await check();
-      sellers.reportZones(report.findings, options.timeZone);
+      sellers.reportZones(report.findings);
     }).catch((error: unknown) => {
       if (loaded || !(error instanceof OrdertallyError)) throw error;
-      report.note(`Sellers were taken to be in ${zone}, with no sealed days. ${messageOf(error)}.`);
+      report.note(
+        `Sellers were taken to be in ${sellers.newZone}, with no sealed days. ${messageOf(error)}.`,
+      );
       return check();
     });
   } finally {
     report.progress.stop();
   }
+  return report;
+}
+
+/** Compares the files with what is counted, and writes nothing. */
+export async function checkImport(files: string[], options: ImportOptions): Promise<Report> {
+  const report = new Report();
+  await connected(async (connection) => {
+    await connection.client.sellers({ limit: 1 });
+    const store = await readFiles(files, options, report);
+    const sellers = new Sellers(options, connection.config);
+    await sellers.load(connection, store.sellerIds);
+    const check = new Check(sellers, report);
+    for await (const { events, places } of batches(store, sellers, options, report)) {
+      for (const [index, event] of events.entries()) check.add(event, places[index] as string);
+    }
+    await check.compare(connection.client);
+  }).finally(() => report.progress.stop());
   return report;
 }

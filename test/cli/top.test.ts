@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { rankingTable } from '../../cli/commands/top.js';
+import { rankingTable } from '../../cli/read/tables.js';
 import { purchase } from '../rankings/events.js';
 import { shop } from '../rankings/shop.js';
 import { runCli } from '../support/processes.js';

@@ -15,6 +15,7 @@ function wanted(header: string[], options: ImportOptions): { flag: string; colum
   const products = (plan.product ?? [undefined]).map((column) => ({ flag: '--product', column }));
   return [
     ...columns.toSpliced(1, 0, ...products),
+    ...(plan.category ?? []).map((column) => ({ flag: '--category', column })),
     ...(plan.where ?? []).map(({ column }) => ({ flag: '--where', column })),
     ...(plan.cancelWhere ?? []).map(({ column }) => ({ flag: '--cancel-where', column })),
     ...(plan.creditWhere ?? []).map(({ column }) => ({ flag: '--credit-where', column })),

@@ -5,10 +5,13 @@ import { positionsOf } from './header.js';
 import { isShopifyLineColumn, planFor } from './shopify.js';
 
 const FIELDS = [...ROLES, 'discount', 'orderDiscount', 'status', 'refunded', 'shopifyOrder'] as const;
-const LINE_FIELDS = ['name', 'quantity', 'price', 'total'] as const;
+const LINE_FIELDS = ['name', 'quantity', 'price', 'total', 'parent'] as const;
+/** Longer than any valid list of categories. */
+const MAX_LIST_LENGTH = 6000;
 type ProductField = `product${number}`;
-export type IdField = 'order' | 'seller' | ProductField;
-export type Field = (typeof FIELDS)[number] | ProductField;
+type CategoryField = `category${number}`;
+export type IdField = 'order' | 'seller' | 'parent' | ProductField | CategoryField;
+export type Field = (typeof FIELDS)[number] | ProductField | CategoryField;
 
 /** Where a row's kept cells hold a condition's column. */
 export interface Test {
@@ -25,8 +28,11 @@ export class Layout {
   readonly creditWhere: Test[];
   readonly isShopify: boolean;
   readonly products: ProductField[];
+  readonly categories: CategoryField[];
   readonly #slots: Partial<Record<Field, number>> = {};
   readonly #positions: number[] = [];
+  /** By slot, for cells that may be longer than others. */
+  readonly #maxLengths: number[] = [];
 
   constructor(
     private readonly header: string[],
@@ -43,7 +49,14 @@ export class Layout {
       this.#slots[field] = this.#slotOf(column);
       return field;
     });
-    const lineSlots = [...this.products, ...LINE_FIELDS].map((field) => this.#slots[field]);
+    this.categories = (plan.category ?? []).map((column, index) => {
+      const [field, slot] = [`category${index}`, this.#slotOf(column)] as const;
+      [this.#slots[field], this.#maxLengths[slot]] = [slot, MAX_LIST_LENGTH];
+      return field;
+    });
+    const lineSlots = [...this.products, ...this.categories, ...LINE_FIELDS].map(
+      (field) => this.#slots[field],
+    );
     const test = (condition: Condition): Test => {
       const slot = this.#slotOf(condition.column);
       const ofLine = lineSlots.includes(slot) || (this.isShopify && isShopifyLineColumn(condition.column));
@@ -61,7 +74,7 @@ export class Layout {
   }
 
   pick(row: Cell[]): Cell[] {
-    return this.#positions.map((position) => tidy(row[position]));
+    return this.#positions.map((position, slot) => tidy(row[position], this.#maxLengths[slot]));
   }
 
   has(field: Field): boolean {

@@ -47,8 +47,12 @@ class Reader {
     const tests = [...layout.where, ...layout.cancelWhere, ...layout.creditWhere];
     const dateOrder = new Convention(name, DATE_ORDER, options.dateFormat?.order);
     const decimalMark = new Convention(name, DECIMAL_MARK, options.decimalMark);
-    const idFields: IdField[] = ['order', ...layout.products, 'seller'];
+    const idFields: IdField[] = ['order', ...layout.products, 'seller', 'parent', ...layout.categories];
     const ids = new Map(idFields.map((field) => [field, new IdColumn()]));
+    // In a list, `1,001` is two ids.
+    const observed = [...ids].filter(
+      ([field]) => layout.has(field) && !(options.categorySeparator && field.startsWith('category')),
+    );
     const sellers = new Set<Cell>();
     let above: Cell[] | undefined;
     let width: number | undefined;
@@ -80,7 +84,7 @@ class Reader {
         const cell = layout.get(cells, field);
         if (typeof cell === 'string' && cell !== '') decimalMark.observe(cell, line);
       }
-      for (const [field, column] of ids) column.observe(layout.get(cells, field));
+      for (const [field, column] of observed) column.observe(layout.get(cells, field));
       for (const { condition, slot } of tests) {
         if (condition.names(cells[slot] as Cell)) this.unmet.delete(condition);
       }

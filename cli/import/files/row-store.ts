@@ -22,6 +22,8 @@ export interface Row {
   shifted: boolean;
 }
 
+export const placeOf = ({ table, line }: Row): string => `${table.name}, line ${line}`;
+
 const PAGE_BYTES = 4 * 1024 * 1024;
 
 /**

@@ -4,6 +4,7 @@ import { dayIn } from '../../../shared/runtime/events/time-zone.js';
 import type { Report } from '../report.js';
 import { Fault } from '../values/cells.js';
 import { hasOffset } from '../values/local-time.js';
+import type { Entries } from './entries.js';
 import type { OrderRows } from './orders.js';
 import { type LineSettings, type OrderLine, readLine } from './read-line.js';
 import { creditsOf } from './returns.js';
@@ -12,6 +13,8 @@ import { Tally, withoutCopies } from './tally.js';
 
 export interface EventSettings extends LineSettings {
   revision?: number | undefined;
+  /** Collects what the rows say of their products, if any column does. */
+  entries?: Entries | undefined;
 }
 
 const isVoid = ({ cancelled, shopify }: OrderRows): boolean => cancelled || shopify?.reversed === true;
@@ -20,10 +23,16 @@ const isVoid = ({ cancelled, shopify }: OrderRows): boolean => cancelled || shop
  * A bad row is left out and the rest of its order is sent. Among equal revisions more units win, then more
  * money, then the earlier time, so the mended order replaces the partial one when it is imported.
  */
-function readLines(order: OrderRows, zone: string, settings: LineSettings, report: Report): OrderLine[] {
+function readLines(
+  order: OrderRows,
+  seller: SellerFacts,
+  settings: LineSettings,
+  report: Report,
+): OrderLine[] {
+  const { zone } = seller;
   const lines: OrderLine[] = [];
   for (const row of order.rows) {
-    const line = readLine(row, zone, settings);
+    const line = readLine(row, seller, settings);
     const share = order.shopify?.shares.get(row) ?? 0;
     if (line instanceof Fault || share instanceof Fault) {
       if (!isVoid(order)) report.reject(row, line instanceof Fault ? line : (share as Fault));
@@ -40,8 +49,8 @@ function readLines(order: OrderRows, zone: string, settings: LineSettings, repor
 /** An order's purchase, and its returns by their date. */
 function tallyOrder(
   order: OrderRows,
-  zone: string,
-  settings: LineSettings,
+  seller: SellerFacts,
+  settings: EventSettings,
   report: Report,
 ): { purchase: Tally; returns: Map<number, Tally> } {
   const { sellerId, orderId } = order;
@@ -55,14 +64,15 @@ function tallyOrder(
       }
       sum.add(line);
       const event = isVoid(order) ? 'cancel' : line.kind;
-      report.preview?.add({ ...line, line: line.row.line, event, sellerId, orderId }, settings.decimals);
+      report.preview?.add({ ...line, line: line.row.line, event, sellerId, orderId }, seller.decimals);
     }
+    settings.entries?.add(sellerId, sum);
     return sum;
   };
 
   const sold: OrderLine[] = [];
   const returned = new Map<number, OrderLine[]>();
-  for (const line of readLines(order, zone, settings, report)) {
+  for (const line of readLines(order, seller, settings, report)) {
     if (line.kind === 'purchase') sold.push(line);
     // A void order counts for nothing, so nothing is to be taken off for it either.
     else if (!isVoid(order)) returned.get(line.date)?.push(line) ?? returned.set(line.date, [line]);
@@ -97,7 +107,7 @@ export async function eventsOf(
 ): Promise<Event[]> {
   const { sellerId, orderId, cancelled, shopify } = order;
   const { revision } = settings;
-  const { purchase, returns } = tallyOrder(order, seller.zone, settings, report);
+  const { purchase, returns } = tallyOrder(order, seller, settings, report);
   const events: Event[] = [];
   const add = (
     subject: { type: 'purchase'; orderId: string } | { type: 'credit'; creditId: string },

@@ -1,9 +1,10 @@
 import type { Test } from '../files/layout.js';
 import type { Row } from '../files/row-store.js';
 import type { Report } from '../report.js';
-import { type Cell, Fault } from '../values/cells.js';
+import { type Cell, Fault, remembered } from '../values/cells.js';
 import { holds } from '../values/conditions.js';
 import { type LineSettings, readId } from './read-line.js';
+import type { Sellers } from './sellers.js';
 import { readShopifyOrder, type ShopifyOrder } from './shopify-order.js';
 
 /** One seller's rows under one order id, after --where. */
@@ -69,14 +70,16 @@ function soundRows(all: Row[], report: Report): Row[] {
 /** Sorts the rows that share an order id into each seller's order, and reports those that belong to none. */
 export function* ordersIn(
   all: Row[],
+  sellers: Sellers,
   settings: LineSettings & { sellerId?: string },
   report: Report,
 ): Generator<OrderRows> {
   const rows = soundRows(all, report);
   if (rows.length > 1) fillDown(rows, 'seller');
 
-  const shopify = rows.some(({ table }) => table.layout.isShopify)
-    ? readShopifyOrder(rows, settings)
+  // By decimals, in which vendors may differ.
+  const shopifyIn = rows.some(({ table }) => table.layout.isShopify)
+    ? remembered((decimals: number) => readShopifyOrder(rows, decimals, settings))
     : undefined;
   const orders = new Map<string, OrderRows>();
   for (const row of rows) {
@@ -87,6 +90,7 @@ export function* ordersIn(
       continue;
     }
     const key = `${sellerId}\0${orderId}`;
+    const shopify = shopifyIn?.(sellers.get(sellerId).decimals);
     const order = orders.get(key) ?? { sellerId, orderId, rows: [], cancelled: false, shopify };
     orders.set(key, order);
     order.rows.push(row);
@@ -94,7 +98,7 @@ export function* ordersIn(
 
   // In a Shopify export the first row speaks for every vendor; elsewhere two sellers may just share an id.
   if (orders.size > 1 && rows[0]?.table.layout.isShopify) inheritTested(rows);
-  let counts = false;
+  let counted: OrderRows | undefined;
   for (const order of orders.values()) {
     if (order.rows.length > 1) {
       fillDown(order.rows, 'time');
@@ -106,9 +110,9 @@ export function* ordersIn(
     );
     report.counts.dropped += order.rows.length - kept.length;
     if (kept.length === 0) continue;
-    counts ||= !cancelled;
+    if (!cancelled) counted = order;
     yield { ...order, rows: kept, cancelled };
   }
-  if (counts && shopify && !shopify.reversed)
-    report.findings.unassigned(shopify.unassigned, settings.decimals);
+  if (counted?.shopify && !counted.shopify.reversed)
+    report.findings.unassigned(counted.shopify.unassigned, sellers.get(counted.sellerId).decimals);
 }

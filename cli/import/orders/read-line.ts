@@ -10,6 +10,7 @@ import type { DateFormat } from '../values/date-format.js';
 import { readTime } from '../values/dates.js';
 import { instantOf } from '../values/local-time.js';
 import { minorUnits, readNumber } from '../values/numbers.js';
+import type { SellerFacts } from './sellers.js';
 
 const EARLIEST = Date.UTC(1900, 0, 2);
 const [ZERO, ONE] = [new Big(0), new Big(1)];
@@ -33,7 +34,6 @@ export interface OrderLine extends LineTime {
 }
 
 export interface LineSettings {
-  decimals: number;
   dateFormat?: DateFormat | undefined;
   timeZone?: string | undefined;
   byWeight?: boolean | undefined;
@@ -97,7 +97,8 @@ function readAmount(row: Row, quantity: Big, isReturn: boolean, decimals: number
 /** What a row sold or took back, whatever its product and time. */
 export function readFigures(
   row: Row,
-  { decimals, byWeight }: LineSettings,
+  decimals: number,
+  { byWeight }: LineSettings,
 ): Pick<OrderLine, 'kind' | 'quantity' | 'amount'> | Fault {
   const stated = numberIn(row, 'quantity', ONE);
   if (stated instanceof Fault) return stated;
@@ -124,13 +125,18 @@ export function readFigures(
   };
 }
 
-export function readLine(row: Row, sellerZone: string, settings: LineSettings): OrderLine | Fault {
+export function readLine(row: Row, seller: SellerFacts, settings: LineSettings): OrderLine | Fault {
+  if (seller.otherCurrency) {
+    return new Fault(
+      `its seller counts in ${seller.otherCurrency}, not in --currency, and nothing is converted`,
+    );
+  }
   const { layout } = row.table;
   const productId = readId(row, layout.productField(row.cells));
   if (productId instanceof Fault) return productId;
-  const when = readInstant(row, sellerZone, settings);
+  const when = readInstant(row, seller.zone, settings);
   if (when instanceof Fault) return faultIn(row, 'time', when);
-  const figures = readFigures(row, settings);
+  const figures = readFigures(row, seller.decimals, settings);
   if (figures instanceof Fault) return figures;
 
   const name = stripVTControlCharacters(String(layout.get(row.cells, 'name')))

@@ -28,13 +28,13 @@ function spread(sum: number, values: number[]): number[] {
 }
 
 /** Reads the rows that share an order id. Each export of the order is taken by itself. */
-export function readShopifyOrder(all: Row[], settings: LineSettings): ShopifyOrder {
+export function readShopifyOrder(all: Row[], decimals: number, settings: LineSettings): ShopifyOrder {
   const order: ShopifyOrder = { reversed: false, shares: new Map(), unassigned: { refund: 0, discount: 0 } };
   const moneyIn = (row: Row, field: Field): number => {
     const cell = row.table.layout.get(row.cells, field);
     if (cell === '') return 0;
     const money = readNumber(cell, row.table.decimalMark);
-    if (!(money instanceof Fault)) return minorUnits(money.abs(), settings.decimals);
+    if (!(money instanceof Fault)) return minorUnits(money.abs(), decimals);
     if (field === 'orderDiscount') order.shares.set(row, faultIn(row, field, money));
     return 0;
   };
@@ -52,7 +52,7 @@ export function readShopifyOrder(all: Row[], settings: LineSettings): ShopifyOrd
     const discount = rows.reduce((rest, row) => rest - moneyIn(row, 'discount'), stated('orderDiscount'));
     if (discount <= 0) continue;
     const values = rows.map((row) => {
-      const figures = readFigures(row, settings);
+      const figures = readFigures(row, decimals, settings);
       return figures instanceof Fault || figures.kind === 'credit' ? 0 : figures.amount;
     });
     const assigned = Math.min(

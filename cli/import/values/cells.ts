@@ -30,9 +30,9 @@ const MAX_CELL_LENGTH = 300;
 /** Exports write `="007"`, `'007` or `'-4.50` to keep a spreadsheet from reading a number or a formula. */
 const GUARDED = /^(?:="([^"]*)"|['`](\d+|-\d[\d.,]*))$/;
 
-export function tidy(cell: Cell | undefined = ''): Cell {
+export function tidy(cell: Cell | undefined = '', maxLength = MAX_CELL_LENGTH): Cell {
   if (typeof cell === 'number') return cell;
-  const text = cell.trim().slice(0, MAX_CELL_LENGTH);
+  const text = cell.trim().slice(0, maxLength);
   const guarded = GUARDED.exec(text);
   return guarded ? (guarded[1] ?? guarded[2] ?? '') : text;
 }

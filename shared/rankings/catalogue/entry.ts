@@ -12,7 +12,7 @@ export interface Entry {
 /** Above any time in milliseconds, so that a stated entry beats every implied one. */
 const STATED = 1e14;
 
-export function writeEntry(event: EntryEvent): string {
+export function writeEntry(event: Omit<EntryEvent, 'queuedAt'>): string {
   const entry: Entry = {
     name: event.name || undefined,
     parentId: event.parentId ?? undefined,

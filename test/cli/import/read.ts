@@ -25,8 +25,9 @@ export async function read(content, flags = {}, columns: object = COLUMNS) {
   report.progress.say = (message) => faults.push(message.replaceAll(`${dirname(paths[0])}/`, ''));
 
   const store = await readFiles(paths, options, report);
-  const seller = new Sellers('UTC').get('s');
-  const orders = [...store.orders()].flatMap((rows) => [...ordersIn(rows, options, report)]);
+  const sellers = new Sellers(options, { TIME_ZONE: 'UTC', CURRENCY_DECIMALS: 2 });
+  const seller = sellers.get('s');
+  const orders = [...store.orders()].flatMap((rows) => [...ordersIn(rows, sellers, options, report)]);
   const raw = (await Promise.all(orders.map((order) => eventsOf(order, seller, options, report)))).flat();
   return { events: raw.map(brief), raw, faults, summary: report.summary(options) };
 }
