@@ -1,6 +1,7 @@
 web: node dist/cli/main.js work web
 purchase: node dist/cli/main.js work purchase
 delist: node dist/cli/main.js work delist
+shop: node dist/cli/main.js work shop
 vote: node dist/cli/main.js work vote
 follow: node dist/cli/main.js work follow
 session: node dist/cli/main.js work session

@@ -12,6 +12,9 @@ x-settings: &settings
   SESSION_IDLE:
   SESSION_LIMIT:
   CURRENCY_DECIMALS:
+  SHOP_POLL:
+  SHOP_REREAD:
+  SHOP_TIMEOUT:
   CONCURRENCY:
   JOB_ATTEMPTS:
   JOB_TIMEOUT:
@@ -90,6 +93,10 @@ services:
   delist:
     <<: *process
     command: [work, delist]
+
+  shop:
+    <<: *process
+    command: [work, shop]
 
   vote:
     <<: *process

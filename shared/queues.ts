@@ -4,11 +4,13 @@ import { delistQueue, purchaseQueue } from './rankings/events.js';
 import { rowQueue } from './rows/events.js';
 import type { BaseEvent, InputOf, QueueEvents } from './runtime/events/events.js';
 import { cleanupQueue, sessionQueue } from './sessions/events.js';
+import { shopQueue } from './shops/events.js';
 import { voteQueue } from './votes/events.js';
 
 export const QUEUES = [
   purchaseQueue,
   delistQueue,
+  shopQueue,
   voteQueue,
   followQueue,
   sessionQueue,

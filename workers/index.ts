@@ -5,6 +5,7 @@ export const PROCESSES: Record<string, () => Promise<{ start: Start }>> = {
   web: () => import('./web/index.js'),
   purchase: () => import('./purchase.js'),
   delist: () => import('./delist.js'),
+  shop: () => import('./shop.js'),
   vote: () => import('./vote.js'),
   follow: () => import('./follow.js'),
   session: () => import('./session.js'),

@@ -54,6 +54,7 @@ function notes(status: Status): string[] {
   const absent = Object.keys(PROCESSES).filter(
     (name) => !status.unused.includes(name) && !processes.some((each) => each.name === name),
   );
+  const troubled = status.shops.filter(({ state }) => state !== 'ok' && state !== 'loading');
   const failed = queues.reduce((sum, queue) => sum + queue.failed, 0);
   return [
     dataLostAt !== null && `${describeLoss(dataLostAt)}. ${LOSS_MEND}`,
@@ -66,6 +67,7 @@ function notes(status: Status): string[] {
       ({ name, warnings }) =>
         warnings > 0 && `${counted(warnings, 'warning')} so far in ${name}: see its workers' logs`,
     ),
+    troubled.length > 0 && `${counted(troubled.length, 'shop')} in need of a look: see \`ordertally shops\``,
     overdueRows === null && 'No row can be refreshed: the key schedule: is not a sorted set',
     !!overdueRows && `${counted(overdueRows, 'row')} more than ${OVERDUE_SECONDS} s overdue`,
     conflicts.count > 0 &&

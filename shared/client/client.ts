@@ -58,6 +58,7 @@ import { Producer } from './producer.js';
 import type { Receipt } from './receipt.js';
 import { RowCalls } from './rows.js';
 import { SessionCalls } from './sessions.js';
+import { ShopCalls } from './shops.js';
 import { VoteCalls } from './votes.js';
 
 /** Sends events and reads results. Make one with `createClient` and share it. */
@@ -67,6 +68,7 @@ export class Client {
   readonly people: PeopleCalls;
   readonly sessions: SessionCalls;
   readonly rows: RowCalls;
+  readonly shops: ShopCalls;
   readonly backup: BackupCalls;
   readonly #link: Link;
   readonly #reader: BoardReader;
@@ -89,6 +91,7 @@ export class Client {
     this.people = new PeopleCalls(this.#link);
     this.sessions = new SessionCalls(this.#link);
     this.rows = new RowCalls(this.#link);
+    this.shops = new ShopCalls(this.#link);
     this.backup = new BackupCalls(this.#link);
   }
 

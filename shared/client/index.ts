@@ -43,6 +43,7 @@ export { SendError } from './producer.js';
 export type { Receipt, WaitResult } from './receipt.js';
 export type * from './rows.js';
 export type * from './sessions.js';
+export type * from './shops.js';
 export type * from './votes.js';
 export type { Client };
 

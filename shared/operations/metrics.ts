@@ -4,6 +4,7 @@ import { UnavailableError } from '../runtime/errors.js';
 import { type FleetMetric, readFleetMetrics } from '../runtime/process/fleet-metrics.js';
 import { checkWritable } from '../runtime/process/probes.js';
 import type { Store } from '../runtime/redis/store.js';
+import type { Shop } from '../shops/settings.js';
 import { memoryShare, readServers } from './servers.js';
 import { OVERDUE_SECONDS, readStatus, type Status } from './status.js';
 
@@ -60,6 +61,36 @@ function addStatus(
     gauge(registry, 'overdue_rows', `Rows over ${OVERDUE_SECONDS} s past due.`, overdueRows);
 }
 
+function addShops(registry: Registry, shops: Shop[]): void {
+  const times = (timeOf: (shop: Shop) => string | null | undefined): Series[] =>
+    shops.flatMap((shop): Series[] => {
+      const time = timeOf(shop);
+      return time ? [[{ seller: shop.sellerId }, Date.parse(time) / 1000]] : [];
+    });
+  const states = shops.map(
+    ({ sellerId: seller, platform, state }): Series => [{ seller, platform, state }, 1],
+  );
+  gauge(registry, 'shop_state', '1 for the state of each connected shop.', states);
+  gauge(
+    registry,
+    'shop_last_delivery_timestamp_seconds',
+    'When it last delivered.',
+    times((shop) => shop.lastDeliveryAt),
+  );
+  gauge(
+    registry,
+    'shop_last_poll_timestamp_seconds',
+    'When it was last polled.',
+    times((shop) => shop.lastPollAt),
+  );
+  gauge(
+    registry,
+    'shop_last_error_timestamp_seconds',
+    'When it last failed.',
+    times((shop) => shop.lastError?.at),
+  );
+}
+
 /** Redis gives a hash in any order, and the text format wants a histogram's buckets together and rising. */
 function inOrder(metric: FleetMetric): FleetMetric {
   const series = ({ le, ...others }: Partial<Labels>): string => JSON.stringify(others);
@@ -85,6 +116,7 @@ async function scrape(store: Store): Promise<Scrape> {
     );
     const registry = AggregatorRegistry.aggregate([totals.map(inOrder)]) as Registry;
     addStatus(registry, status);
+    addShops(registry, status.shops);
     const shares = servers.flatMap((server) => memoryShare(server) ?? []);
     if (shares.length > 0) {
       gauge(

@@ -7,6 +7,8 @@ import { messageOf } from '../runtime/errors.js';
 import { readLoss } from '../runtime/process/data-loss.js';
 import { liveProcesses, type Presence, unusedProcesses } from '../runtime/process/presence.js';
 import type { Store } from '../runtime/redis/store.js';
+import type { Shop } from '../shops/settings.js';
+import { listShops } from '../shops/stored.js';
 import { type QueueState, readQueues } from './queues.js';
 
 /** The fleet at one moment, for `status` and the metrics. */
@@ -25,6 +27,7 @@ export interface Status {
   /** When the fleet noticed that Redis had lost data, until that is acknowledged. */
   dataLostAt: number | null;
   backfill: BackfillState | null;
+  shops: Shop[];
 }
 
 export const OVERDUE_SECONDS = 5;
@@ -70,5 +73,6 @@ export async function readStatus(store: Store, now: number): Promise<Status> {
     overdueRows,
     dataLostAt,
     backfill,
+    shops: await store.read(() => listShops(store)),
   };
 }

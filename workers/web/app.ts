@@ -11,6 +11,7 @@ import { boundBodies } from './http/load.js';
 import { describeApi } from './http/openapi.js';
 import { articleRoutes } from './routes/articles.js';
 import { eventRoutes } from './routes/events.js';
+import { hookRoutes } from './routes/hooks.js';
 import { linkRoutes } from './routes/links.js';
 import { marketRoutes } from './routes/market.js';
 import { metricsRoutes } from './routes/metrics.js';
@@ -20,6 +21,7 @@ import { rankingRoutes } from './routes/rankings.js';
 import { rowRoutes } from './routes/rows.js';
 import { sellerRoutes } from './routes/sellers.js';
 import { sessionRoutes } from './routes/sessions.js';
+import { shopRoutes } from './routes/shops.js';
 import { storefrontRoutes } from './routes/storefront.js';
 import { streamRoutes } from './routes/stream.js';
 import { userRoutes } from './routes/users.js';
@@ -31,6 +33,8 @@ const GROUPS = [
   streamRoutes,
   sellerRoutes,
   linkRoutes,
+  shopRoutes,
+  hookRoutes,
   articleRoutes,
   userRoutes,
   sessionRoutes,

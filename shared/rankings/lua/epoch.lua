@@ -2,7 +2,7 @@
 -- an `epoch`, which is new each time that a seller starts afresh, and they are wiped before it gets one.
 --@include views
 
-local NEWER_KEYS = { 'dropped', 'totals', 'catalogue', 'categories', 'log', 'derived' }
+local NEWER_KEYS = { 'dropped', 'totals', 'catalogue', 'categories', 'log', 'derived', 'shop', 'shop:products', 'shop:wanted', 'shop:sent' }
 
 local function wipeNewerKeys(base)
   -- pcall: wiping is also the way out of a key of the wrong type.

@@ -80,6 +80,9 @@ const environment = z
     ROW_KEY: z.string().default('id'),
     ROW_TIMEOUT: timeout('5s'),
     ROW_CONCURRENCY: count(1, 1000).default(16),
+    SHOP_POLL: duration('30s'),
+    SHOP_REREAD: duration('1h'),
+    SHOP_TIMEOUT: timeout('20s'),
 
     CONCURRENCY: count(1, 10_000).default(200),
     BULK_JOBS: z.stringbool({ error: 'must be true or false' }).default(true),

@@ -14,7 +14,7 @@ const touch = { type: 'session.touch', token: TOKEN, user: 'ann' };
 test.each(TARGETS)('the board lists every queue on %s', async (target) => {
   const { get } = await site({}, { target, idle: true });
   expect((await get(API)).json().queues.map(({ name }) => name)).toEqual(QUEUE_NAMES);
-  expect(QUEUE_NAMES).toHaveLength(7);
+  expect(QUEUE_NAMES).toHaveLength(8);
   expect((await get('/board/api/redis/stats')).statusCode).toBe(200);
   expect((await get('/board')).body).not.toMatch(/https?:\/\//);
 });

@@ -22,6 +22,8 @@ type Need = 'nothing' | 'read' | 'write' | 'operator';
 /** Goes by the matched route's pattern, which no spelling of a path can change. Unlisted routes are the operator's. */
 export function needOf(route: string, reads: boolean): Need {
   if (route.startsWith('/public/') || (reads && PUBLIC.test(route))) return 'nothing';
+  // A delivery's credential is the signature of its body, which its route checks.
+  if (route.startsWith('/hooks/')) return 'nothing';
   if (route.startsWith('/v1/') || route === '/metrics') return reads ? 'read' : 'write';
   return 'operator';
 }

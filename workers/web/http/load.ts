@@ -6,6 +6,8 @@ import { isRead } from '../access/browsers.js';
 
 /** The bytes of all bodies from their request's arrival to its answer. Each takes a few times that in memory. */
 export const ROOM_BYTES = 40 * 2 ** 20;
+/** The same for shops' deliveries. Anyone can send one, so they take no room from callers with a key. */
+const HOOK_ROOM_BYTES = 20 * 2 ** 20;
 /** What a request costs besides its body. */
 const OVERHEAD_BYTES = 4096;
 /** Past this, a body of unknown length counts as its route's largest, or many would crowd each other out half read. */
@@ -16,7 +18,11 @@ const busy = (): BusyError => new BusyError('Too many bodies are under way; send
 
 class Room {
   readonly #claims = new WeakMap<FastifyRequest, number>();
-  #free = ROOM_BYTES;
+  #free: number;
+
+  constructor(bytes: number) {
+    this.#free = bytes;
+  }
 
   admit(request: FastifyRequest, bodyBytes: number): boolean {
     this.#claims.set(request, 0);
@@ -72,12 +78,15 @@ function metered(room: Room, request: FastifyRequest, payload: Readable): Readab
 
 /** Bounds the bodies in flight on every route, and answers the excess with 429 without keeping it. */
 export function boundBodies(app: FastifyInstance): void {
-  const room = new Room();
+  const [apiRoom, hookRoom] = [new Room(ROOM_BYTES), new Room(HOOK_ROOM_BYTES)];
+  const roomOf = ({ routeOptions }: FastifyRequest): Room =>
+    routeOptions.url?.startsWith('/hooks/') ? hookRoom : apiRoom;
   app.addHook('preParsing', (request, reply, payload, done) => {
     const length = Number(request.headers['content-length'] ?? 0);
     const chunked = request.headers['transfer-encoding'] !== undefined;
     // A body over its route's limit is refused unread, with 413.
     if (!chunked && (length === 0 || length > request.routeOptions.bodyLimit)) return done();
+    const room = roomOf(request);
     if (!room.admit(request, length)) {
       if (reply.raw.shouldKeepAlive) return done(busy());
       // The answer will close this connection, and a caller who is still writing then sees only a reset.
@@ -91,7 +100,7 @@ export function boundBodies(app: FastifyInstance): void {
   });
   // Not when the caller hangs up: the work on a body that has arrived goes on.
   app.addHook('onSend', (request, _reply, payload, done) => {
-    room.release(request);
+    roomOf(request).release(request);
     const untouched = request.raw.readableFlowing === null;
     if (untouched && !isRead(request)) void discard(request.raw);
     done(null, payload);

@@ -3,6 +3,7 @@ import { useEffect, useState } from 'preact/hooks';
 import { apiUrl, getJson, isKnownSeller, sellerPath } from './api.js';
 import { Masthead } from './masthead.js';
 import { ErrorNotice, Notice } from './notice.js';
+import { ShopsCard } from './shops-card.js';
 import { useData } from './use-data.js';
 
 const PAGE_SIZE = 120;
@@ -97,11 +98,12 @@ export function Home(): VNode {
       </nav>
       {error && <ErrorNotice error={error} />}
       {data && data.items.length > 0 && <Sellers ids={data.items} />}
+      <ShopsCard />
       {data?.items.length === 0 && (
         <Notice title="No sellers yet">
           <p>
-            Post a purchase to <code>/v1/events</code>, or load a shop's export with{' '}
-            <code>ordertally import</code>.
+            Post a purchase to <code>/v1/events</code>, connect a shop with <code>ordertally connect</code>,
+            or load a shop's export with <code>ordertally import</code>.
           </p>
         </Notice>
       )}

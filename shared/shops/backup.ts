@@ -1,0 +1,76 @@
+import { z } from 'zod';
+import { sellerKeys } from '../rankings/keys.js';
+import type { BackupPart, Selection } from '../runtime/backup/part.js';
+import { id } from '../runtime/events/fields.js';
+import { scanPairs } from '../runtime/redis/scan.js';
+import type { Store } from '../runtime/redis/store.js';
+import { writeConnection } from './connect.js';
+import { openSettings } from './settings.js';
+import { type Command, change, readFields, shopsKey, unlist } from './stored.js';
+
+const digits = z.string().regex(/^\d+$/);
+
+/** The fields that outlast a move. A reader's progress does not: it reads the history again. */
+const state = z
+  .object({
+    lastDeliveryAt: digits,
+    lastPollAt: digits,
+    eraseAskedAt: digits,
+    skippedSealed: digits,
+    skippedDeletions: digits,
+    clock: digits,
+  })
+  .partial();
+
+const entry = z.union([
+  z.object({ id, settings: openSettings, connectedAt: z.int(), state }),
+  z.object({ id, products: z.record(z.string(), z.string()) }),
+]);
+
+const chosen = async (store: Store, { sellerId }: Selection): Promise<string[]> =>
+  sellerId === undefined ? store.read(() => store.redis.zrange(shopsKey(store), 0, '-1')) : [sellerId];
+
+const unlessSet = (key: Command[1], fields: object): Command[] =>
+  Object.entries(fields).map(([name, value]) => ['HSETNX', key, name, value]);
+
+/** Connections without their secrets. A restored one waits until it is connected again. */
+export const shopsPart: BackupPart<z.output<typeof entry>> = {
+  name: 'shops',
+  entry,
+  keys: {
+    exported: /^(seller:rank:[^:]*:shop(:products)?|ordertally:shops)$/,
+    derived: /^(seller:rank:[^:]*:shop:(wanted|sent)|ordertally:shop:reader:.*)$/,
+  },
+  isIn: () => true,
+  count: async (store, selection) => (await chosen(store, selection)).length,
+
+  async read(store, emit, selection) {
+    for (const sellerId of await chosen(store, selection)) {
+      const fields = await store.read(() => readFields(store, sellerId));
+      if (!fields) continue;
+      const settings = JSON.parse(fields.settings);
+      await emit({
+        id: sellerId,
+        settings,
+        connectedAt: Number(fields.connectedAt),
+        state: state.parse(fields),
+      });
+      const key = `${sellerKeys(store.keyspace, sellerId).base}:shop:products`;
+      for await (const pairs of scanPairs(store, 'HSCAN', key))
+        if (pairs.length > 0) await emit({ id: sellerId, products: Object.fromEntries(pairs) });
+    }
+  },
+
+  async write(store, entries) {
+    for (const each of entries) {
+      await store.write(async () => {
+        if ('products' in each) return change(store, each.id, unlessSet('shop:products', each.products));
+        if (!(await readFields(store, each.id)))
+          await writeConnection(store, each.id, each.settings, each.connectedAt);
+        return change(store, each.id, unlessSet('shop', each.state));
+      });
+    }
+  },
+
+  erase: unlist,
+};

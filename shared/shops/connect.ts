@@ -1,0 +1,79 @@
+import { sellerKeys } from '../rankings/keys.js';
+import { readSeller, writeSettings } from '../rankings/sellers/settings.js';
+import { ConflictError, InvalidInputError } from '../runtime/errors.js';
+import { script } from '../runtime/redis/lua.js';
+import type { Store } from '../runtime/redis/store.js';
+import { type OpenSettings, openSettings, type Settings } from './settings.js';
+import { change, readShop, SHOP_KEYS, shopsKey, unlist } from './stored.js';
+import { ShopError } from './woocommerce/api.js';
+import { inspectShop, type ShopFacts } from './woocommerce/inspect.js';
+
+const connect = script<0 | 1>(import.meta.url, 'connect');
+
+const noZone = (): ConflictError =>
+  new ConflictError("The seller has no time zone; set it to the shop's first, as the first sale fixes it");
+
+/** What the shop says of itself, if it can be asked. It throws what is wrong with the settings. */
+export async function checkShop(settings: Settings): Promise<ShopFacts> {
+  if (settings.platform !== 'woocommerce') return {};
+  return inspectShop(settings).catch((error: unknown) => {
+    if (!(error instanceof ShopError)) throw error;
+    throw new InvalidInputError([{ field: error.status === 401 ? 'key' : 'url', message: error.message }]);
+  });
+}
+
+/** Throws unless the seller can take these settings. */
+export async function checkSeller(
+  store: Store,
+  sellerId: string,
+  { platform, ids }: Settings,
+): Promise<void> {
+  const [{ timeZone }, old] = await Promise.all([readSeller(store, sellerId), readShop(store, sellerId)]);
+  if (!timeZone) throw noZone();
+  if (old?.lastDeliveryAt && old.platform === platform && old.ids !== ids) {
+    throw new ConflictError(
+      `The shop's orders are counted under the ${old.ids} ids, and would count again under others; purge the seller first`,
+    );
+  }
+}
+
+/** Gives a seller with no currency the shop's. */
+export async function takeCurrency(store: Store, sellerId: string, currency: string): Promise<void> {
+  const own = (await readSeller(store, sellerId)).currency;
+  if (!own) await writeSettings(store, sellerId, { currency });
+  else if (own !== currency)
+    throw new ConflictError(`The shop sells in ${currency}, but the seller's currency is ${own}`);
+}
+
+/** Stores a connection. A shop that can be read is then read from its first order on. */
+export async function writeConnection(
+  store: Store,
+  sellerId: string,
+  settings: OpenSettings | Settings,
+  connectedAt: number,
+): Promise<void> {
+  const { meta, base } = sellerKeys(store.keyspace, sellerId);
+  const open = openSettings.parse(settings);
+  const secrets = Object.entries(settings).filter(([name]) => !(name in open));
+  const given = {
+    source: `${open.platform} ${open.ids} ${open.url}`,
+    settings: JSON.stringify(open),
+    secrets: 'secret' in settings ? JSON.stringify(Object.fromEntries(secrets)) : undefined,
+    connectedAt: `${connectedAt}`,
+  };
+  // Listed before, should this process die, and after, as a reader unlists a seller that it finds unconnected.
+  await store.redis.zadd(shopsKey(store), 0, sellerId);
+  if (!(await connect(store, [meta], [base, JSON.stringify(given)]))) throw noZone();
+  await store.redis.zadd(shopsKey(store), 0, sellerId);
+}
+
+/** Forgets the connection and its secrets; the figures stay. False if there was none. */
+export async function endConnection(store: Store, sellerId: string): Promise<boolean> {
+  const ended = await change(
+    store,
+    sellerId,
+    SHOP_KEYS.map((key) => ['UNLINK', key]),
+  );
+  await unlist(store, sellerId);
+  return ended !== null;
+}

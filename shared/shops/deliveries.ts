@@ -1,0 +1,82 @@
+import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
+import { InvalidInputError } from '../runtime/errors.js';
+import { MAX_JOB_BYTES } from '../runtime/events/events.js';
+import { parseInput } from '../runtime/events/fields.js';
+import { parseKeepingDigits } from '../runtime/events/json-text.js';
+import type { Context } from '../runtime/process/context.js';
+import { isSealed, type Platform, type Topic } from './platform.js';
+import { withDelists } from './products.js';
+import { fieldsRead, type Send, termsOf } from './reading.js';
+import type { Settings } from './settings.js';
+import { shopify } from './shopify/platform.js';
+import { type Command, type Connection, change, count, failure, set } from './stored.js';
+import { woocommerce } from './woocommerce/platform.js';
+
+export const PLATFORMS: Record<Settings['platform'], Platform> = { shopify, woocommerce };
+
+const sha256 = (bytes: Buffer | string): Buffer => createHash('sha256').update(bytes).digest();
+
+export function isSigned({ settings }: Connection, body: Buffer, signature: string): boolean {
+  const expected = createHmac('sha256', settings.secret).update(body).digest('base64');
+  return timingSafeEqual(sha256(signature), sha256(expected));
+}
+
+export function topicOf({ settings }: Connection, name: string): Topic | undefined {
+  const { topics } = PLATFORMS[settings.platform];
+  return Object.hasOwn(topics, name) ? topics[name] : undefined;
+}
+
+/** Turns a shop's deliveries into queued events. All of it is harmless to repeat. */
+export class Deliveries {
+  constructor(
+    private readonly context: Context,
+    private readonly send: Send,
+  ) {}
+
+  /** For a delivery whose signature holds. Resolves once its work, or the job that tells of its fault, is queued. */
+  async receive(connection: Connection, topicName: string, body: Buffer): Promise<void> {
+    const now = Date.now();
+    const topic = topicOf(connection, topicName);
+    const notes = topic ? await this.#read(connection, topic, topicName, body, now) : [];
+    await change(this.context.store, connection.sellerId, [set({ lastDeliveryAt: now }), ...notes]);
+  }
+
+  async #read(
+    connection: Connection,
+    topic: Topic,
+    name: string,
+    body: Buffer,
+    now: number,
+  ): Promise<Command[]> {
+    let data: unknown;
+    try {
+      data = parseKeepingDigits(body.toString());
+      const notes = await this.apply(connection, topic, data, now);
+      // The state of a shop that is polled is that of its polls.
+      return connection.fields.progress ? notes : [set({ failures: 0 }), ...notes];
+    } catch (error) {
+      if (data !== undefined && !(error instanceof InvalidInputError)) throw error;
+      // The parser's own message would quote the body.
+      const reason = error instanceof InvalidInputError ? error.message : 'the body is not JSON';
+      const fields = typeof data === 'object' ? fieldsRead(topic.schema, data) : undefined;
+      const fits = fields && Buffer.byteLength(JSON.stringify(fields)) < MAX_JOB_BYTES / 2;
+      const evidence = fits ? { fields } : { size: body.length, sha256: sha256(body).toString('hex') };
+      await this.send([
+        { type: 'shop.unread', sellerId: connection.sellerId, topic: name, reason, ...evidence },
+      ]);
+      return failure(`a delivery of ${name} could not be read: ${reason}`, now);
+    }
+  }
+
+  /** Queues what a body comes to, and gives the changes to the connection's state. */
+  async apply(connection: Connection, topic: Topic, data: unknown, now: number): Promise<Command[]> {
+    const { store, config } = this.context;
+    const { sellerId, fields, settings } = connection;
+    const occasion = { ...termsOf(sellerId, fields, config), ids: settings.ids, now };
+    const { events = [], news = [], notes = [] } = topic.read(parseInput(topic.schema, data), occasion);
+    const purchase = events.find((event) => event.type === 'purchase');
+    if (purchase && (await isSealed(store, connection, purchase))) return [count('skippedSealed')];
+    await this.send(await withDelists(store, sellerId, { events, news }));
+    return notes;
+  }
+}

@@ -1,0 +1,39 @@
+import { z } from 'zod';
+import { defineQueue, type EventOf } from '../runtime/events/events.js';
+import { expecting, id, occurredAt } from '../runtime/events/fields.js';
+
+const DIGITS = 'a whole number in decimal';
+
+/** An id that a platform gave. One past 2^53 comes as text. */
+export const platformId = id.refine((value) => /^\d{1,20}$/.test(value), `must be ${DIGITS}`);
+
+const read = z
+  .object({
+    type: z.literal('shop.read'),
+    sellerId: id,
+    orderId: platformId.nullish(),
+    productId: platformId.nullish(),
+    occurredAt,
+  })
+  .describe('Reads an order or a product from a WooCommerce shop; with neither, all that is recent');
+
+const unread = z
+  .object({
+    type: z.literal('shop.unread'),
+    sellerId: id,
+    topic: z.string(expecting('a string')),
+    reason: z.string(expecting('a string')),
+    fields: z.unknown().optional(),
+    size: z.int().optional(),
+    sha256: z.string().optional(),
+    occurredAt,
+  })
+  .describe('What a shop sent and could not be read. The fleet queues these itself, to become failed jobs.');
+
+export const shopQueue = defineQueue({
+  name: 'shop',
+  schemas: { 'shop.read': read, 'shop.unread': unread },
+  subject: ['sellerId', 'orderId', 'productId'],
+});
+
+export type ShopEvent = EventOf<typeof shopQueue>;

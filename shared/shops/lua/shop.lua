@@ -1,0 +1,12 @@
+-- A seller's connection to its shop. The keys are in the seller's slot and under its epoch, so any purge ends it:
+--   :shop            hash  see `Fields` in ../stored.ts
+--   :shop:products   hash  product -> what is known of its variants; see note-products.lua
+--   :shop:wanted     zset  "order <id>", "product <id>" or "reread" -> millisecond from which to read it from the shop
+--   :shop:sent       zset  order -> the revision last queued for it
+
+local meta, base = KEYS[1], ARGV[1]
+local shop = base .. ':shop'
+
+local function isConnected()
+  return redis.call('HEXISTS', meta, 'epoch') == 1 and redis.call('HEXISTS', shop, 'settings') == 1
+end

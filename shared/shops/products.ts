@@ -1,0 +1,57 @@
+import { sellerKeys } from '../rankings/keys.js';
+import { readPairs } from '../rankings/sellers/stored.js';
+import { script } from '../runtime/redis/lua.js';
+import type { Store } from '../runtime/redis/store.js';
+import type { ProductInput } from './reading.js';
+import { isoTime } from './stored.js';
+
+const note = script<[variantId: string, goneAt: number][]>(import.meta.url, 'note-products');
+
+/** What was learnt of a product's variants. A product that has none is its own. */
+export interface News {
+  /** These were `sold`; they are `some` or `all` that it has; or the product was `deleted`. */
+  kind: 'sold' | 'some' | 'all' | 'deleted';
+  productId: string;
+  variantIds: string[];
+  /** When that was so. With 0, a variant is not taken for removed just because no list has had it. */
+  at: number;
+}
+
+/** What a platform's order or product comes to. */
+export interface Reading<Event = ProductInput> {
+  events: Event[];
+  news: News[];
+}
+
+/** Stores the news, and gives the events with a delist for each variant that is gone, in whatever sequence news came. */
+export async function withDelists<Event extends { type: string; productId?: unknown }>(
+  store: Store,
+  sellerId: string,
+  { events, news }: Reading<Event>,
+): Promise<(Event | ProductInput)[]> {
+  if (news.length === 0) return events;
+  const { meta, base } = sellerKeys(store.keyspace, sellerId);
+  const gone = new Map(await note(store, [meta], [base, JSON.stringify(news)]));
+  return [
+    ...events.filter(({ type, productId }) => type !== 'relist' || !gone.has(`${productId}`)),
+    ...[...gone].map(
+      ([productId, at]): ProductInput => ({ type: 'delist', sellerId, productId, occurredAt: isoTime(at) }),
+    ),
+  ];
+}
+
+/** As `note-products.lua` stores it. */
+interface Known {
+  statedAt: number;
+  deletedAt?: number;
+  variants: Record<string, number>;
+}
+
+/** The products whose variants have not been listed since `time`, or since a new one was sold. */
+export async function unstatedProducts(store: Store, sellerId: string, time: number): Promise<string[]> {
+  const all = await readPairs(store, 'HSCAN', `${sellerKeys(store.keyspace, sellerId).base}:shop:products`);
+  return [...all].flatMap(([productId, text]) => {
+    const { statedAt, deletedAt, variants }: Known = JSON.parse(text);
+    return !deletedAt && statedAt < Math.max(time, ...Object.values(variants)) ? [productId] : [];
+  });
+}

@@ -1,0 +1,87 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../runtime/errors.js';
+import type { Context } from '../runtime/process/context.js';
+import { throttle } from '../runtime/process/log.js';
+import { encodeId } from '../runtime/redis/keyspace.js';
+import { isOutage } from '../runtime/redis/outage.js';
+import { Lease } from '../runtime/scheduler/lease.js';
+import type { Send } from './reading.js';
+import { shopsKey } from './stored.js';
+import { takeTurn } from './woocommerce/reader.js';
+
+const LOOK_MS = 250;
+const LEASE_MS = 5000;
+const RENEW_MS = 1000;
+/** A shop that hangs takes up one of these, and no job. */
+const SHOPS_AT_ONCE = 500;
+
+/** Gives each shop that is due a turn, side by side. A shop has one reader in the whole fleet. */
+export class Readers {
+  readonly #turns = new Map<string, { done: Promise<void>; end: AbortController }>();
+  readonly #stopping = new AbortController();
+  readonly #mayLog = throttle();
+  readonly #looking: Promise<void>;
+
+  constructor(
+    private readonly context: Context,
+    private readonly send: Send,
+  ) {
+    this.#looking = this.#keepLooking();
+  }
+
+  async #keepLooking(): Promise<void> {
+    const { signal } = this.#stopping;
+    while (!signal.aborted) {
+      await this.#look().catch((error: unknown) => this.#report(error));
+      await sleep(LOOK_MS, undefined, { signal }).catch(() => {});
+    }
+  }
+
+  async #look(): Promise<void> {
+    const { store } = this.context;
+    const due = await store.use(() =>
+      store.redis.zrangebyscore(shopsKey(store), '-inf', Date.now(), 'LIMIT', 0, 4 * SHOPS_AT_ONCE),
+    );
+    for (const sellerId of due) {
+      if (this.#turns.has(sellerId) || this.#turns.size >= SHOPS_AT_ONCE) continue;
+      const end = new AbortController();
+      const done = store
+        .use(() => this.#underLease(sellerId, end))
+        .catch((error: unknown) => (end.signal.aborted ? undefined : this.#report(error, sellerId)))
+        .finally(() => this.#turns.delete(sellerId));
+      this.#turns.set(sellerId, { done, end });
+    }
+  }
+
+  async #underLease(sellerId: string, end: AbortController): Promise<void> {
+    const lease = new Lease(this.context.store, `shop:reader:${encodeId(sellerId)}`, LEASE_MS);
+    if (!(await lease.hold())) return;
+    const renew = async (): Promise<void> => {
+      if (!(await lease.hold().catch(() => false))) end.abort();
+    };
+    const timer = setInterval(renew, RENEW_MS);
+    try {
+      await takeTurn(this.context, sellerId, this.send, end.signal);
+    } finally {
+      clearInterval(timer);
+      await lease.release();
+    }
+  }
+
+  /** The shop stays due, so it is tried again. */
+  #report(error: unknown, sellerId?: string): void {
+    const { outage, log } = this.context;
+    if (isOutage(error)) outage.failed(error);
+    else if (this.#mayLog())
+      log.error({ sellerId, reason: messageOf(error) }, 'could not give a shop its turn');
+  }
+
+  /** Requests under way are given up: their steps are taken again. */
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await this.#looking;
+    const turns = [...this.#turns.values()];
+    for (const { end } of turns) end.abort();
+    await Promise.all(turns.map(({ done }) => done));
+  }
+}

@@ -1,0 +1,166 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { expect, onTestFinished, test } from 'vitest';
+import { sellerKeys } from '../../shared/rankings/keys.js';
+import { shopsPart } from '../../shared/shops/backup.js';
+import { TARGETS } from '../support/fleet.js';
+import { until } from '../support/until.js';
+import { bearer, CREDENTIALS, fragileSite } from '../workers/web/site.js';
+import { delivery, shopSite, wooShop } from './rig.js';
+import { item, order, product } from './shopify-bodies.js';
+import { KEYS, line } from './stand-in.js';
+
+const SALE = order(1, [item(1, 1, '9.00')]);
+const sale = (more = {}) => delivery('shopify', 'orders/create', SALE, more);
+const SHOPIFY = { platform: 'shopify', secret: KEYS.secret };
+
+/** Announces a body and sends none of it. */
+function stalled(origin, { url, headers }, bytes) {
+  const call = request(origin + url, { method: 'POST', headers: { ...headers, 'content-length': bytes } });
+  call.on('error', () => {}).flushHeaders();
+  onTestFinished(() => void call.destroy());
+  return once(call, 'response').then(
+    ([response]) => response.statusCode,
+    () => {},
+  );
+}
+
+test('a connection is made, shown and ended over HTTP, and no answer has a secret', async () => {
+  const [{ app, put, get, client }, shop] = [await shopSite(), await wooShop()];
+  const [path, settings] = ['/v1/sellers/s/shop', { platform: 'woocommerce', url: `${shop.url}/`, ...KEYS }];
+  const answers = [];
+  async function expectPut(body, status, message) {
+    answers.push(await put(path, body));
+    expect([answers.at(-1).statusCode, answers.at(-1).body]).toEqual([
+      status,
+      expect.stringContaining(message),
+    ]);
+  }
+  await expectPut(settings, 409, 'no time zone');
+  await client.setSeller('s', { timeZone: 'UTC', currency: 'USD' });
+  await expectPut(settings, 409, 'sells in EUR');
+  await client.setSeller('s', { currency: null });
+  await expectPut({ ...settings, platform: 'other' }, 400, 'platform: must be shopify or woocommerce');
+  await expectPut({ ...settings, keySecret: undefined }, 400, 'keySecret: is required');
+  await expectPut({ ...settings, url: 'shop' }, 400, 'url: must be');
+  await expectPut({ ...settings, url: shop.url.replace('//', '//me:cs_x@') }, 400, 'no password');
+  await expectPut({ ...settings, key: 'ck_other' }, 400, 'key: the shop answered 401');
+  expect((await get(path)).statusCode).toBe(404);
+  await expectPut(settings, 200, `"url":"${shop.url}"`);
+  answers.push(await get(path), await get('/v1/shops'), await get('/metrics'));
+  expect(answers.at(-2).json().items).toMatchObject([
+    { sellerId: 's', platform: 'woocommerce', lastDeliveryAt: null },
+  ]);
+  expect(answers.map(({ body }) => body).join()).not.toMatch(/ck_|cs_|hook-secret/);
+
+  for (const status of [204, 404])
+    expect((await app.inject({ method: 'DELETE', url: path })).statusCode).toBe(status);
+  expect(await client.shops.list()).toEqual([]);
+});
+
+test("the signature is the only credential, and opens only its own seller's hook", async () => {
+  const { app, connectShopify, client, comesTo, link, get } = await shopSite(CREDENTIALS);
+  await connectShopify('a/b %');
+  await connectShopify('other', { secret: 'another' });
+  const good = sale({ sellerId: 'a/b %' });
+  const ping = { method: 'POST', url: '/hooks/woocommerce/s', payload: 'webhook_id=3' };
+  const form = { 'content-type': 'application/x-www-form-urlencoded' };
+  const refused = [
+    sale({ sellerId: 'other' }),
+    sale({ sellerId: 'unknown' }),
+    sale({ sellerId: 'x'.repeat(300) }),
+    { ...good, payload: `${good.payload} ` },
+    { ...good, headers: { ...bearer(CREDENTIALS.API_KEY), 'content-type': 'application/json' } },
+    delivery('woocommerce', 'order.created', SALE, { sellerId: 'a/b %' }),
+    { ...ping, headers: form, payload: 'webhook_id=3&x' },
+  ];
+  for (const each of refused) expect((await app.inject(each)).statusCode, each.url).toBe(401);
+  expect((await client.shops.list()).map(({ lastDeliveryAt }) => lastDeliveryAt)).toEqual([null, null]);
+  expect(await client.sellers()).toEqual(['a/b %', 'other']);
+
+  const proxied = {
+    ...good,
+    headers: { ...good.headers, host: 'tally.example', 'x-forwarded-proto': 'https' },
+  };
+  const useless = delivery('shopify', 'constructor', 'anything', { sellerId: 'a/b %' });
+  for (const each of [proxied, useless, { ...ping, headers: form }])
+    expect((await app.inject(each)).statusCode).toBe(200);
+  await comesTo({ 1: [1, 900] }, {}, 'a/b %');
+  expect((await get('/v1/shops', bearer((await link('other')).token))).statusCode).toBe(403);
+});
+
+test('a body over 5 MB is refused unread, and stalled deliveries leave /v1/events its room', async () => {
+  const { origin, connectShopify, post } = await shopSite();
+  await connectShopify();
+  expect(await stalled(origin, sale(), 5 * 2 ** 20 + 1)).toBe(413);
+  for (let bytes = 5 * 2 ** 20; bytes > 2 ** 16; bytes >>= 1)
+    expect(await Promise.race(Array.from({ length: 9 }, () => stalled(origin, sale(), bytes)))).toBe(429);
+  const event = { type: 'delist', sellerId: 's', productId: 'p', note: 'x'.repeat(2 ** 20) };
+  expect((await post(event)).statusCode).toBe(202);
+});
+
+test('a delivery gets 503 while Redis is away, and is not told where that is', async () => {
+  const { app, client, server } = await fragileSite();
+  await client.setTimeZone('s', 'UTC');
+  await client.shops.connect('s', SHOPIFY);
+  await server.stop();
+  const answer = await app.inject(sale());
+  expect([answer.statusCode, answer.json().message]).toEqual([503, 'Try again shortly']);
+});
+
+test('new secrets keep what is known of the shop, and other ids are refused once it has delivered', async () => {
+  const { app, connectShopify, deliver, comesTo } = await shopSite();
+  await connectShopify();
+  await deliver('orders/create', SALE);
+  await comesTo({ 1: [1, 900] }, {});
+  await expect(connectShopify('s', { ids: 'export' })).rejects.toThrow('would count again');
+  await connectShopify('s', { secret: 'new' });
+  expect((await app.inject(sale())).statusCode).toBe(401);
+  await deliver('products/delete', { id: 10 }, { secret: 'new' });
+  await comesTo({}, {});
+});
+
+test.for(TARGETS)('any purge ends a connection, on %s', async (target) => {
+  const { app, client, connectShopify, deliver, drained, keys, redis, store } = await shopSite(
+    {},
+    { target },
+  );
+  for (const sellerId of ['s', 'old']) {
+    await connectShopify(sellerId);
+    await deliver('products/update', product(10, [1]), { sellerId });
+  }
+  await drained();
+  await client.purge('s');
+  // Of the keys that matter here, the released client's purge knows only this one.
+  await redis.unlink(sellerKeys(store.keyspace, 'old').meta);
+  for (const sellerId of ['s', 'old']) expect((await app.inject(sale({ sellerId }))).statusCode).toBe(401);
+  await client.setTimeZone('old', 'UTC');
+  expect(await client.shops.list()).toEqual([]);
+  expect((await keys()).filter((key) => /:shop(:products)?$/.test(key))).toEqual([]);
+});
+
+test('a restored connection has no secrets, and goes on where it was once it gets them', async () => {
+  const [from, to, shop] = [await shopSite(), await shopSite(), await wooShop()];
+  shop.order(1, { line_items: [line(1, 1, '1.00')] });
+  await Promise.all([from.connectShopify(), from.connectWoo(shop, 'w')]);
+  await from.deliver('products/delete', { id: 10 });
+  const entries = [];
+  await shopsPart.read(from.store, async (entry) => void entries.push(entry), {});
+  const text = JSON.stringify(entries);
+  expect(text).not.toMatch(/ck_|cs_|hook-secret/);
+
+  for (const sellerId of ['s', 'w']) await to.client.setTimeZone(sellerId, 'UTC');
+  const restore = () =>
+    shopsPart.write(to.store, shopsPart.entry.array().parse(JSON.parse(text)), { exportId: 'e' });
+  await restore();
+  const before = await from.client.shops.list();
+  expect(await to.client.shops.list()).toEqual(before.map((each) => ({ ...each, state: 'needs-secrets' })));
+  expect((await to.app.inject(sale())).statusCode).toBe(401);
+
+  await Promise.all([to.connectShopify(), to.connectWoo(shop, 'w')]);
+  await restore();
+  await to.deliver('orders/create', SALE);
+  await to.drained();
+  expect([await to.figures(), await to.figures({})]).toEqual([{ 1: [1, 900] }, {}]);
+  await until(() => to.client.order('w', 1));
+});

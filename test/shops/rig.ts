@@ -1,0 +1,76 @@
+import { createHmac } from 'node:crypto';
+import { expect, onTestFinished } from 'vitest';
+import { shopJobs } from '../../shared/shops/jobs.js';
+import { until } from '../support/until.js';
+import { site } from '../workers/web/site.js';
+import { KEYS, standIn } from './stand-in.js';
+
+const HEADERS = {
+  shopify: ['x-shopify-topic', 'x-shopify-hmac-sha256'],
+  woocommerce: ['x-wc-webhook-topic', 'x-wc-webhook-signature'],
+};
+
+export function delivery(platform, topic, body, { sellerId = 's', secret = KEYS.secret } = {}) {
+  const payload = typeof body === 'string' ? body : JSON.stringify(body);
+  const [topicHeader, signatureHeader] = HEADERS[platform];
+  const signature = createHmac('sha256', secret).update(payload).digest('base64');
+  return {
+    method: 'POST',
+    url: `/hooks/${platform}/${encodeURIComponent(sellerId)}`,
+    headers: { 'content-type': 'application/json', [topicHeader]: topic, [signatureHeader]: signature },
+    payload,
+  };
+}
+
+/** A site with a `shop` worker, which polls and rereads only if `settings` say so. */
+export async function shopSite(settings = {}, options = {}) {
+  const fleet = await site({ SHOP_POLL: '1h', SHOP_REREAD: '1d', ...settings }, options);
+  const { client, store, app } = fleet;
+  const startReader = () => fleet.work(shopJobs((events) => client.send(events)));
+  const rig = {
+    ...fleet,
+    startReader,
+    reader: startReader(),
+    /** Delivers, and expects 200. */
+    async deliver(topic, body, more = {}) {
+      const answer = await app.inject(
+        delivery(topic.includes('/') ? 'shopify' : 'woocommerce', topic, body, more),
+      );
+      expect(answer.statusCode, answer.body).toBe(200);
+    },
+    async connectShopify(sellerId = 's', more = {}) {
+      await client.setSeller(sellerId, { timeZone: 'UTC', currency: 'EUR' });
+      return client.shops.connect(sellerId, { platform: 'shopify', secret: KEYS.secret, ...more });
+    },
+    /** Connects, and waits for the history. */
+    async connectWoo(shop, sellerId = 's', more = {}) {
+      await client.setSeller(sellerId, { timeZone: 'UTC' });
+      await client.shops.connect(sellerId, { platform: 'woocommerce', url: shop.url, ...KEYS, ...more });
+      await until(async () => (await client.shops.get(sellerId)).state === 'ok');
+    },
+    async drained() {
+      for (const name of ['shop', 'purchase', 'delist'])
+        await until(async () => (await store.queue(name).getJobCountByTypes('waiting', 'active')) === 0);
+    },
+    /** Product to units and revenue, for those that have any. */
+    async figures(query = { includeDelisted: true }, sellerId = 's') {
+      const { items } = await client.top(sellerId, { limit: 1000, ...query });
+      const sold = items.filter(({ units, revenue }) => units || revenue);
+      return Object.fromEntries(sold.map(({ productId, units, revenue }) => [productId, [units, revenue]]));
+    },
+    comesTo: (expected, query?, sellerId?) =>
+      expect.poll(() => rig.figures(query, sellerId), { timeout: 30_000 }).toEqual(expected),
+    failedJobs: (count) =>
+      until(async () => {
+        const jobs = await store.queue('shop').getFailed();
+        return jobs.length >= count && jobs.reverse();
+      }),
+  };
+  return rig;
+}
+
+export async function wooShop() {
+  const shop = await standIn();
+  onTestFinished(shop.stop);
+  return shop;
+}

@@ -1,0 +1,62 @@
+import type { FastifyRequest } from 'fastify';
+import { UnavailableError } from '../../../shared/runtime/errors.js';
+import { id } from '../../../shared/runtime/events/fields.js';
+import { checkFormat } from '../../../shared/runtime/redis/format.js';
+import { Deliveries, isSigned, PLATFORMS } from '../../../shared/shops/deliveries.js';
+import { type Connection, readConnection } from '../../../shared/shops/stored.js';
+import { handleError } from '../http/errors.js';
+import { inTurn } from '../http/load.js';
+import { HttpError, type Routes } from '../http/routes.js';
+
+const MAX_BODY_BYTES = 5 * 2 ** 20;
+const MAX_PING_BYTES = 64;
+
+/** The same for every cause, so that a stranger does not learn who is connected. */
+const refused = (): HttpError => new HttpError(401, 'The signature is not that of a connected shop');
+
+/** Where shops deliver. The body's signature is the only credential. */
+export const hookRoutes: Routes = async (app, context) => {
+  const { store, client } = context;
+  const deliveries = new Deliveries(context, (events) => client.send(events));
+  const checked = store.oncePerConnection(() => checkFormat(store, false));
+  const connections = new WeakMap<FastifyRequest, Connection>();
+
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
+  // Where Redis is, is no business of a stranger's.
+  app.setErrorHandler((error: Error, request, reply) =>
+    handleError(
+      error instanceof UnavailableError ? new UnavailableError('Try again shortly') : error,
+      request,
+      reply,
+    ),
+  );
+
+  for (const [name, { signatureHeader, topicHeader, ping }] of Object.entries(PLATFORMS)) {
+    /** Refuses what it can before the body takes up room. */
+    async function onRequest(request: FastifyRequest): Promise<void> {
+      const length = Number(request.headers['content-length']);
+      if (length > MAX_BODY_BYTES) return;
+      if (!request.headers[signatureHeader]) {
+        if (ping && length <= MAX_PING_BYTES) return;
+        throw refused();
+      }
+      const sellerId = id.safeParse((request.params as { sellerId: string }).sellerId).data;
+      const connection =
+        sellerId && (await store.use(() => checked().then(() => readConnection(store, sellerId))));
+      if (!connection || connection.settings.platform !== name) throw refused();
+      connections.set(request, connection);
+    }
+
+    const options = { schema: { hide: true }, bodyLimit: MAX_BODY_BYTES, onRequest };
+    app.post(`/hooks/${name}/:sellerId`, options, async (request) => {
+      const { headers, body = Buffer.alloc(0) } = request as FastifyRequest<{ Body?: Buffer }>;
+      const connection = connections.get(request);
+      if (!connection && ping?.test(`${body}`)) return {};
+      if (!connection || !(await inTurn(() => isSigned(connection, body, `${headers[signatureHeader]}`))))
+        throw refused();
+      await store.write(() => deliveries.receive(connection, `${headers[topicHeader]}`, body));
+      return {};
+    });
+  }
+};
