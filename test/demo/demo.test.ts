@@ -3,7 +3,7 @@ import { freePort } from '../../cli/local/redis-server.js';
 import { QUEUE_NAMES } from '../../shared/queues.js';
 import { spawnNode } from '../support/processes.js';
 
-test('the demo shows all six queues working in Bull Board, and stops on Ctrl-C', async () => {
+test('the demo shows all six queues working in Bull Board, feeds a storefront, and stops on Ctrl-C', async () => {
   const demo = spawnNode(['--import', 'tsx', 'demo/main.ts'], {
     ...process.env,
     PORT: `${await freePort()}`,
@@ -19,5 +19,14 @@ test('the demo shows all six queues working in Bull Board, and stops on Ctrl-C',
       .sort();
   };
   await expect.poll(working, { interval: 500 }).toEqual(QUEUE_NAMES.toSorted());
+
+  const [, storefront] = await demo.printed(/Storefront +(\S+)/);
+  const [, lists] = /src="(\S+)\/top\.js"/.exec(await (await fetch(storefront)).text());
+  for (const list of ['sellers/tea-house/top?group=parent', 'market/top?category=gifts']) {
+    const first = async () => (await (await fetch(`${lists}/${list}`)).json()).items?.[0];
+    await expect
+      .poll(first, { interval: 500 })
+      .toMatchObject({ rank: 1, url: expect.stringContaining(storefront) });
+  }
   expect((await demo.stop('SIGINT')).status).toBe(0);
 });

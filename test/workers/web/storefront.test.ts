@@ -1,8 +1,10 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { marketKey } from '../../../shared/rankings/market/changes.js';
 import { FirstReads } from '../../../shared/rankings/read/first-reads.js';
 import { FRESH_MS, GAP_MS } from '../../../workers/web/http/public-cache.js';
 import { delist, purchase } from '../../rankings/events.js';
 import { TARGETS } from '../../support/fleet.js';
+import { settled } from '../../support/market.js';
 import { CREDENTIALS, fragileSite, site } from './site.js';
 
 const TOP = '/public/sellers/s/top';
@@ -132,6 +134,58 @@ test("strangers' first reads share one allowance of Redis's time, whichever sell
   for (const reads of [strangers, sellers]) for (let n = 0; n < 100; n++) reads.charge(`s${n}`, 100, 0);
   expect([strangers.delayMs('another', 0), sellers.delayMs('s0', 0)]).toEqual([48_750, 0]);
 });
+
+test.each(TARGETS)(
+  "the public market ranks the public sellers' products among themselves (%s)",
+  async (target) => {
+    const age = ageing();
+    const { get, apply, client, redis, store } = await site(
+      { ...CREDENTIALS, PUBLIC_MARKET: 'true' },
+      { target, market: true },
+    );
+    await client.setSeller('s', { public: true, currency: 'EUR', name: 'Leaf' });
+    await client.setSeller('t', { public: true, currency: 'EUR' });
+    await client.setSeller('hidden', { currency: 'EUR' });
+    await client.setSeller('abroad', { currency: 'JPY' });
+    const sales = Object.entries({ s: 2, t: 5, hidden: 9, abroad: 1 });
+    await apply([
+      ...sales.map(([sellerId, units]) => purchase('o1', { A: [units, 100] }, { sellerId })),
+      entry('A', { name: 'Tea', categories: ['tea'] }),
+    ]);
+    await settled(() => client.market.currencies());
+    const first = await get('/public/market/top');
+    expect(first.json()).toEqual({
+      period: 'all',
+      currency: 'EUR',
+      complete: true,
+      lagMs: expect.any(Number),
+      items: [
+        { rank: 1, sellerId: 't', sellerName: null, productId: 'A', name: null },
+        { rank: 2, sellerId: 's', sellerName: 'Leaf', productId: 'A', name: 'Tea' },
+      ],
+    });
+    expect((await get('/public/market/top?category=tea')).json().items).toMatchObject([
+      { rank: 1, sellerId: 's' },
+    ]);
+    expect((await get('/public/market/top?currency=JPY')).json().items).toEqual([]);
+    expect((await get('/public/market/top?group=seller')).statusCode).toBe(400);
+
+    const questions = () => redis.zcard(marketKey(store.keyspace, 'asked:strangers'));
+    const before = await questions();
+    expect(await times(10, async (n) => ids(await get(`/public/market/top?category=c${n}`)))).toEqual(
+      Array(10).fill([]),
+    );
+    expect(await questions()).toBe(before);
+
+    const again = () => get('/public/market/top', { 'if-none-match': first.headers.etag });
+    age();
+    expect((await again()).statusCode).toBe(304);
+    await client.setSeller('t', { public: false });
+    await settled(() => client.market.top({ limit: 100 }, { storefront: true }));
+    age();
+    expect((await again()).json().items).toMatchObject([{ rank: 1, sellerId: 's' }]);
+  },
+);
 
 test('a stranger is not told where Redis is', async () => {
   const { get, server } = await fragileSite();

@@ -14,6 +14,7 @@ import { HttpError, type Routes } from '../http/routes.js';
 
 const tags = ['storefronts'];
 const MAX_ROWS = 100;
+const STRANGER = { storefront: true };
 const PERIODS = ['all', 'today', 'week', 'month', '7d', '30d'] as const;
 
 const listQuery = ranksQuery.pick({ category: true, group: true }).extend({
@@ -92,7 +93,7 @@ export const storefrontRoutes: Routes = async (app, { client, config }) => {
     ({ params: { id }, query: { limit, ...query } }, reply) =>
       send(reply, [id, query], limit, async () =>
         (await client.seller(id)).public
-          ? sellerList.parse(await client.top(id, { ...query, limit: MAX_ROWS }, { storefront: true }))
+          ? sellerList.parse(await client.top(id, { ...query, limit: MAX_ROWS }, STRANGER))
           : null,
       ),
   );
@@ -110,9 +111,14 @@ export const storefrontRoutes: Routes = async (app, { client, config }) => {
     },
     ({ query: { limit, ...query } }, reply) => {
       if (!config.PUBLIC_MARKET) throw new HttpError(404, 'The market is not public');
-      return send(reply, [query], limit, async () =>
-        marketList.parse(await client.market.top({ ...query, limit: MAX_ROWS }, { storefront: true })),
-      );
+      return send(reply, [query], limit, async () => {
+        const { period, category, currency } = query;
+        // A made-up category must not become a question that `rollup` keeps in place of a real one.
+        const known = category && (await client.market.categories({ currency }, STRANGER));
+        if (known && !known.items.includes(category))
+          return marketList.parse({ ...known, period, items: [] });
+        return marketList.parse(await client.market.top({ ...query, limit: MAX_ROWS }, STRANGER));
+      });
     },
   );
 };
