@@ -10,6 +10,7 @@ import { idleSection, startSection } from './footprint.js';
 import { growthSection } from './growth.js';
 import { importSection } from './import.js';
 import { latencySection } from './latency.js';
+import { marketSection } from './market.js';
 import { readSection } from './reads.js';
 import { withRig } from './rig.js';
 import { rowSection } from './rows.js';
@@ -21,6 +22,7 @@ const SECTIONS = {
   growth: growthSection,
   latency: latencySection,
   reads: readSection,
+  market: marketSection,
   'append-only': appendOnlySection,
   cluster: clusterSection,
   votes: voteSection,

@@ -1,0 +1,122 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { MAIN, spawnNode } from '../test/support/processes.js';
+import { until } from '../test/support/until.js';
+
+const DAY = 86_400_000;
+const DAYS = 30;
+/** A product sells on every third day. */
+const EVERY = 3;
+const LINES = 400;
+const CATEGORIES = 50;
+
+/** Each seller's number of products: the first has a tenth of them all. */
+export function sellerSizes(sellers: number) {
+  const rest = Math.ceil((900 * sellers) / (sellers - 1));
+  return Array.from({ length: sellers }, (_, seller) => (seller === 0 ? 100 * sellers : rest));
+}
+
+/** No two sellers share a product id, which is the hardest case for `group=item`. */
+export const productId = (seller: number, product: number) => `sku-${seller}-${product}`;
+
+export const entryOf = (seller: number, product: number, shift = 0) => ({
+  type: 'product.set',
+  sellerId: `${seller}`,
+  productId: productId(seller, product),
+  name: `Product number ${product} of ${seller}`,
+  parentId: productId(seller, product - (product % 4)),
+  categories: [`c${(product + shift) % CATEGORIES}`, `aisle${seller % 5}`],
+  occurredAt: new Date().toISOString(),
+});
+
+/** Orders, and the plain sums by which the market is checked. */
+export class Ledger {
+  readonly units: Float64Array[];
+  #orders = 0;
+
+  constructor(
+    readonly sizes: number[],
+    private readonly random,
+  ) {
+    this.units = sizes.map((size) => new Float64Array(size));
+  }
+
+  order(seller: number, products: number[], daysAgo = 0) {
+    const lines = products.map((product) => {
+      const quantity = this.random.int(1, 40);
+      this.units[seller][product] += quantity;
+      return { productId: productId(seller, product), quantity, amount: quantity * (199 + (product % 900)) };
+    });
+    const occurredAt = new Date(Date.now() - daysAgo * DAY).toISOString();
+    return {
+      type: 'purchase',
+      sellerId: `${seller}`,
+      orderId: `${5e12 + this.#orders++}`,
+      occurredAt,
+      lines,
+    };
+  }
+
+  *history() {
+    for (const [seller, size] of this.sizes.entries()) {
+      for (let day = 0; day < DAYS; day++) {
+        for (let first = day % EVERY; first < size; first += EVERY * LINES) {
+          const length = Math.min(LINES, Math.ceil((size - first) / EVERY));
+          yield this.order(
+            seller,
+            Array.from({ length }, (_, n) => first + EVERY * n),
+            day,
+          );
+        }
+      }
+    }
+  }
+
+  *catalogue() {
+    for (const [seller, size] of this.sizes.entries()) {
+      for (let product = 0; product < size; product++) yield entryOf(seller, product);
+    }
+  }
+
+  /** Throws unless the market's all-time top and total are those of the sums. */
+  check({ items, total }) {
+    const sums = Float64Array.from(this.units.flatMap((own) => [...own].filter(Boolean)))
+      .sort()
+      .reverse();
+    const isRight = ({ sellerId, productId: id, units }, n) =>
+      units === sums[n] && units === this.units[sellerId][id.split('-')[2]];
+    if (total !== sums.length || items.length === 0 || !items.every(isRight))
+      throw new Error('The market is not the recount');
+  }
+}
+
+/** Queues events as fast as they are applied, and waits for the last. */
+export async function feed({ store }, name: string, events: Iterable<unknown>, perJob: number) {
+  const queue = store.queue(name);
+  const backlog = () => queue.getJobCountByTypes('waiting', 'active', 'delayed');
+  let job = [];
+  for (const event of events) {
+    if (job.push(event) < perJob) continue;
+    await queue.add(name, job);
+    job = [];
+    while ((await backlog()) > 12) await sleep(5);
+  }
+  if (job.length > 0) await queue.add(name, job);
+  await until(async () => (await backlog()) === 0, 120_000);
+  const [failed] = await queue.getFailed(0, 0);
+  if (failed) throw new Error(`A job failed: ${failed.failedReason}`);
+}
+
+/** Runs `work` with a way to start processes on one Redis, and ends them. */
+export async function withProcesses(url: string, work) {
+  const started = [];
+  try {
+    return await work(async (name: string, main = MAIN) => {
+      const process = spawnNode([main, 'work', name], { REDIS_URL: url });
+      started.push(process);
+      await process.printed(/"msg":"started"/);
+      return process;
+    });
+  } finally {
+    await Promise.all(started.map((process) => process.stop('SIGKILL')));
+  }
+}
