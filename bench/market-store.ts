@@ -1,4 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { writeEntry } from '../shared/rankings/catalogue/entry.js';
+import { allTimeBoards, dayBoard, dayKey, sellerKeys } from '../shared/rankings/keys.js';
+import { registerSellers } from '../shared/rankings/sellers/sellers.js';
 import { MAIN, spawnNode } from '../test/support/processes.js';
 import { until } from '../test/support/until.js';
 
@@ -56,24 +59,17 @@ export class Ledger {
     };
   }
 
-  *history() {
-    for (const [seller, size] of this.sizes.entries()) {
-      for (let day = 0; day < DAYS; day++) {
-        for (let first = day % EVERY; first < size; first += EVERY * LINES) {
-          const length = Math.min(LINES, Math.ceil((size - first) / EVERY));
-          yield this.order(
-            seller,
-            Array.from({ length }, (_, n) => first + EVERY * n),
-            day,
-          );
-        }
+  *history(seller: number) {
+    const size = this.sizes[seller];
+    for (let day = 0; day < DAYS; day++) {
+      for (let first = day % EVERY; first < size; first += EVERY * LINES) {
+        const length = Math.min(LINES, Math.ceil((size - first) / EVERY));
+        yield this.order(
+          seller,
+          Array.from({ length }, (_, n) => first + EVERY * n),
+          day,
+        );
       }
-    }
-  }
-
-  *catalogue() {
-    for (const [seller, size] of this.sizes.entries()) {
-      for (let product = 0; product < size; product++) yield entryOf(seller, product);
     }
   }
 
@@ -87,6 +83,60 @@ export class Ledger {
     if (total !== sums.length || items.length === 0 || !items.every(isRight))
       throw new Error('The market is not the recount');
   }
+}
+
+/** Stores a seller's boards, totals and catalogue as the workers would, less the orders, in a tenth of their time. */
+export async function storeDirectly(store, ledger: Ledger, seller: number) {
+  const keys = sellerKeys(store.keyspace, `${seller}`);
+  const calls = [['hset', keys.meta, 'open', 1, 'zone', 'UTC', 'epoch', 1, 'counted', 1]];
+  const allTime = { units: new Map(), revenue: new Map() };
+  const categories = new Map();
+  const add = (sums, id, value) => sums.set(id, (sums.get(id) ?? 0) + value);
+  for (const { occurredAt, lines } of ledger.history(seller)) {
+    const day = Math.floor(Date.parse(occurredAt) / DAY);
+    const addTotal = (name, value) =>
+      calls.push(['hincrby', `${keys.base}:totals`, `${dayKey(day)}:${name}`, value]);
+    calls.push(['zadd', `${keys.base}:days`, Math.floor(Date.now() / 1000), dayKey(day)]);
+    addTotal('orders', 1);
+    for (const [figure, field] of [
+      ['units', 'quantity'],
+      ['revenue', 'amount'],
+    ] as const) {
+      const call = ['zadd', dayBoard(keys, day, figure)];
+      for (const line of lines) {
+        call.push(line[field], line.productId);
+        add(allTime[figure], line.productId, line[field]);
+      }
+      calls.push(call);
+      addTotal(
+        figure,
+        lines.reduce((sum, line) => sum + line[field], 0),
+      );
+    }
+  }
+  for (let first = 0; first < ledger.sizes[seller]; first += LINES) {
+    const entries = Array.from({ length: Math.min(LINES, ledger.sizes[seller] - first) }, (_, n) =>
+      entryOf(seller, first + n),
+    );
+    for (const figure of ['units', 'revenue'] as const) {
+      calls.push([
+        'zadd',
+        allTimeBoards(keys, figure)[0],
+        ...entries.flatMap(({ productId: id }) => [allTime[figure].get(id), id]),
+      ]);
+    }
+    calls.push([
+      'hset',
+      `${keys.base}:catalogue`,
+      ...entries.flatMap((entry) => [entry.productId, writeEntry({ ...entry, occurredAt: 0 })]),
+    ]);
+    for (const category of entries.flatMap((entry) => entry.categories)) add(categories, category, 1);
+  }
+  calls.push(['hset', `${keys.base}:categories`, ...[...categories].flat()]);
+  await Promise.all([
+    registerSellers(store, [`${seller}`]),
+    ...calls.map(([command, ...args]) => store.redis.call(command, args)),
+  ]);
 }
 
 /** Queues events as fast as they are applied, and waits for the last. */

@@ -6,7 +6,7 @@ import { seeded } from '../test/support/random.js';
 import { buildCommit } from '../test/support/released.js';
 import { spawnRedis } from '../test/support/servers.js';
 import { percentile } from './figure.js';
-import { entryOf, feed, Ledger, sellerSizes, withProcesses } from './market-store.js';
+import { entryOf, feed, Ledger, sellerSizes, storeDirectly, withProcesses } from './market-store.js';
 import { withRig } from './rig.js';
 
 const EVENTS_PER_SECOND = 5000;
@@ -88,7 +88,13 @@ function redisBytes(sellers, main?) {
   return withFleet(async (rig, start) => {
     await start('purchase', main);
     if (!main) await start('rollup');
-    await feed(rig, 'purchase', new Ledger(sellerSizes(sellers), seeded(1)).history(), 10);
+    const ledger = new Ledger(sellerSizes(sellers), seeded(1));
+    await feed(
+      rig,
+      'purchase',
+      ledger.sizes.flatMap((_, seller) => [...ledger.history(seller)]),
+      10,
+    );
     for (const query of main ? [] : IN_USE) await settled(() => rig.client.market.top(query));
     await rig.store.queue('purchase').clean(0, 0, 'completed');
     return (await rig.info('used_memory_dataset'))[0];
@@ -107,10 +113,11 @@ export async function marketSection({ scale, progress }, _runs) {
     const caughtUp = () => settled(() => client.market.top(), PATIENCE_MS);
     await Promise.all([start('purchase'), start('delist')]);
     progress('filling the store');
-    await Promise.all([
-      feed(rig, 'purchase', ledger.history(), 10),
-      feed(rig, 'delist', ledger.catalogue(), 1000),
-    ]);
+    const unfilled = [...ledger.sizes.keys()].reverse();
+    const fill = async () => {
+      while (unfilled.length > 0) await storeDirectly(store, ledger, unfilled.pop());
+    };
+    await Promise.all([fill(), fill(), fill()]);
 
     progress('loading');
     const rollup = await start('rollup');
@@ -163,7 +170,7 @@ export async function marketSection({ scale, progress }, _runs) {
   });
 
   progress('memory against the release');
-  const sellers = Math.max(2, Math.round(ledger.sizes.length / 25));
+  const sellers = Math.max(2, Math.round(ledger.sizes.length / 50));
   const released = await redisBytes(sellers, join(await buildCommit(), 'dist/cli/main.js'));
   return [
     ...figures,

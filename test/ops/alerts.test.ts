@@ -38,7 +38,7 @@ test('the rules pass their unit tests, and each alert is tested and documented',
 });
 
 test("a scrape passes promtool's lint, and has the metrics that the docs and the rules name", async () => {
-  const fleet = await watchedFleet(['purchase', 'session-cleanup', 'cache-row']);
+  const fleet = await watchedFleet(['purchase', 'session-cleanup', 'cache-row', 'rollup']);
   await fleet.apply({ type: 'session.cleanup' });
   const headers = { authorization: `Bearer ${KEY}` };
   const scrape = async () => (await fetch(`http://${fleet.address}/metrics`, { headers })).text();

@@ -1,4 +1,5 @@
 // The market, worked out from the recount of each seller. It shares no code with the product.
+import { isDeepStrictEqual } from 'node:util';
 import { inByteOrder, rowsOf, totalsOf } from './recount.js';
 import { until } from './until.js';
 
@@ -64,3 +65,25 @@ export const settled = (read, timeoutMs?) =>
     });
     return answer?.lagMs === 0 && answer;
   }, timeoutMs);
+
+/** Compares the first 1,000 rows of every grouping of a market in one currency, and its totals, with the recount. */
+export async function compareMarket({ market }, sellers, periods = ['all', 'today', '7d']) {
+  const differences = [];
+  let compared = 0;
+  function compare(query, found, expected) {
+    compared++;
+    if (!isDeepStrictEqual(found, expected)) differences.push({ query, found, expected });
+  }
+  for (const period of periods) {
+    const { from, to, orders, units, revenue } = await settled(() => market.summary({ period }), 90_000);
+    compare({ period }, { orders, units, revenue }, marketTotalsOf(sellers, { from, to }));
+    for (const group of ['product', 'parent', 'item', 'category', 'seller']) {
+      const query = { period, group, by: group === 'item' ? 'revenue' : 'units', limit: 1000 };
+      const { items, total, complete, from, to } = await settled(() => market.top(query), 90_000);
+      const rows = marketOf(sellers, { ...query, from, to });
+      const expected = { total: rows.length, complete: true, items: rows.slice(0, 1000) };
+      compare(query, { total, complete, items: items.map(figuresOnly) }, expected);
+    }
+  }
+  return { compared, differences };
+}

@@ -1,4 +1,5 @@
 import { controlCalm, controlFaults } from './control.js';
+import { market } from './market.js';
 import { poison } from './poison.js';
 import { freeze, kills, scaling } from './processes.js';
 import { cuts, memory, outage, restart } from './server.js';
@@ -12,6 +13,7 @@ export const SCENARIOS = [
   freeze,
   cuts,
   restart,
+  market,
   outage,
   memory,
   sentinel,

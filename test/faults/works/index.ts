@@ -1,5 +1,6 @@
 import { fillTotals, finishReleasedPurge, groupedRead, search } from './catalogue.js';
 import { discardJobs, retryJobs, sendAndApply } from './jobs.js';
+import { loadMarket } from './market.js';
 import { cleanSessions, halveViews, postArticle, recountBallots, refreshRows } from './others.js';
 import { firstRead, listUnmatched, purge, retention } from './rankings.js';
 import type { Work } from './stage.js';
@@ -17,6 +18,7 @@ export const WORKS: Record<string, Work> = {
   search,
   fillTotals,
   finishReleasedPurge,
+  loadMarket,
   postArticle,
   recountBallots,
   halveViews,
