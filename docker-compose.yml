@@ -85,6 +85,7 @@ services:
       READ_API_KEY:
       LINK_SECRET:
       PUBLIC_URL:
+      PUBLIC_MARKET:
 
   purchase:
     <<: *process

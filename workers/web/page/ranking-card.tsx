@@ -5,7 +5,7 @@ import { decimalsIn, formatCount, formatDays, formatPrevious, plural } from './f
 import { Notice } from './notice.js';
 import { Pager } from './pager.js';
 import { RankingList } from './ranking-list.js';
-import { type Listing, pathOf, rankingQuery } from './source.js';
+import { depthOf, type Listing, pathOf, rankingQuery } from './source.js';
 import type { Go } from './use-view.js';
 
 /** The most that one read gives. Reads joined into one file could repeat or miss a product that moved between them. */
@@ -19,7 +19,7 @@ function Download({ ranking }: { ranking: Listing }): VNode {
   const [part, setPart] = useState(0);
   const underWay = useRef<AbortController | undefined>(undefined);
   useEffect(() => () => underWay.current?.abort(), []);
-  const parts = Array.from({ length: Math.ceil(total / CSV_ROWS) }, (_, index) => ({
+  const parts = Array.from({ length: Math.ceil(depthOf(ranking) / CSV_ROWS) }, (_, index) => ({
     first: index * CSV_ROWS + 1,
     last: Math.min(total, (index + 1) * CSV_ROWS),
   }));
@@ -130,7 +130,7 @@ export function RankingCard(props: Props): VNode {
         <Download key={JSON.stringify(rankingQuery(view))} ranking={ranking} />
       </header>
       <RankingList listing={ranking} label="Best sellers" selected={selected} go={go} />
-      <Pager page={view.page} total={total} go={go} />
+      <Pager page={view.page} total={depthOf(ranking)} go={go} />
       <footer>Net of refunds and cancellations.</footer>
     </section>
   );

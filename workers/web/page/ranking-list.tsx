@@ -10,16 +10,12 @@ export const keyOf = ({ sellerId, productId, category }: Row): string =>
 
 /** A row's name, then its id and whose it is. */
 export function Label({ row }: { row: Partial<Row> }): VNode {
-  const seller = row.productId ? (row.sellerName ?? row.sellerId) : row.sellerId;
-  const [name, ...ids] = [row.name, row.productId, row.category, seller].filter(Boolean);
+  const id = row.productId ?? row.category ?? row.sellerId;
   return (
     <span class="label">
-      <bdi class="name">{name}</bdi>
-      {ids.map((id, index) => (
-        <bdi key={index} class="id">
-          {id}
-        </bdi>
-      ))}
+      <bdi class="name">{row.name ?? id}</bdi>
+      {row.name && <bdi class="id">{id}</bdi>}
+      {row.productId && row.sellerId && <bdi class="id owner">{row.sellerName ?? row.sellerId}</bdi>}
     </span>
   );
 }

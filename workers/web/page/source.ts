@@ -5,6 +5,7 @@ import { addDays } from './format.js';
 import type { View } from './use-view.js';
 
 export const PAGE_ROWS = 50;
+const MARKET_DEPTH = 10_000;
 
 /** A row of any ranking: a seller's have some of the market's fields. Its ids tell what it stands for. */
 export type Row = MarketRow & { gain?: number };
@@ -20,6 +21,10 @@ export type Listing = Either<Ranking<Row>> & { view: View };
 
 /** The market's routes, if there is no seller. */
 export const pathOf = (sellerId: string | undefined): string => (sellerId ? sellerPath(sellerId) : '/market');
+
+/** How many of a ranking's rows can be read. */
+export const depthOf = ({ sellerId, total }: Listing): number =>
+  sellerId ? total : Math.min(total, MARKET_DEPTH);
 
 /** What selects a ranking. */
 export function rankingQuery({

@@ -39,7 +39,7 @@ export function TotalsCard({ totals, view: { by, category } }: { totals: Totals;
     <section class="card totals" aria-label="Totals">
       <header>
         <h2>{category ? 'Totals, all categories' : 'Totals'}</h2>
-        {previous && <p class="detail">Against {previous}</p>}
+        {previous && <p class="detail">Against all of {previous}</p>}
       </header>
       <dl class="facts">
         {(['revenue', 'orders', 'units'] as const).map((name) => (
