@@ -8,6 +8,7 @@ import { appendOnlySection, clusterSection, comparisons, drainSection } from './
 import { percentile } from './figure.js';
 import { idleSection, startSection } from './footprint.js';
 import { growthSection } from './growth.js';
+import { hookSection } from './hooks.js';
 import { importSection } from './import.js';
 import { latencySection } from './latency.js';
 import { marketSection } from './market.js';
@@ -29,6 +30,7 @@ const SECTIONS = {
   sessions: sessionSection,
   rows: rowSection,
   import: importSection,
+  hooks: hookSection,
   idle: idleSection,
   start: startSection,
 };

@@ -30,6 +30,7 @@ export async function withRig(work, servers = spawnRedis()) {
   }
 
   const rig = {
+    url,
     store,
     client,
     onMasters,

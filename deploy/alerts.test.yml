@@ -263,3 +263,28 @@ tests:
         eval_time: 40m
         exp_samples:
           - { value: 1, labels: '{alertname="OrdertallyMarketIncomplete"}' }
+
+  - name: a shop that fails briefly, then for long, and then is polled no more
+    interval: 1m
+    input_series:
+      - series: 'up{job="ordertally"}'
+        values: 1x120
+      - series: 'ordertally_shop_state{job="ordertally",seller="s",platform="woocommerce",state="failing"}'
+        values: 1x3 stale _x9 1x15 stale
+      - series: 'ordertally_shop_last_poll_timestamp_seconds{job="ordertally",seller="s"}'
+        values: 0+60x40 2400x80
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 12m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 27m
+        exp_samples:
+          - { value: 1, labels: '{alertname="OrdertallyShopFailing"}' }
+      - expr: *firing
+        eval_time: 60m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 115m
+        exp_samples:
+          - { value: 1, labels: '{alertname="OrdertallyShopFailing"}' }

@@ -127,6 +127,16 @@ groups:
           summary: A seller's figures differ from a recount of its orders.
           description: "`ordertally status` names the seller. Run `ordertally verify` on it, then with `--repair`."
 
+      - alert: OrdertallyShopFailing
+        expr: >-
+          max by (job, seller) (ordertally_shop_state{state!~"ok|loading"}) > 0
+          or time() - max by (job, seller) (ordertally_shop_last_poll_timestamp_seconds) > 3600
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: The shop of seller {{ $labels.seller }} is failing, is not being polled, or needs the operator.
+          description: "`ordertally shops` says why. Check that the shop process runs."
+
       - alert: OrdertallyRowsLate
         expr: >-
           max by (job) (ordertally_overdue_rows) > 0

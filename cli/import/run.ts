@@ -12,6 +12,7 @@ import { Entries } from './orders/entries.js';
 import { type EventSettings, eventsOf } from './orders/events.js';
 import { type OrderRows, ordersIn } from './orders/orders.js';
 import { Sellers } from './orders/sellers.js';
+import { refuseOtherIds } from './orders/shop-ids.js';
 import { Preview } from './preview.js';
 import { Report } from './report.js';
 
@@ -93,6 +94,7 @@ export async function runImport(files: string[], options: ImportOptions): Promis
       const store = await readFiles(files, options, report);
       const sellers = new Sellers(options, config);
       await sellers.load(connection, store.sellerIds);
+      await refuseOtherIds(connection, store);
 
       const outbox = new Outbox(connection, {
         failed: (place, reason) => report.failed(place, reason),
@@ -135,6 +137,7 @@ export async function dryRun(files: string[], options: ImportOptions): Promise<R
     await connected(async (connection) => {
       await sellers.load(connection, store.sellerIds);
       loaded = true;
+      await refuseOtherIds(connection, store);
       await check();
       sellers.reportZones(report.findings);
     }).catch((error: unknown) => {
@@ -158,6 +161,7 @@ export async function checkImport(files: string[], options: ImportOptions): Prom
     const store = await readFiles(files, options, report);
     const sellers = new Sellers(options, connection.config);
     await sellers.load(connection, store.sellerIds);
+    await refuseOtherIds(connection, store);
     const check = new Check(sellers, report);
     for await (const { events, places } of batches(store, sellers, options, report)) {
       for (const [index, event] of events.entries()) check.add(event, places[index] as string);

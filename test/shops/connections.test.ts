@@ -6,7 +6,8 @@ import { shopsPart } from '../../shared/shops/backup.js';
 import { TARGETS } from '../support/fleet.js';
 import { until } from '../support/until.js';
 import { bearer, CREDENTIALS, fragileSite } from '../workers/web/site.js';
-import { delivery, shopSite, wooShop } from './rig.js';
+import { delivery } from './delivery.js';
+import { shopSite, wooShop } from './rig.js';
 import { item, order, product } from './shopify-bodies.js';
 import { KEYS, line } from './stand-in.js';
 

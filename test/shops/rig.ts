@@ -1,26 +1,9 @@
-import { createHmac } from 'node:crypto';
 import { expect, onTestFinished } from 'vitest';
 import { shopJobs } from '../../shared/shops/jobs.js';
 import { until } from '../support/until.js';
 import { site } from '../workers/web/site.js';
+import { delivery } from './delivery.js';
 import { KEYS, standIn } from './stand-in.js';
-
-const HEADERS = {
-  shopify: ['x-shopify-topic', 'x-shopify-hmac-sha256'],
-  woocommerce: ['x-wc-webhook-topic', 'x-wc-webhook-signature'],
-};
-
-export function delivery(platform, topic, body, { sellerId = 's', secret = KEYS.secret } = {}) {
-  const payload = typeof body === 'string' ? body : JSON.stringify(body);
-  const [topicHeader, signatureHeader] = HEADERS[platform];
-  const signature = createHmac('sha256', secret).update(payload).digest('base64');
-  return {
-    method: 'POST',
-    url: `/hooks/${platform}/${encodeURIComponent(sellerId)}`,
-    headers: { 'content-type': 'application/json', [topicHeader]: topic, [signatureHeader]: signature },
-    payload,
-  };
-}
 
 /** A site with a `shop` worker, which polls and rereads only if `settings` say so. */
 export async function shopSite(settings = {}, options = {}) {

@@ -1,0 +1,60 @@
+import { delistJobs, purchaseJobs } from '../../../shared/rankings/jobs.js';
+import { takeTurn } from '../../../shared/shops/woocommerce/reader.js';
+import { KEYS, line, standIn } from '../../shops/stand-in.js';
+import { type Stage, times, type Work } from './stage.js';
+
+/** One whole turn of the reader, begun again after each outage, as the `shop` process does. */
+function turn({ context, client }: Stage) {
+  const send = (events) => client.send(events);
+  const { signal } = new AbortController();
+  return context.outage.outlast(() => context.store.use(() => takeTurn(context, 's', send, signal)));
+}
+
+async function compare(stage: Stage, shop) {
+  // Each queue is worked off in its order, so these are applied last.
+  const last = { sellerId: 'last', orderId: 'o', productId: 'p' };
+  await stage.apply(
+    ['cancel', 'delist'].map((type) => ({ type, ...last })),
+    [purchaseJobs, delistJobs],
+  );
+  const sold = [...shop.orders.values()].filter(({ status }) => status === 'processing');
+  const units = sold.reduce((sum, { line_items }) => sum + line_items[0].quantity, 0);
+  const { items } = await stage.client.top('s');
+  stage.same(
+    'figures',
+    items.map(({ name, units, revenue }) => [name, units, revenue]),
+    [['Tea', units, 250 * sold.length]],
+  );
+  stage.same('state', (await stage.client.shops.get('s')).state, 'ok');
+}
+
+function withShop(work): Work {
+  return async (stage) => {
+    const shop = await standIn();
+    try {
+      shop.product(1, { name: 'Tea' });
+      times(250, (n) => shop.order(1 + n, { line_items: [line(1, 1 + n, '2.50')] }));
+      await stage.client.setTimeZone('s', 'UTC');
+      await stage.client.shops.connect('s', { platform: 'woocommerce', url: shop.url, ...KEYS });
+      await work(stage, shop);
+      await compare(stage, shop);
+    } finally {
+      await shop.stop();
+    }
+  };
+}
+
+export const loadShopHistory = withShop((stage: Stage) => stage.interrupted(() => turn(stage)));
+
+export const pollShop = withShop(async (stage: Stage, shop) => {
+  await turn(stage);
+  for (const id of shop.orders.keys())
+    shop.order(id, { status: ['processing', 'trash', 'refunded'][id % 3], line_items: [line(1, 7, '2.50')] });
+  // The next poll is due at once, and the one after it is not.
+  const { config } = stage.context;
+  config.SHOP_POLL = 0;
+  shop.intercept = (url) => {
+    if (url.searchParams.get('status') === 'trash') config.SHOP_POLL = 3_600_000;
+  };
+  await stage.interrupted(() => turn(stage));
+});

@@ -1,0 +1,72 @@
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { runCli } from '../support/processes.js';
+import { tempFolder } from '../support/servers.js';
+import { shopSite, wooShop } from './rig.js';
+import { item, order, product, refund } from './shopify-bodies.js';
+import { KEYS, line } from './stand-in.js';
+
+const SECRETS = { SHOP_SECRET: KEYS.secret, SHOP_KEY: KEYS.key, SHOP_KEY_SECRET: KEYS.keySecret };
+
+test('connect asks WooCommerce for its zone and currency, shops shows it, and disconnect ends it', async () => {
+  const [{ env, comesTo, client }, shop] = [await shopSite(), await wooShop()];
+  shop.zone = { timezone_string: '', gmt_offset: '-5' };
+  shop.order(1, { line_items: [line(1, 2, '3.00')] });
+  const connect = ['connect', 'woocommerce', 'a b', '--url', shop.url];
+  const [unset, wrong] = await Promise.all([
+    runCli(connect, env),
+    runCli(connect, { ...env, ...SECRETS, SHOP_KEY: 'x' }),
+  ]);
+  expect(unset).toMatchObject({ status: 1, stderr: expect.stringContaining('Set SHOP_KEY') });
+  expect(wrong).toMatchObject({ status: 1, stderr: expect.stringContaining('check the key') });
+  expect(await client.sellers()).toEqual([]);
+
+  const { stdout } = await runCli(connect, { ...env, ...SECRETS, PUBLIC_URL: 'https://tally.example' });
+  expect(stdout).toMatch(
+    /Etc\/GMT\+5 and EUR.*order\.restored.*https:\/\/tally\.example\/hooks\/woocommerce\/a%20b/s,
+  );
+  await comesTo({ 1: [2, 300] }, undefined, 'a b');
+  expect((await runCli(['shops'], env)).stdout).toMatch(/\na b +woocommerce +http\S+ +(ok|loading)/);
+  expect((await runCli(['disconnect', 'a b'], env)).stdout).toContain('Disconnected');
+  expect(await client.shops.get('a b')).toBeNull();
+});
+
+test("an order of Shopify's CSV that is then delivered counts once, and the CSV is refused under the other ids", async () => {
+  const { env, connectShopify, deliver, drained, figures, client } = await shopSite();
+  const folder = tempFolder();
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const file = join(folder, 'orders_export.csv');
+  const rows = [
+    'Name,Financial Status,Created at,Lineitem quantity,Lineitem name,Lineitem price,Lineitem sku',
+    '#1001,paid,2024-07-01 12:00:00 +0000,2,Item 1,10.00,SKU-1',
+    '#1001,,2024-07-01 12:00:00 +0000,1,Shirt - Size 2,5.00,',
+  ];
+  writeFileSync(file, rows.join('\n'));
+  await Promise.all([connectShopify('s', { ids: 'export' }), connectShopify('other')]);
+  const importFor = (sellerId, flag) => runCli(['import', file, '--seller-id', sellerId, flag], env);
+  const [done, ...refused] = await Promise.all([
+    importFor('s', '--wait'),
+    importFor('other', '--wait'),
+    importFor('other', '--dry-run'),
+  ]);
+  for (const each of refused)
+    expect(each).toMatchObject({ status: 1, stderr: expect.stringContaining('--ids export') });
+  expect(done.status).toBe(0);
+  expect([await figures(), await figures({}, 'other')]).toEqual([
+    { 'SKU-1': [2, 2000], 'Shirt - Size 2': [1, 500] },
+    {},
+  ]);
+
+  const lines = [item(1, 2, '10.00'), item(2, 1, '5.00', { sku: '', name: 'Shirt - Size 2' })];
+  await deliver('orders/updated', order(1, lines, { refunds: [refund(1, 1, 1, '10.00')] }));
+  await deliver('orders/delete', { id: 1 });
+  await deliver(
+    'products/update',
+    product(20, [], { status: 'archived', variants: [{ id: 2, title: 'Size 2' }] }),
+  );
+  await drained();
+  expect(await figures()).toEqual({ 'SKU-1': [1, 1000], 'Shirt - Size 2': [1, 500] });
+  expect(await figures({})).toEqual({ 'SKU-1': [1, 1000] });
+  expect((await client.shops.get('s')).skipped.deletions).toBe(1);
+});
