@@ -1,6 +1,7 @@
 import { fillTotals, finishReleasedPurge, groupedRead, search } from './catalogue.js';
 import { discardJobs, retryJobs, sendAndApply } from './jobs.js';
 import { loadMarket } from './market.js';
+import { mendMiscounts } from './miscounts.js';
 import { cleanSessions, halveViews, postArticle, recountBallots, refreshRows } from './others.js';
 import { firstRead, listUnmatched, purge, retention } from './rankings.js';
 import type { Work } from './stage.js';
@@ -21,6 +22,7 @@ export const WORKS: Record<string, Work> = {
   loadMarket,
   postArticle,
   recountBallots,
+  mendMiscounts,
   halveViews,
   cleanSessions,
   refreshRows,
