@@ -4,6 +4,7 @@ import { resolve } from 'node:path';
 import { Command } from 'commander';
 import { table, wholeNumber } from '../cli/terminal.js';
 import { buildCommit } from '../test/support/released.js';
+import { backupSection } from './backup.js';
 import { appendOnlySection, clusterSection, comparisons, drainSection } from './drain.js';
 import { percentile } from './figure.js';
 import { idleSection, startSection } from './footprint.js';
@@ -30,6 +31,7 @@ const SECTIONS = {
   sessions: sessionSection,
   rows: rowSection,
   import: importSection,
+  backup: backupSection,
   hooks: hookSection,
   idle: idleSection,
   start: startSection,

@@ -10,7 +10,7 @@ import { spawnRedis } from '../test/support/servers.js';
 import { longestMs } from './figure.js';
 
 const PLAIN_WORKER = fileURLToPath(new URL('plain-worker.ts', import.meta.url));
-const TELL_PEAK_MEMORY =
+export const TELL_PEAK_MEMORY =
   'data:text/javascript,process.on("exit",()=>console.log("peak",process.resourceUsage().maxRSS))';
 
 /** Runs `work` with a new Redis, or on `servers`, and ends all that it started. */

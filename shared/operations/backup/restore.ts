@@ -25,13 +25,11 @@ interface Step {
 
 async function* stepsOf(file: FileHandle, onBytes: (read: number) => void): AsyncGenerator<Step> {
   let step: Step | undefined;
+  let unknown: string | undefined;
   for await (const { part: name, entry, exportId, bytes } of readExport(file, onBytes)) {
     const part = PARTS.find((known) => known.name === name);
-    if (!part) {
-      throw new OrdertallyError(
-        `The file has a part ${JSON.stringify(name)} that this release does not know. Restore it with a newer release.`,
-      );
-    }
+    if (!part) unknown = name;
+    if (!part || unknown !== undefined) continue;
     const { data } = part.entry.safeParse(entry);
     if (!data) throw damaged(`an entry of its ${name} cannot be read`);
     if (
@@ -44,6 +42,12 @@ async function* stepsOf(file: FileHandle, onBytes: (read: number) => void): Asyn
     step ??= { part, entries: [], exportId, bytes: 0 };
     step.entries.push(data);
     step.bytes += bytes;
+  }
+  // Only a whole file is a newer one.
+  if (unknown !== undefined) {
+    throw new OrdertallyError(
+      `The file has a part ${JSON.stringify(unknown)} that this release does not know. Restore it with a newer release.`,
+    );
   }
   if (step) yield step;
 }

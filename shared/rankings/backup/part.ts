@@ -103,7 +103,7 @@ export const sellersPart: BackupPart<SellerEntry> = {
   keys: {
     exported: new RegExp(`^(${OF_SELLER}(:meta|:${KEY_NAME})?|ordertally:(sellers|conflicts))$`),
     derived: new RegExp(
-      `^(${OF_SELLER}:(log|derived|view)|ordertally:(sellers:followed|unmatched|sweep|backfill|market))(:|$)`,
+      `^(${OF_SELLER}:(log|derived|view)|ordertally:(sellers:followed|unmatched|sweep|backfill|verify|market))(:|$)`,
     ),
   },
   isIn: () => true,

@@ -1,6 +1,5 @@
 import { readdirSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { ConflictError } from '../../../shared/client/index.js';
 import { purchaseJobs } from '../../../shared/rankings/jobs.js';
@@ -11,7 +10,7 @@ import { ask, fixtureAnswers, loadFixture } from '../../release/fixture.js';
 import { compareRankings } from '../../support/compare.js';
 import { testFleet } from '../../support/fleet.js';
 import { recount } from '../../support/recount.js';
-import { dump, EVENTS, fill, sale, startWorkers, tempFile, times } from './site.js';
+import { dump, EVENTS, fill, SAMPLE, sale, startWorkers, tempFile, times } from './site.js';
 
 test('all goes from standalone to a Cluster and back, and repeats are still recognised', async () => {
   const [first, second, third] = [await testFleet(), await testFleet('cluster'), await testFleet()];
@@ -77,7 +76,7 @@ test.each([
 
 test('a file of version 1 restores', async () => {
   const target = await testFleet();
-  await target.client.backup.restore(fileURLToPath(new URL('../../fixtures/export-1.gz', import.meta.url)));
+  await target.client.backup.restore(SAMPLE);
   expect(await target.client.top('catalogued', { category: 'drinks' })).toMatchObject({
     currency: 'EUR',
     items: [{ productId: 'p1', name: 'Tea', units: 2, revenue: 101 }],

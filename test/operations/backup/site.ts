@@ -1,8 +1,10 @@
 import { createHash } from 'node:crypto';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { onTestFinished } from 'vitest';
+import { PARTS } from '../../../shared/operations/backup/parts.js';
 import { delistJobs, purchaseJobs } from '../../../shared/rankings/jobs.js';
 import { scheduleRows } from '../../../shared/rows/schedule.js';
 import { sessionJobs } from '../../../shared/sessions/jobs.js';
@@ -10,6 +12,8 @@ import { voteJobs } from '../../../shared/votes/jobs.js';
 import { KEY_TYPES } from '../../release/fixture.js';
 import { LATER_ORDERS, ORDERS } from '../../release/history.js';
 import { tempFolder } from '../../support/servers.js';
+
+export const SAMPLE = fileURLToPath(new URL('../../fixtures/export-1.gz', import.meta.url));
 
 export const times = (count, make) => Array.from({ length: count }, (_, n) => make(n));
 
@@ -88,7 +92,7 @@ export async function fill(fleet) {
 }
 
 /** A key's name as it would be with no prefix and no hash tags. `name` has no prefix in front. */
-export const plainName = (name, prefix) =>
+const plainName = (name, prefix) =>
   name.replace(new RegExp(`^\\{${prefix}(.*?)\\}`), '$1').replace(/^\{\w+\}/, '');
 
 const REBUILT = /:(log|derived|view)(:|$)|^ordertally:(?!sellers$|conflicts|unmatched:orders)/;
@@ -111,3 +115,13 @@ export async function dump(fleet) {
   }
   return all;
 }
+
+/** What a fleet keeps about itself, which means nothing to another. */
+const RUNTIME = /^ordertally:(format|capabilities|processes|metrics|mark|loss|probe|leader|splits)(:|$)/;
+
+export const isDeclared = (name) =>
+  RUNTIME.test(name) || PARTS.some(({ keys }) => keys.exported.test(name) || keys.derived?.test(name));
+
+/** The fleet's keys that no part exports or declares derived. */
+export const undeclared = async (fleet) =>
+  (await fleet.keys()).map((name) => plainName(name, fleet.prefix)).filter((name) => !isDeclared(name));

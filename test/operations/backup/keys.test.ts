@@ -1,0 +1,34 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { expect, onTestFinished, test } from 'vitest';
+import { loadFixture } from '../../release/fixture.js';
+import { TARGETS, testFleet } from '../../support/fleet.js';
+import { spawnWorker } from '../../support/processes.js';
+import { until } from '../../support/until.js';
+import { fill, isDeclared, undeclared } from './site.js';
+
+test('every key of a working fleet is exported or declared derived', async () => {
+  const fleet = await testFleet();
+  const workers = await Promise.all(['scheduler', 'rollup'].map((name) => spawnWorker(name, fleet.env)));
+  for (const worker of workers) onTestFinished(() => worker.stop('SIGKILL'));
+  await fill(fleet);
+  await until(() => fleet.client.market.top().catch(() => false));
+  await fleet.redis.set(`${fleet.prefix}seller:rank:shop:novelty`, 1);
+  expect(await undeclared(fleet)).toEqual(['seller:rank:shop:novelty']);
+});
+
+test.each(TARGETS)('and so is every key that the release stored (%s)', async (target) => {
+  const fleet = await testFleet(target);
+  await loadFixture(fleet);
+  expect(await undeclared(fleet)).toEqual([]);
+});
+
+test('and every key of bookkeeping that the source names', () => {
+  const shared = fileURLToPath(new URL('../../../shared/', import.meta.url));
+  const names = readdirSync(shared, { recursive: true })
+    .filter((path) => path.endsWith('.ts'))
+    .flatMap((path) => [...readFileSync(shared + path, 'utf8').matchAll(/\.internal\(['`]([^'`]+)/g)])
+    .map(([, name]) => `ordertally:${name}`);
+  expect(names).toContain('ordertally:sellers');
+  expect(names.filter((name) => !isDeclared(name))).toEqual([]);
+});
