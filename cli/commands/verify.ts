@@ -29,13 +29,32 @@ function report({ sellerId, differences, uncheckable }: Verification): string[] 
   return lines.flatMap((line) => (line ? printable(`Seller ${sellerId}: ${line}`) : []));
 }
 
-async function* allSellers(client: Client): AsyncGenerator<string> {
-  for (
-    let some = await client.sellers();
-    some.length > 0;
-    some = await client.sellers({ after: some.at(-1) })
-  )
-    yield* some;
+/** Two at a time, so that Redis reads one seller while the other is counted. */
+async function* verifyAll(client: Client, repair: boolean, advance: Advance): AsyncGenerator<Verification> {
+  const verify = (sellerId: string): Promise<Verification> => client.verify(sellerId, { repair, onProgress: advance() });
+  for (let some = await client.sellers(); some.length > 0; some = await client.sellers({ after: some.at(-1) })) {
+    for (let from = 0; from < some.length; from += 2) {
+      for (const result of await Promise.allSettled(some.slice(from, from + 2).map(verify))) {
+        if (result.status === 'fulfilled') yield result.value;
+        // Unless it was purged after it was listed.
+        else if (!(result.reason instanceof InvalidInputError)) throw result.reason;
+      }
+    }
+  }
+}
+
+/** Gives what one more seller tells its progress to. */
+type Advance = () => (share: number) => void;
+
+function advancing(progress: Progress, sellers: number): Advance {
+  let done = 0;
+  return () => {
+    let own = 0;
+    return (share) => {
+      [done, own] = [done + share - own, share];
+      progress.show('Verifying', done, sellers);
+    };
+  };
 }
 
 type Tally = Record<'verified' | 'orders' | 'differences' | 'repairable' | 'repaired', number>;
@@ -60,15 +79,11 @@ export const command = new Command('verify')
           ? await store.use(() => store.redis.zcard(fleetKeys(store.keyspace).sellers))
           : 1;
       const progress = new Progress();
-      const onProgress = (share: number): void => progress.show('Verifying', tally.verified + share, count);
+      const advance = advancing(progress, count);
 
       try {
-        for await (const sellerId of seller === undefined ? allSellers(client) : [seller]) {
-          const result = await client.verify(sellerId, { repair, onProgress }).catch((error: unknown) => {
-            // It was purged after it was listed.
-            if (seller !== undefined || !(error instanceof InvalidInputError)) throw error;
-          });
-          if (!result) continue;
+        const results = seller === undefined ? verifyAll(client, repair, advance) : [await client.verify(seller, { repair, onProgress: advance() })];
+        for await (const result of results) {
           const lines = json
             ? [`${tally.verified === 0 ? '{"sellers":[' : ','}${JSON.stringify(result)}`]
             : report(result);
