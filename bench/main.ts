@@ -17,6 +17,7 @@ import { readSection } from './reads.js';
 import { withRig } from './rig.js';
 import { rowSection } from './rows.js';
 import { sessionSection } from './sessions.js';
+import { verifySection } from './verify.js';
 import { voteSection } from './votes.js';
 
 const SECTIONS = {
@@ -31,6 +32,7 @@ const SECTIONS = {
   sessions: sessionSection,
   rows: rowSection,
   import: importSection,
+  verify: verifySection,
   backup: backupSection,
   hooks: hookSection,
   idle: idleSection,

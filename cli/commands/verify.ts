@@ -31,8 +31,13 @@ function report({ sellerId, differences, uncheckable }: Verification): string[] 
 
 /** Two at a time, so that Redis reads one seller while the other is counted. */
 async function* verifyAll(client: Client, repair: boolean, advance: Advance): AsyncGenerator<Verification> {
-  const verify = (sellerId: string): Promise<Verification> => client.verify(sellerId, { repair, onProgress: advance() });
-  for (let some = await client.sellers(); some.length > 0; some = await client.sellers({ after: some.at(-1) })) {
+  const verify = (sellerId: string): Promise<Verification> =>
+    client.verify(sellerId, { repair, onProgress: advance() });
+  for (
+    let some = await client.sellers();
+    some.length > 0;
+    some = await client.sellers({ after: some.at(-1) })
+  ) {
     for (let from = 0; from < some.length; from += 2) {
       for (const result of await Promise.allSettled(some.slice(from, from + 2).map(verify))) {
         if (result.status === 'fulfilled') yield result.value;
@@ -82,7 +87,10 @@ export const command = new Command('verify')
       const advance = advancing(progress, count);
 
       try {
-        const results = seller === undefined ? verifyAll(client, repair, advance) : [await client.verify(seller, { repair, onProgress: advance() })];
+        const results =
+          seller === undefined
+            ? verifyAll(client, repair, advance)
+            : [await client.verify(seller, { repair, onProgress: advance() })];
         for await (const result of results) {
           const lines = json
             ? [`${tally.verified === 0 ? '{"sellers":[' : ','}${JSON.stringify(result)}`]

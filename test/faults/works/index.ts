@@ -1,3 +1,4 @@
+import { listOrders, repair, rezone, uncancel } from './audit.js';
 import { fillTotals, finishReleasedPurge, groupedRead, search } from './catalogue.js';
 import { discardJobs, retryJobs, sendAndApply } from './jobs.js';
 import { loadMarket } from './market.js';
@@ -19,6 +20,10 @@ export const WORKS: Record<string, Work> = {
   search,
   fillTotals,
   finishReleasedPurge,
+  listOrders,
+  repair,
+  uncancel,
+  rezone,
   loadMarket,
   postArticle,
   recountBallots,

@@ -1,0 +1,65 @@
+import { expect, test } from 'vitest';
+import { sellerKeys } from '../../shared/rankings/keys.js';
+import { cancel, credit, purchase } from '../rankings/events.js';
+import { shop } from '../rankings/shop.js';
+import { runCli } from '../support/processes.js';
+
+test('orders prints JSON and CSV, and uncancel reads a list as Windows saves it', async () => {
+  const { env, apply, client, units } = await shop();
+  await apply([
+    purchase('=é,1', { A: [2, 50] }),
+    cancel('=é,1'),
+    credit('c', { B: [1, 30] }),
+    cancel('early'),
+  ]);
+  const [json, csv] = await Promise.all([
+    runCli(['orders', 's', '--json', '--product', 'A'], env),
+    runCli(['orders', 's', '--csv'], env),
+  ]);
+  expect(JSON.parse(json.stdout)).toEqual(await client.order('s', '=é,1'));
+  expect(csv.stdout.trimEnd().split('\n').sort()).toEqual([
+    `"'=é,1",,0,2024-07-01T12:00:00.000Z,2024-07-01,true,A,2,50,0,0`,
+    ',c,0,2024-07-01T12:00:00.000Z,2024-07-01,false,B,1,30,-1,-30',
+    'early,,,,,true,,,,,',
+    'orderId,creditId,revision,occurredAt,day,cancelled,productId,quantity,amount,units,revenue',
+  ]);
+
+  expect(
+    await runCli(['uncancel', 's', '-'], env, Buffer.from('\ufeff=é,1\r\n\r\ntypo\r\n', 'utf16le')),
+  ).toMatchObject({
+    status: 1,
+    stdout: 'Removed the cancel of 1 order\n',
+    stderr: 'Order typo is unknown, or has been forgotten\n',
+  });
+  expect(await units()).toEqual({ A: 2 });
+});
+
+test('verify exits 2 while a difference is left, and 1 for an unknown seller', async () => {
+  const { env, apply, redis, store } = await shop();
+  await apply([purchase('o', { A: 2 }), purchase('o', { A: 1 }, { sellerId: 't' })]);
+  const { board } = sellerKeys(store.keyspace, 's');
+  await redis.zadd(board, 3, 'A');
+  expect(await runCli(['verify'], env)).toMatchObject({
+    status: 2,
+    stdout:
+      `Seller s: all-time units, "A": found 3, expected 2 (${board})\n` +
+      'Verified 2 sellers and 2 orders: 1 difference; --repair would mend 1\n',
+  });
+  const [repair, unknown] = await Promise.all([
+    runCli(['verify', '--repair', '--json'], env),
+    runCli(['verify', 'x'], env),
+  ]);
+  expect(repair.status).toBe(0);
+  expect(JSON.parse(repair.stdout)).toMatchObject({
+    sellers: [
+      { sellerId: 's', differences: [{ member: 'A', repaired: true }] },
+      { sellerId: 't', differences: [] },
+    ],
+    differences: 1,
+    repaired: 1,
+  });
+  expect(unknown).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('nothing is stored for seller "x"'),
+  });
+});
