@@ -23,9 +23,10 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
   });
 }
 
-console.log('Starting Redis, PostgreSQL and the fleet…');
+const mariadb = process.argv.includes('--mariadb');
+console.log(`Starting Redis, ${mariadb ? 'MariaDB' : 'PostgreSQL'} and the fleet…`);
+const database = await startDemoDatabase(mariadb);
 const redis = await spawnRedis();
-const database = await startDemoDatabase();
 const port = await freePort(Number(process.env.PORT || 3000));
 const web = `http://127.0.0.1:${port}`;
 const storefront = await startStorefront(web);
@@ -59,6 +60,7 @@ try {
   The market     ${web}/market
   Storefront     ${storefront.url}/
   A timeline     ${web}/v1/users/reader-1/timeline
+  A cached row   ${web}/v1/rows/1, from ${database.env.ROW_SOURCE}
   Bull Board     ${web}/board
   Command line   REDIS_URL=${redis.url} npx ordertally top tea-house --period 7d
 

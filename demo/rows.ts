@@ -1,31 +1,33 @@
+import { startMariadb } from '../test/support/mariadb.js';
 import { startPostgres } from '../test/support/postgres.js';
 
 const ROWS = 50;
 
 /** A database with a small table whose stock keeps changing. `env` points the fleet at it. */
-export async function startDemoDatabase() {
-  const postgres = await startPostgres();
-  await postgres.sql(`
+export async function startDemoDatabase(mariadb: boolean) {
+  const database = await (mariadb ? startMariadb() : startPostgres());
+  const items = Array.from({ length: ROWS }, (_, n) => `(${n + 1}, 'Item ${n + 1}', ${n + 3}.49)`);
+  await database.sql(`
     CREATE TABLE inventory (
       id integer PRIMARY KEY,
       name text NOT NULL,
       price numeric(8, 2) NOT NULL,
       stock integer NOT NULL DEFAULT 100,
-      updated_at timestamptz NOT NULL DEFAULT now()
+      updated_at ${mariadb ? 'timestamp' : 'timestamptz'} NOT NULL DEFAULT now()
     );
-    INSERT INTO inventory SELECT n, 'Item ' || n, 2.49 + n FROM generate_series(1, ${ROWS}) AS n`);
+    INSERT INTO inventory (id, name, price) VALUES ${items}`);
   const selling = setInterval(
     () =>
-      postgres.sql(`
+      database.sql(`
         UPDATE inventory SET stock = CASE stock WHEN 0 THEN 100 ELSE stock - 1 END, updated_at = now()
-        WHERE random() < 0.3`),
+        WHERE ${mariadb ? 'rand()' : 'random()'} < 0.3`),
     1000,
   );
   return {
-    env: { ROW_SOURCE: postgres.url, ROW_TABLE: 'inventory' },
+    env: { ROW_SOURCE: database.url, ROW_TABLE: 'inventory' },
     stop() {
       clearInterval(selling);
-      return postgres.stop();
+      return database.stop();
     },
   };
 }
