@@ -20,8 +20,12 @@ function encode(event: PeopleEvent): object {
   return { user, at: `${occurredAt}`, name, folded: folded(name), tags };
 }
 
-export function writePeople(store: Store, events: PeopleEvent[]): Promise<Status[]> {
+export function writePeople(
+  store: Store,
+  events: PeopleEvent[],
+  mostFollowed = MAX_FOLLOWS,
+): Promise<Status[]> {
   return inSteps(events, PER_CALL, (some) =>
-    write(store, [everyoneKey(store.keyspace)], [MAX_FOLLOWS, JSON.stringify(some.map(encode))]),
+    write(store, [everyoneKey(store.keyspace)], [mostFollowed, JSON.stringify(some.map(encode))]),
   );
 }

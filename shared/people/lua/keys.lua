@@ -9,6 +9,7 @@
 --   people:named:<name>   zset  the users with that folded name
 --   people:tagged:<tag>   zset  the users with that tag
 --   people:all            zset  everyone who has a profile or a people:follows
+--   people:restored       hash  user -> the export that the user was restored from
 --
 -- Every script's first key is `people:all`, whose name gives the start of all the others.
 --@include ../../runtime/redis/lua/encode

@@ -23,7 +23,7 @@ test('all goes from standalone to a Cluster and back, and repeats are still reco
     [second, third],
   ]) {
     const contents = await from.client.backup.export(file, { sessions: true });
-    expect(contents).toEqual({ sellers: 4, articles: 4, rows: 2, sessions: 1 });
+    expect(contents).toEqual({ sellers: 4, articles: 4, people: 0, rows: 2, sessions: 1 });
     expect(await to.client.backup.restore(file)).toEqual(contents);
     expect(await dump(to)).toEqual(stored);
   }
@@ -39,7 +39,7 @@ test('sessions are exported only if asked for, and --seller leaves out all other
   const [source, whole, single] = [await testFleet(), await testFleet(), await testFleet()];
   const file = tempFile();
   await fill(source);
-  expect(await source.client.backup.export(file)).toEqual({ sellers: 4, articles: 4, rows: 2 });
+  expect(await source.client.backup.export(file)).toEqual({ sellers: 4, articles: 4, people: 0, rows: 2 });
   await whole.client.backup.restore(file);
   expect((await whole.keys()).filter((key) => /session|login|recent|cart|viewed/.test(key))).toEqual([]);
 
