@@ -30,6 +30,9 @@ export async function compareVotes({ redis, keyspace }, events) {
   const standing = winners(votes, 'articleId', 'user', (vote) =>
     ['up', 'down', 'none'].indexOf(vote.direction),
   );
+  const removed = new Set(
+    events.filter(({ type }) => type === 'article.remove').map(({ articleId }) => articleId),
+  );
   const pairs = [];
   for (const post of events.filter(({ type }) => type === 'article.post')) {
     const directions = new Map([[post.user, 'up']]);
@@ -44,6 +47,10 @@ export async function compareVotes({ redis, keyspace }, events) {
       redis.zscore(`${start}time:`, member),
       redis.smembers(`${start}voted:${post.articleId}`),
     ]);
+    if (removed.has(post.articleId)) {
+      pairs.push(pair(member, [null, null, null, null], [...counts, score, posted, ...voted]));
+      continue;
+    }
     const expected = [up.length, down, 432 * (up.length - down), up];
     pairs.push(pair(member, expected, [...counts.map(Number), Math.round(score - posted), voted.sort()]));
   }

@@ -10,11 +10,12 @@ import { recount } from '../support/recount.js';
 import { until } from '../support/until.js';
 import { Crew, type Member } from './crew.js';
 import { Load } from './load.js';
+import { comparePeople } from './recount-people.js';
 import { compareCarts, compareVotes } from './recount-votes.js';
 import type { Trial } from './trial.js';
 import { workload } from './workload.js';
 
-export const FLEET = ['purchase', 'purchase', 'delist', 'vote', 'session', 'scheduler'];
+export const FLEET = ['purchase', 'purchase', 'delist', 'vote', 'follow', 'session', 'scheduler'];
 const PATIENCE_MS = 90_000;
 
 /** A fleet of real processes on one Redis, a producer, and the checks on both. */
@@ -83,7 +84,7 @@ export class Rig {
 
   async backlog() {
     const states = ['waiting', 'active', 'delayed'] as const;
-    const queues = ['purchase', 'delist', 'vote', 'session'].map((name) => this.store.queue(name));
+    const queues = ['purchase', 'delist', 'vote', 'follow', 'session'].map((name) => this.store.queue(name));
     const counts = await Promise.all(queues.map((queue) => queue.getJobCountByTypes(...states)));
     return counts.reduce((sum, count) => sum + count);
   }
@@ -96,14 +97,18 @@ export class Rig {
     return (await Promise.all(QUEUE_NAMES.map((name) => this.store.queue(name).getFailed()))).flat();
   }
 
-  /** Compares every ranking, vote count and cart with a recount of the acknowledged events. */
+  /** Compares every ranking, vote count, cart and user with a recount of the acknowledged events. */
   async compare(periods?: string[]) {
     this.trial.say('waiting for the queues to empty');
     await this.drained();
     this.trial.say('recounting');
     const events = this.load.acknowledged;
     const { rankings, differences, ...units } = await compareRankings(this.client, recount(events), periods);
-    const others = [...(await compareVotes(this.store, events)), ...(await compareCarts(this.store, events))];
+    const others = [
+      ...(await compareVotes(this.store, events)),
+      ...(await compareCarts(this.store, events)),
+      ...(await comparePeople(this.client, events)),
+    ];
     const wrong = [...differences, ...others.filter(({ expected, found }) => expected !== found)];
     const tally = { events: events.length, compared: rankings + others.length, differing: wrong.length };
     Object.assign(this.trial.tally, tally, units);

@@ -8,6 +8,7 @@ const REPEATS = 0.05;
 const RECENT = 20_000;
 
 const ORDER_DAYS = 5;
+const PEOPLE = 150;
 
 /**
  * An endless stream of every kind of event, 5% of them repeats. Votes and carts spread over many users and
@@ -22,6 +23,7 @@ export function workload(random: Random, sellers: number, now: number, firstId =
   const recent = (items) => items[items.length - 1 - random.logUniform(Math.min(items.length, RECENT))];
   const within = (days: number) => new Date(now - random.int(0, days * DAY_MS)).toISOString();
   const seller = () => `s${random.int(1, sellers)}`;
+  const person = () => `u${random.int(1, PEOPLE)}`;
   const product = () => `p${random.logUniform(300)}`;
   const lines = () =>
     Array.from({ length: 1 + random.logUniform(3) }, () => ({
@@ -69,10 +71,19 @@ export function workload(random: Random, sellers: number, now: number, firstId =
     if (articles.length === 0 || random.chance(0.01)) {
       const occurredAt = new Date(now - 2 * DAY_MS).toISOString();
       const article = { articleId: `a${serial++}`, title: 'News', link: 'https://example.com/' };
-      return remember(articles, { type: 'article.post', ...article, user, occurredAt });
+      return remember(articles, { type: 'article.post', ...article, user: person(), occurredAt });
     }
+    if (random.chance(0.002))
+      return { type: 'article.remove', articleId: recent(articles).articleId, occurredAt: within(1) };
     const direction = random.pick(['up', 'up', 'up', 'down', 'none']);
     return { type: 'vote', articleId: recent(articles).articleId, user, direction, occurredAt: within(1) };
+  }
+
+  function peopleEvent() {
+    const [user, target, occurredAt] = [person(), person(), within(1)];
+    if (user === target || random.chance(0.05))
+      return { type: 'user.set', user, name: product(), tags: [product(), product()], occurredAt };
+    return { type: random.chance(0.7) ? 'follow' : 'unfollow', user, target, occurredAt };
   }
 
   function sessionEvent() {
@@ -86,6 +97,8 @@ export function workload(random: Random, sellers: number, now: number, firstId =
   return () => {
     if (history.length > 0 && random.chance(REPEATS)) return recent(history);
     const roll = random.next();
-    return remember(history, roll < 0.7 ? orderEvent() : roll < 0.85 ? voteEvent() : sessionEvent());
+    const next =
+      roll < 0.64 ? orderEvent : roll < 0.78 ? voteEvent : roll < 0.87 ? peopleEvent : sessionEvent;
+    return remember(history, next());
   };
 }

@@ -6,7 +6,7 @@ import type { Scenario } from '../trial.js';
 
 const RESUME_MS = 15_000;
 const SHUTDOWN_MS = 25_000;
-const VICTIMS = ['purchase', 'vote', 'scheduler', 'purchase', 'session', 'purchase', 'purchase', 'delist'];
+const VICTIMS = ['purchase', 'vote', 'scheduler', 'follow', 'session', 'purchase', 'purchase', 'delist'];
 
 /**
  * Stops a worker at a moment when it holds a job, as a fault that finds it idle proves little. Gives its jobs,
@@ -90,7 +90,7 @@ export const scaling: Scenario = {
     for (const wanted of trial.size([3, 0, 1], [4, 1, 6, 0, 3, 1])) {
       trial.say(`scaling to ${wanted} purchase workers`);
       const workers = trial.random.shuffle(rig.crew.living('purchase'));
-      const [other] = rig.crew.living(trial.random.pick(['vote', 'session']));
+      const [other] = rig.crew.living(trial.random.pick(['vote', 'follow', 'session']));
       const more = Array(Math.max(0, wanted - workers.length)).fill('purchase');
       await rig.load.during(trial.size(4000, 20_000), () =>
         Promise.all([rig.start([...more, other.name]), ...[other, ...workers.slice(wanted)].map(retire)]),

@@ -48,9 +48,9 @@ export const soak: Scenario = {
       const info = await rig.store.use(() => rig.store.redis.info('memory'));
       redisBytes.push(Number(/used_memory:(\d+)/.exec(info)[1]));
 
-      // Articles are kept for good, and voter records expire on Redis's own clock.
+      // Articles and people are kept for good, and voter records expire on Redis's own clock.
       const events = Array.from({ length: perDay }, workload(trial.random, 10, now, day * 100_000));
-      const sent = events.filter((event) => !event.articleId);
+      const sent = events.filter((event) => event.sellerId || event.token);
       await (await rig.client.send([...sent, { type: 'session.cleanup' }])).wait(60_000);
       rig.load.acknowledged.push(...sent.filter((event) => event.sellerId));
     }

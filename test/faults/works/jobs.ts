@@ -1,4 +1,5 @@
 import { discardFailed, retryFailed } from '../../../shared/operations/mend.js';
+import { followJobs } from '../../../shared/people/jobs.js';
 import { delistJobs, purchaseJobs } from '../../../shared/rankings/jobs.js';
 import { sessionJobs } from '../../../shared/sessions/jobs.js';
 import { voteJobs } from '../../../shared/votes/jobs.js';
@@ -9,7 +10,9 @@ import { type Stage, times, type Work } from './stage.js';
 
 export const sendAndApply: Work = async (stage) => {
   const events = times(3000, workload(stage.trial.random, 3, Date.now()));
-  await stage.interrupted(() => stage.apply(events, [purchaseJobs, delistJobs, voteJobs, sessionJobs]));
+  await stage.interrupted(() =>
+    stage.apply(events, [purchaseJobs, delistJobs, voteJobs, followJobs, sessionJobs]),
+  );
   await stage.sameRankings(events, ['all', '7d']);
   const pairs = [...(await compareVotes(stage.store, events)), ...(await compareCarts(stage.store, events))];
   for (const { key, found, expected } of pairs) stage.same(key, found, expected);
