@@ -13,6 +13,7 @@ import { hookSection } from './hooks.js';
 import { importSection } from './import.js';
 import { latencySection } from './latency.js';
 import { marketSection } from './market.js';
+import { peopleSection } from './people.js';
 import { readSection } from './reads.js';
 import { withRig } from './rig.js';
 import { rowSection } from './rows.js';
@@ -29,6 +30,7 @@ const SECTIONS = {
   'append-only': appendOnlySection,
   cluster: clusterSection,
   votes: voteSection,
+  people: peopleSection,
   sessions: sessionSection,
   rows: rowSection,
   import: importSection,

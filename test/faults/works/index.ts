@@ -4,6 +4,7 @@ import { discardJobs, retryJobs, sendAndApply } from './jobs.js';
 import { loadMarket } from './market.js';
 import { mendMiscounts } from './miscounts.js';
 import { cleanSessions, halveViews, postArticle, recountBallots, refreshRows } from './others.js';
+import { fillTimelines, followAndRead } from './people.js';
 import { firstRead, listUnmatched, purge, retention } from './rankings.js';
 import type { Work } from './stage.js';
 
@@ -28,6 +29,8 @@ export const WORKS: Record<string, Work> = {
   postArticle,
   recountBallots,
   mendMiscounts,
+  followAndRead,
+  fillTimelines,
   halveViews,
   cleanSessions,
   refreshRows,
