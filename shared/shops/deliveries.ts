@@ -53,7 +53,7 @@ export class Deliveries {
       data = parseKeepingDigits(body.toString());
       const notes = await this.apply(connection, topic, data, now);
       // The state of a shop that is polled is that of its polls.
-      return connection.fields.progress ? notes : [set({ failures: 0 }), ...notes];
+      return 'url' in connection.settings ? notes : [set({ failures: 0 }), ...notes];
     } catch (error) {
       if (data !== undefined && !(error instanceof InvalidInputError)) throw error;
       // The parser's own message would quote the body.

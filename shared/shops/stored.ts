@@ -1,4 +1,5 @@
 import { sellerKeys } from '../rankings/keys.js';
+import { messageOf } from '../runtime/errors.js';
 import { byBytes } from '../runtime/events/fields.js';
 import { script } from '../runtime/redis/lua.js';
 import type { Store } from '../runtime/redis/store.js';
@@ -130,9 +131,14 @@ const SHOPS_AT_ONCE = 200;
 export async function listShops(store: Store): Promise<Shop[]> {
   const sellerIds = (await store.redis.zrange(shopsKey(store), 0, '-1')).sort(byBytes);
   const shops: (Shop | null)[] = [];
+  // A damaged seller, which retention reports, must not take `status` and the metrics down.
+  const unlessDamaged = (sellerId: string): Promise<Shop | null> =>
+    readShop(store, sellerId).catch((error: unknown) =>
+      messageOf(error).includes('WRONGTYPE') ? null : Promise.reject(error),
+    );
   for (let from = 0; from < sellerIds.length; from += SHOPS_AT_ONCE) {
     const some = sellerIds.slice(from, from + SHOPS_AT_ONCE);
-    shops.push(...(await Promise.all(some.map((sellerId) => readShop(store, sellerId)))));
+    shops.push(...(await Promise.all(some.map(unlessDamaged))));
   }
   return shops.filter((shop) => shop !== null);
 }

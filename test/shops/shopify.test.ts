@@ -149,6 +149,7 @@ test('what cannot be read becomes a failed job with nothing of the buyer, and co
     ['orders/create', `{"email":"${BUYER}"`],
     ['orders/delete', order(1, [item(1, 1, '9.00')])],
     ['products/delete', product(10, [1])],
+    ['products/update', order(1, [item(1, 1, '9.00')])],
   ];
   for (const [n, [topic, body]] of bodies.entries()) {
     await deliver(topic, body);

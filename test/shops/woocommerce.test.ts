@@ -224,7 +224,7 @@ test('an order that cannot be read, or that the shop fails on, holds up no other
   shop.order(2, { line_items: [line(1, 1, '3.00')], currency: 'JPY' });
   shop.order(3, { line_items: [line(1, 1, '2.00')] });
   await rig.connectWoo(shop);
-  shop.intercept = (url, response) => url.pathname.endsWith('/orders/4') && response.writeHead(500).end();
+  shop.intercept = (url, response) => url.pathname.endsWith('/orders/4') && response.writeHead(403).end();
   await rig.deliver('order.created', { id: 4 });
   await until(async () => (await rig.client.shops.get('s')).state === 'failing');
   shop.order(5, { line_items: [line(1, 1, '2.00')] });

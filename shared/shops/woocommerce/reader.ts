@@ -37,9 +37,9 @@ async function readWanted(turn: Turn, progress: Progress): Promise<void> {
   }
 }
 
-/** Whether the shop as a whole needs a rest. An error of its code may concern one order alone. */
-const needsRest = (error: unknown): boolean =>
-  !(error instanceof ShopError && error.status === 500 && !error.retryAfterMs);
+/** Whether the error may concern one order or page alone. */
+const isLocal = (error: unknown): boolean =>
+  error instanceof ShopError && error.status !== 429 && !error.retryAfterMs;
 
 /** Works until nothing is due, and gives the time of the next pass. What keeps failing does not starve the rest. */
 async function work(turn: Turn): Promise<number> {
@@ -55,7 +55,7 @@ async function work(turn: Turn): Promise<number> {
       isBusy = true;
       await (task === 'wanted' ? readWanted(turn, progress) : step(turn, task, progress)).catch(
         (error: unknown) => {
-          if (needsRest(error)) throw error;
+          if (!isLocal(error)) throw error;
           fault = error;
           tasks.delete(task);
         },
