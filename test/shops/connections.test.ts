@@ -145,6 +145,10 @@ test('a restored connection has no secrets, and goes on where it was once it get
   shop.order(1, { line_items: [line(1, 1, '1.00')] });
   await Promise.all([from.connectShopify(), from.connectWoo(shop, 'w')]);
   await from.deliver('products/delete', { id: 10 });
+  const { exported, derived } = shopsPart.keys;
+  const keys = (await from.keys()).filter((key) => key.includes('shop'));
+  expect(keys.length).toBeGreaterThan(4);
+  expect(keys.filter((key) => !exported.test(key) && !derived.test(key))).toEqual([]);
   const entries = [];
   await shopsPart.read(from.store, async (entry) => void entries.push(entry), {});
   const text = JSON.stringify(entries);
