@@ -6,6 +6,7 @@ import { mendMiscounts } from './miscounts.js';
 import { cleanSessions, halveViews, postArticle, recountBallots, refreshRows } from './others.js';
 import { fillTimelines, followAndRead } from './people.js';
 import { firstRead, listUnmatched, purge, retention } from './rankings.js';
+import { loadShopHistory, pollShop } from './shops.js';
 import type { Work } from './stage.js';
 
 /** Every piece of work that takes several calls to Redis. A feature that adds one adds it here. */
@@ -34,4 +35,6 @@ export const WORKS: Record<string, Work> = {
   halveViews,
   cleanSessions,
   refreshRows,
+  loadShopHistory,
+  pollShop,
 };
