@@ -34,7 +34,7 @@ function* groups(
   report: Report,
 ): Generator<OrderRows[]> {
   let [group, size]: [OrderRows[], number] = [[], 0];
-  for (const rows of store.orders()) {
+  for (const rows of store.orders(!report.preview)) {
     for (const order of ordersIn(rows, sellers, settings, report)) {
       group.push(order);
       size += order.rows.length;

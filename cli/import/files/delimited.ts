@@ -71,15 +71,20 @@ function swallowsRows(cells: string[], { delimiter, width, timeColumn }: Shape):
   return cells.some(swallows) || cells.join(delimiter).split(LINE_END).filter(isRow).length > 1;
 }
 
-async function* records(name: string, text: Readable, from: number, shape: Shape): AsyncGenerator<TableRow> {
+async function* records(
+  name: string,
+  text: Readable,
+  from: number,
+  shape: Shape,
+): AsyncGenerator<Iterable<TableRow>> {
   let line = from;
   const broken = (at: number): OrdertallyError =>
     new OrdertallyError(
       `${name}, line ${at}: a quote is never closed in its row, or the row is longer than 1 MB. If the file quotes nothing, give --no-quotes`,
     );
   const parser = pipeline(text, parse(parserOptions(shape)), () => {});
-  try {
-    for await (const cells of parser as AsyncIterable<string[]>) {
+  function* buffered(first: string[]): Generator<TableRow> {
+    for (let cells: string[] | null = first; cells; cells = parser.read()) {
       const start = line++;
       for (const cell of cells) {
         if (cell.includes('\n') || cell.includes('\r')) line += cell.match(LINE_END)?.length ?? 0;
@@ -87,6 +92,9 @@ async function* records(name: string, text: Readable, from: number, shape: Shape
       if (line > start + 1 && swallowsRows(cells, shape)) throw broken(start);
       if (start > from) yield { line: start, cells: unquote(cells, shape) };
     }
+  }
+  try {
+    for await (const first of parser) yield buffered(first);
   } catch (error) {
     // Rows that were parsed but not yet read are lost with the stream, so the parser's count is used.
     throw error instanceof CsvError ? broken(Math.max(line, from + parser.info.records)) : error;

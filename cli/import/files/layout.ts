@@ -118,13 +118,15 @@ const LABEL = new RegExp(
 /** A spreadsheet's subtotal names its group first, as in `1001 Total`. */
 const SUBTOTAL = new RegExp(` (?:${WORDS})$`, 'i');
 
+const text = (cell: Cell | undefined): string => String(cell ?? '').trim();
+
 /** A row that adds others up: it has no order and no time, and either says so or names no product. */
 export function isTotalsRow(row: Cell[], cells: Cell[], layout: Layout): boolean {
-  const text = (cell: Cell | undefined): string => String(cell ?? '').trim();
-  const [order, time] = [text(layout.get(cells, 'order')), text(layout.get(cells, 'time'))];
+  const time = text(layout.get(cells, 'time'));
+  if (/\d/.test(time)) return false;
+  const order = text(layout.get(cells, 'order'));
   const bare =
     time === '' && layout.get(cells, layout.productField(cells)) === '' && layout.get(cells, 'name') === '';
   if (bare && (order === '' || SUBTOTAL.test(order))) return true;
-  if (/\d/.test(time)) return false;
   return LABEL.test(order || text(row.find((cell) => text(cell) !== '')));
 }

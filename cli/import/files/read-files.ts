@@ -1,7 +1,7 @@
 import { decode } from '../../decode.js';
 import type { ImportOptions } from '../options.js';
 import type { Report } from '../report.js';
-import { type Cell, quote, type Table } from '../values/cells.js';
+import { type Cell, quote, type Table, type TableRow } from '../values/cells.js';
 import type { Condition } from '../values/conditions.js';
 import { Convention } from '../values/convention.js';
 import { countedFrom1900, DATE_ORDER, datePart } from '../values/dates.js';
@@ -53,18 +53,19 @@ class Reader {
     const observed = [...ids].filter(
       ([field]) => layout.has(field) && !(options.categorySeparator && field.startsWith('category')),
     );
+    const numberFields = NUMBER_FIELDS.filter((field) => layout.has(field));
     const sellers = new Set<Cell>();
     let above: Cell[] | undefined;
     let width: number | undefined;
     const joined = { count: 0, lastLine: 0 };
 
-    for await (const { line, cells: row } of rows) {
-      if (row.every(isBlank)) continue;
+    const take = ({ line, cells: row }: TableRow): void => {
+      if (row.every(isBlank)) return;
       const cells = layout.pick(row);
-      if (layout.isHeader(cells)) continue;
+      if (layout.isHeader(cells)) return;
       if (isTotalsRow(row, cells, layout)) {
         report.totalsRow(`${name}, line ${line}`);
-        continue;
+        return;
       }
       if (above && layout.get(cells, 'order') === '' && continues(layout, cells, above)) {
         layout.set(cells, 'order', layout.get(above, 'order'));
@@ -76,11 +77,11 @@ class Reader {
       const overflows = row.length > header.length && !row.slice(header.length).every(isBlank);
       if (!overflows) width ??= Math.max(header.length, row.length);
       const shifted = overflows || row.length > (width as number);
-      store.add(undress(layout.get(cells, 'order')), line, cells, shifted);
-      if (shifted) continue;
+      store.add(undress(layout.get(cells, 'order')), layout.get(cells, 'seller'), { line, cells, shifted });
+      if (shifted) return;
 
       dateOrder.observe(datePart(String(layout.get(cells, 'time'))), line);
-      for (const field of NUMBER_FIELDS) {
+      for (const field of numberFields) {
         const cell = layout.get(cells, field);
         if (typeof cell === 'string' && cell !== '') decimalMark.observe(cell, line);
       }
@@ -89,7 +90,8 @@ class Reader {
         if (condition.names(cells[slot] as Cell)) this.unmet.delete(condition);
       }
       sellers.add(layout.get(cells, 'seller'));
-    }
+    };
+    for await (const some of rows) for (const row of some) take(row);
 
     store.tables.push({
       name,

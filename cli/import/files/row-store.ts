@@ -38,37 +38,49 @@ export class RowStore {
   size = 0;
   readonly #pages: Buffer[] = [];
   #end = 0;
-  /** By order id: where its last row starts. */
-  readonly #last = new Map<string, number>();
+  /** By order id: its number, counted in the order of first rows. */
+  readonly #numbers = new Map<string, number>();
+  /** By number: where the order's last row starts. */
+  readonly #last: number[] = [];
+  /** The orders' numbers, by the seller's cell on their first row. */
+  readonly #bySeller = new Map<Cell, number[]>();
 
   /** Adds a row of the table that will be the next in `tables`. */
-  add(order: string, line: number, cells: Cell[], shifted: boolean): void {
-    const previous = this.#last.get(order) ?? -1;
-    const packed = `${JSON.stringify([previous, this.tables.length, line, shifted ? 1 : 0, ...cells])}\n`;
+  add(order: string, seller: Cell, { line, cells, shifted }: Omit<Row, 'table'>): void {
+    let number = this.#numbers.get(order);
+    if (number === undefined) {
+      number = this.#last.push(-1) - 1;
+      this.#numbers.set(order, number);
+      if (!this.#bySeller.get(seller)?.push(number)) this.#bySeller.set(seller, [number]);
+    }
+    const packed = `[${this.#last[number]},${this.tables.length},${line},${shifted ? 1 : 0},${JSON.stringify(cells)}]\n`;
     const capacity = this.#pages.length * PAGE_BYTES;
-    if (this.#end + Buffer.byteLength(packed) > capacity) {
+    // No character takes more than three bytes.
+    if (this.#end + 3 * packed.length > capacity) {
       this.#pages.push(Buffer.allocUnsafe(PAGE_BYTES));
       this.#end = capacity;
     }
-    this.#last.set(order, this.#end);
+    this.#last[number] = this.#end;
     this.#end += (this.#pages.at(-1) as Buffer).write(packed, this.#end % PAGE_BYTES);
     this.size++;
   }
 
-  /** The rows that share an order id, in the order they were read. Can be called once. */
-  *orders(): Generator<Row[]> {
-    const lastRows = Float64Array.from(this.#last.values());
+  /**
+   * The rows that share an order id, in the order they were read. Call it after the last row. Orders come as in the
+   * files, or a seller at a time, which the workers write faster.
+   */
+  *orders(bySeller = false): Generator<Row[]> {
     // The ids are most of the heap, and the rows hold them too.
-    this.#last.clear();
-    for (let position of lastRows) {
+    this.#numbers.clear();
+    for (const number of bySeller ? [...this.#bySeller.values()].flat() : this.#last.keys()) {
       const rows: Row[] = [];
-      while (position !== -1) {
+      for (let position = this.#last[number] as number; position !== -1; ) {
         const [page, start] = [
           this.#pages[Math.floor(position / PAGE_BYTES)] as Buffer,
           position % PAGE_BYTES,
         ];
         const packed = page.toString('utf8', start, page.indexOf(0x0a, start));
-        const [previous, table, line, shifted, ...cells] = JSON.parse(packed);
+        const [previous, table, line, shifted, cells] = JSON.parse(packed);
         rows.push({ table: this.tables[table] as Reading, line, cells, shifted: shifted === 1 });
         position = previous;
       }

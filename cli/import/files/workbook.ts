@@ -123,7 +123,7 @@ export async function readWorkbookTables(
     const { sheet, data, line, header } = chooseHeader(source.name, among.flatMap(headersOf), options);
     const name = sheets.length > 1 ? `${source.name} (sheet ${quote(sheet)})` : source.name;
     allowance.take(name, 0, data.length);
-    return { name, header, rows: rowsAfter(data, line), from1904 };
+    return { name, header, rows: [rowsAfter(data, line)], from1904 };
   };
 
   if (options.sheet) {

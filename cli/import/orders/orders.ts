@@ -111,7 +111,8 @@ export function* ordersIn(
     report.counts.dropped += order.rows.length - kept.length;
     if (kept.length === 0) continue;
     if (!cancelled) counted = order;
-    yield { ...order, rows: kept, cancelled };
+    [order.rows, order.cancelled] = [kept, cancelled];
+    yield order;
   }
   if (counted?.shopify && !counted.shopify.reversed)
     report.findings.unassigned(counted.shopify.unassigned, sellers.get(counted.sellerId).decimals);

@@ -4,7 +4,7 @@ import { MAX_AMOUNT, MAX_QUANTITY } from '../../../shared/rankings/events.js';
 import { DAY_MS } from '../../../shared/runtime/events/fields.js';
 import type { Field, IdField } from '../files/layout.js';
 import type { Row } from '../files/row-store.js';
-import { BLANK, type Cell, Fault, quote } from '../values/cells.js';
+import { BLANK, type Cell, Fault, quote, remembered } from '../values/cells.js';
 import { holds } from '../values/conditions.js';
 import type { DateFormat } from '../values/date-format.js';
 import { readTime } from '../values/dates.js';
@@ -125,6 +125,12 @@ export function readFigures(
   };
 }
 
+const plainName = remembered((cell: Cell) =>
+  stripVTControlCharacters(String(cell))
+    .replace(/\p{Cc}+/gu, ' ')
+    .trim(),
+);
+
 export function readLine(row: Row, seller: SellerFacts, settings: LineSettings): OrderLine | Fault {
   if (seller.otherCurrency) {
     return new Fault(
@@ -139,9 +145,7 @@ export function readLine(row: Row, seller: SellerFacts, settings: LineSettings):
   const figures = readFigures(row, seller.decimals, settings);
   if (figures instanceof Fault) return figures;
 
-  const name = stripVTControlCharacters(String(layout.get(row.cells, 'name')))
-    .replace(/\p{Cc}+/gu, ' ')
-    .trim();
+  const name = plainName(layout.get(row.cells, 'name'));
   const { time, date, offset } = when;
   const { kind, quantity, amount } = figures;
   return { row, kind, time, date, offset, productId, name, quantity, amount };

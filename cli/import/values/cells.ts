@@ -7,7 +7,8 @@ export type Cell = string | number;
 export interface Table {
   name: string;
   header: string[];
-  rows: AsyncIterable<TableRow> | Iterable<TableRow>;
+  /** Many at a time, since awaiting each would cost as much as reading it. */
+  rows: AsyncIterable<Iterable<TableRow>> | Iterable<TableRow>[];
   /** Its day numbers count from 1904, as in workbooks from old Macs. */
   from1904?: boolean;
 }
@@ -51,7 +52,8 @@ export function quote(cell: Cell): string {
 export function remembered<Key, Value>(read: (key: Key) => Value): (key: Key) => Value {
   const known = new Map<Key, Value>();
   return (key) => {
-    if (known.has(key)) return known.get(key) as Value;
+    const found = known.get(key);
+    if (found !== undefined || known.has(key)) return found as Value;
     if (known.size >= 20_000) known.clear();
     const value = read(key);
     known.set(key, value);

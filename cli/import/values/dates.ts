@@ -55,6 +55,7 @@ const DOTTED_CLOCK = /(?<=\d{4} )\d\d?(?:\.\d\d){1,2}(?= |$)/;
 const AFTERWORD = / Uhr$|(?<=[+-]\d{4}) \(.+\)$/;
 
 function normalise(text: string): string {
+  if (/^[\d :/TZ+-]*$/.test(text)) return text;
   return text
     .normalize('NFKC')
     .replace('−', '-')

@@ -32,6 +32,8 @@ export class IdColumn {
     if (cell === '') return BLANK;
     // A spreadsheet keeps 15 digits of a number.
     if (typeof cell === 'number') return Math.abs(cell) >= 1e15 ? ROUNDED : String(cell);
+    // Most ids, and none that the checks below are about.
+    if (/^[\w-]{1,256}$/.test(cell)) return cell;
     if (/^(?:\d+(?:[.,]\d+)?E\+\d+|\d[.,]\d+E\d\d?)$/i.test(cell)) return ROUNDED;
     if (/^\d{4}-\d\d-\d\dT00:00:00\.000$/.test(cell)) return DATED;
     if (/^#(?:N\/A|REF!|VALUE!|NAME\?|NUM!|DIV\/0!|#+)$/.test(cell))

@@ -69,7 +69,9 @@ export function readNumber(cell: Cell, mark: DecimalMark): Big | Fault {
   );
 }
 
+const SCALES = Array.from({ length: 7 }, (_, decimals) => new Big(10 ** decimals));
+
 /** Rounds half away from zero. */
 export function minorUnits(major: Big, decimals: number): number {
-  return Number(major.times(10 ** decimals).toFixed(0, Big.roundHalfUp));
+  return Number(major.times(SCALES[decimals] as Big).toFixed(0, Big.roundHalfUp));
 }
