@@ -2,10 +2,10 @@ import { deepStrictEqual } from 'node:assert';
 import { appendFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createClient } from '../shared/client/index.js';
-import { MAIN, spawnNode, spawnWorker } from '../test/support/processes.js';
+import { MAIN, spawnNode } from '../test/support/processes.js';
 import { seeded } from '../test/support/random.js';
 import { spawnRedis, tempFolder } from '../test/support/servers.js';
-import type { Section } from './figure.js';
+import type { Figure, Run, Section } from './figure.js';
 
 const [SELLERS, PRODUCTS] = [100, 1000];
 const YEAR_START = Date.UTC(2024, 0, 1);
@@ -49,15 +49,16 @@ async function checkRankings(redisUrl: string, recount: ReturnType<typeof writeO
 }
 
 /** From the command's start until every order is applied, with one worker and an empty Redis. */
-async function measure(rows: number, seed: number) {
+async function measure(rows: number, seed: number, main = MAIN) {
   const folder = tempFolder();
   const redis = await spawnRedis();
-  let worker: Awaited<ReturnType<typeof spawnWorker>> | undefined;
+  let worker: ReturnType<typeof spawnNode> | undefined;
   try {
     const [path, env] = [join(folder, 'orders.csv'), { REDIS_URL: redis.url }];
     const recount = writeOrders(path, rows, seed);
-    worker = await spawnWorker('purchase', env);
-    const command = [MAIN, 'import', path, ...FLAGS.split(' '), '--time-zone', 'Europe/Berlin', '--wait'];
+    worker = spawnNode([main, 'work', 'purchase'], env);
+    await worker.printed(/"msg":"started"/);
+    const command = [main, 'import', path, ...FLAGS.split(' '), '--time-zone', 'Europe/Berlin', '--wait'];
     const start = performance.now();
     const { status, stderr } = await spawnNode(
       [`--import=data:text/javascript,${PRINT_PEAK}`, ...command],
@@ -102,3 +103,23 @@ export const importSection: Section = async ({ scale, number, progress }) => {
     },
   ];
 };
+
+/** The same file through another build's importer and worker, and through this one's. */
+export async function importPair({ scale, number, progress }: Run, otherMain: string): Promise<Figure[]> {
+  const rows = Math.round(1_000_000 * scale);
+  progress('the other build');
+  const other = await measure(rows, number, otherMain);
+  progress('this build');
+  const ours = await measure(rows, number);
+  return [
+    { name: 'import, the other build', value: other.seconds, unit: 's' },
+    { name: 'import, this build', value: ours.seconds, unit: 's' },
+    {
+      name: 'times faster',
+      value: other.seconds / ours.seconds,
+      unit: '×',
+      target: { better: 'higher', must: 1.8, aim: 3 },
+    },
+    { name: "this importer's peak memory", value: ours.megabytes, unit: 'MB' },
+  ];
+}

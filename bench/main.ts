@@ -10,7 +10,7 @@ import { percentile } from './figure.js';
 import { idleSection, startSection } from './footprint.js';
 import { growthSection } from './growth.js';
 import { hookSection } from './hooks.js';
-import { importSection } from './import.js';
+import { importPair, importSection } from './import.js';
 import { latencySection } from './latency.js';
 import { marketSection } from './market.js';
 import { peopleSection } from './people.js';
@@ -44,7 +44,7 @@ const SECTIONS = {
 const program = new Command('npm run bench --')
   .argument('[sections...]', `some of ${Object.keys(SECTIONS).join(', ')}`)
   .option('--only <names>', 'the same, joined by commas', (text) => text.split(','), [])
-  .option('--against <build>', 'compare drain or append-only with a commit, or with a built folder')
+  .option('--against <build>', 'compare drain, append-only or import with a commit, or with a built folder')
   .option('--runs <n>', 'runs to take the median of (default: 5, or 9 pairs with --against)', wholeNumber)
   .option('--quick', 'one run at a tenth of the size: shows that all works, and measures little')
   .parse();
@@ -59,7 +59,8 @@ async function commandOf(build) {
   return existsSync(main) ? main : program.error(`${build} is not built: it has no dist/cli/main.js`);
 }
 
-const sections = against ? comparisons(await commandOf(against)) : SECTIONS;
+const other = against && (await commandOf(against));
+const sections = other ? { ...comparisons(other), import: (run) => importPair(run, other) } : SECTIONS;
 const named = [...program.args, ...program.opts().only];
 const only = named.length > 0 ? named : against ? ['drain'] : Object.keys(SECTIONS);
 for (const name of only) {
