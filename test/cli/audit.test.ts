@@ -1,8 +1,9 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { readMetrics } from '../../shared/operations/metrics.js';
 import { sellerKeys } from '../../shared/rankings/keys.js';
 import { cancel, credit, purchase } from '../rankings/events.js';
 import { shop } from '../rankings/shop.js';
-import { runCli } from '../support/processes.js';
+import { runCli, spawnWorker } from '../support/processes.js';
 
 test('orders prints JSON and CSV, and uncancel reads a list as Windows saves it', async () => {
   const { env, apply, client, units } = await shop();
@@ -62,4 +63,15 @@ test('verify exits 2 while a difference is left, and 1 for an unknown seller', a
     status: 1,
     stderr: expect.stringContaining('nothing is stored for seller "x"'),
   });
+});
+
+test('the scheduler finds a difference by itself, and the log, status and the metrics say so', async () => {
+  const { env, apply, redis, store } = await shop('standalone', { VERIFY_PER_DAY: '86400' });
+  await apply(purchase('o', { A: 2 }));
+  await redis.del(sellerKeys(store.keyspace, 's').board);
+  const scheduler = await spawnWorker('scheduler', env);
+  onTestFinished(() => scheduler.stop());
+  await scheduler.printed(/"sellerId":"s".*figures differ from a recount/);
+  expect(await (await readMetrics(store)).metrics()).toContain('ordertally_differing_sellers 1');
+  expect((await runCli(['status'], env)).stdout).toMatch(/1 seller with figures that differ.*\n {2}seller s/);
 });
