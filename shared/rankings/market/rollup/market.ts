@@ -102,10 +102,16 @@ export class Market {
     const tallies = this.#talliesOf(seller);
     for (const { id, entry, delisted } of news.products) {
       const product = seller.product(id);
-      for (const tally of tallies) tally.addProduct(product, -1);
+      const moved = {
+        listing: delisted !== product.delisted,
+        parent: (entry.parentId ?? id) !== product.parent.id,
+        categories: !isDeepStrictEqual(entry.categories ?? [], product.categories),
+      };
+      const affected = tallies.filter((tally) => tally.dependsOn(moved));
+      for (const tally of affected) tally.addProduct(product, -1);
       seller.setEntry(product, entry);
       product.delisted = delisted;
-      for (const tally of tallies) tally.addProduct(product, 1);
+      for (const tally of affected) tally.addProduct(product, 1);
     }
     for (const sale of news.added) {
       const product = seller.product(sale.id);

@@ -112,6 +112,12 @@ export class Tally {
     if (this.#covers(day)) this.#add(product, units, revenue);
   }
 
+  /** Whether a product's rows could change with these facts about it. */
+  dependsOn({ listing, parent, categories }: Record<'listing' | 'parent' | 'categories', boolean>): boolean {
+    const { group, category } = this.sum;
+    return listing || (parent && group === 'parent') || (categories && (group === 'category' || category !== undefined));
+  }
+
   /** Adds all of a product's sales, or with -1 takes them out. */
   addProduct(product: Product, sign: 1 | -1): void {
     if (!this.#counts(product)) return;
