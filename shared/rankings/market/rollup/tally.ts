@@ -115,7 +115,11 @@ export class Tally {
   /** Whether a product's rows could change with these facts about it. */
   dependsOn({ listing, parent, categories }: Record<'listing' | 'parent' | 'categories', boolean>): boolean {
     const { group, category } = this.sum;
-    return listing || (parent && group === 'parent') || (categories && (group === 'category' || category !== undefined));
+    return (
+      listing ||
+      (parent && group === 'parent') ||
+      (categories && (group === 'category' || category !== undefined))
+    );
   }
 
   /** Adds all of a product's sales, or with -1 takes them out. */
