@@ -1,4 +1,5 @@
 import { listOrders, repair, rezone, uncancel } from './audit.js';
+import { eraseJobs, exportAll, restoreAll } from './backup.js';
 import { fillTotals, finishReleasedPurge, groupedRead, search } from './catalogue.js';
 import { discardJobs, retryJobs, sendAndApply } from './jobs.js';
 import { loadMarket } from './market.js';
@@ -35,6 +36,9 @@ export const WORKS: Record<string, Work> = {
   halveViews,
   cleanSessions,
   refreshRows,
+  exportAll,
+  restoreAll,
+  eraseJobs,
   loadShopHistory,
   pollShop,
 };
