@@ -63,7 +63,7 @@ test.each([
 });
 
 test('every setting in .env reaches a process, but for those that the file or the image fixes', async () => {
-  const source = readFileSync(join(ROOT, 'shared/runtime/config.ts'), 'utf8');
+  const source = readFileSync(join(ROOT, 'shared/runtime/process/config.ts'), 'utf8');
   const settings = [...source.matchAll(/^ {4}([A-Z_]+):/gm)].map(([, name]) => name);
   const all = await services({ ...SECRETS, ...Object.fromEntries(settings.map((name) => [name, 'set'])) });
   const dropped = settings.filter((setting) =>
