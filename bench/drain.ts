@@ -30,7 +30,7 @@ async function ourRate(rig, how, events, main = MAIN) {
 
 async function sideBySide({ scale, number, progress }, settings) {
   const [many, few] = [BATCHED, SINGLE].map((count) => orderEvents(count * scale, number));
-  const plain = await peerRate('plain', few, progress, settings);
+  const plain = await peerRate('plain', few, { scale, progress }, settings);
   progress('ordertally, one event per job');
   const single = await withRig((rig) => ourRate(rig, 'oneByOne', few), spawnRedis(settings));
   progress('ordertally, batched');
@@ -40,7 +40,7 @@ async function sideBySide({ scale, number, progress }, settings) {
 
 export async function drainSection(run) {
   const { many, few, plain, single, batched } = await sideBySide(run, []);
-  const ranked = await peerRate('redis-rank', few.slice(0, few.length / 2), run.progress);
+  const ranked = await peerRate('redis-rank', few.slice(0, few.length / 2), run);
   return [
     rate('ordertally, batched', batched),
     rate('ordertally, one event per job', single),

@@ -28,3 +28,25 @@ export function longestMs(entries) {
     .filter(([, , , [command]]) => command.toLowerCase() !== 'slowlog')
     .reduce((longest, [, , microseconds]) => Math.max(longest, microseconds / 1000), 0);
 }
+
+export async function timed(work: () => Promise<unknown>) {
+  const started = performance.now();
+  await work();
+  return performance.now() - started;
+}
+
+export async function medianMs(times: number, work: () => Promise<unknown>) {
+  const all = [];
+  for (let n = 0; n < times; n++) all.push(await timed(work));
+  return percentile(all, 0.5);
+}
+
+/** The setting with the best median rate, of three rounds in which they take turns; of one in the quick form. */
+export async function bestOf<T>(settings: T[], scale: number, rateWith: (setting: T) => Promise<number>) {
+  const rates = settings.map(() => []);
+  for (let round = 0; round < (scale < 1 ? 1 : 3); round++) {
+    for (const [n, setting] of settings.entries()) rates[n].push(await rateWith(setting));
+  }
+  const medians = rates.map((own) => percentile(own, 0.5));
+  return settings[medians.indexOf(Math.max(...medians))];
+}

@@ -1,4 +1,5 @@
 import { spawnRedis } from '../test/support/servers.js';
+import { bestOf } from './figure.js';
 import { withRig } from './rig.js';
 import { orderEvents } from './workload.js';
 
@@ -14,15 +15,14 @@ function rateAt(boards, concurrency, events, settings) {
 }
 
 /** A peer's rate at its best concurrency, which is found once. `boards` is `plain` or `redis-rank`. */
-export async function peerRate(boards, events, progress, settings = []) {
+export async function peerRate(boards, events, { scale, progress }, settings = []) {
   if (!best.has(boards)) {
-    const sample = orderEvents(Math.ceil(events.length / 2), 0);
-    const rates = [];
-    for (const concurrency of CONCURRENCIES) {
-      progress(`trying ${boards} at concurrency ${concurrency}`);
-      rates.push(await rateAt(boards, concurrency, sample, []));
-    }
-    best.set(boards, CONCURRENCIES[rates.indexOf(Math.max(...rates))]);
+    const sample = orderEvents(Math.ceil(events.length / 4), 0);
+    progress(`trying ${boards} at concurrency ${CONCURRENCIES.join(', ')}`);
+    best.set(
+      boards,
+      await bestOf(CONCURRENCIES, scale, (concurrency) => rateAt(boards, concurrency, sample, [])),
+    );
   }
   progress(`${boards} at concurrency ${best.get(boards)}`);
   return rateAt(boards, best.get(boards), events, settings);

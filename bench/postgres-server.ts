@@ -1,6 +1,7 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { chownSync, existsSync, readdirSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { Pool } from 'pg';
 import which from 'which';
@@ -18,6 +19,19 @@ export function findPostgres() {
   return initdb && dirname(realpathSync(initdb));
 }
 
+/** PostgreSQL 18 from conda-forge if micromamba is there to fetch it, else an installed one. */
+export function fetchPostgres() {
+  // Where an unprivileged user can run it.
+  const folder = join(tmpdir(), 'ordertally-postgres');
+  if (!existsSync(join(folder, 'bin/initdb')) && which.sync('micromamba', { nothrow: true })) {
+    const channel = ['--override-channels', '-c', 'conda-forge'];
+    execFileSync('micromamba', ['create', '-y', '-q', '-p', folder, ...channel, 'postgresql=18']);
+  }
+  const bin = existsSync(join(folder, 'bin/initdb')) ? join(folder, 'bin') : findPostgres();
+  if (!bin) throw new Error('This section needs PostgreSQL, or micromamba to fetch it');
+  return bin;
+}
+
 /** PostgreSQL refuses to run as root. */
 function unprivileged() {
   if (process.getuid?.() !== 0) return undefined;
@@ -26,13 +40,23 @@ function unprivileged() {
 }
 
 /** A throwaway PostgreSQL server on loopback, from the programs in `bin`. */
-export async function spawnPostgres(bin: string) {
+export async function spawnPostgres(bin: string, settings: string[] = []) {
   const [folder, port, user] = [tempFolder(), await freePort(), unprivileged()];
   if (user) chownSync(folder, user.uid, user.gid);
   const options = { ...user, cwd: folder, env: { LC_ALL: 'C' } };
   const init = ['-D', 'data', '-U', 'postgres', '-A', 'trust', '-E', 'UTF8', '--no-sync'];
   execFileSync(join(bin, 'initdb'), init, options);
-  const args = ['-D', 'data', '-h', '127.0.0.1', '-p', `${port}`, '-k', ''];
+  const args = [
+    '-D',
+    'data',
+    '-h',
+    '127.0.0.1',
+    '-p',
+    `${port}`,
+    '-k',
+    '',
+    ...settings.flatMap((setting) => ['-c', setting]),
+  ];
   const server = spawn(join(bin, 'postgres'), args, { ...options, stdio: 'ignore' });
   const exited = once(server, 'close');
   const kill = () => server.kill('SIGINT');

@@ -34,6 +34,7 @@ export async function withRig(work, servers = spawnRedis()) {
     store,
     client,
     onMasters,
+    start,
     /** `main` is the command of another build. */
     async startOurs(main = MAIN) {
       const worker = await start(['--import', TELL_PEAK_MEMORY, main, 'work', 'purchase']);
@@ -52,25 +53,29 @@ export async function withRig(work, servers = spawnRedis()) {
         await queue.addBulk(events.slice(from, from + 1000).map((data) => ({ name: data.type, data })));
       }
     },
+    async drained() {
+      const started = performance.now();
+      while ((await queue.getJobCountByTypes('waiting', 'active', 'delayed')) > 0) {
+        if (performance.now() - started > 600_000)
+          throw new Error('The backlog was not drained in 10 minutes');
+        await sleep(10);
+      }
+    },
     /** Builds a backlog in the paused queue, and gives the seconds from resuming it to its end. */
     async drain(enqueue, events) {
       await queue.pause();
       await enqueue(events);
       const started = performance.now();
       await queue.resume();
-      while ((await queue.getJobCountByTypes('waiting', 'active', 'delayed')) > 0) {
-        if (performance.now() - started > 600_000)
-          throw new Error('The backlog was not drained in 10 minutes');
-        await sleep(10);
-      }
+      await rig.drained();
       const seconds = (performance.now() - started) / 1000;
       const [failed] = await queue.getFailed(0, 0);
       if (failed) throw new Error(`A job failed: ${failed.failedReason}`);
       return seconds;
     },
 
-    async expectRecount(events) {
-      const { differences } = await compareRankings(client, recount(events));
+    async expectRecount(events, periods?) {
+      const { differences } = await compareRankings(client, recount(events), periods);
       if (differences.length > 0) throw new Error(`Not the recount: ${JSON.stringify(differences[0])}`);
     },
     async longestCommandMs() {

@@ -36,3 +36,18 @@ export function orderEvents(count: number, seed: number) {
   }
   return events;
 }
+
+/** One-line orders in order of arrival over 30 days from `start`, with sellers and products both log-uniform. */
+export function monthOfOrders(count: number, seed: number, start: number) {
+  const { int, logUniform } = seeded(seed);
+  return Array.from({ length: count }, (_, n) => {
+    const [product, quantity] = [logUniform(PRODUCTS), int(1, 3)];
+    return {
+      type: 'purchase',
+      sellerId: `${logUniform(SELLERS)}`,
+      orderId: `${5e12 + n * 37}`,
+      occurredAt: new Date(start + Math.floor((n / count) * 30 * DAY)).toISOString(),
+      lines: [{ productId: `product_${product}`, quantity, amount: quantity * (199 + product * 5) }],
+    };
+  });
+}
