@@ -37,7 +37,8 @@ const INSERT = `INSERT INTO orders
 
 async function postgres(schema: string[], insert: string, table: string) {
   const server = await spawnPostgres(fetchPostgres(), POSTGRES_SETTINGS);
-  const pool = new Pool({ connectionString: server.url });
+  // A client that is still saying goodbye hears of the shutdown.
+  const pool = new Pool({ connectionString: server.url }).on('error', () => {});
   for (const statement of schema) await pool.query(statement);
   return {
     write(orders) {
