@@ -5,16 +5,18 @@ import { Command } from 'commander';
 import { table, wholeNumber } from '../cli/terminal.js';
 import { buildCommit } from '../test/support/released.js';
 import { backupSection } from './backup.js';
+import { databaseSection } from './databases.js';
 import { appendOnlySection, clusterSection, comparisons, drainSection } from './drain.js';
 import { percentile } from './figure.js';
 import { idleSection, startSection } from './footprint.js';
 import { growthSection } from './growth.js';
 import { hookSection } from './hooks.js';
+import { httpSection } from './http.js';
 import { importPair, importSection } from './import.js';
 import { latencySection } from './latency.js';
 import { marketSection } from './market.js';
 import { peopleSection } from './people.js';
-import { readSection } from './reads.js';
+import { firstReadPairs, readSection } from './reads.js';
 import { withRig } from './rig.js';
 import { rowSection } from './rows.js';
 import { sessionSection } from './sessions.js';
@@ -26,6 +28,8 @@ const SECTIONS = {
   growth: growthSection,
   latency: latencySection,
   reads: readSection,
+  http: httpSection,
+  databases: databaseSection,
   market: marketSection,
   'append-only': appendOnlySection,
   cluster: clusterSection,
@@ -44,7 +48,10 @@ const SECTIONS = {
 const program = new Command('npm run bench --')
   .argument('[sections...]', `some of ${Object.keys(SECTIONS).join(', ')}`)
   .option('--only <names>', 'the same, joined by commas', (text) => text.split(','), [])
-  .option('--against <build>', 'compare drain, append-only or import with a commit, or with a built folder')
+  .option(
+    '--against <build>',
+    'compare drain, append-only, reads or import with a commit, or with a built folder',
+  )
   .option('--runs <n>', 'runs to take the median of (default: 5, or 9 pairs with --against)', wholeNumber)
   .option('--quick', 'one run at a tenth of the size: shows that all works, and measures little')
   .parse();
@@ -60,7 +67,13 @@ async function commandOf(build) {
 }
 
 const other = against && (await commandOf(against));
-const sections = other ? { ...comparisons(other), import: (run) => importPair(run, other) } : SECTIONS;
+const sections = other
+  ? {
+      ...comparisons(other),
+      import: (run) => importPair(run, other),
+      reads: (run, runs) => firstReadPairs(run, runs, other),
+    }
+  : SECTIONS;
 const named = [...program.args, ...program.opts().only];
 const only = named.length > 0 ? named : against ? ['drain'] : Object.keys(SECTIONS);
 for (const name of only) {

@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { readFileSync, writeSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { OrdertallyError } from '../shared/runtime/errors.js';
@@ -35,13 +36,19 @@ const COMMANDS = [
   'restore',
 ];
 
+// The build keeps the output of `help`, since listing the commands would load them all.
+if (process.argv.length === 3 && ['--help', '-h'].includes(process.argv[2] as string)) {
+  writeSync(1, readFileSync(new URL('help.txt', import.meta.url)));
+  process.exit();
+}
+
 const { version } = createRequire(import.meta.url)('ordertally/package.json');
 const program = new Command('ordertally')
   .description('Exact best sellers, votes, sessions and cached rows, kept by BullMQ workers on Redis')
   .version(version);
 
 const asked = COMMANDS.filter((name) => name === process.argv[2]);
-for (const name of asked.length > 0 ? asked : COMMANDS) {
+for (const name of asked.length > 0 || process.argv[2] === '--version' ? asked : COMMANDS) {
   const { command }: { command: Command } = await import(`./commands/${name}.js`);
   program.addCommand(command);
 }

@@ -1,7 +1,7 @@
 // Compiles into dist/, copies the Lua scripts, which tsc leaves behind, fills the client's package and
 // bundles the browser's page.
-import { spawnSync } from 'node:child_process';
-import { chmodSync, cpSync, rmSync, statSync } from 'node:fs';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { chmodSync, cpSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { buildSync } from 'esbuild';
 import { buildClient } from './build-client.js';
 import { bundleTop } from './bundle-top.js';
@@ -22,6 +22,7 @@ cpSync('shared', 'dist/shared', {
 chmodSync('dist/cli/main.js', 0o755);
 buildClient();
 await bundleTop();
+writeFileSync('dist/cli/help.txt', execFileSync(process.execPath, ['dist/cli/main.js', 'help']));
 
 const forBrowsers = {
   outdir: 'dist/page',
