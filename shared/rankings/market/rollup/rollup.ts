@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context, Service } from '../../../runtime/process/context.js';
 import { marketChannel } from '../../../runtime/redis/changes.js';
 import { overdraw, script } from '../../../runtime/redis/lua.js';
@@ -14,6 +15,8 @@ const takeMarks = script<string>(import.meta.url, 'take-marks');
 const publish = script<0 | 1>(import.meta.url, 'publish');
 
 const PAUSE_MS = 40;
+/** After so long with nothing to publish, turns are further apart. */
+const IDLE = { afterMs: 2000, pauseMs: 110 };
 /** Every seller is also looked at unmarked, for what a client of 0.1 or a killed caller has changed. */
 const SWEEP_MS = 10_000;
 const SWEPT_PER_TURN = 200;
@@ -42,6 +45,7 @@ export class Rollup {
   #announced = -1;
   #unswept: string[] = [];
   #sweptAt = 0;
+  #publishedAt = performance.now();
   #running: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly context: Pick<Context, 'store' | 'log'>) {
@@ -61,6 +65,7 @@ export class Rollup {
   }
 
   async #run(signal: AbortSignal): Promise<void> {
+    if (performance.now() - this.#publishedAt > IDLE.afterMs) await sleep(IDLE.pauseMs);
     const { context } = this;
     const market = this.#market;
     const { now, afresh, marked, relisted } = await this.#take();
@@ -88,6 +93,7 @@ export class Rollup {
       ...answers,
     ]);
     this.#turn = isStored ? next : '';
+    this.#publishedAt = performance.now();
     if (isStored) this.#announced = market.version;
   }
 
