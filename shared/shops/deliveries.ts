@@ -38,6 +38,8 @@ export class Deliveries {
     const now = Date.now();
     const topic = topicOf(connection, topicName);
     const notes = topic ? await this.#read(connection, topic, topicName, body, now) : [];
+    // In a burst, the time is noted once a second.
+    if (notes.length === 0 && now - Number(connection.fields.lastDeliveryAt) < 1000) return;
     await change(this.context.store, connection.sellerId, [set({ lastDeliveryAt: now }), ...notes]);
   }
 
@@ -53,7 +55,8 @@ export class Deliveries {
       data = parseKeepingDigits(body.toString());
       const notes = await this.apply(connection, topic, data, now);
       // The state of a shop that is polled is that of its polls.
-      return 'url' in connection.settings ? notes : [set({ failures: 0 }), ...notes];
+      const recovers = !('url' in connection.settings) && Number(connection.fields.failures) > 0;
+      return recovers ? [set({ failures: 0 }), ...notes] : notes;
     } catch (error) {
       if (data !== undefined && !(error instanceof InvalidInputError)) throw error;
       // The parser's own message would quote the body.
