@@ -9,6 +9,7 @@ import { DEMO_SELLERS, demoCatalogue, orderTraffic } from './orders.js';
 import { peopleTraffic } from './people.js';
 import { rowTraffic, startDemoDatabase } from './rows.js';
 import { sessionTraffic } from './sessions.js';
+import { startDemoShop } from './shop.js';
 import { startStorefront } from './storefront.js';
 import { voteTraffic } from './votes.js';
 
@@ -30,6 +31,7 @@ const redis = await spawnRedis();
 const port = await freePort(Number(process.env.PORT || 3000));
 const web = `http://127.0.0.1:${port}`;
 const storefront = await startStorefront(web);
+const shop = await startDemoShop(seeded(2));
 const env = {
   REDIS_URL: redis.url,
   PORT: `${port}`,
@@ -47,11 +49,12 @@ try {
   await fleet.printed(/The fleet is up/);
   for (const [sellerId, settings] of Object.entries(DEMO_SELLERS)) await client.setSeller(sellerId, settings);
   await (await client.send(demoCatalogue(storefront.url))).wait();
+  await shop.connect(client);
   const random = seeded(1);
   const sources = [orderTraffic, voteTraffic, peopleTraffic, sessionTraffic, rowTraffic].map((traffic) =>
     traffic(random),
   );
-  const tick = () => client.send(sources.flatMap((next) => next()));
+  const tick = () => client.send([...sources, shop.traffic].flatMap((next) => next()));
   await (await tick()).wait();
 
   console.log(`
@@ -70,5 +73,5 @@ Traffic is flowing. Ctrl-C stops everything and throws the data away.`);
   storefront.stop();
   await client.close();
   await fleet.stop();
-  await Promise.all([database.stop(), redis.stop()]);
+  await Promise.all([shop.stop(), database.stop(), redis.stop()]);
 }

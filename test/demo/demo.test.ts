@@ -3,7 +3,7 @@ import { freePort } from '../../cli/local/redis-server.js';
 import { QUEUE_NAMES } from '../../shared/queues.js';
 import { spawnNode } from '../support/processes.js';
 
-test('the demo shows all six queues working in Bull Board, feeds a storefront, and stops on Ctrl-C', async () => {
+test('the demo shows every queue working in Bull Board, feeds a storefront, and stops on Ctrl-C', async () => {
   const demo = spawnNode(['--import', 'tsx', 'demo/main.ts'], {
     ...process.env,
     PORT: `${await freePort()}`,
