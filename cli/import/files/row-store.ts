@@ -66,15 +66,21 @@ export class RowStore {
   }
 
   /**
-   * The rows that share an order id, in the order they were read. Call it after the last row. Orders come as in the
+   * The rows that share an order id, in the order they were read. Can be called once. Orders come as in the
    * files, or a seller at a time, which the workers write faster.
    */
   *orders(bySeller = false): Generator<Row[]> {
-    // The ids are most of the heap, and the rows hold them too.
+    const lastRows = Float64Array.from(
+      bySeller ? [...this.#bySeller.values()].flat() : this.#last.keys(),
+      (number) => this.#last[number] as number,
+    );
+    // These are most of the heap.
     this.#numbers.clear();
-    for (const number of bySeller ? [...this.#bySeller.values()].flat() : this.#last.keys()) {
+    this.#bySeller.clear();
+    this.#last.length = 0;
+    for (let position of lastRows) {
       const rows: Row[] = [];
-      for (let position = this.#last[number] as number; position !== -1; ) {
+      while (position !== -1) {
         const [page, start] = [
           this.#pages[Math.floor(position / PAGE_BYTES)] as Buffer,
           position % PAGE_BYTES,
