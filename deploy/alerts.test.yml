@@ -210,6 +210,25 @@ tests:
         eval_time: 20m
         exp_samples: []
 
+  - name: a restore that stops, and is run again
+    interval: 1m
+    input_series:
+      - series: 'up{job="ordertally"}'
+        values: 1x200
+      - series: 'ordertally_unfinished_sellers{job="ordertally"}'
+        values: 3x20 0x20
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 10m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 18m
+        exp_samples:
+          - { value: 1, labels: '{alertname="OrdertallySellersUnfinished"}' }
+      - expr: *firing
+        eval_time: 25m
+        exp_samples: []
+
   - name: rows that are not loaded, then loaded late, then failing
     interval: 1m
     input_series:

@@ -127,6 +127,14 @@ groups:
           summary: A seller's figures differ from a recount of its orders.
           description: "`ordertally status` names the seller. Run `ordertally verify` on it, then with `--repair`."
 
+      - alert: OrdertallySellersUnfinished
+        expr: max by (job) (ordertally_unfinished_sellers) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: A restore or a rezone has not finished, and events may be waiting for it.
+          description: "`ordertally status` names the sellers. If the command has stopped, run it again."
+
       - alert: OrdertallyShopFailing
         expr: >-
           max by (job, seller) (ordertally_shop_state{state!~"ok|loading"}) > 0

@@ -48,6 +48,15 @@ function marketNotes({ market }: Status): string[] {
   ];
 }
 
+function unfinishedNotes({ unfinished: { count, examples } }: Status): string[] {
+  if (count === 0) return [];
+  return [
+    `${counted(count, 'seller')} in the middle of a \`restore\` or a \`rezone\`. If it has stopped, run it again; ` +
+      "a seller's events wait until it is restored or purged:",
+    ...examples.map((sellerId) => `  seller ${sellerId}`),
+  ];
+}
+
 /** What an operator should look into. */
 function notes(status: Status): string[] {
   const { dataLostAt, backfill, queues, processes, conflicts, unmatched, differing, overdueRows } = status;
@@ -82,6 +91,7 @@ function notes(status: Status): string[] {
     differing.count > 0 &&
       `${counted(differing.count, 'seller')} with figures that differ from a recount; see \`ordertally verify\`:`,
     ...differing.examples.map((sellerId) => `  seller ${sellerId}`),
+    ...unfinishedNotes(status),
     ...marketNotes(status),
   ].filter((note) => note !== false);
 }

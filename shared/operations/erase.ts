@@ -27,15 +27,18 @@ function sellerOf(text: string): string | undefined {
   } catch {}
 }
 
-function erasureOf(sellerId: string, finishedOnly: boolean): Erasure {
-  const id = literal(sellerId);
+const anyOf = (texts: string[]): string => `(?:${texts.map(literal).join('|')})`;
+
+function erasureOf(sellerIds: string[], finishedOnly: boolean): Erasure {
+  const id = anyOf(sellerIds);
+  const mayState = new RegExp(`${id}|\\\\`);
   // For what is no event, such as a nested array or text that is not JSON, quoted or not.
   const stated = new RegExp(`seller_?[iI]d\\\\*["']?\\s*:\\s*(\\\\*["']${id}\\\\*["']|${id}\\s*([,}]|$))`);
-  const named = new RegExp(`(?<![A-Za-z\\d])(${id}|${literal(encodeId(sellerId))})(?![A-Za-z\\d])`);
+  const named = new RegExp(`(?<![A-Za-z\\d])(${id}|${anyOf(sellerIds.map(encodeId))})(?![A-Za-z\\d])`);
 
   function isOwn(event: string): boolean {
     const seller = sellerOf(event);
-    return seller === undefined ? stated.test(event) : seller === sellerId;
+    return seller === undefined ? stated.test(event) : sellerIds.includes(seller);
   }
 
   return {
@@ -43,7 +46,7 @@ function erasureOf(sellerId: string, finishedOnly: boolean): Erasure {
     shows: (text) => named.test(text),
     // Other events keep their text and their positions, which receipts and held jobs go by.
     edit(text) {
-      if (!text.includes(sellerId) && !text.includes('\\')) return undefined;
+      if (!mayState.test(text)) return undefined;
       let [edited, from, others] = ['', 0, 0];
       for (const { start, end } of spansOf(text)) {
         const event = text.slice(start, end);
@@ -63,14 +66,14 @@ async function eraseFromParts(store: Store, sellerId: string): Promise<void> {
 export async function eraseSeller(store: Store, sellerId: string): Promise<boolean> {
   // From the source of its events onwards, so that none starts the seller afresh.
   await eraseFromParts(store, sellerId);
-  const erase = (): Promise<boolean> => eraseFromJobs(store, SELLERS_QUEUES, erasureOf(sellerId, false));
+  const erase = (): Promise<boolean> => eraseFromJobs(store, SELLERS_QUEUES, erasureOf([sellerId], false));
   // Twice: a job that ends before the first round meets it may have made other jobs behind that round.
   const inJobs = [await erase(), await erase()].includes(true);
   return (await purgeSeller(store, sellerId)) || inJobs;
 }
 
 /** What a purge by a client of 0.1 leaves. Unfinished jobs stay, as they may have been sent after it. */
-export async function eraseLeftovers(store: Store, sellerId: string): Promise<void> {
-  await eraseFromParts(store, sellerId);
-  await eraseFromJobs(store, SELLERS_QUEUES, erasureOf(sellerId, true));
+export async function eraseLeftovers(store: Store, sellerIds: string[]): Promise<void> {
+  await Promise.all(sellerIds.map((sellerId) => eraseFromParts(store, sellerId)));
+  await eraseFromJobs(store, SELLERS_QUEUES, erasureOf(sellerIds, true));
 }

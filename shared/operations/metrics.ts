@@ -20,7 +20,18 @@ function gauge(registry: Registry, name: string, help: string, values: number | 
 
 function addStatus(
   registry: Registry,
-  { queues, processes, unused, market, conflicts, unmatched, differing, overdueRows, dataLostAt }: Status,
+  {
+    queues,
+    processes,
+    unused,
+    market,
+    conflicts,
+    unmatched,
+    differing,
+    unfinished,
+    overdueRows,
+    dataLostAt,
+  }: Status,
 ): void {
   const byQueue = (field: 'paused' | 'lagSeconds' | 'failed'): Series[] =>
     queues.map((queue) => [{ queue: queue.name }, Number(queue[field])]);
@@ -44,6 +55,7 @@ function addStatus(
     Number(dataLostAt !== null),
   );
   gauge(registry, 'differing_sellers', 'Sellers whose figures differ from a recount.', differing.count);
+  gauge(registry, 'unfinished_sellers', 'Sellers in the middle of a restore or a rezone.', unfinished.count);
   gauge(registry, 'recent_conflicts', 'Conflicts on record, up to the latest 1,000.', conflicts.count);
   gauge(
     registry,

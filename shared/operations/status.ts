@@ -2,6 +2,7 @@ import { type Differing, readDiffering } from '../rankings/audit/rounds.js';
 import { type MarketState, readMarketState } from '../rankings/market/ask.js';
 import { type Conflict, readConflicts, readUnmatched, type Unmatched } from '../rankings/orders/anomalies.js';
 import { type BackfillState, readBackfill } from '../rankings/sellers/backfill.js';
+import { readUnfinished, type Unfinished } from '../rankings/sellers/unfinished.js';
 import { rowKeys } from '../rows/keys.js';
 import { messageOf } from '../runtime/errors.js';
 import { readLoss } from '../runtime/process/data-loss.js';
@@ -22,6 +23,7 @@ export interface Status {
   conflicts: { count: number; examples: Conflict[] };
   unmatched: Unmatched;
   differing: Differing;
+  unfinished: Unfinished;
   /** Null if another program has made `schedule:` something other than a sorted set. */
   overdueRows: number | null;
   /** When the fleet noticed that Redis had lost data, until that is acknowledged. */
@@ -54,8 +56,13 @@ export async function readStatus(store: Store, now: number): Promise<Status> {
       readBackfill(store),
     ]),
   );
-  const [differing, unused, market] = await store.use(() =>
-    Promise.all([readDiffering(store), unusedProcesses(store), readMarketState(store)]),
+  const [differing, unfinished, unused, market] = await store.use(() =>
+    Promise.all([
+      readDiffering(store),
+      readUnfinished(store),
+      unusedProcesses(store),
+      readMarketState(store),
+    ]),
   );
   return {
     queues: queues.map((queue) => {
@@ -70,6 +77,7 @@ export async function readStatus(store: Store, now: number): Promise<Status> {
     conflicts: { count: conflicts.length, examples: conflicts.slice(0, EXAMPLES) },
     unmatched,
     differing,
+    unfinished,
     overdueRows,
     dataLostAt,
     backfill,

@@ -73,6 +73,7 @@ export function fleetKeys(
   | 'backfill'
   | 'rounds'
   | 'differing'
+  | 'unfinished'
   | 'conflicts'
   | 'unmatched'
   | 'unmatchedSellers',
@@ -91,6 +92,8 @@ export function fleetKeys(
     rounds: keyspace.internal('verify'),
     /** zset: the sellers in which it found a difference. */
     differing: keyspace.internal('verify:differing'),
+    /** zset: the sellers in the middle of a restore or a rezone. */
+    unfinished: keyspace.internal('sellers:unfinished'),
     /** zset: the latest conflicts, by when they were seen. */
     conflicts: keyspace.internal('conflicts'),
     /** zset: orders with a refund or cancel and no purchase, by the second in which the first came. */

@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { sellerKeys } from '../rankings/keys.js';
+import { readSeller } from '../rankings/sellers/settings.js';
 import type { BackupPart, Selection } from '../runtime/backup/part.js';
 import { id } from '../runtime/events/fields.js';
 import { scanPairs } from '../runtime/redis/scan.js';
 import type { Store } from '../runtime/redis/store.js';
 import { writeConnection } from './connect.js';
 import { openSettings } from './settings.js';
-import { type Command, change, readFields, shopsKey, unlist } from './stored.js';
+import { type Command, change, readFields, shopsKey } from './stored.js';
 
 const digits = z.string().regex(/^\d+$/);
 
@@ -65,6 +66,8 @@ export const shopsPart: BackupPart<z.output<typeof entry>> = {
     for (const each of entries) {
       await store.write(async () => {
         if ('products' in each) return change(store, each.id, unlessSet('shop:products', each.products));
+        // A seller that came into being during the export is not in the file, though its shop may be.
+        if (!(await readSeller(store, each.id)).timeZone) return;
         if (!(await readFields(store, each.id)))
           await writeConnection(store, each.id, each.settings, each.connectedAt);
         return change(store, each.id, unlessSet('shop', each.state));
@@ -72,5 +75,9 @@ export const shopsPart: BackupPart<z.output<typeof entry>> = {
     }
   },
 
-  erase: unlist,
+  // Reads nothing, since purging is also the way out of a key of the wrong type.
+  async erase(store, sellerId) {
+    await store.redis.unlink(`${sellerKeys(store.keyspace, sellerId).base}:shop`);
+    await store.redis.zrem(shopsKey(store), sellerId);
+  },
 };

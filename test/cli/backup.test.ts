@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { readMetrics } from '../../shared/operations/metrics.js';
 import { sellerKeys } from '../../shared/rankings/keys.js';
 import { dump, fill, sale, startWorkers, tempFile } from '../operations/backup/site.js';
 import { testFleet } from '../support/fleet.js';
@@ -66,9 +67,16 @@ test("a half restored seller's events wait for the rest of it", async () => {
   const events = [sale('large', 1), sale('large', 9000)];
   const receipt = await target.client.send(events);
   await until(() => target.store.queue('purchase').getDelayedCount());
+  expect((await runCli(['status'], target.env)).stdout).toMatch(
+    /3 sellers in the middle of a `restore`.*run it again.*\n(.*\n)* {2}seller large\n/,
+  );
+  await expect(target.client.verify('large')).rejects.toThrow('"large" is in the middle of a restore');
+  await target.client.purge('shop');
+  expect(await (await readMetrics(target.store)).metrics()).toContain('ordertally_unfinished_sellers 2');
 
   await target.client.backup.restore(file);
   expect(await receipt.wait()).toMatchObject({ unchanged: [0], rejected: [], pending: [] });
+  expect(await (await readMetrics(target.store)).metrics()).toContain('ordertally_unfinished_sellers 0');
   await source.apply(events);
   for (const read of ['top', 'summary'])
     expect(await target.client[read]('large')).toEqual(await source.client[read]('large'));

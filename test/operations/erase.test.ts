@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { eraseLeftovers } from '../../shared/operations/erase.js';
 import { delistJobs, purchaseJobs } from '../../shared/rankings/jobs.js';
 import { fleetKeys, sellerKeys } from '../../shared/rankings/keys.js';
@@ -8,6 +8,9 @@ import { addAsText } from '../../shared/runtime/bullmq/job-text.js';
 import { retry } from '../../shared/runtime/jobs/job.js';
 import { masters } from '../../shared/runtime/redis/connection.js';
 import { KEY_TYPES } from '../release/fixture.js';
+import { shopSite, wooShop } from '../shops/rig.js';
+import { item, order, product } from '../shops/shopify-bodies.js';
+import { line } from '../shops/stand-in.js';
 import { TARGETS, testFleet } from '../support/fleet.js';
 import { spawnWorker } from '../support/processes.js';
 import { importReleased } from '../support/released.js';
@@ -113,6 +116,90 @@ test.each(TARGETS)('after a purge no key or value has anything of the seller (%s
   expect(await unitsOf(fleet, 'kept')).toBe(2);
   expect(await traces(fleet)).toEqual([]);
   expect(await fleet.client.purge(GONE)).toBe(false);
+});
+
+test.each(TARGETS)('nor of sellers with shops, beside a running market (%s)', async (target) => {
+  const [fleet, shop] = [await shopSite({}, { target, market: true }), await wooShop()];
+  const { client, deliver } = fleet;
+  const [hooked, polled] = ['secret-hooked', 'secret-polled'];
+  shop.order(1, { line_items: [line(1, 1, '1.00')] });
+  shop.order(2, { line_items: 'unreadable' });
+  await Promise.all([
+    fleet.connectShopify(hooked),
+    fleet.connectShopify('kept'),
+    fleet.connectWoo(shop, polled),
+  ]);
+  for (const sellerId of [hooked, 'kept']) {
+    await deliver('orders/create', order(1, [item(1, 1, '9.00')]), { sellerId });
+    await deliver('products/update', product(10, [1]), { sellerId });
+    await deliver('orders/create', { id: 'unreadable' }, { sellerId });
+  }
+  await fleet.failedJobs(3);
+  await fleet.drained();
+  await client.setSeller(polled, { currency: 'EUR' });
+  const sellers = async () =>
+    (await client.market.top({ group: 'seller', currency: 'EUR' })).items
+      .map(({ sellerId }) => sellerId)
+      .sort();
+  await expect.poll(sellers).toEqual(['kept', hooked, polled]);
+  await client.market.ranks([{ sellerId: hooked, productId: '1' }], { currency: 'EUR' });
+  // A reader would take a purged seller off the list of shops only when its turn came.
+  await fleet.reader.stop();
+  await client.send([{ type: 'shop.read', sellerId: polled }]);
+  const before = (await traces(fleet, 'secret-')).join();
+  for (const name of ['market:answers', 'market:asked', 'ordertally:shops', ':shop:products', 'shop.unread'])
+    expect(before).toContain(name);
+
+  for (const sellerId of [hooked, polled]) expect(await client.purge(sellerId)).toBe(true);
+  await expect.poll(() => traces(fleet, 'secret-')).toEqual([]);
+  expect(await sellers()).toEqual(['kept']);
+  expect(await client.shops.list()).toMatchObject([{ sellerId: 'kept' }]);
+  expect(await fleet.store.queue('shop').getFailedCount()).toBe(1);
+});
+
+test('a purge ends the connection before it erases jobs, so the shop adds none behind it', async () => {
+  const fleet = await shopSite();
+  await fleet.connectShopify();
+  const queue = fleet.store.queue('purchase');
+  const job = await queue.add('purchase', sale('s', 1), { delay: 3_600_000 });
+  const lock = `${queue.toKey(job.id)}:lock`;
+  await fleet.redis.set(lock, 'a worker');
+  const purged = fleet.client.purge('s');
+  await until(async () => !(await fleet.client.shops.get('s')));
+  await fleet.redis.del(lock);
+  expect(await purged).toBe(true);
+});
+
+test.each(['meta', 'shop'])('a purge is the way out of a %s key of the wrong type', async (name) => {
+  const fleet = await testFleet();
+  await fleet.client.setSeller(GONE, { name: 'secret shop' });
+  await fleet.redis.set(`${sellerKeys(fleet.store.keyspace, GONE).base}:${name}`, 'x');
+  expect(await fleet.client.purge(GONE)).toBe(true);
+  expect(await traces(fleet)).toEqual([]);
+});
+
+test('sellers that the released client purged share one scan, and no other seller causes any', async () => {
+  const fleet = await testFleet();
+  const { client, store, redis } = fleet;
+  const metaOf = (sellerId) => sellerKeys(store.keyspace, sellerId).meta;
+  fleet.work(purchaseJobs);
+  const gone = ['secret.1', 'secret|2'];
+  const events = [...gone, 'older', 'damaged'].map((sellerId) => sale(sellerId, 1));
+  await fleet.apply(events);
+  await store.queue('purchase').add('batch', events);
+  await idle(store.queue('purchase'));
+  await redis.hdel(metaOf('older'), 'epoch');
+  await redis.del(metaOf('damaged'));
+  const { createClient } = await importReleased();
+  const released = createClient({ redisUrl: fleet.env.REDIS_URL, keyPrefix: fleet.prefix });
+  await Promise.all(gone.map((sellerId) => released.purge(sellerId))).finally(() => released.close());
+
+  const erase = vi.fn(eraseLeftovers);
+  for (const _round of [1, 2]) await finishPurges(store, undefined, erase);
+  expect(erase.mock.calls.map(([, sellerIds]) => sellerIds)).toEqual([gone]);
+  expect(await traces(fleet)).toEqual([]);
+  // Or `verify` and `export` would pass over the damaged one without a word.
+  expect(await client.sellers()).toEqual(['damaged', 'older']);
 });
 
 test('the scheduler erases what a purge by the released client leaves', async () => {

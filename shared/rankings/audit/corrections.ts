@@ -10,6 +10,7 @@ import { readValue, writeRecord } from '../orders/record.js';
 import { holdLost } from '../sellers/hold.js';
 import { readDays, readSealedDays } from '../sellers/stored.js';
 import { TOTALS } from '../sellers/totals.js';
+import { noteFinished, noteUnfinished } from '../sellers/unfinished.js';
 import { effectsOf } from '../write/draft.js';
 import { type Change, writeParts } from '../write/wire.js';
 import { type Edit, type HeldSeller, type WorkOptions, withHeld } from './held.js';
@@ -153,6 +154,7 @@ export function rezone(
       );
     }
     const sold = (await store.redis.hexists(meta, 'zone')) || (await readDays(store, sellerId)).length > 0;
+    await noteUnfinished(store, [sellerId]);
     await seller.edit([['HSET', meta, 'wanted', zone, ...(sold ? ['zone', zone, 'filling', 'rezone'] : [])]]);
     await sellersChanged(store, [sellerId]);
 
@@ -168,6 +170,7 @@ export function rezone(
       ['HDEL', meta, 'filling'],
     ]);
     await sellersChanged(store, [sellerId]);
+    await noteFinished(store, [sellerId]);
     return { timeZone: zone, moved };
   });
 }

@@ -11,6 +11,7 @@ import { holding } from '../sellers/hold.js';
 import { listSellers, registerSellers } from '../sellers/sellers.js';
 import { readDays } from '../sellers/stored.js';
 import { fillTotals } from '../sellers/totals.js';
+import { noteFinished, noteUnfinished } from '../sellers/unfinished.js';
 import { KEY_NAME, KEY_NAMES, keyNamed, NEWER_KEY_NAMES, type SellerEntry, sellerEntry } from './entry.js';
 
 const reserveSeller = script<0 | 1>(import.meta.url, 'reserve');
@@ -23,7 +24,7 @@ async function readMeta(store: Store, sellerId: string): Promise<Record<string, 
   const meta = await store.read(() => store.redis.hgetall(sellerKeys(store.keyspace, sellerId).meta));
   if (!meta.filling) return meta;
   throw new ConflictError(
-    `Seller ${JSON.stringify(sellerId)} is in the middle of a restore or a rezone. Finish that first, or purge it.`,
+    `Seller ${JSON.stringify(sellerId)} is in the middle of a rezone. Finish that first, or purge it.`,
   );
 }
 
@@ -34,8 +35,6 @@ async function exportSeller(
   allConflicts: Map<string, Pair[]>,
   emit: (entry: SellerEntry) => Promise<void>,
 ): Promise<boolean> {
-  // Or the hold of an unfinished restore would be waited for in vain.
-  await readMeta(store, id);
   return holding(store, id, async () => {
     const stored = await readMeta(store, id);
     const days = (await store.read(() => readDays(store, id))).map(dayKey);
@@ -93,6 +92,7 @@ async function restoreEntry(store: Store, entry: SellerEntry, restoring: Restori
   // The target's own backfill may be long over.
   await listUnmatched(store, id);
   await fillTotals(store, id, restoring.defaultCurrency);
+  await noteFinished(store, [id]);
 }
 
 const OF_SELLER = 'seller:rank:[^:]+';
@@ -103,7 +103,7 @@ export const sellersPart: BackupPart<SellerEntry> = {
   keys: {
     exported: new RegExp(`^(${OF_SELLER}(:meta|:${KEY_NAME})?|ordertally:(sellers|conflicts))$`),
     derived: new RegExp(
-      `^(${OF_SELLER}:(log|derived|view)|ordertally:(sellers:followed|unmatched|sweep|backfill|verify|market))(:|$)`,
+      `^(${OF_SELLER}:(log|derived|view)|ordertally:(sellers:(followed|unfinished)|unmatched|sweep|backfill|verify|market))(:|$)`,
     ),
   },
   isIn: () => true,
@@ -127,7 +127,9 @@ export const sellersPart: BackupPart<SellerEntry> = {
   clashes: (store, ids, { exportId }) => claim(store, ids, exportId, 'ask'),
 
   async reserve(store, ids, { exportId }) {
+    await noteUnfinished(store, ids);
     const clashes = await claim(store, ids, exportId, 'reserve');
+    await noteFinished(store, clashes);
     await registerSellers(store, ids);
     await sellersChanged(store, ids);
     if (clashes.length > 0) throw clash('sellers', clashes);

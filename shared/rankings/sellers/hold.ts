@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { BusyError, messageOf, UnavailableError } from '../../runtime/errors.js';
+import { BusyError, ConflictError, messageOf, UnavailableError } from '../../runtime/errors.js';
 import { later, type Outcome } from '../../runtime/jobs/job.js';
 import { script } from '../../runtime/redis/lua.js';
 import type { Store } from '../../runtime/redis/store.js';
 import { sellerKeys } from '../keys.js';
 
-const hold = script<0 | 1>(import.meta.url, 'hold');
+const hold = script<0 | 1 | 'restoring'>(import.meta.url, 'hold');
 
 const LAPSE_MS = 10_000;
 const RENEW_MS = 2000;
@@ -31,8 +31,13 @@ export async function holding<T>(
 ): Promise<T> {
   const token = randomUUID();
   const { meta } = sellerKeys(store.keyspace, sellerId);
-  const ask = (action: 'take' | 'renew' | 'end'): Promise<0 | 1> =>
-    hold(store, [meta], [action, token, LAPSE_MS]);
+  async function ask(action: 'take' | 'renew' | 'end'): Promise<0 | 1> {
+    const reply = await hold(store, [meta], [action, token, LAPSE_MS]);
+    if (reply !== 'restoring') return reply;
+    throw new ConflictError(
+      `Seller ${JSON.stringify(sellerId)} is in the middle of a restore. Finish that first, or purge it.`,
+    );
+  }
 
   for (const deadline = Date.now() + PATIENCE_MS; !(await ask('take')); await sleep(TRY_MS)) {
     if (Date.now() > deadline) throw new BusyError(`Seller ${sellerId} is held by other work; try again`);

@@ -9,7 +9,9 @@ import { fill, isDeclared, undeclared } from './site.js';
 
 test('every key of a working fleet is exported or declared derived', async () => {
   const fleet = await testFleet();
-  const workers = await Promise.all(['scheduler', 'rollup'].map((name) => spawnWorker(name, fleet.env)));
+  const workers = await Promise.all(
+    ['scheduler', 'rollup', 'shop'].map((name) => spawnWorker(name, fleet.env)),
+  );
   for (const worker of workers) onTestFinished(() => worker.stop('SIGKILL'));
   await fill(fleet);
   await until(() => fleet.client.market.top().catch(() => false));

@@ -10,7 +10,18 @@ import { ask, fixtureAnswers, loadFixture } from '../../release/fixture.js';
 import { compareRankings } from '../../support/compare.js';
 import { testFleet } from '../../support/fleet.js';
 import { recount } from '../../support/recount.js';
-import { dump, EVENTS, fill, SAMPLE, sale, startWorkers, tempFile, times } from './site.js';
+import {
+  dump,
+  EVENTS,
+  fill,
+  linesOf,
+  SAMPLE,
+  sale,
+  startWorkers,
+  tempFile,
+  times,
+  writeLines,
+} from './site.js';
 
 test('all goes from standalone to a Cluster and back, and repeats are still recognised', async () => {
   const [first, second, third] = [await testFleet(), await testFleet('cluster'), await testFleet()];
@@ -23,9 +34,10 @@ test('all goes from standalone to a Cluster and back, and repeats are still reco
     [second, third],
   ]) {
     const contents = await from.client.backup.export(file, { sessions: true });
-    expect(contents).toEqual({ sellers: 4, articles: 4, people: 0, rows: 2, sessions: 1 });
+    expect(contents).toEqual({ sellers: 4, shops: 1, articles: 4, people: 2, rows: 2, sessions: 1 });
     expect(await to.client.backup.restore(file)).toEqual(contents);
     expect(await dump(to)).toEqual(stored);
+    expect(linesOf(file).join()).not.toContain('hook-secret');
   }
   const query = { period: '2024-07', category: 'drinks' };
   expect(await second.client.top('shop', query)).toEqual(await first.client.top('shop', query));
@@ -39,12 +51,18 @@ test('sessions are exported only if asked for, and --seller leaves out all other
   const [source, whole, single] = [await testFleet(), await testFleet(), await testFleet()];
   const file = tempFile();
   await fill(source);
-  expect(await source.client.backup.export(file)).toEqual({ sellers: 4, articles: 4, people: 0, rows: 2 });
+  expect(await source.client.backup.export(file)).toEqual({
+    sellers: 4,
+    shops: 1,
+    articles: 4,
+    people: 2,
+    rows: 2,
+  });
   await whole.client.backup.restore(file);
   expect((await whole.keys()).filter((key) => /session|login|recent|cart|viewed/.test(key))).toEqual([]);
 
   await source.client.backup.export(file, { sellerId: 'shop' });
-  expect(await single.client.backup.restore(file)).toEqual({ sellers: 1 });
+  expect(await single.client.backup.restore(file)).toEqual({ sellers: 1, shops: 1 });
   expect(await single.client.sellers()).toEqual(['shop']);
   await expect(source.client.backup.export(file, { sellerId: 'nobody' })).rejects.toThrow(
     'Nothing is stored for seller "nobody"',
@@ -82,8 +100,32 @@ test('a file of version 1 restores', async () => {
     items: [{ productId: 'p1', name: 'Tea', units: 2, revenue: 101 }],
   });
   expect(await target.client.summary('catalogued')).toMatchObject({ orders: 1, complete: true });
+  expect(await target.client.shops.list()).toMatchObject([
+    { sellerId: 'catalogued', platform: 'shopify', state: 'needs-secrets' },
+  ]);
+  expect(await target.client.people.following('fay')).toMatchObject({ total: 1, items: [{ user: 'gus' }] });
+  startWorkers(target);
+  const occurredAt = '2024-07-01T00:00:00Z';
+  const losers = [
+    { type: 'user.set', user: 'fay', name: 'Older', occurredAt },
+    { type: 'follow', user: 'fay', target: 'hal', occurredAt },
+    { type: 'article.post', articleId: 'spam', user: 'fay', title: 'T', link: '/t' },
+  ];
+  expect(await (await target.client.send(losers)).wait()).toMatchObject({ unchanged: [0, 1, 2] });
   await target.client.purge('catalogued');
   await expectReleasedAnswers(target);
+});
+
+test('the shop of a seller that began during the export does not stop the restore', async () => {
+  const [{ client }, file] = [await testFleet(), tempFile()];
+  const lines = linesOf(SAMPLE).slice(0, -1);
+  writeLines(
+    file,
+    lines.filter((line) => !line.startsWith('{"part":"sellers","entry":{"id":"catalogued"')),
+  );
+  expect(await client.backup.restore(file)).toMatchObject({ sellers: 3, shops: 1 });
+  expect(await client.shops.list()).toEqual([]);
+  expect(await client.people.following('fay')).toMatchObject({ total: 1 });
 });
 
 test.each([

@@ -5,9 +5,11 @@ import { fileURLToPath } from 'node:url';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { onTestFinished } from 'vitest';
 import { PARTS } from '../../../shared/operations/backup/parts.js';
+import { followJobs } from '../../../shared/people/jobs.js';
 import { delistJobs, purchaseJobs } from '../../../shared/rankings/jobs.js';
 import { scheduleRows } from '../../../shared/rows/schedule.js';
 import { sessionJobs } from '../../../shared/sessions/jobs.js';
+import { change } from '../../../shared/shops/stored.js';
 import { voteJobs } from '../../../shared/votes/jobs.js';
 import { KEY_TYPES } from '../../release/fixture.js';
 import { LATER_ORDERS, ORDERS } from '../../release/history.js';
@@ -67,6 +69,10 @@ export const EVENTS = [
       user: `u${n}`,
       direction: ['up', 'down', 'none'][n % 3],
     })),
+    { type: 'user.set', user: 'ann', name: 'Ann', tags: ['tea'] },
+    { type: 'follow', user: 'ann', target: 'b:{1}' },
+    { type: 'follow', user: 'b:{1}', target: 'ann' },
+    { type: 'unfollow', user: 'ann', target: 'cy' },
     { type: 'session.touch', token: 't:1', user: 'ann', item: 'tea' },
     { type: 'cart.set', token: 't:1', item: 'tea', count: 2 },
     { type: 'cart.set', token: 't:1', item: 'mug', count: 0 },
@@ -75,7 +81,7 @@ export const EVENTS = [
 ];
 
 export function startWorkers(fleet) {
-  for (const jobs of [purchaseJobs, delistJobs, voteJobs, sessionJobs]) fleet.work(jobs);
+  for (const jobs of [purchaseJobs, delistJobs, voteJobs, followJobs, sessionJobs]) fleet.work(jobs);
 }
 
 export async function fill(fleet) {
@@ -84,6 +90,8 @@ export async function fill(fleet) {
   await client.setSeller('shop', { name: 'The shop', currency: 'EUR', public: true, inMarket: false });
   await client.setTimeZone('unopened', 'Asia/Tokyo');
   await fleet.apply(EVENTS);
+  await client.shops.connect('shop', { platform: 'shopify', secret: 'hook-secret' });
+  await change(store, 'shop', [['HSET', 'shop:products', '10', '{"statedAt":0,"variants":{"1":5}}']]);
   await client.votes.post({ user: 'bob', title: 'Numbered', link: '/n' });
   const rows = [60, 0].map((delay) => ({ rowId: `r:${delay}`, delay, occurredAt: 1 }));
   await scheduleRows(store, rows, Date.now());
@@ -95,8 +103,9 @@ export async function fill(fleet) {
 const plainName = (name, prefix) =>
   name.replace(new RegExp(`^\\{${prefix}(.*?)\\}`), '$1').replace(/^\{\w+\}/, '');
 
-const REBUILT = /:(log|derived|view)(:|$)|^ordertally:(?!sellers$|conflicts|unmatched:orders)/;
-const LOCAL_FIELDS = ['epoch', 'logged', 'viewedAt', 'views', 'restoredFrom'];
+const REBUILT =
+  /:(log|derived|view)(:|$)|^people:restored$|^ordertally:(?!sellers$|shops$|conflicts|unmatched:orders)/;
+const LOCAL_FIELDS = ['epoch', 'logged', 'viewedAt', 'views', 'restoredFrom', 'secrets'];
 
 /** All that a restore must bring back, by plain name, read without the export's help. */
 export async function dump(fleet) {

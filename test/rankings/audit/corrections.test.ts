@@ -6,6 +6,7 @@ import { readUnmatched } from '../../../shared/rankings/orders/anomalies.js';
 import { readValue } from '../../../shared/rankings/orders/record.js';
 import { sweep } from '../../../shared/rankings/sellers/retention.js';
 import { readBuckets, readDays } from '../../../shared/rankings/sellers/stored.js';
+import { readUnfinished } from '../../../shared/rankings/sellers/unfinished.js';
 import { TARGETS, testFleet } from '../../support/fleet.js';
 import { cancel, credit, delist, purchase, refund } from '../events.js';
 import { shop } from '../shop.js';
@@ -107,6 +108,7 @@ test('a rezone cut short at any step says so, bears live writes, and can be repe
     const filling = await redis.hexists(meta, 'filling');
     if (filling) {
       expect((await client.top('s')).incomplete).toBe('filling');
+      expect(await readUnfinished(fleet.store)).toEqual({ count: 1, examples: ['s'] });
       expect((await client.verify('s')).differences).toMatchObject([
         { member: 'filling', repairable: false },
       ]);
@@ -119,6 +121,7 @@ test('a rezone cut short at any step says so, bears live writes, and can be repe
     await client.rezone('s', ZONE);
     expect(await stateOf(fleet, 's'), `cut at ${steps}`).toEqual(await stateOf(fleet, 'right'));
     expect((await client.verify('s')).differences).toEqual([]);
+    expect((await readUnfinished(fleet.store)).count).toBe(0);
     await client.rezone('s', 'UTC');
   }
   expect(cuts).toBeGreaterThan(6);
