@@ -12,7 +12,8 @@ type Verdict = 'latest' | 'repeat' | 'lost' | 'held';
 
 const write = script<Verdict[]>(import.meta.url, 'write-products');
 
-const EVENTS_PER_CALL = 100;
+/** Keeps a call near a millisecond. */
+const EVENTS_PER_CALL = 50;
 
 function changeOf(event: ProductEvent): { productId: string } & ({ entry: string } | { listing: string }) {
   const { productId, occurredAt, type } = event;

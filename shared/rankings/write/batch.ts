@@ -9,6 +9,8 @@ import type { Change, Part } from './wire.js';
 const MAX_TRIES = 50;
 /** Order lines in one script call, which bounds how long it holds Redis. One order is never split. */
 const LINES_PER_CALL = 200;
+/** What a part costs beyond its lines: the seller's settings, totals, days and log. */
+const LINES_PER_PART = 5;
 
 /** A long record costs Redis time even when few of its lines change. */
 const linesIn = ({ effects, record }: Change): number => Math.max(1, effects.length, record.length / 200);
@@ -52,10 +54,11 @@ export class Batch {
       if (part && part.sellerId !== sellerId && oneSeller) break;
       const zone = zones.get(sellerId);
       const change = draft.change(zone);
-      lines += linesIn(change);
+      const joins = part?.sellerId === sellerId && !draft.alone && !part.drafts[0]?.alone;
+      lines += linesIn(change) + (part && !joins ? LINES_PER_PART : 0);
       if (part && lines > LINES_PER_CALL) break;
 
-      if (part?.sellerId !== sellerId || draft.alone || part.drafts[0]?.alone) {
+      if (!part || !joins) {
         part = { sellerId, zone, registered: this.registered.has(sellerId), changes: [], drafts: [] };
         parts.push(part);
       }
