@@ -35,7 +35,7 @@ export class Answers {
     this.#absence = [...market.absent.values()].map(({ why }) => why).sort()[0];
   }
 
-  to(question: Question): object | Refusal {
+  async to(question: Question): Promise<object | Refusal> {
     const currencies = this.#currencies;
     if (question.kind === 'currencies') return { ...this.#completeness(), items: currencies };
     if (!question.currency && currencies.length > 1) return { currencies };
@@ -44,14 +44,14 @@ export class Answers {
       storefront: this.storefront,
     };
     try {
-      return { currency: scope.currency, ...this.#within(scope, question) };
+      return { currency: scope.currency, ...(await this.#within(scope, question)) };
     } catch (error) {
       if (error instanceof OrdertallyError) return { error: error.message };
       throw error;
     }
   }
 
-  #within(scope: Scope, question: Question): object {
+  async #within(scope: Scope, question: Question): Promise<object> {
     if (question.kind === 'summary') return this.#summary(scope, question);
     if ('by' in question) return this.#ranking(scope, question);
     const sellers = this.#sellers(scope);
@@ -63,8 +63,8 @@ export class Answers {
     return [...this.market.sellers.values()].filter((seller) => inScope(seller, scope));
   }
 
-  #tally(sum: Sum): Tally {
-    const tally = this.market.tally(sum);
+  async #tally(sum: Sum): Promise<Tally> {
+    const tally = await this.market.tally(sum);
     if (!tally.exact) throw new OrdertallyError(TOO_LARGE);
     this.used.add(tally);
     return tally;
@@ -75,8 +75,8 @@ export class Answers {
     return incomplete ? { complete: false, incomplete } : { complete: true };
   }
 
-  #summary(scope: Scope, { range, before }: Of<'summary'>): object {
-    const { ids, scores, lacking } = this.#tally({
+  async #summary(scope: Scope, { range, before }: Of<'summary'>): Promise<object> {
+    const { ids, scores, lacking } = await this.#tally({
       ...scope,
       range: undefined,
       group: 'day',
@@ -99,11 +99,11 @@ export class Answers {
     return { ...datesOf(range), ...whole, ...figures };
   }
 
-  #ranking(scope: Scope, question: Of<'top' | 'movers' | 'ranks'>): object {
+  async #ranking(scope: Scope, question: Of<'top' | 'movers' | 'ranks'>): Promise<object> {
     const { range, before, by, group, category, includeDelisted } = question;
-    const tallyOf = (days: Ranked['range']): Tally =>
+    const tallyOf = (days: Ranked['range']): Promise<Tally> =>
       this.#tally({ ...scope, range: days, group, category, includeDelisted });
-    const [tally, earlier] = [tallyOf(range), before && tallyOf(before)];
+    const [tally, earlier] = [await tallyOf(range), before && (await tallyOf(before))];
     const both = earlier ? [tally, earlier] : [tally];
     return {
       ...datesOf(range),

@@ -60,7 +60,7 @@ export class Desk {
   }
 
   /** The answers that differ from those published, by question. An empty one drops its question, as does naming a seller that has `left`. */
-  answer(left: Set<string>): Map<string, string> {
+  async answer(left: Set<string>): Promise<Map<string, string>> {
     const { version, rows } = this.market;
     const limits = LIMITS[this.asker];
     const answers = new Answers(this.market, this.asker === 'strangers');
@@ -83,9 +83,10 @@ export class Desk {
         continue;
 
       if (published?.version !== version) {
+        await this.market.rest();
         answers.used.clear();
         asked.published = {
-          answer: JSON.stringify(answers.to(question)),
+          answer: JSON.stringify(await answers.to(question)),
           version,
           tallies: [...answers.used],
         };

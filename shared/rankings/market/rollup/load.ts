@@ -91,7 +91,7 @@ async function fill(store: Store, market: Market, seller: SellerCopy, signal: Ab
       // Figures that another Redis gave may be of writes which this one never had.
       process ??= reply.process;
       if (reply.process !== process) return { ...reply, stale: true };
-      market.apply(seller, newsOf(seller, reply, true));
+      await market.apply(seller, newsOf(seller, reply, true));
       if (!reply.more) return reply;
     }
   }
@@ -123,7 +123,7 @@ export async function loadSeller(
   try {
     const { gone, stale } = await fill(store, market, seller, signal);
     if (gone || stale) return gone ? 'gone' : 'stale';
-    market.put(seller);
+    await market.put(seller);
     return 'loaded';
   } finally {
     if (market.sellers.get(sellerId) !== seller) market.rows.release(seller);

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { Entry } from '../../catalogue/entry.js';
 import { FIGURES } from '../../orders/order.js';
@@ -33,7 +34,12 @@ export interface Absence {
   reason: string;
 }
 
-/** Every seller's copy, and the tallies in use, which it keeps equal to sums over those copies. */
+const REST_EVERY_MS = 50;
+
+/**
+ * Every seller's copy, and the tallies in use, which it keeps equal to sums over those copies. Different sellers may be
+ * changed side by side, but no tally may be asked for until every change has ended.
+ */
 export class Market {
   readonly rows = new ProductRows();
   readonly sellers = new Map<string, SellerCopy>();
@@ -41,15 +47,26 @@ export class Market {
   /** Rises with every change that an answer could show. */
   version = 0;
   readonly #tallies = new Map<string, Tally>();
+  #restedAt = performance.now();
 
-  tally(sum: Sum): Tally {
+  /** Await it between the steps of long work, or the process could not renew its lease meanwhile. */
+  async rest(): Promise<void> {
+    if (performance.now() - this.#restedAt < REST_EVERY_MS) return;
+    await setImmediate();
+    this.#restedAt = performance.now();
+  }
+
+  async tally(sum: Sum): Promise<Tally> {
     const { currency, storefront, range, group, category, includeDelisted } = sum;
     const key = JSON.stringify([currency, storefront, range, group, category, includeDelisted]);
     let tally = this.#tallies.get(key);
     // A sum that was too large may fit again.
     if (!tally?.exact) {
       tally = new Tally(sum, this.rows);
-      for (const seller of this.sellers.values()) if (inScope(seller, sum)) tally.addSeller(seller, 1);
+      for (const seller of this.sellers.values()) {
+        if (inScope(seller, sum)) tally.addSeller(seller, 1);
+        await this.rest();
+      }
       this.#tallies.set(key, tally);
     }
     return tally;
@@ -65,38 +82,41 @@ export class Market {
     return [...this.#tallies.values()].filter(({ sum }) => inScope(seller, sum));
   }
 
-  #addSeller(seller: SellerCopy, sign: 1 | -1): void {
-    for (const tally of this.#talliesOf(seller)) tally.addSeller(seller, sign);
+  async #addSeller(seller: SellerCopy, sign: 1 | -1): Promise<void> {
+    for (const tally of this.#talliesOf(seller)) {
+      tally.addSeller(seller, sign);
+      await this.rest();
+    }
     this.version++;
   }
 
   /** Takes a loaded copy in, in place of any earlier one. */
-  put(seller: SellerCopy): void {
-    this.remove(seller.id);
+  async put(seller: SellerCopy): Promise<void> {
+    await this.remove(seller.id);
     this.sellers.set(seller.id, seller);
-    this.#addSeller(seller, 1);
+    await this.#addSeller(seller, 1);
   }
 
   /** With an `absence`, the seller still belongs to the market, whose answers are then incomplete. */
-  remove(sellerId: string, absence?: Absence): void {
+  async remove(sellerId: string, absence?: Absence): Promise<void> {
     if (absence?.why !== this.absent.get(sellerId)?.why) this.version++;
     if (absence) this.absent.set(sellerId, absence);
     else this.absent.delete(sellerId);
     const seller = this.sellers.get(sellerId);
     if (!seller) return;
-    this.#addSeller(seller, -1);
+    await this.#addSeller(seller, -1);
     this.sellers.delete(sellerId);
     this.rows.release(seller);
   }
 
-  apply(seller: SellerCopy, news: News): void {
+  async apply(seller: SellerCopy, news: News): Promise<void> {
     const { position, name, hasSold, sealedDays, standing } = news;
     if (position !== seller.position || name !== seller.name || hasSold !== seller.hasSold) this.version++;
     Object.assign(seller, { position, name, hasSold, sealedDays });
     if (!isDeepStrictEqual(standing, seller.standing)) {
-      this.#addSeller(seller, -1);
+      await this.#addSeller(seller, -1);
       seller.standing = standing;
-      this.#addSeller(seller, 1);
+      await this.#addSeller(seller, 1);
     }
 
     const tallies = this.#talliesOf(seller);

@@ -20,6 +20,8 @@ const IDLE = { afterMs: 2000, pauseMs: 110 };
 /** Every seller is also looked at unmarked, for what a client of 0.1 or a killed caller has changed. */
 const SWEEP_MS = 10_000;
 const SWEPT_PER_TURN = 200;
+/** Retention has every seller loaded again, and reads must be answered meanwhile. */
+const LOADING_MS = 1000;
 const LISTED_PER_CALL = 1000;
 const EXAMPLES = 5;
 
@@ -43,6 +45,9 @@ export class Rollup {
   /** See `take-marks.lua`. Empty after a turn that did not end well. */
   #turn = '';
   #announced = -1;
+  /** The sellers that wait to be loaded, longest first, and the time as of which each is in the market. */
+  #owed = new Map<string, number>();
+  #takenAt = 0;
   #unswept: string[] = [];
   #sweptAt = 0;
   #publishedAt = performance.now();
@@ -72,21 +77,37 @@ export class Rollup {
     const unsettled = [...market.absent].flatMap(([sellerId, { why }]) =>
       why === 'filling' ? sellerId : [],
     );
-    const due = new Set([...marked, ...unsettled, ...(await this.#sweep(afresh))]);
+    const due = new Set([...this.#owed.keys(), ...marked, ...unsettled, ...(await this.#sweep(afresh))]);
     const held = [...due].filter((sellerId) => market.sellers.has(sellerId));
-    await refresh({ ...context, market, signal }, due);
+    const isBusy = afresh || marked.length > 0 || this.#owed.size > 0;
+    // Afresh, it is unknown how old a copy is, so none can wait.
+    const owed = await refresh(
+      { ...context, market, signal, loadingMs: afresh ? Infinity : LOADING_MS },
+      due,
+    );
+    this.#owed = new Map(owed.map((sellerId) => [sellerId, this.#owed.get(sellerId) ?? this.#takenAt]));
+    this.#takenAt = now;
 
     const changed = market.version !== this.#announced;
-    if (!afresh && !changed && !relisted && marked.length === 0 && !this.#desks.some((desk) => desk.isBehind))
-      return;
+    if (!isBusy && !changed && !relisted && !this.#desks.some((desk) => desk.isBehind)) return;
     const left = new Set(held.filter((sellerId) => !market.sellers.has(sellerId)));
-    const answers = this.#desks.flatMap((desk) => [...desk.answer(left)].flat());
+    const answers: string[] = [];
+    for (const desk of this.#desks) answers.push(...[...(await desk.answer(left))].flat());
     const inUse = new Set(this.#desks.flatMap((desk) => desk.tallies));
     market.keepTallies((tally) => inUse.has(tally));
 
     const [last, next] = [this.#turn, randomUUID()];
     const channel = changed ? marketChannel(context.store.keyspace) : undefined;
-    const given = { last, next, afresh, channel, asOf: `${now}`, report: JSON.stringify(this.#report()) };
+    const [asOf = now] = this.#owed.values();
+    const given = {
+      last,
+      next,
+      afresh,
+      channel,
+      asOf: `${asOf}`,
+      busy: owed.length > 0,
+      report: JSON.stringify(this.#report()),
+    };
     const isStored = await publish(context.store, this.#keys, [
       this.#base,
       JSON.stringify(given),

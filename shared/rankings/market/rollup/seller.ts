@@ -109,6 +109,8 @@ export class SellerCopy {
   setEntry(product: Product, { name, parentId, categories, url, imageUrl }: Entry): void {
     this.#count(product.categories, -1);
     const listed = JSON.stringify(categories ?? NONE);
+    // By then it holds lists that no product has.
+    if (this.#lists.size > 2 * this.products.length) this.#lists.clear();
     if (!this.#lists.has(listed)) this.#lists.set(listed, categories ?? NONE);
     product.categories = this.#lists.get(listed) as readonly string[];
     this.#count(product.categories, 1);

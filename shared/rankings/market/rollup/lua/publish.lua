@@ -2,7 +2,8 @@
 -- Ends a turn of `rollup`: stores the answers that have changed, unless the turn is no longer the caller's.
 -- KEYS: the market's switch
 -- ARGV: base; JSON { last and next: turns, as in take-marks.lua; asOf; report; afresh: drop all other answers;
---       channel: to announce a change on, if there was one }; then question and answer in pairs, '' to drop one
+--       busy: some marks are still in hand; channel: to announce a change on, if there was one };
+--       then question and answer in pairs, '' to drop one
 -- Result: 1, or 0 if nothing was stored
 --@include ../../lua/market
 
@@ -21,6 +22,6 @@ for at = 3, #ARGV, 2 do
 end
 redis.call('PEXPIRE', answers, ANSWERS_MS)
 redis.call('HSET', state, 'turn', given.next, 'asOf', given.asOf, 'report', given.report)
-redis.call('HDEL', state, 'busy')
+if given.busy then redis.call('HSET', state, 'busy', 1) else redis.call('HDEL', state, 'busy') end
 if given.channel then redis.call('PUBLISH', given.channel, 'market') end
 return 1
