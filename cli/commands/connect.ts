@@ -14,7 +14,7 @@ import { printable } from '../terminal.js';
 interface Options {
   url?: string;
   ids?: string;
-  statuses?: string[];
+  statuses?: string[] | undefined;
   timeZone?: string;
   currency?: string;
 }
@@ -64,6 +64,7 @@ async function connect(
   if (!timeZone) throw new OrdertallyError("Give the shop's time zone, as in --time-zone Europe/Berlin");
   if (options.currency && shop.currency && options.currency.toUpperCase() !== shop.currency)
     throw new OrdertallyError(`The shop sells in ${shop.currency}, and nothing is converted`);
+  const isNew = (await client.shops.get(sellerId))?.ids !== settings.ids;
   await client.setSeller(sellerId, { timeZone, currency: options.currency });
   await client.shops.connect(sellerId, settings);
 
@@ -74,6 +75,10 @@ async function connect(
     shop.timeZone &&
       !sameZone(shop.timeZone, timeZone) &&
       `The shop's own reports count days in ${shop.timeZone}.`,
+    isNew &&
+      before.timeZoneFixed &&
+      settings.platform === 'shopify' &&
+      "The seller has sales already. Any that came under other ids count again when Shopify delivers them; those of Shopify's CSV need --ids export.",
     'url' in settings &&
       'The shop process is loading its history; `ordertally shops` shows when that is done.',
     ...PLATFORMS[settings.platform].setUp(address),
@@ -104,7 +109,10 @@ export const command = new Command('connect')
     (text) => text.split(',').map((name) => name.trim()),
   )
   .action((platform: Settings['platform'], sellerId: string, options: Options) =>
-    connected(async (connection) =>
-      connect(connection, sellerId, await askSettings(platform, options), options),
-    ),
+    connected(async (connection) => {
+      // One who only changes a secret must not change what is counted.
+      const old = await connection.client.shops.get(sellerId);
+      const kept = old?.platform === platform && { ids: old.ids, statuses: old.statuses ?? undefined };
+      await connect(connection, sellerId, await askSettings(platform, { ...kept, ...options }), options);
+    }),
   );

@@ -4,7 +4,7 @@ import { ConflictError, InvalidInputError } from '../runtime/errors.js';
 import { script } from '../runtime/redis/lua.js';
 import type { Store } from '../runtime/redis/store.js';
 import { type OpenSettings, openSettings, type Settings } from './settings.js';
-import { change, readShop, SHOP_KEYS, shopsKey, unlist } from './stored.js';
+import { type Command, change, readFields, readShop, shopsKey, unlist } from './stored.js';
 import { ShopError } from './woocommerce/api.js';
 import { inspectShop, type ShopFacts } from './woocommerce/inspect.js';
 
@@ -32,7 +32,7 @@ export async function checkSeller(
   if (!timeZone) throw noZone();
   if (old?.lastDeliveryAt && old.platform === platform && old.ids !== ids) {
     throw new ConflictError(
-      `The shop's orders are counted under the ${old.ids} ids, and would count again under others; purge the seller first`,
+      `The shop's orders are counted under the ${old.ids} ids, and would count again under others; connect with those, or purge the seller first`,
     );
   }
 }
@@ -67,13 +67,20 @@ export async function writeConnection(
   await store.redis.zadd(shopsKey(store), 0, sellerId);
 }
 
-/** Forgets the connection and its secrets; the figures stay. False if there was none. */
+/** Should the same shop be connected again, these tell its orders from others, so that those deleted since are found. */
+const KEPT = ['source', 'connectedAt', 'clock'];
+
+/** Forgets the settings and secrets; the figures stay. False if there was no connection. */
 export async function endConnection(store: Store, sellerId: string): Promise<boolean> {
-  const ended = await change(
-    store,
-    sellerId,
-    SHOP_KEYS.map((key) => ['UNLINK', key]),
+  const kept = Object.entries((await readFields(store, sellerId)) ?? {}).filter(([name]) =>
+    KEPT.includes(name),
   );
+  const ended = await change(store, sellerId, [
+    ['UNLINK', 'shop'],
+    ['UNLINK', 'shop:wanted'],
+    ['UNLINK', 'shop:sent'],
+    ...kept.map(([name, value]): Command => ['HSET', 'shop', name, value]),
+  ]);
   await unlist(store, sellerId);
   return ended !== null;
 }

@@ -9,8 +9,11 @@ const note = script<[variantId: string, goneAt: number][]>(import.meta.url, 'not
 
 /** What was learnt of a product's variants. A product that has none is its own. */
 export interface News {
-  /** These were `sold`; they are `some` or `all` that it has; or the product was `deleted`. */
-  kind: 'sold' | 'some' | 'all' | 'deleted';
+  /**
+   * These were `sold`; they are `some` or `all` that it has; or the product was `deleted`. `found` is `all` as read
+   * from the shop itself, which undoes a deletion: a shop can be restored from a backup.
+   */
+  kind: 'sold' | 'some' | 'all' | 'found' | 'deleted';
   productId: string;
   variantIds: string[];
   /** When that was so. With 0, a variant is not taken for removed just because no list has had it. */

@@ -44,9 +44,9 @@ export interface Connection<S extends Settings = Settings> {
 }
 
 /** The keys are described in `lua/shop.lua`. */
-export const SHOP_KEYS = ['shop', 'shop:products', 'shop:wanted', 'shop:sent'] as const;
+type Key = 'shop' | 'shop:products' | 'shop:wanted' | 'shop:sent';
 
-export type Command = [name: string, key: (typeof SHOP_KEYS)[number], ...args: (string | number)[]];
+export type Command = [name: string, key: Key, ...args: (string | number)[]];
 
 /** zset: connected sellers, by when their shop is next to be read. One that was purged stays until it is met. */
 export const shopsKey = ({ keyspace }: Store): string => keyspace.internal('shops');

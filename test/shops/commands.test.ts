@@ -32,6 +32,33 @@ test('connect asks WooCommerce for its zone and currency, shops shows it, and di
   expect(await client.shops.get('a b')).toBeNull();
 });
 
+test('connecting again keeps the ids and statuses, and Shopify is warned of sales under other ids', async () => {
+  const [{ env, client, connectShopify, connectWoo }, shop] = [await shopSite(), await wooShop()];
+  await Promise.all([
+    connectShopify('s', { ids: 'export' }),
+    connectWoo(shop, 'w', { statuses: ['shipped'] }),
+  ]);
+  const sale = { type: 'purchase', orderId: '#1', lines: [{ productId: 'p', quantity: 1 }] };
+  await (await client.send(['s', 'imported'].map((sellerId) => ({ ...sale, sellerId })))).wait();
+  const answers = await Promise.all(
+    [
+      ['shopify', 'imported'],
+      ['shopify', 's'],
+      ['woocommerce', 'w', '--url', shop.url],
+    ].map((args) => runCli(['connect', ...args], { ...env, ...SECRETS })),
+  );
+  expect(answers.map(({ status, stdout }) => [status, stdout.includes('count again')])).toEqual([
+    [0, true],
+    [0, false],
+    [0, false],
+  ]);
+  expect(await client.shops.list()).toMatchObject([
+    { ids: 'platform' },
+    { ids: 'export' },
+    { statuses: ['shipped'] },
+  ]);
+});
+
 test("an order of Shopify's CSV that is then delivered counts once, and the CSV is refused under the other ids", async () => {
   const { env, connectShopify, deliver, drained, figures, client } = await shopSite();
   const folder = tempFolder();
@@ -41,6 +68,7 @@ test("an order of Shopify's CSV that is then delivered counts once, and the CSV 
     'Name,Financial Status,Created at,Lineitem quantity,Lineitem name,Lineitem price,Lineitem sku',
     '#1001,paid,2024-07-01 12:00:00 +0000,2,Item 1,10.00,SKU-1',
     '#1001,,2024-07-01 12:00:00 +0000,1,Shirt - Size 2,5.00,',
+    '#1002,paid,2024-07-01 12:00:00 +0000,1,Gift card,50.00,GIFT',
   ];
   writeFileSync(file, rows.join('\n'));
   await Promise.all([connectShopify('s', { ids: 'export' }), connectShopify('other')]);
@@ -54,12 +82,13 @@ test("an order of Shopify's CSV that is then delivered counts once, and the CSV 
     expect(each).toMatchObject({ status: 1, stderr: expect.stringContaining('--ids export') });
   expect(done.status).toBe(0);
   expect([await figures(), await figures({}, 'other')]).toEqual([
-    { 'SKU-1': [2, 2000], 'Shirt - Size 2': [1, 500] },
+    { 'SKU-1': [2, 2000], 'Shirt - Size 2': [1, 500], GIFT: [1, 5000] },
     {},
   ]);
 
   const lines = [item(1, 2, '10.00'), item(2, 1, '5.00', { sku: '', name: 'Shirt - Size 2' })];
   await deliver('orders/updated', order(1, lines, { refunds: [refund(1, 1, 1, '10.00')] }));
+  await deliver('orders/updated', order(2, [item(3, 1, '50.00', { sku: 'GIFT', gift_card: true })]));
   await deliver('orders/delete', { id: 1 });
   await deliver(
     'products/update',

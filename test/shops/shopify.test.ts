@@ -111,6 +111,23 @@ test('the sequence of deliveries, and repeats, change nothing', async () => {
     expect(await figures({}, `s${n}`), `${sequence.map(([topic]) => topic)}`).toEqual(expected);
 });
 
+test("under the export's ids, deleting a product spares the one that took over its SKU, in any sequence", async () => {
+  const { connectShopify, deliver, drained, figures } = await shopSite();
+  const sequences = permutations([
+    ['products/update', product(10, [1, 2])],
+    ['products/create', product(20, [1], { updated_at: at(2) })],
+    ['products/delete', { id: 10 }],
+  ]);
+  const sale = order(1, [item(1, 1, '9.00'), item(2, 1, '5.00', { product_id: 10 })]);
+  for (const [n, sequence] of sequences.entries()) {
+    await connectShopify(`s${n}`, { ids: 'export' });
+    for (const [topic, body] of sequence.toSpliced(n % 4, 0, ['orders/create', sale]))
+      await deliver(topic, body, { sellerId: `s${n}` });
+  }
+  await drained();
+  for (const n of sequences.keys()) expect(await figures({}, `s${n}`)).toEqual({ 'SKU-1': [1, 900] });
+});
+
 test("a product's entry beats what orders imply, and only an active product is listed", async () => {
   const { connectShopify, deliver, drained, figures, client } = await shopSite();
   await connectShopify();

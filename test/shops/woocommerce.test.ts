@@ -237,6 +237,57 @@ test('an order that cannot be read, or that the shop fails on, holds up no other
   expect(JSON.stringify(jobs)).not.toContain('buyer');
 });
 
+const refunded = (id) => ({
+  line_items: [line(1, 2, '2.00')],
+  refunds: [{ id: 100 + id, line_items: [line(1, -1, '-1.00')] }],
+});
+
+test('an order or product of a page that the shop fails on stops neither the history nor the polls', async () => {
+  const [rig, shop] = [await shopSite({ SHOP_POLL: '1s' }), await wooShop()];
+  shop.product(7, { type: 'variable' });
+  for (const id of [1, 2]) shop.order(id, refunded(id));
+  shop.intercept = (url, response) =>
+    /\/(1\/refunds|7\/variations)$/.test(url.pathname) && response.writeHead(500).end();
+  const connected = rig.connectWoo(shop);
+  await rig.comesTo({ 1: [1, 100] });
+  await until(async () => (await rig.client.shops.get('s')).lastPollAt);
+  shop.order(3, { line_items: [line(1, 5, '5.00')] });
+  await rig.comesTo({ 1: [6, 600] });
+  shop.intercept = () => false;
+  await Promise.all([connected, rig.comesTo({ 1: [7, 700] })]);
+});
+
+test('a history comes in under a rate limit that allows fewer requests than a page takes', async () => {
+  const [rig, shop] = [await shopSite(), await wooShop()];
+  for (let id = 1; id <= 12; id++) shop.order(id, refunded(id));
+  let asked = 0;
+  shop.intercept = (url, response) =>
+    url.pathname.endsWith('/refunds') && ++asked % 8 === 0 && response.writeHead(429).end();
+  await Promise.all([rig.connectWoo(shop), rig.comesTo({ 1: [12, 1200] })]);
+});
+
+test('what was deleted while the shop was disconnected goes, and a product that is restored comes back', async () => {
+  const [{ connectWoo, comesTo, client, deliver, redis, keys }, shop] = [await shopSite(), await wooShop()];
+  for (const id of [1, 2]) {
+    shop.product(id);
+    shop.order(id, { line_items: [line(id, 1, '1.00')] });
+  }
+  await connectWoo(shop);
+  await comesTo({ 1: [1, 100], 2: [1, 100] });
+  await client.shops.disconnect('s');
+  const left = await redis.hgetall((await keys()).find((key) => key.endsWith(':shop')));
+  expect(JSON.stringify(left)).not.toMatch(/ck_|cs_|hook-secret/);
+  shop.orders.delete(1);
+  shop.products.delete(2);
+  await connectWoo(shop);
+  await comesTo({ 2: [1, 100] });
+  await comesTo({}, {});
+
+  shop.product(2);
+  await deliver('product.updated', { id: 2 });
+  await comesTo({ 2: [1, 100] }, {});
+});
+
 test('a purge ends a read that is under way', async () => {
   const [rig, shop] = [await shopSite(), await wooShop()];
   await rig.connectWoo(shop);

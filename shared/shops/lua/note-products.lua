@@ -16,7 +16,8 @@ for _, news in ipairs(cjson.decode(ARGV[2])) do
     variants[id] = news.kind == 'sold' and known or math.max(known or 0, news.at)
     concerned[id] = variants[id]
   end
-  if news.kind == 'all' then product.statedAt = math.max(product.statedAt, news.at) end
+  if news.kind == 'all' or news.kind == 'found' then product.statedAt = math.max(product.statedAt, news.at) end
+  if news.kind == 'found' and news.at > (product.deletedAt or 0) then product.deletedAt = nil end
   if news.kind == 'deleted' then product.deletedAt = product.deletedAt or news.at end
   redis.call('HSET', key, news.productId, cjson.encode(product))
 

@@ -94,8 +94,10 @@ function refundedOf(item: z.output<typeof refundLine>, taxesIncluded: boolean): 
 /** A whole order as it stood at `updated_at`. What an edit removes is among its refunds. */
 export function readOrder(body: z.output<typeof order>, occasion: Occasion): Reading<Outgoing> {
   const { sellerId, ids } = occasion;
-  const sold = body.test ? [] : body.line_items.filter(isSale);
-  if (sold.length === 0) return { events: [], news: [] };
+  const sold = body.line_items.filter(isSale);
+  // The CSV does not tell a gift card from a sale, so an order of nothing else must still replace what was imported.
+  const stated = sold.length === 0 && ids === 'export' ? body.line_items : sold;
+  if (body.test || stated.length === 0) return { events: [], news: [] };
   checkCurrency(body.currency, occasion);
 
   const taxesIncluded = body.taxes_included ?? false;
@@ -111,11 +113,11 @@ export function readOrder(body: z.output<typeof order>, occasion: Occasion): Rea
     occurredAt: isoTime(required('created_at', body.processed_at ?? body.created_at)),
   };
 
-  const lines = sold.map((item) => ({
+  const lines = stated.map((item) => ({
     productId: idOf(item),
     name: nameOf(item),
-    quantity: item.quantity,
-    amount: minor(totalOf(item, taxesIncluded)),
+    quantity: isSale(item) ? item.quantity : 0,
+    amount: isSale(item) ? minor(totalOf(item, taxesIncluded)) : 0,
   }));
   const events: Outgoing[] = [{ type: 'purchase', ...subject, revision, lines }];
 

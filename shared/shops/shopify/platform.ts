@@ -33,8 +33,9 @@ export const shopify: Platform = {
     ),
     'products/create': wholeProduct,
     'products/update': wholeProduct,
-    'products/delete': topic(deletion, ({ id }, { now }) => ({
-      news: [{ kind: 'deleted', productId: id, variantIds: [], at: now }],
+    // A SKU can pass to a product that replaces this one, so there a deletion undoes only its own product's listings.
+    'products/delete': topic(deletion, ({ id }, { ids, now }) => ({
+      news: [{ kind: 'deleted', productId: id, variantIds: [], at: ids === 'export' ? 1 : now }],
     })),
     'shop/redact': topic(z.object({ line_items: absent, variants: absent }), (_body, { now }) => ({
       notes: [set({ eraseAskedAt: now, lastError: ERASE, lastErrorAt: now })],

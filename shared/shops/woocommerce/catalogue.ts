@@ -16,6 +16,9 @@ export const PRODUCT_FIELDS = [
   'date_modified_gmt',
 ].join();
 
+/** Plugins add types such as `variable-subscription`. */
+export const hasVariations = ({ type }: Item): boolean => `${type}`.startsWith('variable');
+
 const trees = new WeakMap<Turn, Map<string, Category>>();
 
 async function categoryTree(turn: Turn): Promise<Map<string, Category>> {
@@ -37,8 +40,7 @@ export async function takeProducts(turn: Turn, items: Item[], at: number): Promi
   const all: Reading = { events: [], news: [] };
   for (const item of items) {
     const tree = await categoryTree(turn);
-    // Plugins add types such as `variable-subscription`.
-    const variations = `${item.type}`.startsWith('variable')
+    const variations = hasVariations(item)
       ? await turn.api.all(`${PRODUCTS}/${item.id}/variations`, {
           _fields: Object.keys(variation.shape).join(),
         })

@@ -17,12 +17,13 @@ export const ORDERS = '/wc/v3/orders';
 /** The shop is not even asked for the buyer. */
 export const ORDER_FIELDS = [...Object.keys(order.shape), 'date_modified_gmt'].join();
 
+export const hasRefunds = ({ refunds }: Item): boolean => Array.isArray(refunds) && refunds.length > 0;
+
 /** Undefined if it cannot be read. */
 async function saleOf(turn: Turn, item: Item, revision: number): Promise<Sale | undefined> {
-  const { status, refunds: summary } = item;
+  const { status } = item;
   if (typeof status === 'string' && !turn.connection.settings.statuses.includes(status)) return NO_SALE;
-  const hasRefunds = Array.isArray(summary) && summary.length > 0;
-  const refunds = hasRefunds
+  const refunds = hasRefunds(item)
     ? await turn.api.all(`${ORDERS}/${item.id}/refunds`, { _fields: 'id,line_items' })
     : [];
   return turn.read('order', order, { ...item, refunds }, (body) => {

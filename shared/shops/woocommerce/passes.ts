@@ -6,10 +6,10 @@
 import { DAY_MS } from '../../runtime/events/fields.js';
 import { unstatedProducts } from '../products.js';
 import { isoTime, set } from '../stored.js';
-import { type Place, START } from './api.js';
-import { PRODUCT_FIELDS, PRODUCTS, takeProducts } from './catalogue.js';
+import { type Item, type Place, ShopError, START } from './api.js';
+import { hasVariations, PRODUCT_FIELDS, PRODUCTS, takeProducts } from './catalogue.js';
 import { gmtTime, NO_PRODUCT } from './order.js';
-import { findGoneOrders, ORDER_FIELDS, ORDERS, takeOrders } from './orders.js';
+import { findGoneOrders, hasRefunds, ORDER_FIELDS, ORDERS, takeOrders } from './orders.js';
 import { type Turn, want } from './turn.js';
 
 /** When summer time ends, a modification can be dated an hour back. */
@@ -41,8 +41,41 @@ export interface Progress extends Partial<Record<Kind, Pass>> {
   isLarge?: boolean;
 }
 
-/** Gives the place to go on from, or undefined once the stage is done. */
-type Stage = (turn: Turn, pass: Pass, progress: Progress) => Promise<Place | undefined>;
+interface Stepped {
+  /** The place to go on from, or undefined once the stage is done. */
+  next?: Place | undefined;
+  /** The step is taken all the same, and this is thrown once that is stored. */
+  fault?: ShopError | undefined;
+}
+
+type Stage = (turn: Turn, pass: Pass, progress: Progress) => Promise<Stepped>;
+
+/**
+ * Some items take a request of their own. If one fails, those left are wanted one by one: were the page read again,
+ * a single broken order, or a rate limit below a page's requests, would stop the pass for good.
+ */
+async function takePage(
+  turn: Turn,
+  list: List,
+  items: Item[],
+  take: (some: Item[]) => Promise<void>,
+): Promise<ShopError | undefined> {
+  const [kind, needsMore] =
+    list === 'orders' ? (['order', hasRefunds] as const) : (['product', hasVariations] as const);
+  await take(items.filter((item) => !needsMore(item)));
+  const others = items.filter(needsMore);
+  for (const [index, item] of others.entries()) {
+    try {
+      await take([item]);
+    } catch (error) {
+      if (!(error instanceof ShopError)) throw error;
+      const left = others.slice(index).map(({ id }) => id);
+      await turn.queue([], want(kind, left, Date.now()));
+      return error;
+    }
+  }
+  return undefined;
+}
 
 function listStage(list: List, status: 'any' | 'trash', kind: Kind): Stage {
   // Each variable product takes a request more, and deliveries wait for the step.
@@ -54,19 +87,19 @@ function listStage(list: List, status: 'any' | 'trash', kind: Kind): Stage {
     const filter = since > 0 && { modified_after: isoTime(since).slice(0, 19), dates_are_gmt: true };
     const { items, next } = await turn.api.page(path, { status, _fields, ...filter }, pass.place, most);
     // Later passes meet the same sealed orders again and again, so only the history counts them.
-    await (list === 'orders'
-      ? takeOrders(turn, items, at, !progress.cursors)
-      : takeProducts(turn, items, at));
+    const fault = await takePage(turn, list, items, (some) =>
+      list === 'orders' ? takeOrders(turn, some, at, !progress.cursors) : takeProducts(turn, some, at),
+    );
     const modified = items.map((item) => gmtTime.safeParse(item.date_modified_gmt).data ?? 0);
     pass.newest[list] = Math.max(pass.newest[list], ...modified);
     if (kind === 'reread' && list === 'orders' && (next?.position ?? 0) > FEW_ORDERS) progress.isLarge = true;
-    return next;
+    return { next, fault };
   };
 }
 
 const goneOrders: Stage = async (turn, { place, since }) => {
   const position = await findGoneOrders(turn, place.position, since.orders);
-  return position === undefined ? undefined : { position };
+  return position === undefined ? {} : { next: { position } };
 };
 
 const goneProducts: Stage = async (turn, { startedAt }) => {
@@ -75,7 +108,7 @@ const goneProducts: Stage = async (turn, { startedAt }) => {
     [{ type: 'delist', sellerId, productId: NO_PRODUCT, occurredAt: isoTime(0) }],
     want('product', await unstatedProducts(store, sellerId, startedAt), Date.now()),
   );
-  return undefined;
+  return {};
 };
 
 const listStages = (kind: Kind): Stage[] =>
@@ -123,7 +156,7 @@ export function dueTimes({ context: { config } }: Turn, progress: Progress): Rec
 /** Takes one step of a pass, and stores the progress. */
 export async function step(turn: Turn, kind: Kind, progress: Progress): Promise<void> {
   const pass = progress[kind] ?? begin(turn, kind, progress);
-  const next = await (STAGES[kind][pass.stage] as Stage)(turn, pass, progress);
+  const { next, fault } = await (STAGES[kind][pass.stage] as Stage)(turn, pass, progress);
   progress[kind] = { ...pass, stage: pass.stage + (next ? 0 : 1), place: next ?? START };
   const [isDone, now] = [progress[kind].stage === STAGES[kind].length, Date.now()];
   if (isDone) finish(kind, pass, progress, now);
@@ -131,6 +164,7 @@ export async function step(turn: Turn, kind: Kind, progress: Progress): Promise<
     set({ progress: JSON.stringify(progress), ...(isDone && { lastPollAt: now }) }),
     ['ZREMRANGEBYSCORE', 'shop:sent', 0, now - SENT_KEPT_MS],
   ]);
+  if (fault) throw fault;
 }
 
 /** For one who asks for a reread. One under way is not enough: it may have passed what they mean. */

@@ -71,5 +71,5 @@ export function readProduct(
     ),
   ];
   const variantIds = [id, ...(variations ?? []).map((each) => each.id)];
-  return { events, news: [{ kind: 'all', productId: id, variantIds, at }] };
+  return { events, news: [{ kind: 'found', productId: id, variantIds, at }] };
 }
