@@ -1,0 +1,62 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { PROCESS_NAMES, SCHEMAS } from '../../shared/queues.js';
+import { ROOT } from '../ops/run.js';
+
+const read = (path) => readFileSync(join(ROOT, path), 'utf8');
+const found = (text, pattern) => [...text.matchAll(pattern)].map(([, match]) => match);
+const prose = (page) => read(page).replace(/^ *```.*?^ *```/gms, '');
+const anchorsOf = (page) =>
+  found(prose(page), /^#+ (.+)$/gm).map((title) =>
+    title
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
+const linksOf = (page) => found(prose(page), /\]\((?!https?:)([^)]+)\)/g);
+
+const DOCS = readdirSync(join(ROOT, 'docs'))
+  .filter((name) => name.endsWith('.md'))
+  .map((name) => `docs/${name}`);
+const PAGES = ['README.md', ...DOCS];
+const manual = PAGES.map(read).join('\n');
+
+function expectMentioned(names, text, before = '`') {
+  expect(names).not.toEqual([]);
+  expect(names.filter((name) => !new RegExp(`${before}${name}(?![\\w-])`).test(text))).toEqual([]);
+}
+
+test.each(PAGES)('every link in %s leads to a file and a heading', (page) => {
+  const broken = linksOf(page).filter((link) => {
+    const [file, anchor] = link.split('#');
+    const target = file ? join(dirname(page), file) : page;
+    return !existsSync(join(ROOT, target)) || (anchor && !anchorsOf(target).includes(anchor));
+  });
+  expect(broken).toEqual([]);
+});
+
+test('the README lists every page', () => {
+  expect(linksOf('README.md')).toEqual(expect.arrayContaining(DOCS));
+});
+
+test('every setting, process and event type is in the manual', () => {
+  expectMentioned(found(read('shared/runtime/process/config.ts'), /^ {4}([A-Z_]+): /gm), manual);
+  expectMentioned(PROCESS_NAMES, read('docs/deploy.md'));
+  expectMentioned(Object.keys(SCHEMAS), read('docs/events.md'));
+});
+
+test('every command and flag is in the manual', async () => {
+  const files = readdirSync(join(ROOT, 'cli/commands'));
+  const modules = await Promise.all(files.map((file) => import(join(ROOT, 'cli/commands', file))));
+  const commands = modules.map(({ command }) => command);
+  const flagsOf = (command) => [
+    ...command.options.map(({ long }) => long),
+    ...command.commands.flatMap(flagsOf),
+  ];
+  expectMentioned(
+    commands.map((command) => command.name()),
+    read('docs/cli.md'),
+  );
+  expectMentioned(commands.flatMap(flagsOf), manual, '');
+});
