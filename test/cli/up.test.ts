@@ -38,7 +38,7 @@ test('with no REDIS_URL, up runs a Redis that other commands find and that keeps
     await expect.poll(() => connection.zrevrange('seller:rank:123', 0, 49, 'WITHSCORES')).toEqual(['A', '2']);
   });
   expect((await first.stop('SIGINT')).status).toBe(0);
-  expect(first.pids('stopped')).toHaveLength(9);
+  expect(first.pids('stopped')).toHaveLength(PROCESS_NAMES.length);
 
   await up(['--only', 'delist'], env).ready;
   expect(JSON.parse((await runCli(['top', '123', '--json'], env)).stdout).items).toMatchObject([
