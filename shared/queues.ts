@@ -10,12 +10,12 @@ import { voteQueue } from './votes/events.js';
 export const QUEUES = [
   purchaseQueue,
   delistQueue,
-  shopQueue,
   voteQueue,
-  followQueue,
   sessionQueue,
   cleanupQueue,
   rowQueue,
+  shopQueue,
+  followQueue,
 ] as const;
 
 export const QUEUE_NAMES: string[] = QUEUES.map(({ name }) => name);

@@ -50,8 +50,11 @@ const SETTINGS = {
 };
 
 test('no released export, method, route, parameter, command or flag has gone', async () => {
-  const offered = new Set(await surfaceOf(ROOT, inject('standalone')));
-  expect(fixtureLines('surface.txt').filter((line) => !offered.has(line))).toEqual([]);
+  const released = fixtureLines('surface.txt');
+  const offered = new Set(
+    await surfaceOf(ROOT, inject('standalone'), (command) => released.includes(command)),
+  );
+  expect(released.filter((line) => !offered.has(line))).toEqual([]);
 });
 
 test('the entry points stay where they are, with every released type', async () => {

@@ -25,14 +25,15 @@ async function library(folder, env) {
   ];
 }
 
-async function commands(main, path = []) {
+async function commands(main, isWanted, path = []) {
   const { stdout } = await spawnNode([main, ...path, '--help']).ended;
   const name = ['ordertally', ...path].join(' ');
   const flags = [...stdout.matchAll(/^ {2}(?:-\w, )?(--[\w-]+)/gm)].map(([, flag]) => `flag ${name} ${flag}`);
   const found = [`command ${name}`, ...flags];
   const listed = stdout.split(/^Commands:$/m)[1]?.split('\n\n')[0] ?? '';
   for (const [, child] of listed.matchAll(/^ {2}(?!help\b)([a-z-]+)/gm)) {
-    found.push(...(await commands(main, [...path, child])));
+    if (isWanted(`command ${name} ${child}`))
+      found.push(...(await commands(main, isWanted, [...path, child])));
   }
   return found;
 }
@@ -59,8 +60,10 @@ async function routes(main, env) {
 }
 
 /** What a built folder offers its users, one thing a line, found by running it. */
-export async function surfaceOf(folder: string, redisUrl: string) {
+export async function surfaceOf(folder: string, redisUrl: string, isWanted = (_command: string) => true) {
   const main = join(folder, 'dist/cli/main.js');
   const env = { REDIS_URL: redisUrl, KEY_PREFIX: `t${randomUUID().slice(0, 8)}:` };
-  return (await Promise.all([library(folder, env), commands(main), routes(main, env)])).flat().sort();
+  return (await Promise.all([library(folder, env), commands(main, isWanted), routes(main, env)]))
+    .flat()
+    .sort();
 }
