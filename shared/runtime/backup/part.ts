@@ -22,7 +22,7 @@ export interface Restoring {
   defaultCurrency?: string | undefined;
 }
 
-/** One domain's share of an export. Its name and its entries are a stored format, which docs/backup.md describes. */
+/** One domain's share of an export. Its name and its entries are a stored format, which docs/runbook.md describes. */
 export interface BackupPart<Own extends Entry = Entry> {
   /** A plural noun, as shown to users. */
   name: string;
