@@ -47,7 +47,9 @@ test('lag counts from the end of a delay, and takes in prioritized jobs', async 
   const delayed = await store.queue('purchase').add('x', {}, { timestamp: now - 60_000, delay: 50_000 });
   await delayed.promote();
   await store.queue('delist').add('x', {}, { timestamp: now - 7000, priority: 5 });
-  expect((await readQueues(store, now)).map(({ lagSeconds }) => lagSeconds)).toEqual([10, 7, 0, 0, 0, 0, 0, 0]);
+  expect((await readQueues(store, now)).map(({ lagSeconds }) => lagSeconds)).toEqual([
+    10, 7, 0, 0, 0, 0, 0, 0,
+  ]);
 });
 
 test("a queue's rate is the sum over its live workers", async () => {
