@@ -14,6 +14,7 @@ export const market: Scenario = {
       'purchase',
       'delist',
       'vote',
+      'follow',
       'session',
       'rollup',
       'rollup',
