@@ -13,11 +13,12 @@ test.each(TARGETS)(
   'a removal leaves only a marker, and later events neither change it nor fail, on %s',
   async (target) => {
     const { apply, client, votes, keys, redis, key } = await site(target);
-    for (const event of EVENTS) await apply([event]);
     const changes = [];
     await client.subscribe('article:a', (change) => changes.push(change));
+    for (const event of EVENTS) await apply([event]);
+    await expect.poll(() => changes).toHaveLength(EVENTS.length);
     expect(await apply([remove('a', -WEEK)])).toEqual([]);
-    await expect.poll(() => changes).toHaveLength(1);
+    await expect.poll(() => changes).toHaveLength(EVENTS.length + 1);
 
     const late = [...EVENTS, vote('a', 'too late', 'up', WEEK + 1000), remove('a')];
     expect(await (await client.send(late)).wait()).toMatchObject({

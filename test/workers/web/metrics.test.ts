@@ -96,8 +96,9 @@ test('tells a full Redis from one that is away, and recovers', async () => {
   await expect.poll(scrape).toMatchObject({ redis_up: 1, redis_writable: 1 });
 });
 
-test('every process that can be started is counted, running or not', async () => {
-  const { get } = await site({}, { idle: true });
+test('every process that can be started is counted, running or not, once the fleet has used it', async () => {
+  const { get, redis, prefix } = await site({}, { idle: true });
+  await redis.sadd(`${prefix}ordertally:processes:started`, 'shop', 'follow', 'rollup');
   const counted = (await get('/metrics')).body.matchAll(/^ordertally_processes\{process="(.+)"\}/gm);
   expect(Array.from(counted, ([, name]) => name)).toEqual(Object.keys(PROCESSES));
 });

@@ -103,13 +103,13 @@ end
 
 local ok, reply = true, nil
 local hides = seller.anyDelisted and not wanted.withDelisted
-if not zone or (wanted.category and not (epoch and redis.call('HEXISTS', base .. ':categories', wanted.category) == 1)) then
+if not grouped and wanted.from == 0 and not (zone and seller.anyDelisted and wanted.withDelisted) then
+  reply = readRows(allTimeBoard(board, base, by), allTimeBoard(board, base, otherFigure(by)))
+elseif not zone or (wanted.category and not (epoch and redis.call('HEXISTS', base .. ':categories', wanted.category) == 1)) then
   -- With no zone fixed nothing was ever sold. Neither that nor a made-up category may leave keys behind.
   reply = {}
 elseif grouped then
   ok, reply = pcall(readView, query.id, groupView)
-elseif wanted.from == 0 and not (seller.anyDelisted and wanted.withDelisted) then
-  reply = readRows(allTimeBoard(board, base, by), allTimeBoard(board, base, otherFigure(by)))
 elseif wanted.from == wanted.to and not hides then
   reply = readRows(dayBoard(base, wanted.from, by), dayBoard(base, wanted.from, otherFigure(by)))
 else

@@ -63,9 +63,9 @@ local function addToBoards(input, run, board, base, anyDelisted)
   end
   for _, figure in ipairs(FIGURES) do
     local offset, keepsZeros = EFFECT[figure], figure == CENSUS
+    addScores(dayBoard(base, run.day, figure), input, run, offset, false)
     addScores(allTimeBoard(board, base, figure, false), input, shown, offset, keepsZeros)
     if hidden then addScores(allTimeBoard(board, base, figure, true), input, hidden, offset, keepsZeros) end
-    addScores(dayBoard(base, run.day, figure), input, run, offset, false)
   end
 end
 

@@ -70,6 +70,8 @@ local function writePart(at)
   if actualZone ~= input[at + PART.zone] then return { zone = actualZone } end
 
   if not counted then
+    if call('HEXISTS', meta, 'epoch') == 0 then note(restoreField, meta, 'epoch', false) end
+    note(restoreField, meta, 'counted', false)
     ensureEpoch(base)
     -- With no zone nothing was sold, so no totals are missing. A client could not say so: workers of 0.1 may yet sell.
     counted = not zone and call('HSET', meta, 'counted', '1')
