@@ -7,6 +7,8 @@ import { type KeyedRow, TableSource } from './table.js';
 
 /** MySQL's and MariaDB's numbers for a query that ran out of time. */
 const TIMEOUTS = [3024, 1969];
+/** mysql2's code for the same. */
+const LATE = 'PROTOCOL_SEQUENCE_TIMEOUT';
 /** An id that the key's character set cannot hold. */
 const NOT_COMPARABLE = [1267, 1270, 1271, 3854, 3988];
 /** SQLSTATE classes that one row of a view can cause: a subquery's extra row, bad data, a raised exception. */
@@ -68,7 +70,7 @@ export class MysqlSource extends TableSource {
     // Each server obeys its own limit on time, and takes the other's for a comment.
     const sql = `/*M! SET STATEMENT max_statement_time = ${timeout / 1000} FOR */
       SELECT /*+ MAX_EXECUTION_TIME(${timeout}) */ ${this.#from} (${rowIds.flatMap(literalsOf).join(',') || 'NULL'})`;
-    const [rows, [keyColumn, ...columns]] = await this.#query(sql, timeout + 1);
+    const [rows, [keyColumn, ...columns]] = await this.#query(sql, timeout);
     return rows.map(([key, ...cells]) => ({
       key: textOf(key as Buffer, keyColumn as FieldPacket),
       loaded: rowToJson(cells, columns),
@@ -83,7 +85,10 @@ export class MysqlSource extends TableSource {
         await lent.query({ sql: "SET NAMES utf8mb4, time_zone = '+00:00', autocommit = 1", timeout });
         this.#prepared.add(lent.connection);
       }
+      const started = performance.now();
       const answer = await lent.query({ sql, timeout });
+      // MariaDB may answer a query that it has cut short with rows, whose values are then wrong.
+      if (performance.now() - started >= timeout) throw Object.assign(new Error('too late'), { code: LATE });
       lent.release();
       return answer as [never, FieldPacket[]];
     } catch (error) {
@@ -95,7 +100,7 @@ export class MysqlSource extends TableSource {
 
   protected causeOf(error: unknown): 'timeout' | 'one row' | undefined {
     const { errno = 0, sqlState = '', code } = error as { errno?: number; sqlState?: string; code?: string };
-    if (TIMEOUTS.includes(errno) || code === 'PROTOCOL_SEQUENCE_TIMEOUT') return 'timeout';
+    if (TIMEOUTS.includes(errno) || code === LATE) return 'timeout';
     return NOT_COMPARABLE.includes(errno) || ONE_ROW_AT_FAULT.test(sqlState) ? 'one row' : undefined;
   }
 

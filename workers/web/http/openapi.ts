@@ -34,13 +34,17 @@ const eventsBody = {
 };
 
 /** What the example event creates. Any other required parameter is the seller's id, 123. */
-const PARAMETER_EXAMPLES: Record<string, string> = { productId: 'tea', orderId: example.orderId };
+const PARAMETER_EXAMPLES: Record<string, string> = {
+  productId: 'tea',
+  product: 'tea',
+  orderId: example.orderId,
+};
 
 interface Parameter {
   name: string;
   required?: boolean;
-  schema: { type?: string | string[]; anyOf?: unknown; examples?: unknown };
-  example?: string;
+  schema: { type?: string | string[]; anyOf?: unknown; examples?: unknown; items?: unknown };
+  example?: string | string[];
 }
 
 interface Operation {
@@ -55,8 +59,9 @@ function addExamples(paths: Record<string, Record<string, Operation>>, timeZone:
       const { anyOf, ...schema } = parameter.schema;
       // An id is a string or a number in a body, but an address holds only text, and Swagger UI takes no union there.
       if (anyOf || Array.isArray(schema.type)) parameter.schema = { ...schema, type: 'string' };
-      if (parameter.required && !schema.examples)
-        parameter.example ??= PARAMETER_EXAMPLES[parameter.name] ?? example.sellerId;
+      if (schema.items) parameter.schema.items = { type: 'string' };
+      const value = PARAMETER_EXAMPLES[parameter.name] ?? example.sellerId;
+      if (parameter.required && !schema.examples) parameter.example ??= schema.items ? [value] : value;
     }
   }
   Object.assign(paths['/v1/events']?.post ?? {}, { requestBody: eventsBody });
