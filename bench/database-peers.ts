@@ -1,8 +1,10 @@
 /** The databases that a user might pick instead. Each drops repeated orders, and waits for no disk. */
-import { rmSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { existsSync, rmSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
 import { Pool } from 'pg';
 import { tempFolder } from '../test/support/servers.js';
-import { loadClickHouse } from './clickhouse/open.js';
 import { fetchPostgres, spawnPostgres } from './postgres-server.js';
 
 export const MONTH = '2025-06';
@@ -53,6 +55,15 @@ async function postgres(schema: string[], insert: string, table: string) {
     top: async (sellerId?) => (await pool.query({ text: topOf(table, sellerId), rowMode: 'array' })).rows,
     close: () => pool.end().then(server.stop),
   };
+}
+
+/** chdb, ClickHouse as a library. It takes 550 MB, so it is installed apart, and only when it is needed. */
+function loadClickHouse() {
+  const cwd = join(import.meta.dirname, 'clickhouse');
+  if (!existsSync(join(cwd, 'node_modules/chdb'))) {
+    execFileSync('npm', ['ci', '--ignore-scripts', '--no-audit', '--no-fund'], { cwd });
+  }
+  return createRequire(join(cwd, 'package.json'))('chdb');
 }
 
 /** `settle` does what the database's background work would in time, before reads are measured. */
