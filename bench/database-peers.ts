@@ -61,7 +61,9 @@ async function postgres(schema: string[], insert: string, table: string) {
 function loadClickHouse() {
   const cwd = join(import.meta.dirname, 'clickhouse');
   if (!existsSync(join(cwd, 'node_modules/chdb'))) {
-    execFileSync('npm', ['ci', '--ignore-scripts', '--no-audit', '--no-fund'], { cwd });
+    execFileSync('npm', ['install', '--no-package-lock', '--ignore-scripts', '--no-audit', '--no-fund'], {
+      cwd,
+    });
   }
   return createRequire(join(cwd, 'package.json'))('chdb');
 }
