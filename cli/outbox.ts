@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Prepared } from '../shared/client/prepare.js';
+import { Producer } from '../shared/client/producer.js';
 import type { Receipt } from '../shared/client/receipt.js';
-import { type Event, QUEUE_OF } from '../shared/queues.js';
 import { liveProcesses } from '../shared/runtime/process/presence.js';
+import { checkFormat } from '../shared/runtime/redis/format.js';
 import type { Connected } from './connect.js';
 
 /** Batches sent and not yet applied: enough to keep workers busy, and all that is ever held in memory. */
@@ -43,17 +45,24 @@ export class Outbox {
   readonly applied: Applied = { fresh: 0, unchanged: 0, warned: 0 };
   readonly #inFlight: Sent[] = [];
   readonly #warned = new Set<string>();
+  readonly #producer: Producer;
 
   constructor(
     private readonly connection: Connected,
     private readonly listener: OutboxListener,
-  ) {}
+  ) {
+    const { store } = connection;
+    this.#producer = new Producer(
+      store,
+      store.oncePerConnection(() => checkFormat(store, false)),
+    );
+  }
 
-  async send(events: Event[], places: string[]): Promise<void> {
-    const queues = [...new Set(events.flatMap(({ type }) => QUEUE_OF[type]?.name ?? []))];
+  async send(events: Prepared[], places: string[]): Promise<void> {
+    const queues = [...new Set(events.map(({ queue }) => queue))];
     if (this.#inFlight.length >= MAX_BATCHES_IN_FLIGHT) await this.#settleOldest();
     for (const queue of queues) await this.#awaitRoom(queue);
-    this.#inFlight.push({ receipt: await this.connection.client.send(events), queues, places });
+    this.#inFlight.push({ receipt: await this.#producer.enqueue(events), queues, places });
   }
 
   /** With `wait`, returns once every event has been applied or has failed. */

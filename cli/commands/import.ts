@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { Command, Option } from 'commander';
 import { OrdertallyError } from '../../shared/runtime/errors.js';
 import { currency, parseField, parseId } from '../../shared/runtime/events/fields.js';
@@ -72,6 +73,8 @@ export const command = new Command('import')
     if (options.categorySeparator !== undefined && !(options.categorySeparator && options.category)) {
       throw new OrdertallyError('--category-separator needs some text, and a --category column');
     }
+    // Events outlive a young collection, from which V8 would wrongly learn to make all of them old at once.
+    setFlagsFromString('--no-allocation-site-pretenuring');
     const report = await (options.check ? checkImport : options.dryRun ? dryRun : runImport)(files, options);
     console.log(report.summary(options));
     if (!report.clean) process.exitCode = 2;

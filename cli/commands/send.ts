@@ -72,7 +72,7 @@ export const command = new Command('send')
         },
       });
       for (let from = 0; from < prepared.length; from += MAX_JOB_EVENTS) {
-        const events = prepared.slice(from, from + MAX_JOB_EVENTS).map(({ event }) => event);
+        const events = prepared.slice(from, from + MAX_JOB_EVENTS);
         await outbox.send(
           events,
           events.map((_, index) => placeOf(from + index)),

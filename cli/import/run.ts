@@ -1,3 +1,4 @@
+import { adopt } from '../../shared/client/prepare.js';
 import type { Event } from '../../shared/queues.js';
 import { messageOf, OrdertallyError, UnavailableError } from '../../shared/runtime/errors.js';
 import { MAX_JOB_EVENTS } from '../../shared/runtime/events/events.js';
@@ -9,7 +10,7 @@ import { readFiles } from './files/read-files.js';
 import { placeOf, type Row, type RowStore } from './files/row-store.js';
 import type { ImportOptions } from './options.js';
 import { Entries } from './orders/entries.js';
-import { type EventSettings, eventsOf } from './orders/events.js';
+import { eventsOf } from './orders/events.js';
 import { type OrderRows, ordersIn } from './orders/orders.js';
 import { Sellers } from './orders/sellers.js';
 import { refuseOtherIds } from './orders/shop-ids.js';
@@ -26,27 +27,6 @@ interface Batch {
   sellerIds: Set<string>;
 }
 
-/** The orders of the files, about a job's worth at a time. */
-function* groups(
-  store: RowStore,
-  sellers: Sellers,
-  settings: EventSettings,
-  report: Report,
-): Generator<OrderRows[]> {
-  let [group, size]: [OrderRows[], number] = [[], 0];
-  for (const rows of store.orders(!report.preview)) {
-    for (const order of ordersIn(rows, sellers, settings, report)) {
-      group.push(order);
-      size += order.rows.length;
-      if (group.length < MAX_JOB_EVENTS && size < MAX_BATCH_ROWS) continue;
-      yield group;
-      [group, size] = [[], 0];
-    }
-    report.progress.advance(rows.length);
-  }
-  yield group;
-}
-
 /** Builds the events as they are asked for, so that only a batch of them exists at a time. */
 async function* batches(
   store: RowStore,
@@ -59,20 +39,32 @@ async function* batches(
   const settings = { ...options, entries };
   report.counts.rows = store.size;
   report.progress.start(options.dryRun || options.check ? 'Checking' : 'Sending', store.size);
-  for (const orders of groups(store, sellers, settings, report)) {
-    const events = await Promise.all(
-      orders.map((order) => eventsOf(order, sellers.get(order.sellerId), settings, report)),
-    );
-    const batch: Batch = { events: [], places: [], sellerIds: new Set() };
-    for (const [index, { sellerId, rows }] of orders.entries()) {
-      for (const event of events[index] ?? []) {
-        batch.events.push(event);
-        batch.places.push(placeOf(rows[0] as Row));
-        batch.sellerIds.add(sellerId);
-      }
+  const empty = (): Batch => ({ events: [], places: [], sellerIds: new Set() });
+  let [batch, size] = [empty(), 0];
+  /** Orders that must ask Redis first do so side by side. */
+  let asking: Promise<void>[] = [];
+  function take({ sellerId, rows }: OrderRows, events: Event[]): void {
+    for (const event of events) {
+      batch.events.push(event);
+      batch.places.push(placeOf(rows[0] as Row));
+      batch.sellerIds.add(sellerId);
     }
-    if (batch.events.length > 0) yield batch;
   }
+  for (const rows of store.orders(!report.preview)) {
+    for (const order of ordersIn(rows, sellers, settings, report)) {
+      const events = eventsOf(order, sellers.get(order.sellerId), settings, report);
+      if (Array.isArray(events)) take(order, events);
+      else asking.push(events.then((answered) => take(order, answered)));
+      size += order.rows.length;
+      if (batch.events.length + asking.length < MAX_JOB_EVENTS && size < MAX_BATCH_ROWS) continue;
+      await Promise.all(asking);
+      yield batch;
+      [batch, size, asking] = [empty(), 0, []];
+    }
+    report.progress.advance(rows.length);
+  }
+  await Promise.all(asking);
+  yield batch;
   const implied = entries?.events() ?? [];
   for (let from = 0; from < implied.length; from += MAX_JOB_EVENTS) {
     const some = implied.slice(from, from + MAX_JOB_EVENTS);
@@ -103,7 +95,7 @@ export async function runImport(files: string[], options: ImportOptions): Promis
       });
       for await (const { events, places, sellerIds } of batches(store, sellers, options, report)) {
         await sellers.setUp(connection, sellerIds);
-        await outbox.send(events, places);
+        await outbox.send(events.map(adopt), places);
       }
       await outbox.finish(options.wait ?? false);
       if (options.wait) {

@@ -32,6 +32,24 @@ function copy(input: unknown): Prepared | Issue[] {
 
 const queueOf = (event: Event): QueueEvents => QUEUE_OF[event.type] as QueueEvents;
 
+/** No character takes more than six bytes as JSON, and no field's name or number more than 32 with its punctuation. */
+function mostBytes(value: unknown): number {
+  if (typeof value === 'string') return 6 * value.length + 32;
+  if (typeof value !== 'object' || value === null) return 64;
+  let bytes = 32;
+  for (const item of Array.isArray(value) ? value : Object.values(value)) bytes += mostBytes(item);
+  return bytes;
+}
+
+/** For an event that is valid as made, and that its maker lets go of: spares copying it. Workers check it all the same. */
+export function adopt(event: Event): Prepared {
+  const bytes = mostBytes(event);
+  if (bytes <= MAX_JOB_BYTES) return { event, queue: queueOf(event).name, bytes };
+  const exact = copy(event);
+  if (Array.isArray(exact)) throw new InvalidInputError(exact);
+  return exact;
+}
+
 function subjectOf(event: Event): string {
   const fields: Record<string, unknown> = event;
   return queueOf(event)

@@ -41,7 +41,10 @@ export class Producer {
   ) {}
 
   async send(inputs: readonly unknown[]): Promise<Receipt> {
-    const prepared = prepare(inputs, this.stamps);
+    return this.enqueue(prepare(inputs, this.stamps));
+  }
+
+  async enqueue(prepared: Prepared[]): Promise<Receipt> {
     const stored = new Set<Promise<void>>();
     const tickets = prepared.map((item): Ticket => {
       const job = this.#jobFor(item);

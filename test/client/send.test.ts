@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { createClient, InvalidInputError, SendError } from '../../shared/client/index.js';
+import { adopt } from '../../shared/client/prepare.js';
 import { Stamps } from '../../shared/client/stamps.js';
 import { purchaseJobs } from '../../shared/rankings/jobs.js';
 import { checkFormat } from '../../shared/runtime/redis/format.js';
@@ -26,6 +27,18 @@ test('a job stays within 4 MB, and a larger event is refused', async () => {
   await client.send(Array(4).fill(padded(1_500_000)));
   expect((await stored(store)).map((data) => data.length)).toEqual([2, 2]);
   await expect(client.send(padded(4_200_000))).rejects.toThrow('event 0: is larger than 4 MB');
+});
+
+test('an event that is taken without a copy is never thought smaller than it is', () => {
+  const named = (count, name) => ({
+    ...purchase('o1', { A: 1 }),
+    lines: Array(count).fill({ productId: name, name, quantity: 1e7, amount: 1e12 }),
+  });
+  for (const event of [named(1, 'a'), named(2000, 'a'), named(500, '\x01'.repeat(256))]) {
+    expect(adopt(event).bytes).toBeGreaterThan(Buffer.byteLength(JSON.stringify(event)));
+  }
+  expect(adopt(named(2000, 'a'.repeat(256))).bytes).toBeLessThan(2e6);
+  expect(() => adopt(named(2000, '\x01'.repeat(256)))).toThrow('is larger than 4 MB');
 });
 
 test('one invalid event queues none of its call, and spares a concurrent call', async () => {

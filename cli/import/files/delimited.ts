@@ -1,10 +1,10 @@
-import { pipeline, Readable } from 'node:stream';
-import { CsvError, type Options, parse } from 'csv-parse';
+import type { Options } from 'csv-parse';
 import { parse as parseAtOnce } from 'csv-parse/sync';
 import { OrdertallyError } from '../../../shared/runtime/errors.js';
 import type { ImportOptions } from '../options.js';
 import type { Table, TableRow } from '../values/cells.js';
 import { readTime } from '../values/dates.js';
+import { parseRecords } from './csv-records.js';
 import { chooseHeader, MAX_TITLE_ROWS, positionsOf } from './header.js';
 import { planFor } from './shopify.js';
 import { MAX_ROW_BYTES } from './source.js';
@@ -73,7 +73,7 @@ function swallowsRows(cells: string[], { delimiter, width, timeColumn }: Shape):
 
 async function* records(
   name: string,
-  text: Readable,
+  text: AsyncIterable<string>,
   from: number,
   shape: Shape,
 ): AsyncGenerator<Iterable<TableRow>> {
@@ -82,9 +82,8 @@ async function* records(
     new OrdertallyError(
       `${name}, line ${at}: a quote is never closed in its row, or the row is longer than 1 MB. If the file quotes nothing, give --no-quotes`,
     );
-  const parser = pipeline(text, parse(parserOptions(shape)), () => {});
-  function* buffered(first: string[]): Generator<TableRow> {
-    for (let cells: string[] | null = first; cells; cells = parser.read()) {
+  function* numbered(records: string[][]): Generator<TableRow> {
+    for (const cells of records) {
       const start = line++;
       for (const cell of cells) {
         if (cell.includes('\n') || cell.includes('\r')) line += cell.match(LINE_END)?.length ?? 0;
@@ -93,11 +92,10 @@ async function* records(
       if (start > from) yield { line: start, cells: unquote(cells, shape) };
     }
   }
-  try {
-    for await (const first of parser) yield buffered(first);
-  } catch (error) {
-    // Rows that were parsed but not yet read are lost with the stream, so the parser's count is used.
-    throw error instanceof CsvError ? broken(Math.max(line, from + parser.info.records)) : error;
+  for await (const { records, brokenAfter } of parseRecords(text, parserOptions(shape))) {
+    yield numbered(records);
+    // Rows may be lost with the parser's stream, so its count is used too.
+    if (brokenAfter !== undefined) throw broken(Math.max(line, from + brokenAfter));
   }
 }
 
@@ -130,5 +128,5 @@ export async function readDelimited(
   })();
   const timeColumn = positionsOf(header, planFor(header, options).time as string)[0] as number;
   const shape = { delimiter, quotes, width: header.length, timeColumn };
-  return { name, header, rows: records(name, Readable.from(body), line, shape) };
+  return { name, header, rows: records(name, body, line, shape) };
 }

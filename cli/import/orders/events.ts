@@ -99,37 +99,34 @@ async function losesDiscount(
   return total('quantity') >= purchase.quantity && total('amount') > purchase.amount;
 }
 
-export async function eventsOf(
+/** A promise only if Redis must be asked: one for every order would take as long as reading it. */
+export function eventsOf(
   order: OrderRows,
   seller: SellerFacts,
   settings: EventSettings,
   report: Report,
-): Promise<Event[]> {
+): Event[] | Promise<Event[]> {
   const { sellerId, orderId, cancelled, shopify } = order;
   const { revision } = settings;
   const { purchase, returns } = tallyOrder(order, seller, settings, report);
   const events: Event[] = [];
-  const add = (
-    subject: { type: 'purchase'; orderId: string } | { type: 'credit'; creditId: string },
-    { time, sums }: Tally,
-  ): void => {
+  const add = ({ time, sums }: Tally, creditId?: string): void => {
     const day = dayIn(seller.zone, time);
     if (seller.sealedDays.has(day)) {
       report.sealed(day);
       return;
     }
-    events.push({
-      sellerId,
-      revision,
-      occurredAt: new Date(time).toISOString(),
-      lines: [...sums.values()],
-      ...subject,
-    });
+    const [occurredAt, lines] = [new Date(time).toISOString(), [...sums.values()]];
+    events.push(
+      creditId === undefined
+        ? { type: 'purchase', sellerId, orderId, revision, occurredAt, lines }
+        : { type: 'credit', sellerId, creditId, revision, occurredAt, lines },
+    );
     seller.hasSales = true;
-    if (!isVoid(order)) report.counted(subject.type === 'purchase' ? 'orders' : 'credits', sellerId, day);
+    if (!isVoid(order)) report.counted(creditId === undefined ? 'orders' : 'credits', sellerId, day);
   };
 
-  if (purchase.lines.length > 0) add({ type: 'purchase', orderId }, purchase);
+  if (purchase.lines.length > 0) add(purchase);
   if (isVoid(order)) {
     if (purchase.lines.length > 0 && events.length === 0) return [];
     report.counted('cancels', sellerId);
@@ -140,17 +137,13 @@ export async function eventsOf(
       ...events,
     ];
   }
-  if (
-    shopify?.shares.size &&
-    events.length > 0 &&
-    (await losesDiscount(order, purchase, seller, revision ?? 0))
-  ) {
-    report.findings.order('lostDiscount', orderId);
-  }
-  if (returns.size > 0) {
-    for (const { creditId, tally } of await creditsOf(orderId, returns, seller, revision ?? 0, report)) {
-      add({ type: 'credit', creditId }, tally);
-    }
-  }
-  return events;
+  const isDiscounted = Boolean(shopify?.shares.size) && events.length > 0;
+  if (!isDiscounted && returns.size === 0) return events;
+  return (async () => {
+    if (isDiscounted && (await losesDiscount(order, purchase, seller, revision ?? 0)))
+      report.findings.order('lostDiscount', orderId);
+    const credits = returns.size > 0 ? await creditsOf(orderId, returns, seller, revision ?? 0, report) : [];
+    for (const { creditId, tally } of credits) add(tally, creditId);
+    return events;
+  })();
 }

@@ -24,20 +24,24 @@ function offsetAt(time: number, zone: string): number {
 }
 
 /** By zone and UTC day: the offset that holds all that day, or null if the clocks change during it. */
-const steadyOffsets = new Map<string, number | null>();
-const CACHE_SIZE = 50_000;
+const steadyOffsets = new Map<string, Map<number, number | null>>();
+const DAYS_PER_ZONE = 4000;
 
 /** The calendar day of an instant in a zone, as days since 1970-01-01. Cached, as Temporal is slow. */
 export function dayIn(zone: string, time: number): number {
   const utcDay = Math.floor(time / DAY_MS);
   if (zone === 'UTC') return utcDay;
-  const key = `${utcDay}${zone}`;
-  let offset = steadyOffsets.get(key);
+  let days = steadyOffsets.get(zone);
+  if (!days) {
+    days = new Map();
+    steadyOffsets.set(zone, days);
+  }
+  let offset = days.get(utcDay);
   if (offset === undefined) {
     const first = offsetAt(utcDay * DAY_MS, zone);
     offset = first === offsetAt((utcDay + 1) * DAY_MS, zone) ? first : null;
-    if (steadyOffsets.size >= CACHE_SIZE) steadyOffsets.clear();
-    steadyOffsets.set(key, offset);
+    if (days.size >= DAYS_PER_ZONE) days.clear();
+    days.set(utcDay, offset);
   }
   return Math.floor((time + (offset ?? offsetAt(time, zone))) / DAY_MS);
 }

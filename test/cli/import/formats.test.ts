@@ -115,6 +115,13 @@ describe('text files', () => {
   ])('a broken file stops the import (%#)', async (content, message) => {
     await expect(read(content)).rejects.toThrow(message);
   });
+
+  test('a file of many pieces keeps its rows, their order and their line numbers', async () => {
+    const rows = Array.from({ length: 30_000 }, (_, n) => `${n},2024-03-01,"Tasse é\n${n}",1,2`);
+    const { raw } = await read(csv(...rows));
+    expect(raw.map(({ lines }) => lines[0].productId)).toEqual(rows.map((_, n) => `Tasse é\n${n}`));
+    await expect(read(csv(...rows, 'x,2024-03-01,"Mug,1,2'))).rejects.toThrow('line 60002: a quote is never');
+  });
 });
 
 describe('workbooks', () => {
