@@ -10,6 +10,8 @@ import { shopsKey } from './stored.js';
 import { takeTurn } from './woocommerce/reader.js';
 
 const LOOK_MS = 250;
+/** The same while no shop is to be read. */
+const IDLE_LOOK_MS = 1000;
 const LEASE_MS = 5000;
 const RENEW_MS = 1000;
 /** A shop that hangs takes up one of these, and no job. */
@@ -32,13 +34,15 @@ export class Readers {
   async #keepLooking(): Promise<void> {
     const { signal } = this.#stopping;
     while (!signal.aborted) {
-      await this.#look().catch((error: unknown) => this.#report(error));
-      await sleep(LOOK_MS, undefined, { signal }).catch(() => {});
+      const isIdle = await this.#look().catch((error: unknown) => this.#report(error));
+      await sleep(isIdle ? IDLE_LOOK_MS : LOOK_MS, undefined, { signal }).catch(() => {});
     }
   }
 
-  async #look(): Promise<void> {
+  /** Starts the turns that are due. True if there is no shop at all. */
+  async #look(): Promise<boolean> {
     const { store } = this.context;
+    if ((await store.use(() => store.redis.exists(shopsKey(store)))) === 0) return true;
     const due = await store.use(() =>
       store.redis.zrangebyscore(shopsKey(store), '-inf', Date.now(), 'LIMIT', 0, 4 * SHOPS_AT_ONCE),
     );
@@ -51,6 +55,7 @@ export class Readers {
         .finally(() => this.#turns.delete(sellerId));
       this.#turns.set(sellerId, { done, end });
     }
+    return false;
   }
 
   async #underLease(sellerId: string, end: AbortController): Promise<void> {

@@ -15,8 +15,8 @@ const takeMarks = script<string>(import.meta.url, 'take-marks');
 const publish = script<0 | 1>(import.meta.url, 'publish');
 
 const PAUSE_MS = 40;
-/** After so long with nothing to publish, turns are further apart. */
-const IDLE = { afterMs: 2000, pauseMs: 110 };
+/** After so long with nothing to publish, turns are further apart, and more so while nobody asks about the market. */
+const IDLE = { afterMs: 2000, pauseMs: 110, unaskedPauseMs: 460 };
 /** Every seller is also looked at unmarked, for what a client of 0.1 or a killed caller has changed. */
 const SWEEP_MS = 10_000;
 const SWEPT_PER_TURN = 200;
@@ -70,7 +70,8 @@ export class Rollup {
   }
 
   async #run(signal: AbortSignal): Promise<void> {
-    if (performance.now() - this.#publishedAt > IDLE.afterMs) await sleep(IDLE.pauseMs);
+    if (performance.now() - this.#publishedAt > IDLE.afterMs)
+      await sleep(this.#desks.some(({ size }) => size > 0) ? IDLE.pauseMs : IDLE.unaskedPauseMs);
     const { context } = this;
     const market = this.#market;
     const { now, afresh, marked, relisted } = await this.#take();
