@@ -7,6 +7,9 @@ export function printable(text: string): string {
   return text.replace(/[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu, '\ufffd');
 }
 
+/** The library takes longer over a table of plain text than `top` takes to read it. */
+const widthOf = (text: string): number => (/^[ -~]*$/.test(text) ? text.length : stringWidth(text));
+
 export type Cell = string | number;
 
 /** Lays rows out in columns under a header. Numbers are grouped; they and columns in `right` align right. */
@@ -15,7 +18,7 @@ export function table(header: string[], rows: Cell[][], right: string[] = []): s
     row.map((cell) => (typeof cell === 'number' ? cell.toLocaleString('en') : printable(cell))),
   );
   const widths = header.map((_, column) =>
-    texts.reduce((most, row) => Math.max(most, stringWidth(row[column] ?? '')), 0),
+    texts.reduce((most, row) => Math.max(most, widthOf(row[column] ?? '')), 0),
   );
   const alignRight = header.map(
     (name, column) => right.includes(name) || typeof rows[0]?.[column] === 'number',
@@ -23,7 +26,7 @@ export function table(header: string[], rows: Cell[][], right: string[] = []): s
   const line = (row: string[]): string =>
     row
       .map((text, column) => {
-        const padding = ' '.repeat((widths[column] ?? 0) - stringWidth(text));
+        const padding = ' '.repeat((widths[column] ?? 0) - widthOf(text));
         return alignRight[column] ? padding + text : text + padding;
       })
       .join('  ')

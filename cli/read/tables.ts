@@ -31,10 +31,13 @@ export function shorten(text: string | null): string {
   return letters.length > NAME_WIDTH ? `${letters.slice(0, NAME_WIDTH - 1).join('')}…` : letters.join('');
 }
 
+const moneyFormats: Intl.NumberFormat[] = [];
+
 export function money(minorUnits: number, decimals: number): string {
   // As text with an exponent, since dividing would round the largest totals.
   const exact = `${minorUnits}e-${decimals}` as `${number}`;
-  return new Intl.NumberFormat('en', { minimumFractionDigits: decimals }).format(exact);
+  moneyFormats[decimals] ??= new Intl.NumberFormat('en', { minimumFractionDigits: decimals });
+  return moneyFormats[decimals].format(exact);
 }
 
 export const revenueHeader = ({ currency }: Heading): string =>

@@ -120,9 +120,10 @@ export class BoardReader {
 
         const zone = this.#zones.get(sellerId);
         const range = board.rangeOn(dayIn(zone, now));
+        const { id, view } = viewOf(board, range, pool);
         const question: Question = {
-          ...selection,
-          ...viewOf(board, range, pool),
+          id,
+          view,
           by: board.by,
           base: sellerKeys(this.store.keyspace, sellerId).base,
           now: Math.floor((now + performance.now() - started) / 1000),
@@ -130,6 +131,8 @@ export class BoardReader {
           defaultZone: this.#zones.defaultZone,
           may: leave || !firstReads ? 'build' : delayMs > 0 ? 'read' : 'sum',
           logged,
+          // Last, as V8 is slow to add fields after a spread.
+          ...selection,
         };
         const ask = (): Promise<Reply> => this.#ask(sellerId, question);
         const reply = await (leave && firstReads ? firstReads.inTurn(ask) : ask());

@@ -37,6 +37,8 @@ function rowsOf(reply: Reply, { by, group }: Query): RankedRow[] {
     const [score, other] = [Number(scoreText), Number(otherText)];
     const [units, revenue] = by === 'units' ? [score, other] : [other, score];
     if (group === 'category') return { rank, category: id, units, revenue };
+    // Most rows have no entry, and a spread would cost more than all the rest of them.
+    if (!entries[index]) return { rank, productId: id, name: names[index] || null, units, revenue };
     return { rank, productId: id, ...labelOf(readEntry(entries[index]), names[index]), units, revenue };
   });
 }
@@ -47,10 +49,10 @@ async function read(
   selection: Selection,
   rangeOn: Board['rangeOn'],
 ): Promise<Answer & { whole: Completeness }> {
-  const answer = await reader.read({ ...query, sellerId, rangeOn }, selection, now, options);
+  const answer = await reader.read({ sellerId, rangeOn, ...query }, selection, now, options);
   const { reply, range } = answer;
   const isCut = reply.sealed && range && (await lacksDays(reader.store, sellerId, range));
-  return { ...answer, whole: completeness(reply.filling ? 'filling' : isCut && 'retention') };
+  return { whole: completeness(reply.filling ? 'filling' : isCut && 'retention'), ...answer };
 }
 
 export interface Rows {

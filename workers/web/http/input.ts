@@ -43,8 +43,9 @@ export function readInput(app: FastifyInstance): void {
       .catch(done);
   });
   // A parameter left empty, as forms and URL templates leave them, takes its default.
-  app.addHook('preValidation', async (request) => {
+  app.addHook('preValidation', (request, _reply, done) => {
     request.query = Object.fromEntries(Object.entries(request.query ?? {}).filter(([, text]) => text !== ''));
+    done();
   });
 }
 
