@@ -46,7 +46,7 @@ fleet.child.stdout.pipe(process.stdout);
 const client = createClient({ redisUrl: redis.url });
 
 try {
-  await fleet.printed(/The fleet is up/);
+  await fleet.printed(/The fleet is up/, 180_000);
   for (const [sellerId, settings] of Object.entries(DEMO_SELLERS)) await client.setSeller(sellerId, settings);
   await (await client.send(demoCatalogue(storefront.url))).wait();
   await shop.connect(client);

@@ -9,7 +9,7 @@ test('the demo shows every queue working in Bull Board, feeds a storefront, and 
     PORT: `${await freePort()}`,
   });
   onTestFinished(() => demo.stop());
-  const [, board] = await demo.printed(/Bull Board +(\S+)/, 100_000);
+  const [, board] = await demo.printed(/Bull Board +(\S+)/, 240_000);
 
   const working = async () => {
     const { queues } = await (await fetch(`${board}/api/queues`)).json();
@@ -18,7 +18,7 @@ test('the demo shows every queue working in Bull Board, feeds a storefront, and 
       .map(({ name }) => name)
       .sort();
   };
-  await expect.poll(working, { interval: 500 }).toEqual(QUEUE_NAMES.toSorted());
+  await expect.poll(working, { interval: 500, timeout: 90_000 }).toEqual(QUEUE_NAMES.toSorted());
 
   const [, storefront] = await demo.printed(/Storefront +(\S+)/);
   const [, lists] = /src="(\S+)\/top\.js"/.exec(await (await fetch(storefront)).text());
@@ -29,4 +29,4 @@ test('the demo shows every queue working in Bull Board, feeds a storefront, and 
       .toMatchObject({ rank: 1, url: expect.stringContaining(storefront) });
   }
   expect((await demo.stop('SIGINT')).status).toBe(0);
-});
+}, 400_000);

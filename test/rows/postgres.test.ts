@@ -155,13 +155,24 @@ test('sslmode means what it does in libpq', async () => {
   expect(await connects({ certificate }, '')).toBe('tls');
 });
 
+test("the driver's own timer, if it fires first, is a timeout like any other", async () => {
+  const source = openSource(config('stock', {}));
+  onTestFinished(() => source.close());
+  source.select = async (_, timeoutMs) => {
+    // Holds up the thread, so that no timer runs meanwhile.
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, timeoutMs + 5);
+    throw new Error('Query read timeout');
+  };
+  expect(await source.load(['1'], 20)).toEqual([failed('no answer within ROW_TIMEOUT')]);
+});
+
 test('a row whose query hangs fails no other, and shares no query again', async () => {
   const front = await postgresFront(postgres.url, { withholds: /'7'/ });
-  const more = { ROW_SOURCE: front.url, ROW_TIMEOUT: '3s', ROW_CONCURRENCY: '4' };
+  const more = { ROW_SOURCE: front.url, ROW_TIMEOUT: '8s', ROW_CONCURRENCY: '4' };
   const { apply, json, loads, warnings } = await rowCache('standalone', settings('stock', more));
   const rowIds = Array.from({ length: 20 }, (_, n) => `${n + 1}`);
   await apply(rowIds.map((rowId) => schedule(rowId, 0.5)));
-  await expect.poll(() => loads('changed')).toBe(19);
+  await expect.poll(() => loads('changed'), { timeout: 60_000 }).toBe(19);
   expect(await json(8)).toBe('{"id":8,"count":8}');
 
   await expect

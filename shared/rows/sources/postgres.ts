@@ -41,7 +41,7 @@ export class PostgresSource extends TableSource {
     const literals = rowIds.filter((rowId) => !rowId.includes('\0')).map(escapeLiteral);
     const text = `SET LOCAL statement_timeout = ${timeoutMs}; ${this.#select} (${literals.join(',') || 'NULL'})`;
     // query_timeout frees the connection if the server has stopped answering altogether.
-    const query = { text, rowMode: 'array', query_timeout: timeoutMs + 1 };
+    const query = { text, rowMode: 'array', query_timeout: timeoutMs + 5 };
     const [, { rows }] = (await this.#pool.query(query)) as [unknown, QueryArrayResult<Row>];
     return rows.map(([key, json]) => ({
       key,

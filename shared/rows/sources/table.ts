@@ -39,7 +39,9 @@ export abstract class TableSource implements RowSource {
           results.set(key, results.has(key) ? failed('several rows have this ROW_KEY') : loaded);
       }
     } catch (error) {
-      const cause = error instanceof TimeoutError ? 'timeout' : this.causeOf(error);
+      // On a busy machine, a timer of the driver's own may fire before ours.
+      const isLate = error instanceof TimeoutError || performance.now() >= deadline;
+      const cause = isLate ? 'timeout' : this.causeOf(error);
       if (rowIds.length > 1 && cause === 'one row') {
         const half = Math.ceil(rowIds.length / 2);
         await this.#loadInto(results, rowIds.slice(0, half), deadline);
