@@ -21,7 +21,7 @@ function usage(pids: number[]) {
   return {
     cpuMs: sum((pid) => 10 * ticks(pid).reduce((total, part) => total + Number(part), 0)),
     megabytes: sum(
-      (pid) => Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024,
+      (pid) => Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) * 1024e-6,
     ),
   };
 }
