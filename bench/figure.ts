@@ -18,6 +18,14 @@ export interface Run {
 /** One run of one part of the benchmark. It starts and stops its own servers, and throws on a wrong result. */
 export type Section = (run: Run) => Promise<Figure[]>;
 
+/** A figure for which lower is better. */
+export const atMost = (name: string, value: number, unit: string, must?: number, aim?: number): Figure => ({
+  name,
+  value,
+  unit,
+  target: must && { better: 'lower', must, aim },
+});
+
 export function percentile(values: number[], share: number) {
   return values.toSorted((a, b) => a - b)[Math.max(0, Math.ceil(values.length * share) - 1)];
 }

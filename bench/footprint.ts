@@ -3,16 +3,9 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MAIN, spawnCli } from '../test/support/processes.js';
 import { spawnRedis } from '../test/support/servers.js';
-import { percentile } from './figure.js';
+import { atMost, percentile } from './figure.js';
 import { withRig } from './rig.js';
 import { orderEvents } from './workload.js';
-
-const atMost = (name, value, unit, must?, aim?) => ({
-  name,
-  value,
-  unit,
-  target: must && { better: 'lower', must, aim },
-});
 
 /** From Linux's /proc, in which a tick is 10 ms. */
 function usage(pids: number[]) {

@@ -1,15 +1,9 @@
+import { atMost } from './figure.js';
 import { withRig } from './rig.js';
 import { orderEvents } from './workload.js';
 
 const STEP = 100_000;
 const BOARD = /^seller:rank:\d+(:\d{8})?(:revenue)?$/;
-
-const atMost = (name, value, unit, must, aim) => ({
-  name,
-  value,
-  unit,
-  target: { better: 'lower', must, aim },
-});
 
 async function usedWithoutBoardsOrJobs({ store, info }) {
   await store.queue('purchase').obliterate({ force: true });

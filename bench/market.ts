@@ -5,7 +5,7 @@ import { settled } from '../test/support/market.js';
 import { seeded } from '../test/support/random.js';
 import { buildCommit } from '../test/support/released.js';
 import { spawnRedis } from '../test/support/servers.js';
-import { percentile } from './figure.js';
+import { atMost, percentile } from './figure.js';
 import { entryOf, feed, Ledger, sellerSizes, storeDirectly, withProcesses } from './market-store.js';
 import { withRig } from './rig.js';
 
@@ -20,13 +20,6 @@ const IN_USE = [
   { period: 'all', category: 'aisle0' },
   { period: '7d', compare: true },
 ];
-
-const atMost = (name, value, unit, must, aim) => ({
-  name,
-  value,
-  unit,
-  target: { better: 'lower', must, aim },
-});
 
 async function timed(work) {
   const started = performance.now();

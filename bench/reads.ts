@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { sweep } from '../shared/rankings/sellers/retention.js';
 import { seeded } from '../test/support/random.js';
 import { rankingOf, recount } from '../test/support/recount.js';
-import { percentile, timed } from './figure.js';
+import { atMost, percentile, timed } from './figure.js';
 import { withRig } from './rig.js';
 
 const DAY = 86_400_000;
@@ -11,13 +11,6 @@ const IN_USE = ['all', 'today', 'week', 'month', '7d', '30d'].flatMap((period) =
   { period },
   { period, by: 'revenue' },
 ]);
-
-const atMost = (name, value, unit, must?, aim?) => ({
-  name,
-  value,
-  unit,
-  target: must && { better: 'lower', must, aim },
-});
 
 const day = (daysAgo) => new Date(Date.now() - daysAgo * DAY).toISOString().slice(0, 10);
 
