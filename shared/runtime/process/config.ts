@@ -18,15 +18,18 @@ function count(min: number, max: number): z.ZodType<number, unknown> {
 }
 
 /** Parses to milliseconds. A bare number is refused: days and seconds are both plausible. */
-function duration(fallback: string): z.ZodType<number, string | undefined> {
+function milliseconds(example: string): z.ZodType<number, string> {
   return z
     .string()
-    .default(fallback)
     .transform((text) => (/[a-z]$/i.test(text) ? ms(text as ms.StringValue) : 0))
     .refine(
       (value) => value >= 1000,
-      `must be a duration of a second or more with its unit, such as ${fallback}`,
+      `must be a duration of a second or more with its unit, such as ${example}`,
     );
+}
+
+function duration(fallback: string): z.ZodType<number, string | undefined> {
+  return milliseconds(fallback).prefault(fallback);
 }
 
 /** Node's timers fire at once when set beyond 24 days. */
@@ -66,6 +69,7 @@ const environment = z
     CURRENCY: currency.optional(),
     ORDER_RETENTION: duration('90d'),
     BOARD_RETENTION: duration('400d'),
+    RETENTION: milliseconds('730d').optional(),
     VERIFY_PER_DAY: count(0, 86_400).default(24),
     SESSION_IDLE: duration('30d'),
     SESSION_LIMIT: count(1, 1e12).default(10_000_000),
@@ -80,9 +84,19 @@ const environment = z
     ROW_KEY: z.string().default('id'),
     ROW_TIMEOUT: timeout('5s'),
     ROW_CONCURRENCY: count(1, 1000).default(16),
+    ORDER_SOURCE: z
+      .string()
+      .regex(/^(postgres(ql)?|mysql):\/\//, 'must be a postgres:// or mysql:// URL')
+      .optional(),
+    ORDER_TABLE: z.string().default('ordertally_lines'),
+    PRODUCT_TABLE: z.string().optional(),
+    SOURCE_POLL: duration('2s'),
+    SECRET_KEY: z.string().min(32, 'must have at least 32 characters').optional(),
     SHOP_POLL: duration('30s'),
     SHOP_REREAD: duration('1h'),
     SHOP_TIMEOUT: timeout('20s'),
+
+    ROLLUP_DIR: z.string().optional(),
 
     CONCURRENCY: count(1, 10_000).default(200),
     BULK_JOBS: z.stringbool({ error: 'must be true or false' }).default(true),
@@ -100,6 +114,12 @@ const environment = z
     ADMIN_PASSWORD: z.string().optional(),
     LINK_SECRET: z.string().optional(),
     PUBLIC_MARKET: flag,
+    PUBLIC_SELLERS: flag,
+    PUBLIC_ATTRIBUTES: z
+      .string()
+      .transform((list) => list.split(',').map((key) => key.trim()))
+      .default([]),
+    PUBLIC_MIN: count(1, 1e15).default(1),
     CURRENCY_DECIMALS: count(0, 6).default(2),
 
     LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
