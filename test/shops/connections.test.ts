@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
-import { sellerKeys } from '../../shared/rankings/keys.js';
 import { shopsPart } from '../../shared/shops/backup.js';
 import { TARGETS } from '../support/fleet.js';
 import { until } from '../support/until.js';
@@ -121,21 +120,13 @@ test('new secrets keep what is known of the shop, and other ids are refused once
   await comesTo({}, {});
 });
 
-test.for(TARGETS)('any purge ends a connection, on %s', async (target) => {
-  const { app, client, connectShopify, deliver, drained, keys, redis, store } = await shopSite(
-    {},
-    { target },
-  );
-  for (const sellerId of ['s', 'old']) {
-    await connectShopify(sellerId);
-    await deliver('products/update', product(10, [1]), { sellerId });
-  }
+test.for(TARGETS)('a purge ends a connection, on %s', async (target) => {
+  const { app, client, connectShopify, deliver, drained, keys } = await shopSite({}, { target });
+  await connectShopify();
+  await deliver('products/update', product(10, [1]));
   await drained();
   await client.purge('s');
-  // Of the keys that matter here, the released client's purge knows only this one.
-  await redis.unlink(sellerKeys(store.keyspace, 'old').meta);
-  for (const sellerId of ['s', 'old']) expect((await app.inject(sale({ sellerId }))).statusCode).toBe(401);
-  await client.setTimeZone('old', 'UTC');
+  expect((await app.inject(sale())).statusCode).toBe(401);
   expect(await client.shops.list()).toEqual([]);
   expect((await keys()).filter((key) => /:shop(:products)?$/.test(key))).toEqual([]);
 });

@@ -3,13 +3,10 @@
 -- ARGV: base; JSON { source: which shop, under which ids; settings; secrets, if known; connectedAt }
 -- Result: 0 if the seller has no zone, else 1
 --@include shop
---@include ../../rankings/lua/seller
---@include ../../rankings/lua/epoch
 
 local given = cjson.decode(ARGV[2])
 
 if redis.call('HEXISTS', meta, 'zone') + redis.call('HEXISTS', meta, 'wanted') == 0 then return 0 end
-ensureEpoch(base)
 -- What is known of the same shop stays, so that changing a secret loses nothing.
 if redis.call('HGET', shop, 'source') ~= given.source then
   redis.call('UNLINK', shop, shop .. ':products', shop .. ':wanted')

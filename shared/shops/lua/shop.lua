@@ -1,4 +1,4 @@
--- A seller's connection to its shop. The keys are in the seller's slot and under its epoch, so any purge ends it:
+-- A seller's connection to its shop. The keys are in the seller's slot, and a purge deletes them:
 --   :shop            hash  see `Fields` in ../stored.ts
 --   :shop:products   hash  product -> what is known of its variants; see note-products.lua
 --   :shop:wanted     zset  "order <id>", "product <id>" or "reread" -> millisecond from which to read it from the shop
@@ -8,5 +8,5 @@ local meta, base = KEYS[1], ARGV[1]
 local shop = base .. ':shop'
 
 local function isConnected()
-  return redis.call('HEXISTS', meta, 'epoch') == 1 and redis.call('HEXISTS', shop, 'settings') == 1
+  return redis.call('HEXISTS', shop, 'settings') == 1
 end
