@@ -72,8 +72,4 @@ export async function eraseSeller(store: Store, sellerId: string): Promise<boole
   return (await purgeSeller(store, sellerId)) || inJobs;
 }
 
-/** What a purge by a client of 0.1 leaves. Unfinished jobs stay, as they may have been sent after it. */
-export async function eraseLeftovers(store: Store, sellerIds: string[]): Promise<void> {
-  await Promise.all(sellerIds.map((sellerId) => eraseFromParts(store, sellerId)));
-  await eraseFromJobs(store, SELLERS_QUEUES, erasureOf(sellerIds, true));
-}
+export async function eraseLeftovers(): Promise<void> {}

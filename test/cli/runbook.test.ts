@@ -8,9 +8,7 @@ import { purchase } from '../rankings/events.js';
 import { shop } from '../rankings/shop.js';
 import { testFleet } from '../support/fleet.js';
 import { MAIN } from '../support/processes.js';
-import { spawnReleasedWorker } from '../support/released.js';
 import { spawnRedis, tempFolder } from '../support/servers.js';
-import { until } from '../support/until.js';
 
 const runbook = readFileSync(new URL('../../docs/runbook.md', import.meta.url), 'utf8');
 const IMPORT = 'npx ordertally import examples/orders.csv $COLUMNS_123 --wait';
@@ -56,16 +54,7 @@ test("the runbook's commands do what it says, from top to bottom", async () => {
   expect(await figures()).toEqual(right);
 
   expect(await next()).toContain('no differences');
-  await fleet.worker.stop();
-  const released = await spawnReleasedWorker('purchase', fleet.env);
-  onTestFinished(() => released.stop());
-  await client.send(purchase('rolled-back', { POST: [7, 70] }, { sellerId: '123' }));
-  await until(() => client.order('123', 'rolled-back'));
-  await released.stop();
-  expect(await next()).toContain('3 differences; 3 repaired');
-  expect((await client.summary('123')).units).toBe(right[1].units + 7);
-
-  expect(await next()).toContain('7 orders: no differences');
+  expect(await next()).toContain('6 orders: no differences');
   expect(await figures((await testFleet('cluster', { KEY_PREFIX: fleet.prefix })).client)).toEqual(
     await figures(),
   );

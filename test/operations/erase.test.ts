@@ -1,9 +1,6 @@
-import { expect, onTestFinished, test, vi } from 'vitest';
-import { eraseLeftovers } from '../../shared/operations/erase.js';
+import { expect, test } from 'vitest';
 import { delistJobs, purchaseJobs } from '../../shared/rankings/jobs.js';
 import { fleetKeys, sellerKeys } from '../../shared/rankings/keys.js';
-import { finishPurges } from '../../shared/rankings/sellers/purge.js';
-import { registerSellers } from '../../shared/rankings/sellers/sellers.js';
 import { addAsText } from '../../shared/runtime/bullmq/job-text.js';
 import { retry } from '../../shared/runtime/jobs/job.js';
 import { masters } from '../../shared/runtime/redis/connection.js';
@@ -12,8 +9,6 @@ import { shopSite, wooShop } from '../shops/rig.js';
 import { item, order, product } from '../shops/shopify-bodies.js';
 import { line } from '../shops/stand-in.js';
 import { TARGETS, testFleet } from '../support/fleet.js';
-import { spawnWorker } from '../support/processes.js';
-import { importReleased } from '../support/released.js';
 import { until } from '../support/until.js';
 
 /** All that is this seller's, its orders and products too, has "secret" in its name. */
@@ -78,9 +73,8 @@ async function fillWithFinished(target) {
   fleet.work(purchaseJobs);
   expect(await queue.getJob('mixed')).toMatchObject({ failedReason: expect.stringContaining('secret') });
 
-  const { sweep, backfill } = fleetKeys(store.keyspace);
-  await redis.hset(sweep, 'after', GONE);
-  await redis.hset(backfill, 'after', GONE, 'fault', `seller ${GONE}: damaged`);
+  const { sweep } = fleetKeys(store.keyspace);
+  await redis.hset(sweep, 'after', GONE, 'fault', `seller ${GONE}: damaged`);
   return { fleet, queue };
 }
 
@@ -176,54 +170,6 @@ test.each(['meta', 'shop'])('a purge is the way out of a %s key of the wrong typ
   await fleet.redis.set(`${sellerKeys(fleet.store.keyspace, GONE).base}:${name}`, 'x');
   expect(await fleet.client.purge(GONE)).toBe(true);
   expect(await traces(fleet)).toEqual([]);
-});
-
-test('sellers that the released client purged share one scan, and no other seller causes any', async () => {
-  const fleet = await testFleet();
-  const { client, store, redis } = fleet;
-  const metaOf = (sellerId) => sellerKeys(store.keyspace, sellerId).meta;
-  fleet.work(purchaseJobs);
-  const gone = ['secret.1', 'secret|2'];
-  const events = [...gone, 'older', 'damaged'].map((sellerId) => sale(sellerId, 1));
-  await fleet.apply(events);
-  await store.queue('purchase').add('batch', events);
-  await idle(store.queue('purchase'));
-  await redis.hdel(metaOf('older'), 'epoch');
-  await redis.del(metaOf('damaged'));
-  const { createClient } = await importReleased();
-  const released = createClient({ redisUrl: fleet.env.REDIS_URL, keyPrefix: fleet.prefix });
-  await Promise.all(gone.map((sellerId) => released.purge(sellerId))).finally(() => released.close());
-
-  const erase = vi.fn(eraseLeftovers);
-  for (const _round of [1, 2]) await finishPurges(store, undefined, erase);
-  expect(erase.mock.calls.map(([, sellerIds]) => sellerIds)).toEqual([gone]);
-  expect(await traces(fleet)).toEqual([]);
-  // Or `verify` and `export` would pass over the damaged one without a word.
-  expect(await client.sellers()).toEqual(['damaged', 'older']);
-});
-
-test('the scheduler erases what a purge by the released client leaves', async () => {
-  const { fleet, queue } = await fillWithFinished('standalone');
-  const { createClient } = await importReleased();
-  const released = createClient({ redisUrl: fleet.env.REDIS_URL, keyPrefix: fleet.prefix });
-  await released.purge(GONE).finally(() => released.close());
-  expect((await traces(fleet)).length).toBeGreaterThan(10);
-
-  const scheduler = await spawnWorker('scheduler', fleet.env);
-  onTestFinished(() => scheduler.stop('SIGKILL'));
-  await expect.poll(() => traces(fleet)).toEqual([]);
-  await expectOthersKept(fleet, queue);
-});
-
-test('a new seller whose first write is under way is not taken for a purged one', async () => {
-  const fleet = await testFleet();
-  const queue = fleet.store.queue('purchase');
-  fleet.work(purchaseJobs);
-  await queue.add('purchase', sale(GONE, 1, -1));
-  await idle(queue);
-  await registerSellers(fleet.store, [GONE]);
-  await finishPurges(fleet.store, undefined, eraseLeftovers);
-  expect(await queue.getFailedCount()).toBe(1);
 });
 
 test('a purge waits for a job that a worker has in hand', async () => {

@@ -9,7 +9,6 @@ import { isDay, type Recount } from './recount.js';
 /** A board that neither the index nor an order leads to is looked for this many days around them, and around today. */
 const STRAY_REACH = 31;
 
-/** `newer` keys count only while the seller has an epoch; see ../lua/epoch.lua. */
 const BOOKS = {
   meta: { type: 'hash', what: 'settings' },
   days: { type: 'zset', what: 'the index of days' },
@@ -17,12 +16,10 @@ const BOOKS = {
   listing: { type: 'hash', what: 'delistings' },
   unmatched: { type: 'zset', what: 'orders with no purchase' },
   names: { type: 'hash', what: 'names', unread: true },
-  dropped: { type: 'set', what: 'dropped days', newer: true },
-  totals: { type: 'hash', what: 'totals', newer: true },
-  catalogue: { type: 'hash', what: 'the catalogue', newer: true },
-  categories: { type: 'hash', what: 'categories', newer: true },
-  derived: { type: 'hash', what: 'views', newer: true },
-  log: { type: 'list', what: 'the log of changes', unread: true, newer: true },
+  dropped: { type: 'set', what: 'dropped days' },
+  totals: { type: 'hash', what: 'totals' },
+  catalogue: { type: 'hash', what: 'the catalogue' },
+  categories: { type: 'hash', what: 'categories' },
 } as const;
 
 /** A seller's keys other than its orders and boards. */
@@ -31,9 +28,8 @@ export type Books = Record<keyof typeof BOOKS, Stored>;
 export async function readBooks(seller: HeldSeller, findings: Findings): Promise<Books> {
   const books = {} as Books;
   const wanted = Object.entries(BOOKS).map(([name, book]) => ({ ...book, name, key: seller.key(name) }));
-  for await (const stored of seller.read<Wanted & { name: string; what: string; newer?: true }>(wanted)) {
-    if (stored.newer && !books.meta.entries.has('epoch')) stored.entries.clear();
-    else findings.checkType(stored.what, stored, stored.name !== 'sealed');
+  for await (const stored of seller.read<Wanted & { name: string; what: string }>(wanted)) {
+    findings.checkType(stored.what, stored, stored.name !== 'sealed');
     books[stored.name as keyof Books] = stored;
   }
   return books;
@@ -84,9 +80,7 @@ export async function readCalendar(
   }
   findings.checkMembers(BOOKS.days.what, books.days, index);
 
-  // The scheduler of 0.1 drops boards without listing their days.
-  const unlisted = [...sealed].filter((day) => !index.has(dayKey(day)));
-  return { kept, sealed, dropped: new Set([...daysIn(books.dropped), ...unlisted]) };
+  return { kept, sealed, dropped: new Set(daysIn(books.dropped)) };
 }
 
 /** The counts and lists that follow from other keys. */

@@ -43,7 +43,7 @@ async function rewrite(seller: HeldSeller, zone: string, all: Change[]): Promise
     if (reply?.held) throw holdLost(sellerId);
     if (reply?.error) throw new OrdertallyError(`${reply.error}; see \`ordertally verify\``);
     if (reply?.zone || Object.values(reply?.verdicts ?? {}).some((verdict) => verdict !== 'repeat'))
-      throw new ConflictError('Workers of 0.1 are changing this seller; stop them, and try again');
+      throw new ConflictError('An order changed while the seller was locked; try again');
   }
 }
 

@@ -8,7 +8,6 @@ import { checkFigures } from './figures.js';
 import { type Difference, Findings } from './findings.js';
 import { type Edit, type HeldSeller, type WorkOptions, withHeld } from './held.js';
 import { recount } from './recount.js';
-import { checkViews } from './views.js';
 
 const EDITS_PER_STEP = 1000;
 
@@ -50,8 +49,7 @@ async function check(seller: HeldSeller, findings: Findings): Promise<Checked> {
   checkBooks(books, counted, findings);
   const calendar = await readCalendar(seller, books, counted, findings);
   const audit = { seller, books, calendar, counted, findings };
-  const allTime = await checkFigures(audit);
-  if (findings.differences.length === 0) await checkViews(audit, allTime);
+  await checkFigures(audit);
   return {
     orders: counted.records,
     uncheckable: {

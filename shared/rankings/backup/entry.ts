@@ -5,13 +5,12 @@ import { BUCKETS, type SellerKeys } from '../keys.js';
 /** A seller's keys by what follows `base` in ../lua/seller.lua. `days` is first, since a purge finds day boards by it. */
 export const KEY_NAMES = [
   ...['days', 'units', 'revenue', 'hidden', 'hidden:revenue', 'sealed', 'unmatched', 'listing', 'names'],
+  ...['dropped', 'totals', 'catalogue', 'categories'],
   ...Array.from({ length: BUCKETS }, (_, bucket) => `orders:${bucket}`),
 ];
-/** Those that count only while the seller has an epoch. */
-export const NEWER_KEY_NAMES = ['dropped', 'totals', 'catalogue', 'categories'];
 
 /** Matches those, and the day boards. */
-export const KEY_NAME = `(${[...KEY_NAMES, ...NEWER_KEY_NAMES].join('|')}|\\d{8}(:revenue)?)`;
+export const KEY_NAME = `(${KEY_NAMES.join('|')}|\\d{8}(:revenue)?)`;
 
 export const keyNamed = ({ board, base }: SellerKeys, name: string): string =>
   name === 'units' ? board : `${base}:${name}`;

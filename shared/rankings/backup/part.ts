@@ -12,7 +12,7 @@ import { listSellers, registerSellers } from '../sellers/sellers.js';
 import { readDays } from '../sellers/stored.js';
 import { fillTotals } from '../sellers/totals.js';
 import { noteFinished, noteUnfinished } from '../sellers/unfinished.js';
-import { KEY_NAME, KEY_NAMES, keyNamed, NEWER_KEY_NAMES, type SellerEntry, sellerEntry } from './entry.js';
+import { KEY_NAME, KEY_NAMES, keyNamed, type SellerEntry, sellerEntry } from './entry.js';
 
 const reserveSeller = script<0 | 1>(import.meta.url, 'reserve');
 const restoreStep = script<0 | 1>(import.meta.url, 'restore');
@@ -38,7 +38,7 @@ async function exportSeller(
   return holding(store, id, async () => {
     const stored = await readMeta(store, id);
     const days = (await store.read(() => readDays(store, id))).map(dayKey);
-    const names = [...KEY_NAMES, ...(stored.epoch ? NEWER_KEY_NAMES : [])];
+    const names = [...KEY_NAMES];
     names.push(...days.flatMap((day) => [day, `${day}:revenue`]));
     const own = sellerKeys(store.keyspace, id);
     const keys = names.map((name): Pair => [name, keyNamed(own, name)]);

@@ -4,7 +4,6 @@ import { expect, test } from 'vitest';
 import { ConflictError } from '../../../shared/client/index.js';
 import { purchaseJobs } from '../../../shared/rankings/jobs.js';
 import { sellerKeys } from '../../../shared/rankings/keys.js';
-import { addCapability } from '../../../shared/runtime/redis/format.js';
 import { voteJobs } from '../../../shared/votes/jobs.js';
 import { ask, fixtureAnswers, loadFixture } from '../../release/fixture.js';
 import { compareRankings } from '../../support/compare.js';
@@ -78,19 +77,6 @@ async function expectReleasedAnswers({ client }) {
   expect(summary.incomplete).not.toBe('filling');
   expect(summary.revenue).toBe(items.reduce((sum, { revenue }) => sum + revenue, -50));
 }
-
-test.each([
-  ['standalone', 'cluster'],
-  ['cluster', 'standalone'],
-])("the release's data goes from %s to %s, whose backfill is over", async (from, to) => {
-  const [source, target, file] = [await testFleet(from), await testFleet(to), tempFile()];
-  await loadFixture(source);
-  await addCapability(target.store, 'totals');
-  await source.client.backup.export(file, { sessions: true });
-  await target.client.backup.restore(file, { currency: 'gbp' });
-  await expectReleasedAnswers(target);
-  expect((await target.client.seller('shop')).currency).toBe('GBP');
-});
 
 test('a file of version 1 restores', async () => {
   const target = await testFleet();

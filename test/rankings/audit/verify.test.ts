@@ -1,10 +1,8 @@
 import { expect, test } from 'vitest';
 import { readDiffering, verifyNext } from '../../../shared/rankings/audit/rounds.js';
 import { bucketOf, sellerKeys } from '../../../shared/rankings/keys.js';
-import { backfill, fillers } from '../../../shared/rankings/sellers/backfill.js';
 import { sweep } from '../../../shared/rankings/sellers/retention.js';
-import { loadFixture } from '../../release/fixture.js';
-import { TARGETS, testFleet } from '../../support/fleet.js';
+import { TARGETS } from '../../support/fleet.js';
 import { until } from '../../support/until.js';
 import { cancel, credit, delist, purchase, refund } from '../events.js';
 import { shop } from '../shop.js';
@@ -12,7 +10,6 @@ import { shop } from '../shop.js';
 const DAY = 86_400_000;
 const on = (day) => ({ occurredAt: `2024-07-0${day}T12:00:00Z` });
 const PERIOD = '2024-07-01..2024-07-09';
-const VIEW = 'derived:20240701-20240709';
 
 const HISTORY = [
   purchase('o1', { A: [5, 500], B: [2, 100], H: [3, 30] }),
@@ -75,16 +72,10 @@ const DAMAGES = [
   ['DEL unmatched', 'orders with no purchase', 'early', null, expect.any(String)],
   ['HDEL categories tea', 'categories', 'tea', null, '1'],
   [`HSET orders:${bucketOf('x')} x junk`, 'an unreadable order', 'x', 'junk', null],
-  [`ZINCRBY ${VIEW}:units 1 A`, 'a view by units', 'A', '6 and 500', '5 and 500'],
-  [`ZINCRBY ${VIEW}:units:other 1 A`, 'a view by units', 'A', '5 and 501', '5 and 500'],
-  [`ZADD ${VIEW}:parent=:other 1 Ghost`, 'a view by revenue', 'Ghost', '1 and 0', null],
-  [`SET ${VIEW}:revenue x`, 'a view', null, expect.stringContaining('WRONGTYPE'), 'its rows'],
   ['SET board x', 'all-time units', null, 'a string', 'a zset'],
   ['SET 20240701 x', 'units of 2024-07-01', null, 'a string', 'a zset'],
   ['SET days x', 'the index of days', null, 'a string', 'a zset'],
   ['SET totals x', 'totals', null, 'a string', 'a hash'],
-  ['SET derived x', 'views', null, 'a string', 'a hash'],
-  ['SET log x', 'the log of changes', null, 'a string', 'a list'],
 ];
 
 test.for(TARGETS)('names and mends damage to each kind of key, on %s', async (target) => {
@@ -102,8 +93,7 @@ test.for(TARGETS)('names and mends damage to each kind of key, on %s', async (ta
     expect(differences, words).toContainEqual(
       expect.objectContaining({ what, member, found, expected, repairable: true, repaired: false }),
     );
-    // A read drops a view of the wrong type by itself.
-    const mended = what === 'a view' ? [] : differences.map((each) => ({ ...each, repaired: true }));
+    const mended = differences.map((each) => ({ ...each, repaired: true }));
     expect((await client.verify('s', { repair: true })).differences, words).toEqual(mended);
     expect(await answers(), words).toEqual(before);
     expect(await client.verify('s'), words).toEqual(clean);
@@ -169,11 +159,6 @@ test('with a day dropped, all time is checked in sum and left as it is', async (
   expect(await repair('ZREM hidden H', 'ZADD board 3 H')).toEqual([
     'all-time units: repaired',
     'all-time units of delisted products: repaired',
-  ]);
-  // As the scheduler of 0.1 leaves a day that it has dropped.
-  expect(await repair('HDEL totals dropped:units', 'HSET totals 20240701:units 9', 'DEL dropped')).toEqual([
-    'totals: repaired',
-    'totals: repaired',
   ]);
   expect(await answers()).toEqual(before);
 
@@ -253,21 +238,3 @@ test('the scheduler takes the sellers in turn, and lists one until it verifies o
   await client.purge('s');
   expect((await readDiffering(store)).count).toBe(0);
 });
-
-test.for(TARGETS)(
-  'what the release stored verifies, before and after its backfill, on %s',
-  async (target) => {
-    const fleet = await testFleet(target);
-    await loadFixture(fleet);
-    const verifyAll = async () =>
-      Promise.all((await fleet.client.sellers()).map((id) => fleet.client.verify(id)));
-    const before = await verifyAll();
-    await backfill(fleet.store, fillers());
-    const after = await verifyAll();
-    expect([...before, ...after].flatMap(({ differences }) => differences)).toEqual([]);
-    expect([before, after].map((all) => all.some(({ uncheckable }) => uncheckable.totals))).toEqual([
-      true,
-      false,
-    ]);
-  },
-);

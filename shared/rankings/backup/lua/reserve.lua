@@ -4,15 +4,12 @@
 -- ARGV: base; the export's id; 'reserve', or 'ask' to change nothing
 -- Result: 0 if the seller is stored from elsewhere, else 1
 --@include ../../lua/seller
---@include ../../lua/epoch
 
 local meta, board, base, exportId, action = KEYS[1], KEYS[2], ARGV[1], ARGV[2], ARGV[3]
 
-local from, epoch, open, wanted = unpack(redis.call('HMGET', meta, 'restoredFrom', 'epoch', 'open', 'wanted'))
-if from == exportId then return 1 end
-if epoch or open or wanted or redis.call('EXISTS', board, base .. ':listing') > 0 then return 0 end
+if redis.call('HGET', meta, 'restoredFrom') == exportId then return 1 end
+if redis.call('EXISTS', meta, board, base .. ':listing', base .. ':catalogue') > 0 then return 0 end
 if action == 'reserve' then
-  ensureEpoch(base)
   redis.call('HSET', meta, 'restoredFrom', exportId, 'restored', 0, 'filling', 1, 'hold', exportId, 'holdUntil', whole(MAX_TOTAL))
 end
 return 1

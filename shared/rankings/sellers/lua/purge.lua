@@ -5,14 +5,16 @@
 -- ARGV: base; the number of order buckets
 -- Result: the number of keys removed
 --@include ../../lua/seller
---@include ../../lua/epoch
+--@include ../../lua/views
 
 local meta, board, base, buckets = KEYS[1], KEYS[2], ARGV[1], tonumber(ARGV[2])
 
 -- pcall: purging is also the way out of a key of the wrong type.
-pcall(function() dropOlderViews(base, redis.call('HGET', meta, 'views'), function() return true end) end)
+local existed = redis.call('EXISTS', meta)
+pcall(allChanged, base)
+redis.call('UNLINK', meta)
 
-local removed = wipeNewerKeys(base)
+local removed = existed
 local function remove(...)
   removed = removed + redis.call('UNLINK', ...)
 end
@@ -22,7 +24,8 @@ for _, figure in ipairs(FIGURES) do
   for _, day in ipairs(redis.pcall('ZRANGE', base .. ':days', 0, -1)) do remove(dayBoard(base, day, figure)) end
 end
 for bucket = 0, buckets - 1 do remove(base .. ':orders:' .. bucket) end
-for _, name in ipairs({ 'days', 'sealed', 'unmatched', 'listing', 'names', 'meta' }) do
+for name in ([[days sealed dropped unmatched listing names totals catalogue categories rest log changes derived
+  shop shop:products shop:wanted shop:sent]]):gmatch('%S+') do
   remove(base .. ':' .. name)
 end
 return removed
