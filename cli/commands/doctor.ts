@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { diagnose, type Finding } from '../../shared/operations/doctor.js';
-import { acknowledgeLoss } from '../../shared/runtime/process/data-loss.js';
+import { acknowledgeLoss } from '../../shared/runtime/redis/loss.js';
 import { connected } from '../connect.js';
 import { printable } from '../terminal.js';
 

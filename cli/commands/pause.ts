@@ -10,7 +10,7 @@ export function switchQueues(verb: 'pause' | 'resume', description: string): Com
     .action((named: string[]) =>
       withStore(async (store) => {
         // Workers write on past `maxmemory`, so stopping them must be possible there too.
-        store.allowOverdraft();
+        store.ignoreMaxmemory();
         for (const name of named.length > 0 ? new Set(named) : QUEUE_NAMES) {
           await store.write(() => store.queue(name)[verb]());
           console.log(`${verb === 'pause' ? 'Paused' : 'Resumed'} ${name}`);

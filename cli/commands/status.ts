@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { OVERDUE_SECONDS, readStatus, type Status } from '../../shared/operations/status.js';
-import { describeLoss, LOSS_MEND } from '../../shared/runtime/process/data-loss.js';
+import { describeLoss, LOSS_FIX } from '../../shared/runtime/redis/loss.js';
 import { PROCESSES } from '../../workers/index.js';
 import { withStore } from '../connect.js';
 import { counted, megabytes, printable, span, table } from '../terminal.js';
@@ -59,18 +59,15 @@ function unfinishedNotes({ unfinished: { count, examples } }: Status): string[] 
 
 /** What an operator should look into. */
 function notes(status: Status): string[] {
-  const { dataLostAt, backfill, queues, processes, conflicts, unmatched, differing, overdueRows } = status;
+  const { dataLostAt, queues, processes, conflicts, unmatched, differing, overdueRows } = status;
   const absent = Object.keys(PROCESSES).filter(
     (name) => !status.unused.includes(name) && !processes.some((each) => each.name === name),
   );
   const troubled = status.shops.filter(({ state }) => state !== 'ok' && state !== 'loading');
   const failed = queues.reduce((sum, queue) => sum + queue.failed, 0);
   return [
-    dataLostAt !== null && `${describeLoss(dataLostAt)}. ${LOSS_MEND}`,
+    dataLostAt !== null && `${describeLoss(dataLostAt)}. ${LOSS_FIX}`,
     processes.length > 0 && absent.length > 0 && `Not running: ${absent.join(', ')}`,
-    backfill !== null &&
-      `Backfill by the scheduler (${backfill.capabilities.join(', ')}): ${backfill.sellersDone} of ${counted(backfill.sellers, 'seller')}`,
-    !!backfill?.fault && `  It left out ${backfill.fault}`,
     failed > 0 && `${counted(failed, 'failed job')}: see \`ordertally dead list\``,
     ...queues.map(
       ({ name, warnings }) =>

@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readStanding } from '../runtime/bullmq/stored.js';
 import type { Report } from '../runtime/jobs/job.js';
-import { emptyReport, parseReport, readReport } from '../runtime/jobs/reports.js';
+import { parseReport, readReport } from '../runtime/jobs/reports.js';
 import { readSplits } from '../runtime/jobs/splits.js';
-import { olderWorkers } from '../runtime/process/presence.js';
 import type { Store } from '../runtime/redis/store.js';
 
 /** Where one event went. */
@@ -34,8 +33,6 @@ interface Watched {
 
 const MAX_PAUSE_MS = 100;
 const REMOVED = 'removed from its queue, with no record that it was applied';
-const UNKNOWN =
-  'cannot tell whether it was applied, as workers of an earlier release keep no record; sending it again is safe';
 
 const byIndex = (a: { index: number }, b: { index: number }): number => a.index - b.index;
 
@@ -81,21 +78,12 @@ export class Receipt {
       if (open.length === 0 || Date.now() >= deadline) break;
       await sleep(pause);
     }
-    await this.#doubtRemovals(result.rejected);
     return {
       rejected: result.rejected.sort(byIndex),
       pending: open.flatMap(({ indexes }) => [...indexes.values()]).sort((a, b) => a - b),
       unchanged: result.unchanged.sort((a, b) => a - b),
       warnings: result.warnings.sort(byIndex),
     };
-  }
-
-  /** Workers of an earlier release remove the jobs that they finish, and leave no proof. */
-  async #doubtRemovals(rejected: WaitResult['rejected']): Promise<void> {
-    const removed = rejected.filter(({ reason }) => reason === REMOVED);
-    if (removed.length === 0) return;
-    const older = await this.#store.use(() => olderWorkers(this.#store, Date.now()));
-    if (older.length > 0) for (const event of removed) event.reason = UNKNOWN;
   }
 
   /** A job's report so far, the reason why it has none and never will, or undefined while it waits its turn. */
@@ -106,11 +94,7 @@ export class Receipt {
     if (standing.state === 'unfinished') return parseReport(standing.progress);
     if (standing.state === 'failed') return standing;
 
-    let report = await readReport(this.#store, queue, jobId);
-    if (!report && standing.state === 'completed') {
-      const splits = await readSplits(this.#store, queue, jobId);
-      report = { ...emptyReport(), split: splits.map(([position]) => position) };
-    }
+    const report = await readReport(this.#store, queue, jobId);
     if (report) this.#reports.set(jobId, report);
     return report ?? { reason: REMOVED };
   }

@@ -2,10 +2,9 @@ import { rowKeys } from '../rows/keys.js';
 import { checkRowSource } from '../rows/sources/open.js';
 import { messageOf } from '../runtime/errors.js';
 import type { Config } from '../runtime/process/config.js';
-import { describeLoss, LOSS_MEND, readLoss } from '../runtime/process/data-loss.js';
-import { olderWorkers } from '../runtime/process/presence.js';
 import { checkWritable } from '../runtime/process/probes.js';
-import { checkFormat, readCapabilities } from '../runtime/redis/format.js';
+import { checkFormat } from '../runtime/redis/format.js';
+import { describeLoss, LOSS_FIX, readLoss } from '../runtime/redis/loss.js';
 import type { Store } from '../runtime/redis/store.js';
 import { ok, problem, SERVER_CHECKS, type Verdict, warning } from './server-checks.js';
 import { readServers } from './servers.js';
@@ -58,28 +57,15 @@ function checkUse(store: Store): Promise<Finding[]> {
     }),
     attempt('format', 'Use the release, HASH_TAGS and KEY_PREFIX that wrote the data.', async () => {
       await store.use(() => checkFormat(store, false));
-      const capabilities = await store.use(() => readCapabilities(store));
-      return `this release can read what is stored; capabilities: ${capabilities.join(', ') || 'none'}`;
+      return 'this release can read what is stored';
     }),
   ]);
 }
 
-async function checkFleet(store: Store): Promise<Finding[]> {
-  const [lostAt, older] = await store.use(() =>
-    Promise.all([readLoss(store), olderWorkers(store, Date.now())]),
-  );
-  const data = lostAt === null ? ok('no loss is on record') : problem(describeLoss(lostAt), LOSS_MEND);
-  const workers =
-    older.length === 0
-      ? ok('none is of an older release')
-      : warning(
-          `of an older release: ${older.join(', ')}`,
-          "Stop them: this release's wait until they have.",
-        );
-  return [
-    { check: 'data', ...data },
-    { check: 'workers', ...workers },
-  ];
+async function checkData(store: Store): Promise<Finding> {
+  const lostAt = await store.use(() => readLoss(store));
+  const verdict = lostAt === null ? ok('no loss is on record') : problem(describeLoss(lostAt), LOSS_FIX);
+  return { check: 'data', ...verdict };
 }
 
 async function checkRows(store: Store, config: Config): Promise<Finding> {
@@ -107,7 +93,7 @@ async function checkRedis(store: Store): Promise<Finding[]> {
       { check, ...ok(store.address.label) },
       ...servers,
       ...(await checkUse(store)),
-      ...(await checkFleet(store)),
+      await checkData(store),
     ];
   } catch (error) {
     const found = messageOf(error);

@@ -1,12 +1,11 @@
 import { type Differing, readDiffering } from '../rankings/audit/rounds.js';
 import { type MarketState, readMarketState } from '../rankings/market/ask.js';
 import { type Conflict, readConflicts, readUnmatched, type Unmatched } from '../rankings/orders/anomalies.js';
-import { type BackfillState, readBackfill } from '../rankings/sellers/backfill.js';
 import { readUnfinished, type Unfinished } from '../rankings/sellers/unfinished.js';
 import { rowKeys } from '../rows/keys.js';
 import { messageOf } from '../runtime/errors.js';
-import { readLoss } from '../runtime/process/data-loss.js';
 import { liveProcesses, type Presence, unusedProcesses } from '../runtime/process/presence.js';
+import { readLoss } from '../runtime/redis/loss.js';
 import type { Store } from '../runtime/redis/store.js';
 import type { Shop } from '../shops/settings.js';
 import { listShops } from '../shops/stored.js';
@@ -28,7 +27,6 @@ export interface Status {
   overdueRows: number | null;
   /** When the fleet noticed that Redis had lost data, until that is acknowledged. */
   dataLostAt: number | null;
-  backfill: BackfillState | null;
   shops: Shop[];
 }
 
@@ -45,7 +43,7 @@ async function countOverdueRows({ redis, keyspace }: Store, now: number): Promis
 }
 
 export async function readStatus(store: Store, now: number): Promise<Status> {
-  const [dataLostAt, queues, processes, conflicts, unmatched, overdueRows, backfill] = await store.read(() =>
+  const [dataLostAt, queues, processes, conflicts, unmatched, overdueRows] = await store.read(() =>
     Promise.all([
       readLoss(store),
       readQueues(store, now),
@@ -53,7 +51,6 @@ export async function readStatus(store: Store, now: number): Promise<Status> {
       readConflicts(store),
       readUnmatched(store, now),
       countOverdueRows(store, now),
-      readBackfill(store),
     ]),
   );
   const [differing, unfinished, unused, market] = await store.use(() =>
@@ -80,7 +77,6 @@ export async function readStatus(store: Store, now: number): Promise<Status> {
     unfinished,
     overdueRows,
     dataLostAt,
-    backfill,
     shops: await store.read(() => listShops(store)),
   };
 }

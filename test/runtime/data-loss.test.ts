@@ -1,7 +1,8 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../cli/local/redis-server.js';
-import { acknowledgeLoss, LossWatch, readLoss } from '../../shared/runtime/process/data-loss.js';
+import { LossWatch } from '../../shared/runtime/process/loss-watch.js';
 import { checkFormat, keepFormat } from '../../shared/runtime/redis/format.js';
+import { acknowledgeLoss, readLoss } from '../../shared/runtime/redis/loss.js';
 import { Store } from '../../shared/runtime/redis/store.js';
 import { locate, migrateSlot } from '../faults/reshard.js';
 import { testFleet } from '../support/fleet.js';

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { overdraw, script } from '../../shared/runtime/redis/lua.js';
+import { script } from '../../shared/runtime/redis/lua.js';
 import { TARGETS, testFleet } from '../support/fleet.js';
 import { spawnRedis } from '../support/servers.js';
 
@@ -13,9 +13,9 @@ test("past maxmemory, a producer runs only flagged scripts, and a worker's store
   await expect(redis.set('s', '1')).rejects.toThrow(/^OOM/);
   await expect(store.queue('refused').add('job', {})).rejects.toThrow(/^OOM/);
   expect(await flagged(store, ['n'], [])).toBe(1);
-  expect(await overdraw(redis, 'HSET', 'h', 'field', 1)).toBe(1);
+  expect(await store.forceWrite('HSET', 'h', 'field', 1)).toBe(1);
 
-  store.allowOverdraft();
+  store.ignoreMaxmemory();
   expect(await plain(store, ['n'], [])).toBe(2);
   expect(await flagged(store, ['n'], [])).toBe(3);
   expect(await redis.set('s', '1')).toBe('OK');
@@ -23,7 +23,7 @@ test("past maxmemory, a producer runs only flagged scripts, and a worker's store
 
 test.each(TARGETS)('on %s, flags keep line numbers, and a key needs no hash tag', async (target) => {
   const { store, prefix } = await testFleet(target);
-  store.allowOverdraft();
+  store.ignoreMaxmemory();
   for (const [index, run] of [plain, flagged].entries()) {
     await expect(run(store, [`${prefix}{n}`], ['fail'])).rejects.toThrow(/user_script:2\b/);
     expect(await run(store, [`${prefix}n`], [])).toBe(index + 1);

@@ -2,9 +2,9 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { messageOf } from '../errors.js';
 import { masters } from '../redis/connection.js';
+import { readLoss } from '../redis/loss.js';
 import type { Store } from '../redis/store.js';
 import type { Context } from './context.js';
-import { readLoss } from './data-loss.js';
 
 /** Throws unless Redis takes writes: a full or read-only server still answers PING. */
 export function checkWritable(store: Store): Promise<void> {

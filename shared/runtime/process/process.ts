@@ -2,13 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { UnavailableError } from '../errors.js';
 import { checkFormat, FormatError, keepFormat } from '../redis/format.js';
-import { allowOverdraft } from '../redis/lua.js';
+import { ignoreMaxmemory } from '../redis/maxmemory.js';
 import type { Config } from './config.js';
 import { type Context, createContext, type Service } from './context.js';
-import { LossWatch } from './data-loss.js';
 import { everyBeat, Heartbeat } from './heartbeat.js';
 import { createLogger } from './log.js';
-import { HEARTBEAT_MS, olderWorkers } from './presence.js';
+import { LossWatch } from './loss-watch.js';
 import { serveProbes } from './probes.js';
 
 export type Start = (context: Context) => Service | Promise<Service>;
@@ -42,15 +41,6 @@ function watchStore(context: Context, signal: AbortSignal, onForeign: () => void
   void everyBeat(context, signal, () => keep().then(() => losses.check()));
 }
 
-async function awaitOlderWorkers({ store, outage, log }: Context): Promise<void> {
-  for (let said = ''; ; await sleep(HEARTBEAT_MS)) {
-    const workers = (await outage.outlast(() => store.use(() => olderWorkers(store, Date.now())))).sort();
-    if (workers.length === 0) return;
-    if (`${workers}` !== said) log.warn({ workers }, 'waiting for the workers of an older release to stop');
-    said = `${workers}`;
-  }
-}
-
 /** What the parts in one process share: they end together, and one part's trouble is the process's. */
 class Lifetime {
   readonly heartbeats: Heartbeat[] = [];
@@ -77,15 +67,14 @@ async function boot(
   const { store, outage } = context;
   // A full Redis must refuse `web`, which adds work. The scheduler may still queue its few jobs, some of which
   // free memory, but its own scripts go on only if they say so.
-  if (name === 'scheduler') allowOverdraft(store.redis);
-  else if (name !== 'web') store.allowOverdraft();
+  if (name === 'scheduler') ignoreMaxmemory(store.redis);
+  else if (name !== 'web') store.ignoreMaxmemory();
 
   if (!(await life.outlives(outage.outlast(() => store.use(() => checkFormat(store, true))))))
     return undefined;
   const watching = new AbortController();
   void life.ended.then(() => watching.abort());
   watchStore(context, watching.signal, () => life.end(1));
-  if (name !== 'web' && !(await life.outlives(awaitOlderWorkers(context)))) return undefined;
 
   const service = await start(context);
   const heartbeat = new Heartbeat(name, service, context, (reason) => {
@@ -123,7 +112,7 @@ export async function runProcess(
 
   const names = Object.keys(parts);
   if (config.HEALTH_PORT && `${names}` !== 'web') {
-    // With a store of their own, which has no overdraft and so sees when Redis is full.
+    // With a store of their own, which respects `maxmemory` and so sees when Redis is full.
     const context = createContext(config, await createLogger(`${names}`, config));
     await serveProbes(
       context,

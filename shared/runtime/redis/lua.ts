@@ -2,13 +2,13 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { messageOf } from '../errors.js';
 import type { Connection } from './connection.js';
-
-type Argument = string | number | Buffer;
+import { type Argument, allowingOom } from './maxmemory.js';
 
 /** What a script needs of a store. */
 interface Caller {
   readonly redis: Connection;
-  readonly overdraws: boolean;
+  readonly ignoresMaxmemory?: boolean;
+  readonly overdraws?: boolean;
 }
 
 export type Script<Result> = (store: Caller, keys: string[], args: Argument[]) => Promise<Result>;
@@ -21,12 +21,6 @@ function read(url: URL, pasted: Set<string>): string {
   );
 }
 
-/** Adds `allow-oom` to a script's flags. They take the place of an opening comment, so line numbers hold. */
-function allowingOom(source: string): string {
-  const [line = '', flags] = /^(?:#!lua(?: flags=(\S*))?|--(?!\[|@)).*\n/.exec(source) ?? [];
-  return `#!lua flags=${flags ? `${flags},` : ''}allow-oom\n${source.slice(line.length)}`;
-}
-
 function withDigest(source: string): { source: string; sha: string } {
   return { source, sha: createHash('sha1').update(source).digest('hex') };
 }
@@ -34,9 +28,8 @@ function withDigest(source: string): { source: string; sha: string } {
 /**
  * Loads `lua/<name>.lua` from beside the calling module. A line `--@include ../other` pastes in that file, found
  * from the including one, unless it has been pasted already, and a line `--@given` the Lua in `given`.
- * A first line `#!lua flags=allow-oom` lets the script
- * run past `maxmemory` in every process. Redis holds a script with flags to one slot and, unless they include
- * `no-writes`, refuses it whenever it would refuse a write.
+ * A first line `#!lua flags=allow-oom` lets the script run past `maxmemory` in every process. Redis holds a script
+ * with flags to one slot and, unless they include `no-writes`, refuses it whenever it would refuse a write.
  *
  * The script gets one more key than it is given: a name in the first key's slot that never exists. While
  * that slot migrates, Redis Cluster then answers TRYAGAIN instead of running the script on half its keys,
@@ -44,10 +37,10 @@ function withDigest(source: string): { source: string; sha: string } {
  */
 export function script<Result>(moduleUrl: string, name: string, given = ''): Script<Result> {
   const text = read(new URL(`lua/${name}.lua`, moduleUrl), new Set()).replace(/^--@given.*/m, () => given);
-  const [plain, overdrawing] = [withDigest(text), withDigest(allowingOom(text))];
+  const [plain, pastLimit] = [withDigest(text), withDigest(allowingOom(text))];
 
-  return async ({ redis, overdraws }, keys, args) => {
-    const { source, sha } = overdraws ? overdrawing : plain;
+  return async ({ redis, overdraws, ignoresMaxmemory = overdraws }, keys, args) => {
+    const { source, sha } = ignoresMaxmemory ? pastLimit : plain;
     const [first] = keys;
     const alone = first === undefined || (redis.isCluster && !first.includes('{'));
     const fenced = alone ? keys : [...keys, `${first}%fence`];
@@ -77,39 +70,4 @@ export async function inSteps<Item, Answer>(
   return answers;
 }
 
-const ONE_COMMAND = allowingOom('return redis.call(ARGV[1], KEYS[1], unpack(ARGV, 2))');
-
-/** Runs a command on one key even past `maxmemory`. For small bookkeeping, without which no memory is freed. */
-export function overdraw(
-  redis: Connection,
-  command: string,
-  key: string,
-  ...args: Argument[]
-): Promise<unknown> {
-  return redis.eval(ONE_COMMAND, 1, key, command, ...args);
-}
-
-/** What a job writes outside scripts. */
-const COMMANDS = ['set', 'zadd'] as const;
-
-type Command = (key: string, ...args: string[]) => Promise<unknown>;
-
-/**
- * Lets a worker's connection write past `maxmemory`. Taking a job is a write too, so a Redis that a backlog has
- * filled would otherwise stay full for good. Producers are still refused, which bounds the overdraft.
- */
-export function allowOverdraft(connection: Connection): void {
-  const define = connection.defineCommand.bind(connection);
-  // BullMQ defines its scripts this way.
-  connection.defineCommand = (name, script) => define(name, { ...script, lua: allowingOom(script.lua) });
-
-  const commands = connection as unknown as Record<(typeof COMMANDS)[number], Command>;
-  for (const name of COMMANDS) {
-    const direct = commands[name].bind(connection);
-    commands[name] = (key, ...args) =>
-      direct(key, ...args).catch((error: unknown) => {
-        if (!messageOf(error).startsWith('OOM')) throw error;
-        return overdraw(connection, name, key, ...args);
-      });
-  }
-}
+export { forceWrite as overdraw } from './maxmemory.js';

@@ -4,7 +4,7 @@ import { Queue } from 'bullmq';
 import { messageOf, OrdertallyError, UnavailableError } from '../errors.js';
 import { type Connection, connect, explainRefusal, type Patience, whenReady } from './connection.js';
 import { Keyspace } from './keyspace.js';
-import { allowOverdraft } from './lua.js';
+import { type Argument, forceWrite, ignoreMaxmemory } from './maxmemory.js';
 import { isOutage, isSlotMove } from './outage.js';
 import { Replication } from './replication.js';
 import { parseRedisUrl, type RedisAddress } from './url.js';
@@ -29,6 +29,8 @@ export interface StoreOptions {
 /** How long a read waits for a Cluster slot to finish moving. */
 const SLOT_MOVE_MS = 30_000;
 const SLOT_MOVE_RETRY_MS = 100;
+/** How long a reading of Redis's clock is carried forward. */
+const CLOCK_MS = 1000;
 
 /** A fail-fast connection to Redis, with the names and queues of one installation. */
 export class Store {
@@ -42,7 +44,7 @@ export class Store {
   readonly #queues = new Map<string, Queue>();
   #connecting: Promise<void> | undefined;
   #connections = 0;
-  #overdraws = false;
+  #ignoresMaxmemory = false;
   #closed = false;
 
   constructor({ redisUrl, cluster, keyPrefix = '', hashTags, tls, replicas, timeoutMs }: StoreOptions) {
@@ -63,34 +65,55 @@ export class Store {
   /** Opens another connection, which the caller closes. */
   connect(patience: Patience): Connection {
     const connection = connect(this.address, patience, this.#timeoutMs);
-    if (this.#overdraws) allowOverdraft(connection);
+    if (this.#ignoresMaxmemory) ignoreMaxmemory(connection);
     return connection;
   }
 
-  /** From now on, writes go on past `maxmemory`. For a process that only works off a queue. */
-  allowOverdraft(): void {
-    this.#overdraws = true;
-    allowOverdraft(this.redis);
+  /** From now on, scripts and a job's writes go on past `maxmemory`. For a process that only works off a queue. */
+  ignoreMaxmemory(): void {
+    this.#ignoresMaxmemory = true;
+    ignoreMaxmemory(this.redis);
   }
 
-  get overdraws(): boolean {
-    return this.#overdraws;
+  get ignoresMaxmemory(): boolean {
+    return this.#ignoresMaxmemory;
+  }
+
+  /** Runs a command on one key even past `maxmemory`. For small bookkeeping, without which no memory is freed. */
+  forceWrite(command: string, key: string, ...args: Argument[]): Promise<unknown> {
+    return forceWrite(this.redis, command, key, ...args);
+  }
+
+  /** Gives a function that reuses the answer of `ask` for `milliseconds`, or until a failure or a reconnect. */
+  cached<T>(ask: () => Promise<T>, milliseconds: number): () => Promise<T> {
+    let answer: Promise<T> | undefined;
+    let [connections, askedAt] = [0, 0];
+    return () => {
+      if (answer && connections === this.#connections && performance.now() - askedAt < milliseconds)
+        return answer;
+      [connections, askedAt] = [this.#connections, performance.now()];
+      answer = ask().catch((error: unknown) => {
+        answer = undefined;
+        throw error;
+      });
+      return answer;
+    };
   }
 
   /** Gives a function that runs `check` until it has passed, and again after each reconnect. */
   oncePerConnection(check: () => Promise<void>): () => Promise<void> {
-    let checked: Promise<void> | undefined;
-    let connections = 0;
-    return () => {
-      if (connections !== this.#connections) checked = undefined;
-      connections = this.#connections;
-      checked ??= check().catch((error: unknown) => {
-        checked = undefined;
-        throw error;
-      });
-      return checked;
-    };
+    return this.cached(check, Number.POSITIVE_INFINITY);
   }
+
+  /** Redis's time in milliseconds. Whatever is deleted for its age goes by this, as a process's clock may be wrong. */
+  async now(): Promise<number> {
+    return Math.round((await this.#clockOrigin()) + performance.now());
+  }
+
+  readonly #clockOrigin = this.cached(async () => {
+    const [seconds, microseconds] = await this.redis.time();
+    return Number(seconds) * 1000 + Number(microseconds) / 1000 - performance.now();
+  }, CLOCK_MS);
 
   queue(name: string): Queue {
     let queue = this.#queues.get(name);

@@ -1,29 +1,10 @@
 import { Cluster, Command } from 'ioredis';
-import { overdraw, script } from '../redis/lua.js';
+import { describeLoss, LOSS_FIX, lossKey, readLoss } from '../redis/loss.js';
+import { script } from '../redis/lua.js';
 import type { Store } from '../redis/store.js';
-import type { Logger } from './log.js';
-import { throttle } from './log.js';
+import { type Logger, throttle } from './log.js';
 
 const raiseMark = script<number>(import.meta.url, 'raise-mark');
-
-const lossKey = (store: Store): string => store.keyspace.internal('loss');
-
-export const LOSS_MEND =
-  'Restore a backup or send the missing events again, then run `ordertally doctor --acknowledge`.';
-
-export function describeLoss(noticedAt: number): string {
-  return `Redis lost data, noticed at ${new Date(noticedAt).toISOString()}, so figures may be wrong`;
-}
-
-/** When the fleet last noticed a loss, or null if none awaits acknowledgement. */
-export async function readLoss(store: Store): Promise<number | null> {
-  const noticedAt = await store.redis.get(lossKey(store));
-  return noticedAt === null ? null : Number(noticedAt);
-}
-
-export async function acknowledgeLoss(store: Store): Promise<void> {
-  await store.redis.del(lossKey(store));
-}
 
 /** A key on each master, since a Cluster's masters lose their data one by one. */
 function markKeys({ redis, keyspace }: Store): string[] {
@@ -61,7 +42,7 @@ export class LossWatch {
     const noticedAt = await readLoss(this.store);
     if (noticedAt !== null && (this.#mayLog() || noticedAt !== this.#logged)) {
       this.#logged = noticedAt;
-      this.log.error(`${describeLoss(noticedAt)}. ${LOSS_MEND}`);
+      this.log.error(`${describeLoss(noticedAt)}. ${LOSS_FIX}`);
     }
     for (const result of raised) if (result.status === 'rejected') throw result.reason;
   }
@@ -73,7 +54,7 @@ export class LossWatch {
     const reading = await store.write(async () => {
       const raised = await raiseMark(store, [key], [seen, 0]);
       if (raised > 0) return raised;
-      await overdraw(store.redis, 'SET', lossKey(store), Date.now());
+      await store.forceWrite('SET', lossKey(store), Date.now());
       return raiseMark(store, [key], [seen, 1]);
     });
     this.#readings.set(key, reading);
