@@ -1,20 +1,12 @@
-import { eraseLeftovers } from '../shared/operations/erase.js';
 import { rankingTasks } from '../shared/rankings/jobs.js';
 import { rowTasks } from '../shared/rows/jobs.js';
 import type { Start } from '../shared/runtime/process/process.js';
 import { lead } from '../shared/runtime/scheduler/leader.js';
 import { sessionTasks } from '../shared/sessions/jobs.js';
 import { voteTasks } from '../shared/votes/jobs.js';
-import { ballotCheck } from '../shared/votes/mend.js';
 
 export const start: Start = (context) =>
   lead(
-    [
-      ...rankingTasks(context, eraseLeftovers),
-      ...voteTasks(context),
-      ballotCheck(context),
-      ...sessionTasks(context),
-      ...rowTasks(context),
-    ],
+    [...rankingTasks(context), ...voteTasks(context), ...sessionTasks(context), ...rowTasks(context)],
     context,
   );

@@ -5,8 +5,6 @@ import { verifyNext } from './audit/rounds.js';
 import { writeProducts } from './catalogue/write.js';
 import { delistQueue, purchaseQueue } from './events.js';
 import { noteConflicts } from './orders/anomalies.js';
-import { backfill, fillers } from './sellers/backfill.js';
-import { type EraseLeftovers, finishPurges } from './sellers/purge.js';
 import { sweep } from './sellers/retention.js';
 import { OrderWriter } from './write/writer.js';
 
@@ -39,7 +37,7 @@ export const delistJobs = defineJobs({
   open: ({ store }) => ({ handle: (events, now) => writeProducts(store, events, now) }),
 });
 
-export function rankingTasks({ store, config, log }: Context, erase?: EraseLeftovers): PeriodicTask[] {
+export function rankingTasks({ store, config, log }: Context): PeriodicTask[] {
   const retention = { ordersMs: config.ORDER_RETENTION, boardsMs: config.BOARD_RETENTION };
   return [
     {
@@ -62,11 +60,5 @@ export function rankingTasks({ store, config, log }: Context, erase?: EraseLefto
           log.error({ sellerId, differences: differences.length, first }, 'figures differ from a recount');
       },
     },
-    {
-      name: 'backfill',
-      everyMs: 60_000,
-      run: (_now, signal) => backfill(store, fillers(config.CURRENCY), signal),
-    },
-    { name: 'purges', everyMs: 20_000, run: (_now, signal) => finishPurges(store, signal, erase) },
   ];
 }

@@ -35,13 +35,8 @@ export type SearchQuery = z.input<typeof searchQuery>;
 export type FoundProducts = z.output<typeof foundProducts>;
 export type CategoryList = z.output<typeof categoryList>;
 
-/** See `lua/epoch.lua`. */
-const hasCatalogue = async ({ redis, keyspace }: Store, sellerId: string): Promise<boolean> =>
-  (await redis.hexists(sellerKeys(keyspace, sellerId).meta, 'epoch')) === 1;
-
 /** The categories that the seller's entries list. */
 export async function readCategories(store: Store, sellerId: string): Promise<CategoryList> {
-  if (!(await hasCatalogue(store, sellerId))) return { items: [] };
   const counts = await readPairs(store, 'HSCAN', `${sellerKeys(store.keyspace, sellerId).base}:categories`);
   return { items: [...counts.keys()].sort(byBytes) };
 }
@@ -78,20 +73,17 @@ export async function searchProducts(
   for (const key of allTimeBoards(keys, 'revenue')) await walk('ZSCAN', key, () => {});
   await walk('HSCAN', `${keys.base}:listing`, () => {});
   await walk('HSCAN', `${keys.base}:names`, (id, name) => matches(name) && found.add(id));
-  const entered = await hasCatalogue(store, sellerId);
-  if (entered) {
-    await walk('HSCAN', `${keys.base}:catalogue`, (id, value) => {
-      const { name } = readEntry(value);
-      if (matches(name)) found.add(id);
-      else if (name !== undefined) found.delete(id);
-    });
-  }
+  await walk('HSCAN', `${keys.base}:catalogue`, (id, value) => {
+    const { name } = readEntry(value);
+    if (matches(name)) found.add(id);
+    else if (name !== undefined) found.delete(id);
+  });
 
   const ids = [...found].sort(byBytes).slice(offset, offset + limit);
   if (ids.length === 0) return { total: found.size, items: [] };
   const [names, entries] = await Promise.all([
     store.redis.hmget(`${keys.base}:names`, ...ids),
-    entered ? store.redis.hmget(`${keys.base}:catalogue`, ...ids) : [],
+    store.redis.hmget(`${keys.base}:catalogue`, ...ids),
   ]);
   const items = ids.map((productId, index) => {
     const entry = readEntry(entries[index]);

@@ -7,7 +7,7 @@
 --   :derived:<id>:parts    hash  in a view that groups products: what each has added
 -- `viewedAt` in :meta is the second in which any view was last read, and is absent if there are none.
 --@include log
---@include older-views
+--@include changes
 
 local VIEW_IDLE_SECONDS = 600
 
@@ -23,7 +23,6 @@ end
 
 local function dropViews(base)
   for _, id in ipairs(redis.call('HKEYS', base .. ':derived')) do dropView(base, id) end
-  dropOlderViews(base, redis.call('HGET', base .. ':meta', 'views'), function(id) return id == LISTENER end)
   redis.call('HDEL', base .. ':meta', 'viewedAt')
   if redis.call('HEXISTS', base .. ':meta', 'watched') == 0 then redis.call('UNLINK', base .. ':log') end
 end
@@ -44,8 +43,7 @@ end
 
 -- For a script that changes products otherwise than by a sale.
 local function productsChanged(base, products, now)
-  local viewedAt, watched, olderViews = unpack(redis.call('HMGET', base .. ':meta', 'viewedAt', 'watched', 'views'))
-  if olderViews then tellOlderViews(base, olderViews, now - VIEW_IDLE_SECONDS, function() return products end) end
+  local viewedAt, watched = unpack(redis.call('HMGET', base .. ':meta', 'viewedAt', 'watched'))
   if not isFollowed(base, viewedAt, watched, now) then return end
   local entries = {}
   for i, product in ipairs(products) do entries[i] = lookAgain(product) end
@@ -55,6 +53,6 @@ end
 -- For a script that changes boards wholesale.
 local function allChanged(base)
   dropViews(base)
-  dropOlderViews(base, redis.call('HGET', base .. ':meta', 'views'), function() return true end)
+  dropChanges(base)
   breakLog(base)
 end

@@ -80,7 +80,7 @@ const completeness = z.object({
   incomplete: z
     .enum(['retention', 'orders', 'filling'])
     .optional()
-    .describe('Why: a day was dropped; an order count is unknown; or a backfill or rezone is under way'),
+    .describe('Why: a day was dropped; an order count is unknown; or a restore or rezone is under way'),
 });
 
 const periodHeading = z.object({

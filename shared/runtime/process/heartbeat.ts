@@ -1,6 +1,5 @@
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CAPABILITIES } from '../redis/format.js';
 import { isOutage } from '../redis/outage.js';
 import type { Context, Service } from './context.js';
 import { MetricsFlusher } from './fleet-metrics.js';
@@ -50,7 +49,7 @@ export class Heartbeat {
     private readonly onTrouble: (reason: string) => void,
   ) {
     const now = Date.now();
-    const self = { name, host: hostname(), pid: process.pid, capabilities: CAPABILITIES };
+    const self = { name, host: hostname(), pid: process.pid };
     this.#presence = { ...self, startedAt: now, seenAt: now, memoryBytes: 0, eventsPerSecond: 0 };
     this.#flusher = new MetricsFlusher(context.store, context.metrics);
     this.#beating = this.#loop();

@@ -1,4 +1,3 @@
-import { CAPABILITIES } from '../redis/format.js';
 import type { Store } from '../redis/store.js';
 
 /** What a process says of itself on each heartbeat. */
@@ -10,8 +9,6 @@ export interface Presence {
   seenAt: number;
   memoryBytes: number;
   eventsPerSecond: number;
-  /** What its release keeps up in the store. Release 0.1.0 does not say. */
-  capabilities?: readonly string[];
   /** Set by a process that is about to exit to be restarted. */
   trouble?: string | undefined;
 }
@@ -49,12 +46,5 @@ export async function liveProcesses(store: Store, now: number): Promise<Presence
   return all.filter((presence) => !gone.includes(presence));
 }
 
-/** Live workers and schedulers whose writes would leave out something that this release keeps up. */
-export async function olderWorkers(store: Store, now: number): Promise<string[]> {
-  const isCurrent = ({ capabilities }: Presence): boolean =>
-    capabilities !== undefined && CAPABILITIES.every((name) => capabilities.includes(name));
-  // `web` is only a client, and a client of any release may run.
-  return (await liveProcesses(store, now))
-    .filter((presence) => presence.name !== 'web' && !isCurrent(presence))
-    .map(({ name, host, pid }) => `${name} (pid ${pid} on ${host})`);
-}
+// To be deleted once nothing asks.
+export const olderWorkers = async (_store: Store, _now: number): Promise<string[]> => [];

@@ -2,11 +2,7 @@ import { OrdertallyError } from '../errors.js';
 import { overdraw } from './lua.js';
 import type { Store } from './store.js';
 
-/** Raising it stops every producer, so stored data grows by capabilities instead. */
 export const FORMAT_VERSION = 1;
-
-/** What this release's workers keep up beyond the bare format. They wait for any worker that lacks one. */
-export const CAPABILITIES: readonly string[] = ['unmatched-index', 'totals'];
 
 /** Time enough for a running fleet to reconnect and object to a newcomer's claim. */
 const PROVISIONAL_MS = 10_000;
@@ -16,7 +12,6 @@ export class FormatError extends OrdertallyError {}
 
 const formatKey = (store: Store): string => store.keyspace.internal('format');
 const provisionalKey = (store: Store): string => store.keyspace.internal('format:provisional');
-const capabilitiesKey = (store: Store): string => store.keyspace.internal('capabilities');
 const layoutOf = (store: Store): string => (store.keyspace.hashTags ? 'tagged' : 'plain');
 const formatOf = (store: Store): string => `${FORMAT_VERSION} ${layoutOf(store)}`;
 
@@ -64,11 +59,5 @@ export async function keepFormat(store: Store): Promise<void> {
   await checkFormat(store, false);
 }
 
-/** Records that all the stored data has a capability, as when its backfill has ended. */
-export async function addCapability(store: Store, name: string): Promise<void> {
-  await overdraw(store.redis, 'SADD', capabilitiesKey(store), name);
-}
-
-export async function readCapabilities(store: Store): Promise<string[]> {
-  return (await store.redis.smembers(capabilitiesKey(store))).sort();
-}
+// To be deleted once `doctor` no longer asks.
+export const readCapabilities = async (_store: Store): Promise<string[]> => [];

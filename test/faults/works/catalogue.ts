@@ -1,11 +1,7 @@
 import { delistJobs, purchaseJobs } from '../../../shared/rankings/jobs.js';
-import { bucketOf, fleetKeys, sellerKeys } from '../../../shared/rankings/keys.js';
-import { backfill, fillers } from '../../../shared/rankings/sellers/backfill.js';
-import { finishPurges } from '../../../shared/rankings/sellers/purge.js';
 import { entry, purchase } from '../../rankings/events.js';
 import { compareRankings } from '../../support/compare.js';
-import { recount, totalsOf } from '../../support/recount.js';
-import { importReleased } from '../../support/released.js';
+import { recount } from '../../support/recount.js';
 import { times, type Work } from './stage.js';
 
 const BOTH = [purchaseJobs, delistJobs];
@@ -44,37 +40,4 @@ export const search: Work = async (stage) => {
   await stage.apply([purchase('more', Object.fromEntries(times(2000, (n) => [`tea${n}`, 1])))]);
   const { total } = await stage.interrupted(() => stage.client.products('s', { search: 'tea' }));
   stage.same('products found', total, 5000);
-};
-
-export const fillTotals: Work = async (stage) => {
-  // All in one bucket and on one day's boards, which are then too large for one step.
-  const orderIds = times(100_000, (n) => `o${n}`).filter((id) => bucketOf(id) === 0);
-  const events = orderIds.map((id, n) => purchase(id, { [`p${n}`]: [2, n] }));
-  await stage.apply(events);
-  const { store } = stage;
-  const { meta, base } = sellerKeys(store.keyspace, 's');
-  await store.redis.hdel(meta, 'epoch', 'counted');
-  await store.redis.del(`${base}:totals`);
-
-  await stage.interrupted(() => backfill(store, fillers()));
-  const { orders, units, revenue, complete } = await stage.client.summary('s', { period: '2024' });
-  stage.same(
-    'totals',
-    { orders, units, revenue, complete },
-    { ...totalsOf(recount(events).get('s')), complete: true },
-  );
-};
-
-export const finishReleasedPurge: Work = async (stage) => {
-  const sales = (sellerId: string) => [purchase('o1', { A: 1 }, { sellerId }), entry('A', { sellerId })];
-  await stage.apply([...sales('gone'), ...sales('kept')], BOTH);
-  await stage.client.top('gone', { group: 'parent' });
-  const old = (await importReleased()).createClient({ redisUrl: stage.context.config.REDIS_URL });
-  await old.purge('gone').finally(() => old.close());
-
-  const { store } = stage;
-  await stage.interrupted(() => finishPurges(store));
-  stage.same('keys left', await stage.keys('*seller:rank:gone*'), []);
-  stage.same('sellers', await store.redis.zrange(fleetKeys(store.keyspace).followed, 0, '-1'), ['kept']);
-  stage.same('orders', (await stage.client.summary('kept')).orders, 1);
 };

@@ -1,9 +1,8 @@
 import { listOrders, repair, rezone, uncancel } from './audit.js';
 import { eraseJobs, exportAll, restoreAll } from './backup.js';
-import { fillTotals, finishReleasedPurge, groupedRead, search } from './catalogue.js';
+import { groupedRead, search } from './catalogue.js';
 import { discardJobs, retryJobs, sendAndApply } from './jobs.js';
 import { loadMarket } from './market.js';
-import { mendMiscounts } from './miscounts.js';
 import { cleanSessions, halveViews, postArticle, recountBallots, refreshRows } from './others.js';
 import { fillTimelines, followAndRead } from './people.js';
 import { firstRead, listUnmatched, purge, retention } from './rankings.js';
@@ -21,8 +20,6 @@ export const WORKS: Record<string, Work> = {
   purge,
   groupedRead,
   search,
-  fillTotals,
-  finishReleasedPurge,
   listOrders,
   repair,
   uncancel,
@@ -30,7 +27,6 @@ export const WORKS: Record<string, Work> = {
   loadMarket,
   postArticle,
   recountBallots,
-  mendMiscounts,
   followAndRead,
   fillTimelines,
   halveViews,

@@ -1,6 +1,5 @@
-import { bucketOf, fleetKeys, sellerKeys } from '../../../shared/rankings/keys.js';
+import { bucketOf, sellerKeys } from '../../../shared/rankings/keys.js';
 import { pruneUnmatched, readUnmatched } from '../../../shared/rankings/orders/anomalies.js';
-import { backfill, fillers } from '../../../shared/rankings/sellers/backfill.js';
 import { sweep } from '../../../shared/rankings/sellers/retention.js';
 import { cancel, purchase } from '../../rankings/events.js';
 import { DAY, iso, times, type Work } from './stage.js';
@@ -44,10 +43,6 @@ export const listUnmatched: Work = async (stage) => {
   const later = Date.now() + 2 * DAY;
   const count = async () => (await readUnmatched(store, later)).count;
   await stage.apply(times(2000, (n) => cancel(`early${n}`, { sellerId: `s${Math.floor(n / 1990)}` })));
-  // Sellers that an earlier release stored are not on this list.
-  await store.redis.del(fleetKeys(store.keyspace).unmatched);
-  await stage.interrupted(() => backfill(store, fillers()));
-  stage.same('after the backfill', await count(), 2000);
   await store.redis.del(`${sellerKeys(store.keyspace, 's0').base}:unmatched`);
   await stage.interrupted(() => pruneUnmatched(store, later));
   stage.same('after pruning', await count(), 10);

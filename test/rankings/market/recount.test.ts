@@ -1,13 +1,10 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startRollup } from '../../../shared/rankings/market/rollup/rollup.js';
-import { finishPurges } from '../../../shared/rankings/sellers/purge.js';
 import { sweep } from '../../../shared/rankings/sellers/retention.js';
-import { storeOptions } from '../../../shared/runtime/process/config.js';
 import { TARGETS } from '../../support/fleet.js';
 import { comparedMarketOf, figuresOnly, marketOf, marketTotalsOf, settled } from '../../support/market.js';
 import { seeded } from '../../support/random.js';
 import { categoriesOf, inByteOrder, recount } from '../../support/recount.js';
-import { importReleased } from '../../support/released.js';
 import { CATEGORIES, entries, history, PRODUCTS, ZONES } from '../histories.js';
 import { shop } from '../shop.js';
 
@@ -90,9 +87,8 @@ describe.each(TARGETS)('on %s', (target) => {
     async (seed) => {
       const random = seeded(seed + (target === 'cluster' ? 400 : 500));
       const { client, apply, context, store } = await shop(target);
-      const released = (await importReleased()).createClient(storeOptions(context.config));
       let rollup = await startRollup(context);
-      onTestFinished(() => Promise.all([rollup.stop(), released.close()]));
+      onTestFinished(() => rollup.stop());
 
       const settings = {};
       async function setUp(sellerId) {
@@ -126,8 +122,7 @@ describe.each(TARGETS)('on %s', (target) => {
         // A seller's own views share the log with the market.
         await client.top(sellerId, { period: '2025', group: 'parent' });
         if (round % 3 === 0) {
-          await (round === 3 ? released : client).purge(sellerId);
-          if (round === 3) await finishPurges(store);
+          await client.purge(sellerId);
           sent = sent.filter((event) => `${event.sellerId}` !== sellerId);
           await expectAll(watched);
         }

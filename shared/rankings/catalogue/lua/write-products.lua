@@ -6,14 +6,13 @@
 --       2 x its time, plus 1 to delist, so that delist wins a tie
 -- Result: for each event 'latest'; 'repeat' if a later one says the same; 'lost' if that says otherwise; or 'held'
 --@include ../../lua/seller
---@include ../../lua/epoch
+--@include ../../lua/views
 --@include ../../lua/hold
 --@include ../../lua/entry
 
 local meta, board, base, now, events = KEYS[1], KEYS[2], ARGV[1], ARGV[2], cjson.decode(ARGV[3])
 
 local held = isHeld(meta)
-if not held then ensureEpoch(base) end
 -- Reading every key first fails on a wrong type before anything is written.
 redis.call('HLEN', base .. ':categories')
 for _, figure in ipairs(FIGURES) do
@@ -78,6 +77,7 @@ local function setEntry(product, value)
   return 'latest'
 end
 
+if not held then redis.call('HSET', meta, 'open', '1') end
 local results = {}
 for i, event in ipairs(events) do
   results[i] = held and 'held' or event.entry and setEntry(event.productId, event.entry) or setListing(event.productId, event.listing)

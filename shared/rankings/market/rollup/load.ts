@@ -53,7 +53,7 @@ async function* boardSteps(
   }
 }
 
-function stepsOf(store: Store, seller: SellerCopy, { days = [], hasEpoch }: Reply): Steps[] {
+function stepsOf(store: Store, seller: SellerCopy, { days = [] }: Reply): Steps[] {
   const keys = sellerKeys(store.keyspace, seller.id);
   const hash = (name: string, take: (id: string, value: string) => void): Steps =>
     hashSteps(store, `${keys.base}:${name}`, take);
@@ -68,9 +68,7 @@ function stepsOf(store: Store, seller: SellerCopy, { days = [], hasEpoch }: Repl
     hash('listing', (id, listing) => {
       seller.product(id).delisted = Math.abs(Number(listing) % 2) === 1;
     }),
-    ...(hasEpoch
-      ? [hash('catalogue', (id, entry) => seller.setEntry(seller.product(id), readEntry(entry)))]
-      : []),
+    hash('catalogue', (id, entry) => seller.setEntry(seller.product(id), readEntry(entry))),
   ];
 }
 

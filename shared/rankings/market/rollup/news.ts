@@ -34,7 +34,6 @@ export interface Reply {
   more: boolean;
   /** While loading: the Redis that answered. */
   process?: string;
-  hasEpoch: boolean;
   hasSold: boolean;
   filling?: boolean;
   name?: string;

@@ -17,7 +17,7 @@ const publish = script<0 | 1>(import.meta.url, 'publish');
 const PAUSE_MS = 40;
 /** After so long with nothing to publish, turns are further apart, and more so while nobody asks about the market. */
 const IDLE = { afterMs: 2000, pauseMs: 110, unaskedPauseMs: 460 };
-/** Every seller is also looked at unmarked, for what a client of 0.1 or a killed caller has changed. */
+/** Every seller is also looked at unmarked, for what a killed caller has changed. */
 const SWEEP_MS = 10_000;
 const SWEPT_PER_TURN = 200;
 /** Retention has every seller loaded again, and reads must be answered meanwhile. */

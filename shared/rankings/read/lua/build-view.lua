@@ -48,10 +48,7 @@ end
 
 -- A small view is complete at once; a large one gets the lists of all products to scan.
 local function startView(seller, id, view, fill)
-  if not seller.hasViews then
-    dropViews(seller.base)
-    listen(seller.base)
-  end
+  if not seller.hasViews then dropViews(seller.base) end
   if not makeRoom(seller, view.pool) then return false end
   view.position, view.usedAt, view.building = seller.logged, seller.now, true
   if fill then
@@ -61,15 +58,6 @@ local function startView(seller, id, view, fill)
     view.scans[2] = view.withDelisted and allTimeBoard(seller.board, seller.base, CENSUS, true) or nil
   end
   return true
-end
-
--- Puts what workers of 0.1 wrote into the log, and tells whether that was all.
-local function logHeard(seller)
-  local heard = takeHeard(seller.base, ENTRIES_PER_STEP)
-  for i, product in ipairs(heard) do heard[i] = lookAgain(product) end
-  appendLog(seller.base, heard)
-  seller.logged = seller.logged + #heard
-  return #heard < ENTRIES_PER_STEP
 end
 
 -- The entries that a view takes next, or nil if it is too far behind. On top of its own share, a step takes as many

@@ -6,7 +6,7 @@
 -- The rows that a product counts in.
 local function rowsOf(seller, view, product)
   if isHidden(seller, view, product) then return {} end
-  local entry = readEntry(seller.epoch and redis.call('HGET', seller.base .. ':catalogue', product))
+  local entry = readEntry(redis.call('HGET', seller.base .. ':catalogue', product))
   if view.group == 'category' then return entry.categories or {} end
   local listed = not view.category
   for _, category in ipairs(entry.categories or {}) do listed = listed or category == view.category end

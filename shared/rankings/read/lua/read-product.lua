@@ -4,10 +4,10 @@
 -- Result: JSON; `Reply` in ../product.ts, or null if the product is unknown
 --@include ../../lua/seller
 
-local meta, board, base, product = KEYS[1], KEYS[2], ARGV[1], ARGV[2]
+local board, base, product = KEYS[2], ARGV[1], ARGV[2]
 
 local listing = redis.call('HGET', base .. ':listing', product)
-local entry = redis.call('HEXISTS', meta, 'epoch') == 1 and redis.call('HGET', base .. ':catalogue', product)
+local entry = redis.call('HGET', base .. ':catalogue', product)
 local reply = { name = redis.call('HGET', base .. ':names', product), entry = entry, delisted = isDelisted(listing) }
 for _, figure in ipairs(FIGURES) do
   local scores = { redis.call('ZSCORE', allTimeBoard(board, base, figure, reply.delisted), product) }

@@ -14,8 +14,8 @@ local meta, board, query = KEYS[1], KEYS[2], cjson.decode(ARGV[1])
 local base, wanted, by = query.base, query.view, query.by
 local grouped = wanted.category or wanted.group
 
-local zone, wantedZone, delisted, sealed, logged, viewedAt, olderViews, epoch, currency, filling = unpack(
-  redis.call('HMGET', meta, 'zone', 'wanted', 'delisted', 'sealed', 'logged', 'viewedAt', 'views', 'epoch', 'currency', 'filling')
+local zone, wantedZone, delisted, sealed, logged, viewedAt, currency, filling = unpack(
+  redis.call('HMGET', meta, 'zone', 'wanted', 'delisted', 'sealed', 'logged', 'viewedAt', 'currency', 'filling')
 )
 local actualZone = zone or wantedZone or query.defaultZone
 if actualZone ~= query.zone then return cjson.encode({ zone = actualZone }) end
@@ -24,10 +24,9 @@ local seller = {
   board = board,
   base = base,
   now = query.now,
-  epoch = epoch,
   sealed = sealed,
   anyDelisted = delisted and delisted ~= '0',
-  hasViews = viewedAt and isListening(olderViews),
+  hasViews = viewedAt,
   logged = tonumber(logged or 0),
   -- What this call has cost, in lookups of about a microsecond.
   work = 0,
@@ -66,13 +65,12 @@ local function readRows(key, otherKey, complete)
     rows = rows,
     others = others,
     names = redis.call('HMGET', base .. ':names', unpack(ids)),
-    entries = epoch and redis.call('HMGET', base .. ':catalogue', unpack(ids)) or nil,
+    entries = redis.call('HMGET', base .. ':catalogue', unpack(ids)),
   }
 end
 
 local function readView(id, kind)
   local stored = seller.hasViews and redis.call('HGET', base .. ':derived', id)
-  if stored and not logHeard(seller) then return { again = true } end
   local view = stored and cjson.decode(stored)
   local entries = view and nextEntries(seller, view, query.logged)
   if not entries then
@@ -105,7 +103,7 @@ local ok, reply = true, nil
 local hides = seller.anyDelisted and not wanted.withDelisted
 if not grouped and wanted.from == 0 and not (zone and seller.anyDelisted and wanted.withDelisted) then
   reply = readRows(allTimeBoard(board, base, by), allTimeBoard(board, base, otherFigure(by)))
-elseif not zone or (wanted.category and not (epoch and redis.call('HEXISTS', base .. ':categories', wanted.category) == 1)) then
+elseif not zone or (wanted.category and redis.call('HEXISTS', base .. ':categories', wanted.category) == 0) then
   -- With no zone fixed nothing was ever sold. Neither that nor a made-up category may leave keys behind.
   reply = {}
 elseif grouped then

@@ -4,7 +4,7 @@
 -- ARGV: base; now in seconds; the second before which a day's last event must have arrived
 -- Result: the number of days dropped; 0 when none is left to drop
 --@include ../../lua/seller
---@include ../../lua/epoch
+--@include ../../lua/views
 --@include ../../lua/hold
 
 local meta, base, now, cutoff = KEYS[1], ARGV[1], tonumber(ARGV[2]), ARGV[3]
@@ -12,10 +12,7 @@ local meta, base, now, cutoff = KEYS[1], ARGV[1], tonumber(ARGV[2]), ARGV[3]
 if isHeld(meta) then return 0 end
 local days = redis.call('ZRANGEBYSCORE', base .. ':days', '-inf', '(' .. cutoff, 'LIMIT', 0, 50)
 -- A view may hold a dropped day's sales.
-if #days > 0 then
-  ensureEpoch(base)
-  allChanged(base)
-end
+if #days > 0 then allChanged(base) end
 for _, day in ipairs(days) do
   redis.call('SADD', base .. ':dropped', day)
   for _, figure in ipairs(FIGURES) do redis.call('UNLINK', dayBoard(base, day, figure)) end

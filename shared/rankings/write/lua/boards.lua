@@ -112,10 +112,3 @@ local function logEntries(input, runs)
     return input[at + DAY] .. ' ' .. input[at + EFFECT.units] .. ' ' .. input[at + EFFECT.revenue] .. ' ' .. input[at + PRODUCT]
   end)
 end
-
-local function productsWithin(input, runs, from, to)
-  return collect(runs, function(at)
-    local day = tonumber(input[at + DAY])
-    return day >= from and day <= to and input[at + PRODUCT] or nil
-  end)
-end

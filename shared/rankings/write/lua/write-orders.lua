@@ -6,7 +6,7 @@
 -- Result: JSON, a reply per part
 --@given PART, CHANGE and EFFECT
 --@include ../../lua/seller
---@include ../../lua/epoch
+--@include ../../lua/views
 --@include ../../lua/hold
 --@include undo
 --@include boards
@@ -62,32 +62,19 @@ end
 local function writePart(at)
   local board, base = input[at + PART.board], input[at + PART.base]
   local meta = base .. ':meta'
-  local open, zone, wanted, delisted, anySealed, counted, hold, viewedAt, watched, olderViews =
-    unpack(call('HMGET', meta, 'open', 'zone', 'wanted', 'delisted', 'sealed', 'counted', 'hold', 'viewedAt', 'watched', 'views'))
+  local open, zone, wanted, delisted, anySealed, hold, viewedAt, watched =
+    unpack(call('HMGET', meta, 'open', 'zone', 'wanted', 'delisted', 'sealed', 'hold', 'viewedAt', 'watched'))
   if hold ~= (given.holder or false) and (given.holder or isHeld(meta)) then return { held = true } end
   if not open and not input[at + PART.registered] then return { unregistered = true } end
   local actualZone = zone or wanted or given.defaultZone
   if actualZone ~= input[at + PART.zone] then return { zone = actualZone } end
 
-  if not counted then
-    if call('HEXISTS', meta, 'epoch') == 0 then note(restoreField, meta, 'epoch', false) end
-    note(restoreField, meta, 'counted', false)
-    ensureEpoch(base)
-    -- With no zone nothing was sold, so no totals are missing. A client could not say so: workers of 0.1 may yet sell.
-    counted = not zone and call('HSET', meta, 'counted', '1')
-  end
-
   local verdicts, effects, days, unmatched = writeRecords(base, at + PART.size, input[at + PART.changes], anySealed)
   local runs = dayRuns(input, effects)
   for _, run in ipairs(runs) do
     addToBoards(input, run, board, base, delisted and delisted ~= '0')
-    if counted then addToTotals(input, run, base) end
+    addToTotals(input, run, base)
     days[run.day] = true
-  end
-  if olderViews then
-    tellOlderViews(base, olderViews, now - VIEW_IDLE_SECONDS, function(view)
-      return productsWithin(input, runs, view.from, view.to)
-    end)
   end
 
   -- What follows is not noted. Only its first write can fail, since the other keys are read before it.

@@ -30,7 +30,7 @@ local function addStanding(lines, board, base, day, product)
   lines[#lines + 1] = table.concat(allTime, ' ') .. ' ' .. product
 end
 
-local function describe(reply, request, entries, epoch, counted)
+local function describe(reply, request, entries)
   local base, lines, products, sold, days, fields = request.base, {}, {}, {}, {}, {}
   for _, entry in ipairs(entries) do
     local day, product = entry:match('^(%S+) %S+ %S+ (.*)$')
@@ -38,13 +38,13 @@ local function describe(reply, request, entries, epoch, counted)
     if day == '0' then
       products[#products + 1] = {
         id = product,
-        entry = epoch and redis.call('HGET', base .. ':catalogue', product) or nil,
+        entry = redis.call('HGET', base .. ':catalogue', product) or nil,
         delisted = isDelisted(redis.call('HGET', base .. ':listing', product)),
       }
     else
       sold[#sold + 1] = product
       if not request.loading then lines[#lines + 1] = entry end
-      if counted and not days[day] then
+      if not days[day] then
         days[day] = true
         for _, name in ipairs({ 'uncounted', unpack(TOTALS) }) do fields[#fields + 1] = day .. ':' .. name end
       end
@@ -63,17 +63,17 @@ end
 local function read(request)
   local base, position = request.base, request.position
   local meta, log = base .. ':meta', base .. ':log'
-  local inMarket, watched, readBy, logged, viewedAt, epoch, counted, zone, filling, sealed, name, currency, public = unpack(
-    redis.call('HMGET', meta, 'inMarket', 'watched', 'readBy', 'logged', 'viewedAt', 'epoch', 'counted', 'zone', 'filling',
+  local inMarket, watched, readBy, logged, viewedAt, zone, filling, sealed, name, currency, public = unpack(
+    redis.call('HMGET', meta, 'inMarket', 'watched', 'readBy', 'logged', 'viewedAt', 'zone', 'filling',
       'sealed', 'name', 'currency', 'public'))
-  if inMarket == 'false' or (not epoch and not zone) then
+  if inMarket == 'false' or redis.call('EXISTS', meta) == 0 then
     if watched then redis.call('HDEL', meta, 'watched', 'readBy') end
     if watched and not viewedAt then redis.call('UNLINK', log) end
     return { gone = true }
   end
 
   logged = tonumber(logged or 0)
-  local copy = table.concat({ request.token, epoch or '', counted or '', '' }, ' ')
+  local copy = request.token .. ' '
   local entries = {}
   if position then
     entries = watched and readBy == copy .. whole(position) and readLog(base, logged, position, room)
@@ -84,9 +84,8 @@ local function read(request)
   local reply = {
     position = position and position + #entries or logged,
     process = request.loading and processId() or nil,
-    hasEpoch = epoch and true,
     hasSold = zone and true,
-    filling = (filling or (zone and not counted)) and true,
+    filling = filling and true,
     name = name or nil,
     currency = currency or nil,
     public = public == 'true',
@@ -94,12 +93,12 @@ local function read(request)
   }
   local unread = logged - reply.position
   reply.more = unread > 0
-  if #entries > 0 then describe(reply, request, entries, epoch, counted) end
-  if not position and counted then reply.totals = orNil(redis.call('HGETALL', base .. ':totals')) end
+  if #entries > 0 then describe(reply, request, entries) end
+  if not position then reply.totals = orNil(redis.call('HGETALL', base .. ':totals')) end
   if not position or reply.sealedDays ~= request.sealedDays then
     reply.days = orNil(redis.call('ZRANGE', base .. ':days', 0, -1))
     reply.sealed = orNil(redis.call('SMEMBERS', base .. ':sealed'))
-    reply.dropped = epoch and orNil(redis.call('SMEMBERS', base .. ':dropped')) or nil
+    reply.dropped = orNil(redis.call('SMEMBERS', base .. ':dropped'))
   end
 
   if reply.position ~= position or now - watched > RENEW_SECONDS then
