@@ -16,6 +16,8 @@ end
 -- Never fails, so it may follow a script's other writes.
 local function logChange(base, entry)
   local key, text = base .. ':changes', cjson.encode(entry)
+  -- A verify that is under way follows the same changes, in a list of its own.
+  redis.pcall('RPUSHX', base .. ':verifying', text)
   local length = redis.pcall('RPUSHX', key, text)
   if length == 0 then return end
   if type(length) == 'table' then return dropChanges(base) end

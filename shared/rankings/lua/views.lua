@@ -54,5 +54,6 @@ end
 local function allChanged(base)
   dropViews(base)
   dropChanges(base)
+  redis.call('UNLINK', base .. ':verifying')
   breakLog(base)
 end
