@@ -17,7 +17,7 @@ export interface ExportOptions extends Selection {
 export type Contents = Record<string, number>;
 
 /** Counts the ids of a file's entries, which stand together. */
-export class Census {
+export class Counter {
   readonly contents: Contents = {};
   total = 0;
   #last = '';
@@ -40,17 +40,17 @@ export async function exportTo(
   const parts = PARTS.filter((part) => part.isIn(selection));
   const counts = await Promise.all(parts.map((part) => part.count(store, selection)));
   const expected = counts.reduce((sum, count) => sum + count, 0);
-  const census = new Census();
+  const counter = new Counter();
   await writeExport(path, async (add) => {
     for (const part of parts) {
       const emit = (entry: Entry): Promise<void> => {
-        const done = census.total;
-        if (census.add(part.name, entry))
-          onProgress?.({ stage: 'exporting', done, total: Math.max(expected, census.total) });
+        const done = counter.total;
+        if (counter.add(part.name, entry))
+          onProgress?.({ stage: 'exporting', done, total: Math.max(expected, counter.total) });
         return add(part.name, entry);
       };
       await part.read(store, emit, selection);
     }
   });
-  return census.contents;
+  return counter.contents;
 }

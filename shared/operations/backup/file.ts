@@ -10,7 +10,7 @@ import { OrdertallyError } from '../../runtime/errors.js';
 
 const FORMAT = 'ordertally-export';
 /** Raise it for a change that an earlier release would misread. That release refuses a new part by itself. */
-const VERSION = 1;
+const VERSION = 2;
 
 const MAX_LINE_BYTES = 64 * 2 ** 20;
 const CHUNK_BYTES = 2 ** 16;
@@ -18,7 +18,8 @@ const CHUNK_BYTES = 2 ** 16;
 const head = z.object({ format: z.literal(FORMAT), version: z.int(), id: z.string().min(1) });
 const body = z.object({ part: z.string(), entry: z.unknown() });
 
-export type Line = z.output<typeof body> & { exportId: string; bytes: number };
+export type Head = z.output<typeof head>;
+export type Line = z.output<typeof body> & { head: Head; bytes: number };
 
 /** The file is under its name only once it is whole and on disk. */
 export async function writeExport(
@@ -103,7 +104,7 @@ function parse(line: Buffer): Record<string, unknown> | undefined {
   } catch {}
 }
 
-function readHead(data: Record<string, unknown> | undefined): string {
+function readHead(data: Record<string, unknown> | undefined): Head {
   if (data?.format === FORMAT && Number(data.version) > VERSION) {
     throw new OrdertallyError(
       `The file is in version ${Number(data.version)} of the export format, and this release reads up to version ${VERSION}. ` +
@@ -112,25 +113,27 @@ function readHead(data: Record<string, unknown> | undefined): string {
   }
   const { data: found } = head.safeParse(data);
   if (!found) throw foreign();
-  return found.id;
+  return found;
 }
 
 /** Only its end shows that the file is whole, so go through it once before acting on any line. */
 export async function* readExport(file: FileHandle, onBytes: (read: number) => void): AsyncGenerator<Line> {
   const hash = createHash('sha256');
-  let [exportId, number, ended] = ['', 0, false];
+  let first: Head | undefined;
+  let [number, ended] = [0, false];
   for await (const line of linesOf(chunksOf(file, onBytes))) {
     const data = parse(line);
     if (ended) throw damaged('it goes on after its checksum');
-    if (++number === 1) {
-      exportId = readHead(data);
+    number++;
+    if (!first) {
+      first = readHead(data);
     } else if (data?.sha256) {
       if (data.sha256 !== hash.copy().digest('hex')) throw damaged('its checksum does not match');
       ended = true;
     } else {
       const { data: found } = body.safeParse(data);
       if (!found) throw damaged(`line ${number} cannot be read`);
-      yield { ...found, exportId, bytes: line.length };
+      yield { ...found, head: first, bytes: line.length };
     }
     hash.update(line);
   }

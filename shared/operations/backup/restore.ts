@@ -3,12 +3,18 @@ import { type BackupPart, clash, type Entry, type Restoring } from '../../runtim
 import { OrdertallyError } from '../../runtime/errors.js';
 import { checkFormat } from '../../runtime/redis/format.js';
 import type { Store } from '../../runtime/redis/store.js';
-import { type BackupProgress, Census, type Contents } from './export.js';
-import { damaged, readExport } from './file.js';
+import { type BackupProgress, Counter, type Contents } from './export.js';
+import { damaged, type Head, readExport } from './file.js';
 import { PARTS } from './parts.js';
 
 export interface RestoreOptions {
-  /** The fleet's `CURRENCY`, for sellers that were exported before the backfill had reached them. */
+  /** Only what belongs to this seller. */
+  sellerId?: string | undefined;
+  /** Merges the file with what the store has of the same sellers, articles and people, instead of refusing. */
+  merge?: boolean | undefined;
+  /** Told of each thing that a merge had to leave out. The result counts them in `warnings`. */
+  onWarning?(message: string): void;
+  /** The fleet's `CURRENCY`, for sellers without one in a file of version 1. */
   currency?: string | undefined;
   onProgress?(progress: BackupProgress): void;
 }
@@ -19,19 +25,20 @@ const STEP = { entries: 100, bytes: 24_000 };
 interface Step {
   part: BackupPart;
   entries: Entry[];
-  exportId: string;
+  head: Head;
   bytes: number;
 }
 
-async function* stepsOf(file: FileHandle, onBytes: (read: number) => void): AsyncGenerator<Step> {
+async function* stepsOf(file: FileHandle, sellerId: string | undefined, onBytes: (read: number) => void): AsyncGenerator<Step> {
   let step: Step | undefined;
   let unknown: string | undefined;
-  for await (const { part: name, entry, exportId, bytes } of readExport(file, onBytes)) {
+  for await (const { part: name, entry, head, bytes } of readExport(file, onBytes)) {
     const part = PARTS.find((known) => known.name === name);
     if (!part) unknown = name;
     if (!part || unknown !== undefined) continue;
     const { data } = part.entry.safeParse(entry);
     if (!data) throw damaged(`an entry of its ${name} cannot be read`);
+    if (sellerId !== undefined && !(part.isIn({ sellerId }) && data.id === sellerId)) continue;
     if (
       step &&
       (step.part !== part || step.entries.length >= STEP.entries || step.bytes + bytes > STEP.bytes)
@@ -39,7 +46,7 @@ async function* stepsOf(file: FileHandle, onBytes: (read: number) => void): Asyn
       yield step;
       step = undefined;
     }
-    step ??= { part, entries: [], exportId, bytes: 0 };
+    step ??= { part, entries: [], head, bytes: 0 };
     step.entries.push(data);
     step.bytes += bytes;
   }
@@ -56,34 +63,43 @@ async function* stepsOf(file: FileHandle, onBytes: (read: number) => void): Asyn
 export async function restoreFrom(
   store: Store,
   path: string,
-  { currency, onProgress }: RestoreOptions,
+  { sellerId, merge = false, currency, onProgress, onWarning }: RestoreOptions,
 ): Promise<Contents> {
   if (!(await stat(path)).isFile()) throw new OrdertallyError(`${path} is not a regular file`);
   const file = await open(path);
   try {
     const { size: total } = await file.stat();
     const steps = (stage: BackupProgress['stage']): AsyncGenerator<Step> =>
-      stepsOf(file, (done) => onProgress?.({ stage, done, total }));
-    const restoring = (exportId: string): Restoring => ({ exportId, defaultCurrency: currency });
+      stepsOf(file, sellerId, (done) => onProgress?.({ stage, done, total }));
+    let warnings = 0;
+    const warn = (message: string): void => {
+      warnings++;
+      onWarning?.(message);
+    };
+    // One object for the whole run, since parts keep their state under it.
+    const restoring: Restoring = { exportId: '', version: 0, merge, defaultCurrency: currency, warn };
 
-    const census = new Census();
+    const counter = new Counter();
     const reservations: (() => Promise<void> | undefined)[] = [];
     let refusal: Error | undefined;
-    for await (const { part, entries, exportId } of steps('checking')) {
-      const ids = entries.filter((entry) => census.add(part.name, entry)).map(({ id }) => id);
-      if (ids.length === 0 || refusal) continue;
-      const clashes = await store.read(async () => part.clashes?.(store, ids, restoring(exportId)));
+    for await (const { part, entries, head } of steps('checking')) {
+      [restoring.exportId, restoring.version] = [head.id, head.version];
+      const ids = entries.filter((entry) => counter.add(part.name, entry)).map(({ id }) => id);
+      if (ids.length === 0 || merge || refusal) continue;
+      const clashes = await store.read(async () => part.clashes?.(store, ids, restoring));
       // Thrown only at the end, since damage could look like this too.
       if (clashes?.length) refusal = clash(part.name, clashes);
-      if (part.reserve) reservations.push(() => part.reserve?.(store, ids, restoring(exportId)));
+      if (part.reserve) reservations.push(() => part.reserve?.(store, ids, restoring));
     }
     if (refusal) throw refusal;
+    if (sellerId !== undefined && !counter.contents.sellers)
+      throw new OrdertallyError(`The file has no seller ${JSON.stringify(sellerId)}`);
 
     await checkFormat(store, true);
     for (const reserve of reservations) await store.read(async () => reserve());
-    for await (const { part, entries, exportId } of steps('restoring'))
-      await store.read(() => part.write(store, entries, restoring(exportId)));
-    return census.contents;
+    for await (const { part, entries } of steps('restoring'))
+      await store.read(() => part.write(store, entries, restoring));
+    return warnings > 0 ? { ...counter.contents, warnings } : counter.contents;
   } finally {
     await file.close();
   }

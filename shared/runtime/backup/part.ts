@@ -18,8 +18,14 @@ export interface Entry {
 export interface Restoring {
   /** Random, and the same whenever this file is restored. Stored with a thing, it shows that the thing came from here. */
   exportId: string;
+  /** Of the file's format. */
+  version: number;
+  /** Whether to merge with what the store has under the same ids. If not, `clashes` has been asked. */
+  merge: boolean;
   /** The fleet's `CURRENCY`. */
   defaultCurrency?: string | undefined;
+  /** Tells the user of something that could not be merged. */
+  warn(message: string): void;
 }
 
 /** One domain's share of an export. Its name and its entries are a stored format, which docs/runbook.md describes. */
@@ -36,7 +42,7 @@ export interface BackupPart<Own extends Entry = Entry> {
   read(store: Store, emit: (entry: Own) => Promise<void>, selection: Selection): Promise<void>;
   /** Those of up to 100 ids that the store has from anywhere but this export. Asked before anything is written. */
   clashes?(store: Store, ids: string[], restoring: Restoring): Promise<string[]>;
-  /** Called for all ids, up to 100 at a time, before any part is written. */
+  /** Called for all ids, up to 100 at a time, before any part is written. A merge calls neither. */
   reserve?(store: Store, ids: string[], restoring: Restoring): Promise<void>;
   /** Writes the next few entries. A repeat must finish what was cut short, and undo nothing that happened since. */
   write(store: Store, entries: Own[], restoring: Restoring): Promise<void>;
@@ -54,6 +60,6 @@ export function clash(partName: string, ids: string[]): ConflictError {
     .join(', ');
   return new ConflictError(
     `This Redis has some of the file's ${partName} from elsewhere: ${named}${ids.length > NAMED ? ' and more' : ''}. ` +
-      'Restore into another Redis or KEY_PREFIX, or remove them first.',
+      'Add --merge (in the client, `merge: true`) to merge the file with them.',
   );
 }
