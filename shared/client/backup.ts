@@ -10,6 +10,7 @@ import { currency, expecting, parseField, parseId } from '../runtime/events/fiel
 import type { Id, Link } from './link.js';
 
 export type { BackupProgress, Contents };
+
 type WithId<Options> = Omit<Options, 'sellerId'> & { sellerId?: Id | undefined };
 export type BackupOptions = WithId<ExportOptions>;
 export type RestoreOptions = WithId<Restore>;

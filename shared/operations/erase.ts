@@ -71,5 +71,3 @@ export async function eraseSeller(store: Store, sellerId: string): Promise<boole
   const inJobs = [await erase(), await erase()].includes(true);
   return (await purgeSeller(store, sellerId)) || inJobs;
 }
-
-export async function eraseLeftovers(): Promise<void> {}

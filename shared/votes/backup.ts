@@ -1,13 +1,21 @@
 import { z } from 'zod';
-import { type BackupPart, clash } from '../runtime/backup/part.js';
+import { type BackupPart, clash, type Restoring } from '../runtime/backup/part.js';
 import { texts } from '../runtime/backup/pieces.js';
 import { OrdertallyError } from '../runtime/errors.js';
 import { announce } from '../runtime/redis/changes.js';
 import { encodeId } from '../runtime/redis/keyspace.js';
 import { script } from '../runtime/redis/lua.js';
-import { scanPairs } from '../runtime/redis/scan.js';
+import { pairsOf, scanPairs } from '../runtime/redis/scan.js';
 import type { Store } from '../runtime/redis/store.js';
-import { counterKey, recount, writeRemovals } from './write.js';
+import {
+  counterKey,
+  recount,
+  splitGroups,
+  writeGroups,
+  writePosts,
+  writeRemovals,
+  writeVotes,
+} from './write.js';
 
 const readArticles = script<[done: number, json: string]>(import.meta.url, 'export');
 const restoreArticles = script<('done' | 'recount' | 'taken' | 'lost')[]>(import.meta.url, 'restore');
@@ -73,6 +81,59 @@ async function* entriesOf(store: Store, stored: Stored): AsyncGenerator<ArticleE
   }
 }
 
+/** The ballots of the article that a restore is merging. They wait for its post, which comes last. */
+const waiting = new WeakMap<Restoring, { articleId: string; ballots: string[] }>();
+
+/** Applies the events behind an article that the store has too. Votes and groups are stamped as in lua/keys.lua. */
+async function mergeEntry(store: Store, entry: ArticleEntry, restoring: Restoring): Promise<void> {
+  const { id: articleId, article, posted, grouped = [] } = entry;
+  if (!restoring.merge) throw clash('articles', [articleId]);
+  const before = waiting.get(restoring);
+  const ballots = before?.articleId === articleId ? before.ballots : [];
+  ballots.push(...(entry.ballots ?? []));
+  waiting.set(restoring, { articleId, ballots });
+  if (!article || !posted) return;
+
+  const [now, occurredAt, name] = [Date.now(), Number(posted.at), `Article ${JSON.stringify(articleId)}`];
+  const { poster: user = '', title = '', link = '' } = article;
+  const [groups, final] = [splitGroups(posted.postGroups ?? null), posted.final === '1' || undefined];
+  const [post] = await writePosts(store, [{ articleId, user, title, link, groups, occurredAt, final }], now);
+  // A lost counter gives out its ids again, so the file's votes may be for another article.
+  const isNumbered = (await store.redis.hget(keyOf(store, `posted:${encodeId(articleId)}`), 'final')) !== '0';
+  if (post === 'taken' && (final || isNumbered))
+    return restoring.warn(`${name} was left out: Redis has another article with that id`);
+  if (post === 'replaced' || post === 'recount') await recount(store, articleId);
+
+  const changes = pairsOf(grouped).map(([group, stamp]) => ({
+    type: 'article.group' as const,
+    articleId,
+    occurredAt: Math.floor(Number(stamp) / 2),
+    queuedAt: now,
+    [Number(stamp) % 2 ? 'remove' : 'add']: [decodeURIComponent(group)],
+  }));
+  await writeGroups(store, changes, now);
+  const votes = pairsOf(ballots).flatMap(([user, ballot]) =>
+    (ballot.match(/\d+/g) ?? []).map(Number).map((stamp) => ({
+      type: 'vote' as const,
+      articleId,
+      user,
+      direction: (['up', 'down', 'none'] as const)[stamp % 3],
+      occurredAt: Math.floor(stamp / 3),
+      queuedAt: now,
+    })),
+  );
+  const expired = (await writeVotes(store, votes, now)).includes('expired') || ballots.length === 0;
+  const counts = await store.redis.hmget(
+    keyOf(store, `article:${encodeId(articleId)}`),
+    'votes',
+    'downvotes',
+  );
+  if (expired && `${counts}` !== `${[article.votes, article.downvotes]}`)
+    restoring.warn(
+      `${name} keeps the votes that Redis has: its ballots have expired, so they cannot be merged`,
+    );
+}
+
 export const articlesPart: BackupPart<ArticleEntry> = {
   name: 'articles',
   entry: articleEntry,
@@ -111,14 +172,15 @@ export const articlesPart: BackupPart<ArticleEntry> = {
     return ids.filter((_, index) => foreign[index]);
   },
 
-  async write(store, all, { exportId }) {
+  async write(store, all, restoring) {
     const removals = all.filter(({ removed }) => removed).map(({ id }) => ({ articleId: id }));
     await writeRemovals(store, removals, Date.now());
     const entries = all.filter(({ removed }) => !removed);
     const json = JSON.stringify(entries.map((entry) => ({ ...entry, id: encodeId(entry.id) })));
-    const statuses = await restoreArticles(store, [counterKey(store.keyspace)], [exportId, json]);
-    for (const [index, { id }] of entries.entries()) {
-      if (statuses[index] === 'taken') throw clash('articles', [id]);
+    const statuses = await restoreArticles(store, [counterKey(store.keyspace)], [restoring.exportId, json]);
+    for (const [index, entry] of entries.entries()) {
+      const { id } = entry;
+      if (statuses[index] === 'taken') await mergeEntry(store, entry, restoring);
       if (statuses[index] === 'recount') await recount(store, id);
       if (statuses[index] === 'lost')
         throw new OrdertallyError(

@@ -3,7 +3,7 @@ import { type BackupPart, clash, type Entry, type Restoring } from '../../runtim
 import { OrdertallyError } from '../../runtime/errors.js';
 import { checkFormat } from '../../runtime/redis/format.js';
 import type { Store } from '../../runtime/redis/store.js';
-import { type BackupProgress, Counter, type Contents } from './export.js';
+import { type BackupProgress, type Contents, Counter } from './export.js';
 import { damaged, type Head, readExport } from './file.js';
 import { PARTS } from './parts.js';
 
@@ -29,7 +29,11 @@ interface Step {
   bytes: number;
 }
 
-async function* stepsOf(file: FileHandle, sellerId: string | undefined, onBytes: (read: number) => void): AsyncGenerator<Step> {
+async function* stepsOf(
+  file: FileHandle,
+  sellerId: string | undefined,
+  onBytes: (read: number) => void,
+): AsyncGenerator<Step> {
   let step: Step | undefined;
   let unknown: string | undefined;
   for await (const { part: name, entry, head, bytes } of readExport(file, onBytes)) {

@@ -8,8 +8,6 @@ import { noteFinished } from './unfinished.js';
 
 const purge = script<number>(import.meta.url, 'purge');
 
-export type EraseLeftovers = (store: Store, sellerIds: string[]) => Promise<void>;
-
 /** A round that stands at the seller goes on from the one before it. */
 async function leavePlaces({ redis, keyspace }: Store, sellerId: string): Promise<void> {
   const { sellers, sweep } = fleetKeys(keyspace);
@@ -40,9 +38,3 @@ export async function purgeSeller(store: Store, sellerId: string): Promise<boole
   await forgetSeller(store, sellerId);
   return removed > 0;
 }
-
-export async function finishPurges(
-  _store: Store,
-  _signal?: AbortSignal,
-  _erase?: EraseLeftovers,
-): Promise<void> {}

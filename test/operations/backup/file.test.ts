@@ -26,8 +26,8 @@ test.each([
   ['of other packed text', packed(['Order,SKU']), 'not an export'],
   [
     'of a newer version',
-    packed(changed(LINES, '"version":1', '"version":2')),
-    'in version 2 of the export format',
+    packed(changed(LINES, '"version":1', '"version":3')),
+    'in version 3 of the export format',
   ],
   ['with an unknown part', summed([...BODY, '{"part":"reviews","entry":{}}']), 'a part "reviews"'],
   ['with an unknown key', summed(changed(BODY, '"name":"days"', '"name":"meta"')), 'sellers cannot be read'],
