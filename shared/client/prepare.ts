@@ -2,7 +2,7 @@ import type { ZodType } from 'zod';
 import { type Event, QUEUE_OF, SCHEMAS } from '../queues.js';
 import { InvalidInputError, type Issue, messageOf } from '../runtime/errors.js';
 import { MAX_JOB_BYTES, parseEvent, type QueueEvents } from '../runtime/events/events.js';
-import { findLookalikes, STAMPED } from '../runtime/events/lookalikes.js';
+import { findLookalikes, STAMPED, stripUnknownFields } from '../runtime/events/lookalikes.js';
 import type { Stamps } from './stamps.js';
 
 /** A valid, stamped copy of a caller's event. */
@@ -27,7 +27,10 @@ function copy(input: unknown): Prepared | Issue[] {
   const bytes = Buffer.byteLength(text) + STAMP_AND_PUNCTUATION_BYTES;
   if (bytes > MAX_JOB_BYTES) return [{ field: '', message: 'is larger than 4 MB' }];
   const event: Event = JSON.parse(text);
-  return parseEvent(SCHEMAS, event).issues ?? { event, queue: queueOf(event).name, bytes };
+  const { issues } = parseEvent(SCHEMAS, event);
+  if (issues) return issues;
+  stripUnknownFields(SCHEMAS[event.type] as ZodType, event);
+  return { event, queue: queueOf(event).name, bytes };
 }
 
 const queueOf = (event: Event): QueueEvents => QUEUE_OF[event.type] as QueueEvents;

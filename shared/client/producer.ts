@@ -24,6 +24,7 @@ export class SendError extends UnavailableError {
 /** A job that is still taking events. */
 interface OpenJob {
   id: string;
+  timestamp: number;
   events: Event[];
   bytes: number;
   stored: Promise<void>;
@@ -50,7 +51,12 @@ export class Producer {
       const job = this.#jobFor(item);
       stored.add(job.stored);
       job.bytes += item.bytes;
-      return { queue: item.queue, jobId: job.id, position: job.events.push(item.event) - 1 };
+      return {
+        queue: item.queue,
+        jobId: job.id,
+        timestamp: job.timestamp,
+        position: job.events.push(item.event) - 1,
+      };
     });
     try {
       await Promise.all(stored);
@@ -69,7 +75,7 @@ export class Producer {
     if (open && open.events.length < MAX_JOB_EVENTS && open.bytes + bytes <= MAX_JOB_BYTES) return open;
 
     const stored = new Promise((resolve) => setImmediate(resolve)).then(() => this.#add(queue, job));
-    const job: OpenJob = { id: SENT + randomUUID(), events: [], bytes: 0, stored };
+    const job: OpenJob = { id: SENT + randomUUID(), timestamp: Date.now(), events: [], bytes: 0, stored };
     const forget = (): boolean => this.#storing.delete(stored);
     this.#storing.add(stored);
     stored.then(forget, forget);
@@ -83,7 +89,7 @@ export class Producer {
     const [name, data] = first && !second ? [first.type, first] : ['batch', job.events];
     await this.store.write(async () => {
       await this.checkFormat();
-      await this.store.queue(queue).add(name, data, { jobId: job.id });
+      await this.store.queue(queue).add(name, data, { jobId: job.id, timestamp: job.timestamp });
     });
   }
 

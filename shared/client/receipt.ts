@@ -1,14 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readStanding } from '../runtime/bullmq/stored.js';
+import { readJobState } from '../runtime/bullmq/stored.js';
 import type { Report } from '../runtime/jobs/job.js';
-import { parseReport, readReport } from '../runtime/jobs/reports.js';
-import { readSplits } from '../runtime/jobs/splits.js';
+import { parseReport, readReport, splitId } from '../runtime/jobs/reports.js';
 import type { Store } from '../runtime/redis/store.js';
 
 /** Where one event went. */
 export interface Ticket {
   queue: string;
   jobId: string;
+  /** The job's. */
+  timestamp: number;
   position: number;
 }
 
@@ -25,9 +26,7 @@ export interface WaitResult {
 }
 
 /** A job that is being waited for, with each event's index by its position in the job. */
-interface Watched {
-  queue: string;
-  jobId: string;
+interface Watched extends Omit<Ticket, 'position'> {
   indexes: Map<number, number>;
 }
 
@@ -36,7 +35,7 @@ const REMOVED = 'removed from its queue, with no record that it was applied';
 
 const byIndex = (a: { index: number }, b: { index: number }): number => a.index - b.index;
 
-/** Proof that events are stored in their queues. */
+/** Proof that events are stored in their queues. It polls, as BullMQ's QueueEvents would read every job's events. */
 export class Receipt {
   readonly accepted: number;
   readonly #store: Store;
@@ -64,9 +63,9 @@ export class Receipt {
    */
   async wait(timeoutMs = 30_000): Promise<WaitResult> {
     const jobs = new Map<string, Watched>();
-    for (const [index, { queue, jobId, position }] of this.#tickets.entries()) {
-      const job = jobs.get(jobId) ?? { queue, jobId, indexes: new Map() };
-      jobs.set(jobId, job);
+    for (const [index, { position, ...ticket }] of this.#tickets.entries()) {
+      const job = jobs.get(ticket.jobId) ?? { ...ticket, indexes: new Map() };
+      jobs.set(ticket.jobId, job);
       job.indexes.set(position, index);
     }
 
@@ -90,9 +89,9 @@ export class Receipt {
   async #report({ queue, jobId }: Watched): Promise<Report | { reason: string } | undefined> {
     const known = this.#reports.get(jobId);
     if (known) return known;
-    const standing = await readStanding(this.#store, queue, jobId);
-    if (standing.state === 'unfinished') return parseReport(standing.progress);
-    if (standing.state === 'failed') return standing;
+    const job = await readJobState(this.#store, queue, jobId);
+    if (job.state === 'unfinished') return parseReport(job.progress);
+    if (job.state === 'failed') return job;
 
     const report = await readReport(this.#store, queue, jobId);
     if (report) this.#reports.set(jobId, report);
@@ -103,7 +102,7 @@ export class Receipt {
   async #check(job: Watched, result: WaitResult): Promise<Watched[]> {
     const report = await this.#report(job);
     if (!report) return [job];
-    const { queue, jobId, indexes } = job;
+    const { jobId: id, timestamp, indexes } = job;
     if ('reason' in report) {
       for (const index of indexes.values()) result.rejected.push({ index, reason: report.reason });
       return [];
@@ -117,16 +116,12 @@ export class Receipt {
     }
 
     const held = new Map(ours(report.held).map((position) => [position, indexAt(position)]));
-    const split = ours(report.split);
-    const splitIds = new Map(split.length > 0 ? await readSplits(this.#store, queue, jobId) : []);
     const left = await Promise.all(
-      split.map((position) => {
-        const [id, index] = [splitIds.get(position), indexAt(position)];
-        if (id) return this.#check({ queue, jobId: id, indexes: new Map([[0, index]]) }, result);
-        result.rejected.push({ index, reason: REMOVED });
-        return [];
+      ours(report.split).map((position) => {
+        const jobId = splitId({ id, timestamp }, position);
+        return this.#check({ ...job, jobId, indexes: new Map([[0, indexAt(position)]]) }, result);
       }),
     );
-    return held.size > 0 ? [{ queue, jobId, indexes: held }, ...left.flat()] : left.flat();
+    return held.size > 0 ? [{ ...job, indexes: held }, ...left.flat()] : left.flat();
   }
 }

@@ -4,7 +4,6 @@ import { purchaseQueue } from '../../shared/rankings/events.js';
 import { purchaseJobs } from '../../shared/rankings/jobs.js';
 import { APPLIED, later, REPEAT, rejected } from '../../shared/runtime/jobs/job.js';
 import { emptyReport, fileReports, readReport } from '../../shared/runtime/jobs/reports.js';
-import { readSplits } from '../../shared/runtime/jobs/splits.js';
 import { MetricsFlusher } from '../../shared/runtime/process/fleet-metrics.js';
 import { purchase } from '../rankings/events.js';
 import { TARGETS, testFleet } from '../support/fleet.js';
@@ -72,14 +71,11 @@ describe.each(TARGETS)('on %s', (target) => {
     expect(await free.wait()).toEqual({ ...NOTHING, unchanged: [0], rejected: refusal });
     expect(await held.wait(100)).toEqual({ ...NOTHING, pending: [0, 1, 2] });
     await first.stop();
-    const [job, ...others] = await queue.getJobs(['delayed', 'waiting']);
-    expect(others).toEqual([]);
+    expect(await queue.getJobs(['delayed', 'waiting'])).toHaveLength(1);
 
     work(deciding(decide));
     expect(await held.wait()).toEqual({ ...NOTHING, unchanged: [0, 2], rejected: refusal });
     expect(seen.filter((id) => id !== 'bad')).toEqual(['free', 'a', 'b']);
-    // All that a client of the first release reads of a finished job.
-    expect(await readSplits(store, 'purchase', job.id)).toEqual([1, 3].map((at) => [at, expect.any(String)]));
   });
 
   test('the ledgers are bounded in size and time, and remarks push out no proof', async () => {

@@ -10,6 +10,8 @@ import { spawnRedis } from '../support/servers.js';
 
 const stored = async (store, queue = 'purchase') =>
   (await store.queue(queue).getWaiting()).map((job) => job.data);
+/** On a quarter of an hour. */
+const T0 = 9e11;
 const unstamped = (orderId) => purchase(orderId, { A: 1 }, { occurredAt: undefined });
 
 test('concurrent sends share jobs of at most 1,000 events, in their own queues', async () => {
@@ -66,17 +68,42 @@ test('an event is copied when sent, and the copy is stamped', async () => {
   expect(Date.parse(b.occurredAt)).toBeGreaterThan(Date.parse(a.occurredAt));
 });
 
+test('the values of unknown fields are never queued', async () => {
+  const { client, store } = await testFleet();
+  const lines = [{ productId: 'A', quantity: 1, name: 'Tea', price: 5, engraving: 'For Ann' }];
+  const known = { type: 'purchase', sellerId: 's', orderId: 1, occurredAt: '2024-01-01T00:00:00Z' };
+  const hostile = JSON.parse('{"__proto__":"ann","constructor":"ann","occurredAtStamped":"ann"}');
+  await client.send({ ...known, ...hostile, email: 'ann@example.com', customer: { name: 'Ann' }, lines });
+  expect(await stored(store)).toEqual([
+    { ...known, lines: [{ productId: 'A', quantity: 1, name: 'Tea', price: null }] },
+  ]);
+});
+
+test.each([
+  ['UTC', '2026-12-31T00:00:00Z'],
+  ['Kathmandu', '2026-12-31T00:00:00+05:45'],
+])('a burst just before midnight in %s keeps its day, and its order within a subject', (_zone, time) => {
+  const midnight = Date.parse(time);
+  for (const early of [1500, 600, 1]) {
+    const stamps = new Stamps();
+    const burst = Array.from({ length: 5000 }, (_, n) => stamps.next(() => `${n % 100}`, midnight - early));
+    expect(burst.filter((stamp, n) => stamp >= midnight || stamp <= burst[n - 100])).toEqual([]);
+    expect(Math.max(...burst.map(() => stamps.next(() => 'busy', midnight - early)))).toBe(midnight - 1);
+    expect(stamps.next(() => 'busy', midnight)).toBe(midnight);
+  }
+});
+
 test('stamps increase strictly per subject, and stay near the clock under any load', () => {
   const stamps = new Stamps();
   const latest = new Map();
   for (let n = 0; n < 300_000; n++) {
-    const [subject, now] = [`${n % 1000}`, 1e12 + Math.floor(n / 100)];
+    const [subject, now] = [`${n % 1000}`, T0 + Math.floor(n / 100)];
     const stamp = stamps.next(() => subject, now);
     if (stamp <= latest.get(subject) || stamp < now || stamp > now + 1010)
       expect.fail(`stamp ${n} is ${stamp} at ${now}`);
     latest.set(subject, stamp);
   }
-  expect(stamps.next(() => 'new', 1e12 - 60_000)).toBeGreaterThan(1e12);
+  expect(stamps.next(() => 'new', T0)).toBeGreaterThan(T0 + 3000);
 });
 
 test('a receipt tells what is pending, until a worker has applied it', async () => {
@@ -125,10 +152,10 @@ test('a client under the wrong key names is told so', async () => {
 
 test('one very busy subject leaves the stamps of others near the clock', () => {
   const stamps = new Stamps();
-  for (let n = 0; n < 200_000; n++) stamps.next(() => 'busy', 1e12 + Math.floor(n / 2));
-  const now = 1e12 + 110_000;
+  for (let n = 0; n < 200_000; n++) stamps.next(() => 'busy', T0 + Math.floor(n / 2));
+  const now = T0 + 110_000;
   expect(stamps.next(() => 'other', now)).toBe(now);
-  expect(stamps.next(() => 'busy', now)).toBe(1e12 + 200_000);
+  expect(stamps.next(() => 'busy', now)).toBe(T0 + 200_000);
 });
 
 test('what is sent after a client has closed is stamped later than all it sent', async () => {

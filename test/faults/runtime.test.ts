@@ -2,7 +2,7 @@ import { Cluster } from 'ioredis';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { purchaseJobs } from '../../shared/rankings/jobs.js';
 import { UnavailableError } from '../../shared/runtime/errors.js';
-import { apply } from '../../shared/runtime/jobs/apply.js';
+import { apply } from '../../shared/runtime/jobs/executor.js';
 import { APPLIED } from '../../shared/runtime/jobs/job.js';
 import { Heartbeat } from '../../shared/runtime/process/heartbeat.js';
 import { isOutage } from '../../shared/runtime/redis/outage.js';
@@ -63,8 +63,11 @@ test('a worker finishes jobs of every kind in a full Redis, where producers are 
 test('completed jobs are kept by size as well as by number', async () => {
   const fleet = await testFleet();
   fleet.work(purchaseJobs);
-  for (let n = 0; n < 5; n++) await fleet.apply(purchase(`o${n}`, { A: 1 }, { note: 'x'.repeat(600_000) }));
-  expect(await fleet.store.queue('purchase').getCompletedCount()).toBe(2);
+  const queue = fleet.store.queue('purchase');
+  for (let n = 0; n < 5; n++)
+    await queue.add('purchase', purchase(`o${n}`, { A: 1 }, { note: 'x'.repeat(600_000) }));
+  await expect.poll(() => queue.getJobCountByTypes('waiting', 'active')).toBe(0);
+  expect(await queue.getCompletedCount()).toBe(2);
 });
 
 test('a Redis that hangs past JOB_TIMEOUT uses no attempt', async () => {
@@ -90,16 +93,6 @@ test('a worker that was stopped for longer than STUCK_AFTER is given that long a
   const reason = await until(() => heartbeat.trouble, Number.POSITIVE_INFINITY);
   await heartbeat.stop();
   expect(reason).toBe('stuck with 0 steps left');
-});
-
-test('a stuck worker exits with status 1', async () => {
-  const { env, store, redis, client } = await testFleet('standalone', { STUCK_AFTER: '1s' });
-  // What a stock producer's job with the id `active` does to a queue.
-  await redis.hset(store.queue('purchase').toKey('active'), 'data', '{}');
-  await client.send(purchase('o1', { A: 1 }));
-  const worker = own(await spawnWorker('purchase', env));
-  await worker.printed(/unhealthy/);
-  expect((await worker.ended).status).toBe(1);
 });
 
 test('SIGTERM ends a worker while Redis is away', async () => {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { apply } from '../../shared/runtime/jobs/apply.js';
+import { apply } from '../../shared/runtime/jobs/executor.js';
 import { APPLIED, rejected, retry } from '../../shared/runtime/jobs/job.js';
 import { testFleet } from '../support/fleet.js';
 

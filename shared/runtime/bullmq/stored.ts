@@ -3,12 +3,12 @@ import type { FinishedStatus } from 'bullmq';
 import type { Store } from '../redis/store.js';
 
 /** How far a job has come. `gone` was removed, whether or not a worker had finished it. */
-export type Standing =
+export type JobState =
   | { state: 'unfinished'; progress: unknown }
   | { state: 'failed'; reason: string }
   | { state: 'completed' | 'gone' };
 
-export async function readStanding(store: Store, name: string, jobId: string): Promise<Standing> {
+export async function readJobState(store: Store, name: string, jobId: string): Promise<JobState> {
   const fields = ['timestamp', 'finishedOn', 'returnvalue', 'failedReason', 'progress'];
   const [added, finished, result, reason, progress] = await store.redis.hmget(
     store.queue(name).toKey(jobId),

@@ -67,8 +67,7 @@ class Shape {
   find(data: Data): Lookalike[] | undefined {
     let found: Lookalike[] | undefined;
     for (const name in data) {
-      const known = this.#resembled.get(name);
-      const field = known === undefined ? this.#learn(name) : known;
+      const field = this.#resembles(name);
       if (field === null || found?.some((each) => each.field === field)) continue;
       if (data[field] == null || (field === 'occurredAt' && data[STAMPED] === true)) {
         found = [...(found ?? []), { path: name, field }];
@@ -89,6 +88,22 @@ class Shape {
     return found;
   }
 
+  /** Deletes the unknown fields. A lookalike keeps its name, with no value, so that the worker can warn of it. */
+  strip(data: Data): void {
+    for (const name in data) {
+      if (this.#fields.includes(name) || (name === STAMPED && data[name] === true)) continue;
+      if (this.#resembles(name) === null) delete data[name];
+      else data[name] = null;
+    }
+    for (const { name, shape } of this.#lists)
+      for (const entry of (data[name] ?? []) as Data[]) shape.strip(entry);
+  }
+
+  #resembles(name: string): string | null {
+    const known = this.#resembled.get(name);
+    return known === undefined ? this.#learn(name) : known;
+  }
+
   #learn(name: string): string | null {
     if (name.length > MAX_NAME_LENGTH) return null;
     const field = this.#fields.includes(name)
@@ -102,15 +117,22 @@ class Shape {
 
 const shapes = new WeakMap<z.ZodType, Shape>();
 
-/** The unknown fields of a valid event that look like known ones that it lacks. */
-export function findLookalikes(schema: z.ZodType, data: unknown): Lookalike[] | undefined {
+function shapeOf(schema: z.ZodType): Shape {
   let shape = shapes.get(schema);
   if (!shape) {
     shape = new Shape(z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }));
     shapes.set(schema, shape);
   }
-  return shape.find(data as Data);
+  return shape;
 }
+
+/** The unknown fields of a valid event that look like known ones that it lacks. */
+export const findLookalikes = (schema: z.ZodType, data: unknown): Lookalike[] | undefined =>
+  shapeOf(schema).find(data as Data);
+
+/** Takes the values of unknown fields out of a valid event: they may be personal, and a job can be kept for weeks. */
+export const stripUnknownFields = (schema: z.ZodType, data: unknown): void =>
+  shapeOf(schema).strip(data as Data);
 
 export const describeLookalikes = (found: Lookalike[]): string =>
   found.map(({ path, field }) => `${path}: is not a field and was ignored; did you mean ${field}?`).join(' ');

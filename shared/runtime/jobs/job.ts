@@ -43,7 +43,7 @@ export interface StoredJob {
   timestamp: number;
   /** When its producer's delay, if any, ended. */
   dueAt: number;
-  /** From earlier visits, if they settled some of its events and held others. */
+  /** From earlier attempts, if they settled some of its events and held others. */
   report?: Report | undefined;
 }
 

@@ -1,7 +1,10 @@
+// What a worker leaves for a producer's receipt. BullMQ's return values would do only if completed jobs were kept:
+// a full job takes up to 4 MB, its proof here about 110 bytes. Its events stream holds only the last 10,000 entries.
+import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { script } from '../redis/lua.js';
 import type { Store } from '../redis/store.js';
-import { isDone, type Outcome, type Report } from './job.js';
+import { isDone, type Outcome, type Report, type StoredJob } from './job.js';
 
 const positions = z.array(z.int().min(0));
 
@@ -18,7 +21,7 @@ export const emptyReport = (): Report => ({ unchanged: [], warnings: [], split: 
 export const parseReport = (progress: unknown): Report | undefined =>
   progress ? report.safeParse(progress).data : undefined;
 
-/** Adds one visit's outcomes to the report of the visits before it, which left only the held events. */
+/** Adds one attempt's outcomes to the report of the attempts before it, which left only the held events. */
 export function reportOn(outcomes: Outcome[], before?: Report): Report {
   const { unchanged, warnings, split } = before ? structuredClone(before) : emptyReport();
   const held: number[] = [];
@@ -37,6 +40,14 @@ export function reportOn(outcomes: Outcome[], before?: Report): Report {
 
 /** Starts the id of a job that has a receipt. Nobody asks for the report of a stock producer's job. */
 export const SENT = 'sent-';
+
+/** The id of the job in which a failed event goes on alone. It is derived, so a redelivery adds no job twice. */
+export function splitId({ id, timestamp }: Pick<StoredJob, 'id' | 'timestamp'>, position: number): string {
+  return `split-${createHash('sha1').update(`${timestamp} ${id}`).digest('hex').slice(0, 20)}-${position}`;
+}
+
+/** A split job holds one event even if its data is an array, or a nested array would be applied. */
+export const isSplit = (jobId: string): boolean => /^split-[0-9a-f]{20}-\d+$/.test(jobId);
 
 /**
  * Two ledgers a queue, so that a flood of warnings pushes out no proof. `proofs` has each finished job with the
