@@ -3,6 +3,7 @@ import type { BackupPart } from '../runtime/backup/part.js';
 import { announce } from '../runtime/redis/changes.js';
 import { scanPairs } from '../runtime/redis/scan.js';
 import { rowKeys, rowScript } from './keys.js';
+import { scheduleRows } from './schedule.js';
 
 const readRows = rowScript<[done: number, json: string]>('export');
 const restoreRows = rowScript<string[]>('restore');
@@ -41,7 +42,14 @@ export const rowsPart: BackupPart<z.output<typeof rowEntry>> = {
     }
   },
 
-  async write(store, entries) {
+  async write(store, entries, { merge }) {
     await announce(store, 'row', await restoreRows(store, Date.now(), [JSON.stringify(entries)]));
+    if (!merge) return;
+    // For a row that was known here already, the later event stands.
+    const events = entries.flatMap(({ id, stamp }) => {
+      const [occurredAt = 0, delay = 0] = stamp?.split(' ').map(Number) ?? [];
+      return stamp ? [{ rowId: id, occurredAt, delay }] : [];
+    });
+    await scheduleRows(store, events, Date.now());
   },
 };

@@ -1,6 +1,7 @@
 /** Takes someone's events out of stored jobs. Jobs are found by their keys, since they move between lists meanwhile. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BusyError, messageOf } from '../errors.js';
+import { forgetSplits } from '../jobs/splits.js';
 import { script } from '../redis/lua.js';
 import { scanKeys } from '../redis/scan-keys.js';
 import type { Store } from '../redis/store.js';
@@ -31,6 +32,7 @@ interface Place {
 }
 
 async function remove(store: Store, { queue, id }: Place): Promise<boolean | 'refused'> {
+  await forgetSplits(store, queue, id);
   try {
     return (await store.queue(queue).remove(id, { removeChildren: false })) === 1;
   } catch (error) {

@@ -53,7 +53,11 @@ export const isSplit = (jobId: string): boolean => /^split-[0-9a-f]{20}-\d+$/.te
  * Two ledgers a queue, so that a flood of warnings pushes out no proof. `proofs` has each finished job with the
  * events split off from it, and `remarks` what was unchanged or warned of. See lua/file-reports.lua.
  */
-function ledgerKeys({ keyspace }: Store, queue: string, ledger: 'proofs' | 'remarks'): [string, string] {
+export function ledgerKeys(
+  { keyspace }: Store,
+  queue: string,
+  ledger: 'proofs' | 'remarks',
+): [string, string] {
   const key = `${keyspace.queuePrefix}:ordertally-${ledger}:${queue}`;
   return [key, `${key}:older`];
 }

@@ -13,6 +13,9 @@ local upkeep = base .. 'sessions:upkeep'
 
 --@include ../../runtime/redis/lua/encode
 
+-- How many of its latest views a session keeps.
+local VIEWS = 25
+
 -- A session's own keys: its views, its cart, and when each item was last set, removed ones included.
 local function ownKeys(token)
   local name = encodeId(token)

@@ -10,7 +10,7 @@
 --@include keys
 
 local now, tooOld, direct = tonumber(ARGV[2]), tonumber(ARGV[3]), ARGV[4] == '1'
-local FIRST, WIDTH, VIEWS = 5, 7, 25
+local FIRST, WIDTH = 5, 7
 local halving, removedUpTo = unpack(redis.call('HMGET', upkeep, 'cursor', 'removedUpTo'))
 removedUpTo = tonumber(removedUpTo) or 0
 
