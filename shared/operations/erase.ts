@@ -27,22 +27,19 @@ function sellerOf(text: string): string | undefined {
   } catch {}
 }
 
-const anyOf = (texts: string[]): string => `(?:${texts.map(literal).join('|')})`;
-
-function erasureOf(sellerIds: string[], finishedOnly: boolean): Erasure {
-  const id = anyOf(sellerIds);
+function erasureOf(sellerId: string): Erasure {
+  const id = literal(sellerId);
   const mayState = new RegExp(`${id}|\\\\`);
   // For what is no event, such as a nested array or text that is not JSON, quoted or not.
   const stated = new RegExp(`seller_?[iI]d\\\\*["']?\\s*:\\s*(\\\\*["']${id}\\\\*["']|${id}\\s*([,}]|$))`);
-  const named = new RegExp(`(?<![A-Za-z\\d])(${id}|${anyOf(sellerIds.map(encodeId))})(?![A-Za-z\\d])`);
+  const named = new RegExp(`(?<![A-Za-z\\d])(${id}|${literal(encodeId(sellerId))})(?![A-Za-z\\d])`);
 
   function isOwn(event: string): boolean {
     const seller = sellerOf(event);
-    return seller === undefined ? stated.test(event) : sellerIds.includes(seller);
+    return seller === undefined ? stated.test(event) : seller === sellerId;
   }
 
   return {
-    finishedOnly,
     shows: (text) => named.test(text),
     // Other events keep their text and their positions, which receipts and held jobs go by.
     edit(text) {
@@ -58,15 +55,11 @@ function erasureOf(sellerIds: string[], finishedOnly: boolean): Erasure {
   };
 }
 
-async function eraseFromParts(store: Store, sellerId: string): Promise<void> {
-  for (const part of PARTS) await part.erase?.(store, sellerId);
-}
-
 /** Removes all that Redis has of a seller. False if it had neither figures, settings nor events. */
 export async function eraseSeller(store: Store, sellerId: string): Promise<boolean> {
   // From the source of its events onwards, so that none starts the seller afresh.
-  await eraseFromParts(store, sellerId);
-  const erase = (): Promise<boolean> => eraseFromJobs(store, SELLERS_QUEUES, erasureOf([sellerId], false));
+  for (const part of PARTS) await part.erase?.(store, sellerId);
+  const erase = (): Promise<boolean> => eraseFromJobs(store, SELLERS_QUEUES, erasureOf(sellerId));
   // Twice: a job that ends before the first round meets it may have made other jobs behind that round.
   const inJobs = [await erase(), await erase()].includes(true);
   return (await purgeSeller(store, sellerId)) || inJobs;

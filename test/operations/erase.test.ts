@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { delistJobs, purchaseJobs } from '../../shared/rankings/jobs.js';
 import { fleetKeys, sellerKeys } from '../../shared/rankings/keys.js';
+import { holding } from '../../shared/rankings/sellers/hold.js';
 import { addAsText } from '../../shared/runtime/bullmq/job-text.js';
 import { retry } from '../../shared/runtime/jobs/job.js';
 import { masters } from '../../shared/runtime/redis/connection.js';
@@ -150,6 +151,34 @@ test.each(TARGETS)('nor of sellers with shops, beside a running market (%s)', as
   expect(await client.shops.list()).toMatchObject([{ sellerId: 'kept' }]);
   expect(await fleet.store.queue('shop').getFailedCount()).toBe(1);
 });
+
+test.each(TARGETS)(
+  "nor do receipts' warnings, whether or not their jobs are still there (%s)",
+  async (target) => {
+    const fleet = await testFleet(target);
+    const { client, store } = fleet;
+    const queue = store.queue('purchase');
+    fleet.work(purchaseJobs);
+    const stray = (sellerId, productId) => {
+      const { orderId } = sale(sellerId, 1);
+      return { type: 'refund', sellerId, orderId, refundId: productId, lines: [{ productId, quantity: 1 }] };
+    };
+    await fleet.apply([sale(GONE, 1), sale('kept', 1), sale('locked', 1)]);
+    await fleet.apply(stray(GONE, 'secret-"gone"'));
+    await idle(queue);
+    await queue.clean(0, 100, 'completed');
+    await fleet.apply([stray(GONE, 'secret-shared'), sale('kept', 2)]);
+    await holding(store, 'locked', async () => {
+      await client.send([stray(GONE, 'secret-held'), sale('locked', 2)]);
+      await until(async () => (await traces(fleet, 'secret-held')).some((text) => text.includes('warnings')));
+      expect((await traces(fleet, 'remarks')).join()).toMatch(/secret-shared/);
+      await client.purge(GONE);
+      expect(await traces(fleet)).toEqual([]);
+    });
+    await until(() => client.order('locked', 'open-2'));
+    expect(await traces(fleet)).toEqual([]);
+  },
+);
 
 test('a purge ends the connection before it erases jobs, so the shop adds none behind it', async () => {
   const fleet = await shopSite();

@@ -1,12 +1,13 @@
 /** Takes someone's events out of stored jobs. Jobs are found by their keys, since they move between lists meanwhile. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BusyError, messageOf } from '../errors.js';
-import { forgetSplits } from '../jobs/splits.js';
+import { ledgerKeys } from '../jobs/reports.js';
 import { script } from '../redis/lua.js';
+import { scanPairs } from '../redis/scan.js';
 import { scanKeys } from '../redis/scan-keys.js';
 import type { Store } from '../redis/store.js';
 
-type Stored = [data: string | null, isFinished: 0 | 1, reason: string];
+type Stored = [data: string | null, progress: string, reason: string];
 
 const readJobs = script<Stored[]>(import.meta.url, 'read-jobs');
 const rewriteJob = script<0 | 1>(import.meta.url, 'rewrite-job');
@@ -22,7 +23,6 @@ export interface Erasure {
   edit(text: string): { text: string; isEmpty: boolean } | undefined;
   /** Whether a job's id or the reason of a failure may give away what must go. */
   shows(text: string): boolean;
-  finishedOnly: boolean;
 }
 
 interface Place {
@@ -31,8 +31,13 @@ interface Place {
   key: string;
 }
 
+/** A job's warnings quote ids from its events, and do not say whose. So in a report's JSON every quote is blanked. */
+const withoutQuotes = (report: string): string =>
+  report.replace(/"message":("(?:[^"\\]|\\.)*")/g, (_all, message: string) => {
+    return `"message":${message.replace(/\\".*\\"/s, '\\"…\\"')}`;
+  });
+
 async function remove(store: Store, { queue, id }: Place): Promise<boolean | 'refused'> {
-  await forgetSplits(store, queue, id);
   try {
     return (await store.queue(queue).remove(id, { removeChildren: false })) === 1;
   } catch (error) {
@@ -45,12 +50,19 @@ async function remove(store: Store, { queue, id }: Place): Promise<boolean | 're
 async function eraseJob(store: Store, job: Place, found: Stored, erasure: Erasure): Promise<boolean> {
   const deadline = Date.now() + PATIENCE_MS;
   for (let stored = found; ; [stored] = (await readJobs(store, [job.key], [job.key])) as [Stored]) {
-    const [data, isFinished, reason] = stored;
-    const edited = data !== null && (isFinished || !erasure.finishedOnly) && erasure.edit(data);
+    const [data, progress, reason] = stored;
+    const edited = data !== null && erasure.edit(data);
     if (!edited) return stored !== found;
     let done = edited.isEmpty ? await remove(store, job) : 'refused';
-    if (done === 'refused')
-      done = (await rewriteJob(store, [job.key], [data, edited.text, +erasure.shows(reason)])) === 1;
+    if (done === 'refused') {
+      const others = [
+        ...(progress ? ['progress', withoutQuotes(progress)] : []),
+        ...(erasure.shows(reason)
+          ? ['failedReason', 'the reason was erased by a purge', 'stacktrace', '[]']
+          : []),
+      ];
+      done = (await rewriteJob(store, [job.key], ['data', data, edited.text, ...others])) === 1;
+    }
     if (done) return true;
     if (Date.now() > deadline)
       throw new BusyError(`A worker is still at job ${job.id} of ${job.queue}; try again`);
@@ -58,7 +70,23 @@ async function eraseJob(store: Store, job: Place, found: Stored, erasure: Erasur
   }
 }
 
-/** The event stream repeats jobs' ids and the reasons of their failures. */
+/** Receipts' warnings outlive their jobs. Those of a job that is gone may be anybody's. */
+async function eraseWarnings(store: Store, queue: string, erased: Set<string>): Promise<void> {
+  // The newer half first, since it may become the older meanwhile.
+  for (const key of ledgerKeys(store, queue, 'remarks')) {
+    for await (const pairs of scanPairs(store, 'HSCAN', key)) {
+      await Promise.all(
+        pairs.map(async ([id, report]) => {
+          const [job, blanked] = [store.queue(queue).toKey(id), withoutQuotes(report)];
+          if (blanked !== report && (erased.has(job) || !(await store.redis.exists(job))))
+            await rewriteJob(store, [key], [id, report, blanked]);
+        }),
+      );
+    }
+  }
+}
+
+/** The event stream repeats jobs' ids, their warnings and the reasons of their failures, which may quote ids too. */
 async function eraseEvents(
   store: Store,
   queue: string,
@@ -72,7 +100,10 @@ async function eraseEvents(
     await Promise.all(
       entries.map(async ([entryId, fields]) => {
         const job = keyOf(fields[fields.indexOf('jobId') + 1] as string);
-        const signs = [erased.has(job), fields.some((value, at) => at % 2 === 1 && shows(value))];
+        const signs = [
+          erased.has(job),
+          fields.some((value, at) => at % 2 === 1 && (value.includes('"') || shows(value))),
+        ];
         if (!signs.includes(true)) return;
         // Someone may be listening for the end of a job that is still there.
         if (signs.includes(false) && (await store.redis.exists(job))) return;
@@ -102,6 +133,9 @@ export async function eraseFromJobs(store: Store, queues: string[], erasure: Era
       );
     }
   }
-  for (const queue of queues) await eraseEvents(store, queue, erased, erasure);
+  for (const queue of queues) {
+    await eraseWarnings(store, queue, erased);
+    await eraseEvents(store, queue, erased, erasure);
+  }
   return erased.size > 0;
 }

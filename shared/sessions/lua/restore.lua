@@ -23,7 +23,7 @@ function restore.session(entry)
   local views, cart, cartTimes = ownKeys(token)
   local viewed, counts, times = entry.views or {}, entry.cart or {}, entry.cartTimes or {}
   for i = 1, #viewed, 2 do redis.call('ZADD', views, 'GT', viewed[i + 1], viewed[i]) end
-  redis.call('ZREMRANGEBYRANK', views, 0, -26)
+  redis.call('ZREMRANGEBYRANK', views, 0, -VIEWS - 1)
 
   -- An item with a time and no count was taken out of the cart.
   local later = {}

@@ -3,13 +3,13 @@
 --
 -- KEYS: the first job
 -- ARGV: the jobs' keys
--- Result: for each its data or nil; 1 if it has completed or failed; and what its failures say
+-- Result: for each its data or nil; its progress; and what its failures say
 local BYTES_PER_STEP = 1000000
 
 local jobs, bytes = {}, 0
 for i, key in ipairs(ARGV) do
-  local data, finishedOn, reason, trace = unpack(redis.call('HMGET', key, 'data', 'finishedOn', 'failedReason', 'stacktrace'))
-  jobs[i] = { data, finishedOn and 1 or 0, (reason or '') .. ' ' .. (trace or '') }
+  local data, progress, reason, trace = unpack(redis.call('HMGET', key, 'data', 'progress', 'failedReason', 'stacktrace'))
+  jobs[i] = { data, progress or '', (reason or '') .. ' ' .. (trace or '') }
   bytes = bytes + #(data or '')
   if bytes > BYTES_PER_STEP then break end
 end

@@ -1,12 +1,11 @@
 #!lua flags=allow-oom
--- Replaces a job's data, unless a worker has the job or the data has changed.
+-- Replaces a field of a job or of a hash of reports, unless a worker has the job or the field has changed.
 --
--- KEYS: the job
--- ARGV: its data; its new data; 1 to replace the reasons of its failures too
+-- KEYS: the hash
+-- ARGV: the field; its value; its new value; then other fields and values to set with it
 -- Result: 1 if it was replaced
-local job, expected, data, hideReasons = KEYS[1], ARGV[1], ARGV[2], ARGV[3] == '1'
+local key, field, expected = KEYS[1], ARGV[1], ARGV[2]
 
-if redis.call('EXISTS', job .. ':lock') == 1 or redis.call('HGET', job, 'data') ~= expected then return 0 end
-redis.call('HSET', job, 'data', data)
-if hideReasons then redis.call('HSET', job, 'failedReason', 'the reason was erased by a purge', 'stacktrace', '[]') end
+if redis.call('EXISTS', key .. ':lock') == 1 or redis.call('HGET', key, field) ~= expected then return 0 end
+redis.call('HSET', key, field, unpack(ARGV, 3))
 return 1
