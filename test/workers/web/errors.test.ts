@@ -34,3 +34,21 @@ test('a slash after an address leads to it, and never to another host', async ()
   expect((await get('/sellers/a%2F/')).headers.location).toBe('/sellers/a%2F');
   for (const url of ['/nothing/', '//localhost/']) expect((await get(url)).statusCode).toBe(404);
 });
+
+test('every /v1 route refuses a parameter that it lacks, and no /public route does', async () => {
+  const { app, get, put } = await site({}, { idle: true });
+  const { paths } = (await get('/openapi.json')).json();
+  const routes = Object.entries(paths).filter(([path]) => path.startsWith('/v1/'));
+  expect(routes.length).toBeGreaterThan(30);
+  for (const [path, operations] of routes) {
+    for (const [method, { parameters = [] }] of Object.entries(operations)) {
+      const own = parameters.flatMap((each) => (each.in === 'query' ? [`${each.name}=`] : []));
+      const url = `${path.replace(/{\w+}/g, 's')}?${[...own, 'peroid=7d', '__proto__='].join('&')}`;
+      const { statusCode, issues } = (await app.inject({ method, url })).json();
+      expect([statusCode, issues.map(({ field }) => field)], url).toEqual([400, ['peroid', '__proto__']]);
+    }
+  }
+  expect((await get('/v1/sellers/s/top?peroid=7d')).json().message).toMatch(/^peroid: .* takes .*period/);
+  await put('/v1/sellers/s', { public: true });
+  expect((await get('/public/sellers/s/top?utm_source=mail&min=5')).statusCode).toBe(200);
+});

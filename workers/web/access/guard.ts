@@ -24,6 +24,8 @@ export function needOf(route: string, reads: boolean): Need {
   if (route.startsWith('/public/') || (reads && PUBLIC.test(route))) return 'nothing';
   // A delivery's credential is the signature of its body, which its route checks.
   if (route.startsWith('/hooks/')) return 'nothing';
+  // Posting to `ranks` only reads: 200 long ids do not fit in an address.
+  if (route.startsWith('/v1/') && route.endsWith('/ranks')) return 'read';
   if (route.startsWith('/v1/') || route === '/metrics') return reads ? 'read' : 'write';
   return 'operator';
 }

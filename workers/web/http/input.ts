@@ -29,6 +29,35 @@ function checkValues(text: string): void {
   }
 }
 
+const parameterNames = new WeakMap<z.ZodType, string[]>();
+
+/** The names that `/docs` shows for a route's query. */
+function parametersOf(schema: z.ZodType | undefined): string[] {
+  if (!schema) return [];
+  const names =
+    parameterNames.get(schema) ??
+    Object.keys(z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }).properties ?? {});
+  parameterNames.set(schema, names);
+  return names;
+}
+
+/**
+ * Under `/v1` a parameter that the route lacks is refused, since a misspelt filter would give a wrong figure.
+ * Under `/public` it is dropped, since browsers and caches add their own. One left empty, as forms and URL
+ * templates leave them, takes its default.
+ */
+function readQuery({ query, routeOptions: { url = '', schema } }: FastifyRequest): object {
+  let given = Object.entries(query ?? {});
+  const known = parametersOf(schema?.querystring as z.ZodType | undefined);
+  if (url.startsWith('/public/')) given = given.filter(([name]) => known.includes(name));
+  const unknown = url.startsWith('/v1/') ? given.filter(([name]) => !known.includes(name)) : [];
+  if (unknown.length > 0) {
+    const message = `is not a parameter of this route, which takes ${known.join(', ') || 'none'}`;
+    throw new InvalidInputError(unknown.map(([field]) => ({ field, message })));
+  }
+  return Object.fromEntries(given.filter(([, text]) => text !== ''));
+}
+
 /** How every route reads its body and query. */
 export function readInput(app: FastifyInstance): void {
   const parseJson = app.getDefaultJsonParser('error', 'error');
@@ -42,10 +71,8 @@ export function readInput(app: FastifyInstance): void {
       .then((text) => inTurn(() => parse(text)))
       .catch(done);
   });
-  // A parameter left empty, as forms and URL templates leave them, takes its default.
-  app.addHook('preValidation', (request, _reply, done) => {
-    request.query = Object.fromEntries(Object.entries(request.query ?? {}).filter(([, text]) => text !== ''));
-    done();
+  app.addHook('preValidation', async (request) => {
+    request.query = readQuery(request);
   });
 }
 
