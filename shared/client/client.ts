@@ -36,7 +36,12 @@ import {
 } from '../rankings/read/queries.js';
 import { type Reading, readMovers, readRanks, readTop } from '../rankings/read/ranking.js';
 import { readSummary } from '../rankings/read/summary.js';
-import { listSellers } from '../rankings/sellers/sellers.js';
+import {
+  findSellers,
+  type NamedSeller,
+  type SellersQuery,
+  sellersQuery,
+} from '../rankings/sellers/directory.js';
 import {
   readSeller,
   type Seller,
@@ -44,7 +49,7 @@ import {
   sellerSettings,
   writeSettings,
 } from '../rankings/sellers/settings.js';
-import { integer, parseField, parseId, parseInput } from '../runtime/events/fields.js';
+import { parseField, parseId, parseInput } from '../runtime/events/fields.js';
 import { timeZone } from '../runtime/events/time-zone.js';
 import { checkFormat } from '../runtime/redis/format.js';
 import type { Store } from '../runtime/redis/store.js';
@@ -206,10 +211,13 @@ export class Client {
     return this.#link.read(() => readSeller(this.#link.store, seller));
   }
 
-  /** Seller ids in byte order. */
-  async sellers({ after, limit = 100 }: { after?: string; limit?: number } = {}): Promise<string[]> {
-    parseField('limit', integer(1, 1000), limit);
-    return this.#link.read(() => listSellers(this.#link.store, after, limit));
+  /** Seller ids in byte order; with `names`, each with its name. `search` looks in both. */
+  sellers(query?: SellersQuery & { names?: false }): Promise<string[]>;
+  sellers(query: SellersQuery & { names: true }): Promise<NamedSeller[]>;
+  sellers(query: SellersQuery): Promise<string[] | NamedSeller[]>;
+  async sellers(query: SellersQuery = {}): Promise<string[] | NamedSeller[]> {
+    const parsed = parseInput(sellersQuery, query);
+    return this.#link.read(() => findSellers(this.#link.store, parsed));
   }
 
   /**

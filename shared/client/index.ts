@@ -24,6 +24,7 @@ export type {
   SummaryQuery,
   TopQuery,
 } from '../rankings/read/queries.js';
+export type { NamedSeller, SellersQuery } from '../rankings/sellers/directory.js';
 export type { Seller, SellerSettings } from '../rankings/sellers/settings.js';
 export {
   BusyError,
