@@ -101,7 +101,7 @@ export class Outbox {
   async #explainDelay(queues: string[]): Promise<void> {
     const { store } = this.connection;
     await store.use(async () => {
-      const running = (await liveProcesses(store, Date.now())).map(({ name }) => name);
+      const running = (await liveProcesses(store)).map(({ name }) => name);
       for (const queue of new Set(queues)) {
         if (await store.queue(queue).isPaused()) {
           this.#warn(`The ${queue} queue is paused. Its events wait for \`ordertally resume ${queue}\`.`);

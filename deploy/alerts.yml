@@ -38,8 +38,15 @@ groups:
         for: 5m
         labels: { severity: warning }
         annotations:
-          summary: Redis has used {{ $value | humanizePercentage }} of maxmemory.
-          description: Raise maxmemory, drain any backlog, or shorten retention.
+          summary: Redis has used {{ $value | humanizePercentage }} of its memory.
+          description: Give Redis more memory, drain any backlog, or close old days with RETENTION.
+
+      - alert: OrdertallyRedisMayEvict
+        expr: max by (job) (ordertally_redis_may_evict) == 1
+        labels: { severity: critical }
+        annotations:
+          summary: Redis would drop the fleet's keys when full.
+          description: Set `maxmemory-policy noeviction`.
 
       - alert: OrdertallyProcessMissing
         expr: max by (job, process) (ordertally_processes) == 0

@@ -1,11 +1,13 @@
 import { once } from 'node:events';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { OrdertallyError } from '../../shared/runtime/errors.js';
-import { type Config, loadConfig } from '../../shared/runtime/process/config.js';
+import { messageOf, OrdertallyError } from '../../shared/runtime/errors.js';
+import { type Config, loadConfig, storeOptions } from '../../shared/runtime/process/config.js';
+import { expectProcesses } from '../../shared/runtime/process/presence.js';
+import { Store } from '../../shared/runtime/redis/store.js';
 import { PROCESSES } from '../../workers/index.js';
 import { checkAccessSettings, publicOrigin } from '../../workers/web/access/settings.js';
 import { homePath } from '../local/home.js';
-import { startPrivateRedis } from '../local/private-redis.js';
+import { environment, startPrivateRedis } from '../local/private-redis.js';
 import { Supervisor } from '../local/supervisor.js';
 
 const NAMES = Object.keys(PROCESSES);
@@ -82,6 +84,19 @@ async function runTogether(
   return Promise.race([runProcess(Object.fromEntries(parts), loadConfig(env), onStarted), lost]);
 }
 
+/** Records that the processes which are not among `names` are left out on purpose, so that no alert misses them. */
+async function leaveOut(names: string[], config: Config): Promise<void> {
+  const others = NAMES.filter((name) => !names.includes(name));
+  if (others.length === 0) return;
+  const store = new Store(storeOptions(config));
+  await store
+    .use(() => expectProcesses(store, others, false))
+    .catch((error: unknown) =>
+      console.error(`${others.join(', ')} will count as missing: ${messageOf(error)}`),
+    );
+  store.close();
+}
+
 export const command = new Command('up')
   .description('run every process, each on its own; with no REDIS_URL, a private Redis too')
   .option(
@@ -105,9 +120,10 @@ export const command = new Command('up')
     const redis = process.env.REDIS_URL ? undefined : await startPrivateRedis();
     if (redis) console.error(`Private Redis at ${redis.url}, with its data in ${homePath('data')}`);
 
-    const env = { ...process.env, ...(redis && { REDIS_URL: redis.url }) };
+    const env = { ...(await environment()), ...(redis && { REDIS_URL: redis.url }) };
     const where = hasWeb && config.PORT !== 0 ? ` at ${publicOrigin(config)}` : '';
-    const onStarted = (): void => console.error(`The fleet is up${where}. Ctrl-C stops it.`);
+    const announce = (): void => console.error(`The fleet is up${where}. Ctrl-C stops it.`);
+    const onStarted = (): void => void leaveOut(names, loadConfig(env)).then(announce);
     const lost = redis?.lost ?? new Promise<never>(() => {});
     const running = options.single
       ? runTogether(names, env, lost, onStarted)

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
 import { createInterface } from 'node:readline';
 import { OrdertallyError } from '../../shared/runtime/errors.js';
-import { findRedis, type RedisProgram } from './find-redis.js';
+import { type RedisProgram, redisPrograms } from './find-redis.js';
 
 export interface RedisServer {
   url: string;
@@ -13,7 +13,14 @@ export interface RedisServer {
   stop(signal?: NodeJS.Signals): Promise<void>;
 }
 
-let program: Promise<RedisProgram> | undefined;
+let usual: Promise<RedisProgram> | undefined;
+
+function usualProgram(): Promise<RedisProgram> {
+  usual ??= redisPrograms(false)
+    .next()
+    .then(({ value }) => value);
+  return usual;
+}
 
 /** A loopback port that is free now: `preferred` if possible. */
 export async function freePort(preferred = 0): Promise<number> {
@@ -37,9 +44,9 @@ export async function startRedisServer(
   port: number,
   folder: string,
   settings: string[],
+  program?: RedisProgram,
 ): Promise<RedisServer> {
-  program ??= findRedis();
-  const { path, env } = await program;
+  const { path, env } = program ?? (await usualProgram());
   const child = spawn(path, [...settings, '--port', `${port}`, '--bind', '127.0.0.1'], {
     cwd: folder,
     // Redis refuses to start under a locale that is not installed.
@@ -58,7 +65,7 @@ export async function startRedisServer(
   await new Promise<void>((resolve, reject) => {
     let recent: string[] = [];
     createInterface(child.stdout).on('line', (line) => {
-      recent = [...recent.slice(-3), line];
+      recent = [...recent.slice(-5), line];
       if (/Ready to accept connections|Sentinel ID is/.test(line)) resolve();
     });
     exited.then(() => reject(new OrdertallyError(`Redis did not start:\n${recent.join('\n')}`)), reject);

@@ -19,6 +19,9 @@ import type { Id, Link } from './link.js';
 
 export type { PopularItems, PopularQuery, Session, Visitors, VisitorsQuery };
 
+/** A call is dated within this of Redis's clock, or a wrong clock would have its session cleaned up as idle. */
+const MAX_SKEW_MS = 60_000;
+
 const idleTime = z.number(expecting('a number of milliseconds, 1000 or more')).min(1000);
 
 /** ioredis hangs the failed command's arguments on its errors, and callers log errors whole. */
@@ -89,11 +92,13 @@ export class SessionCalls {
     const { event: parsed, issues } = parseEvent(sessionQueue.schemas, input);
     if (issues) throw new InvalidInputError(issues);
     const { store, producer } = this.#link;
-    const [event, now] = [parsed as SessionEvent, Date.now()];
-    const occurredAt = producer.stamps.next(() => event.token, now);
-    const [written] = await this.#link.write(() =>
-      writeSessions(store, [{ ...event, occurredAt }], this.#rules, now).catch(withoutTokens),
-    );
+    const event = parsed as SessionEvent;
+    const stamp = producer.stamps.next(() => event.token, Date.now());
+    const [written] = await this.#link.write(async () => {
+      const now = await store.now();
+      const occurredAt = Math.min(Math.max(stamp, now - MAX_SKEW_MS), now + MAX_SKEW_MS);
+      return writeSessions(store, [{ ...event, occurredAt }], this.#rules, now).catch(withoutTokens);
+    });
     return written !== 'ignored';
   }
 }

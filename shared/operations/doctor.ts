@@ -5,9 +5,9 @@ import type { Config } from '../runtime/process/config.js';
 import { checkWritable } from '../runtime/process/probes.js';
 import { checkFormat } from '../runtime/redis/format.js';
 import { describeLoss, LOSS_FIX, readLoss } from '../runtime/redis/loss.js';
+import { readServers } from '../runtime/redis/servers.js';
 import type { Store } from '../runtime/redis/store.js';
 import { ok, problem, SERVER_CHECKS, type Verdict, warning } from './server-checks.js';
-import { readServers } from './servers.js';
 
 export interface Finding extends Verdict {
   check: string;

@@ -3,9 +3,9 @@ import { PROCESS_NAMES } from '../queues.js';
 import { UnavailableError } from '../runtime/errors.js';
 import { type FleetMetric, readFleetMetrics } from '../runtime/process/fleet-metrics.js';
 import { checkWritable } from '../runtime/process/probes.js';
+import { evictionOf, memoryOf, readServers, type Server } from '../runtime/redis/servers.js';
 import type { Store } from '../runtime/redis/store.js';
 import type { Shop } from '../shops/settings.js';
-import { memoryShare, readServers } from './servers.js';
 import { OVERDUE_SECONDS, readStatus, type Status } from './status.js';
 
 type Labels = Record<string, string | number>;
@@ -18,21 +18,9 @@ function gauge(registry: Registry, name: string, help: string, values: number | 
   for (const [labels, value] of series) metric.set(labels, value);
 }
 
-function addStatus(
-  registry: Registry,
-  {
-    queues,
-    processes,
-    unused,
-    market,
-    conflicts,
-    unmatched,
-    differing,
-    unfinished,
-    overdueRows,
-    dataLostAt,
-  }: Status,
-): void {
+function addStatus(registry: Registry, status: Status): void {
+  const { queues, processes, unused, market, conflicts, unmatched, differing, unfinished } = status;
+  const { overdueRows, dataLostAt } = status;
   const byQueue = (field: 'paused' | 'lagSeconds' | 'failed'): Series[] =>
     queues.map((queue) => [{ queue: queue.name }, Number(queue[field])]);
   const jobs = queues.flatMap((queue) =>
@@ -103,6 +91,20 @@ function addShops(registry: Registry, shops: Shop[]): void {
   );
 }
 
+function addServers(registry: Registry, servers: Server[]): void {
+  const memories = servers.map(memoryOf);
+  const used = memories.reduce((sum, { usedBytes }) => sum + usedBytes, 0);
+  const share = Math.max(0, ...memories.map(({ share }) => share));
+  gauge(registry, 'redis_memory_used_bytes', 'Memory in use on all masters.', used);
+  gauge(
+    registry,
+    'redis_memory_used_ratio',
+    "Share of maxmemory, or else of the machine's, on the fullest master.",
+    share,
+  );
+  gauge(registry, 'redis_may_evict', '1 if a full Redis would drop keys.', Number(servers.some(evictionOf)));
+}
+
 /** Redis gives a hash in any order, and the text format wants a histogram's buckets together and rising. */
 function inOrder(metric: FleetMetric): FleetMetric {
   const series = ({ le, ...others }: Partial<Labels>): string => JSON.stringify(others);
@@ -129,15 +131,7 @@ async function scrape(store: Store): Promise<Scrape> {
     const registry = AggregatorRegistry.aggregate([totals.map(inOrder)]) as Registry;
     addStatus(registry, status);
     addShops(registry, status.shops);
-    const shares = servers.flatMap((server) => memoryShare(server) ?? []);
-    if (shares.length > 0) {
-      gauge(
-        registry,
-        'redis_memory_used_ratio',
-        'Share of maxmemory used, on the fullest master.',
-        Math.max(...shares),
-      );
-    }
+    addServers(registry, servers);
     return { registry, up: true };
   } catch (error) {
     // An outage is a reading: a failed scrape would say only that something is wrong with `web`.

@@ -1,4 +1,4 @@
-import { memoryShare, type Server } from './servers.js';
+import { evictionOf, memoryOf, type Server } from '../runtime/redis/servers.js';
 
 /** What one check found. A `problem` loses data or stops the fleet; a `warning` may come to that. */
 export interface Verdict {
@@ -27,15 +27,13 @@ function version({ info }: Server): Verdict {
   return Number.parseInt(info.redis_version, 10) >= 7 ? ok(found) : problem(found, mend);
 }
 
-function eviction({ info }: Server): Verdict {
+function eviction(server: Server): Verdict {
+  const { info } = server;
   const policy = info.maxmemory_policy;
   const mend = 'Set `maxmemory-policy noeviction`.';
   if (!policy) return warning('the server does not say', mend);
-  if (policy !== 'noeviction') {
-    return info.maxmemory === '0'
-      ? warning(`${policy}: harmless only while maxmemory is unset`, mend)
-      : problem(`${policy}: a full Redis would drop jobs and order records`, mend);
-  }
+  if (evictionOf(server)) return problem(`${policy}: a full Redis would drop the fleet's keys`, mend);
+  if (policy !== 'noeviction') return warning(`${policy}: harmless only while maxmemory is unset`, mend);
   const evicted = Number(info.evicted_keys ?? 0);
   return evicted === 0
     ? ok(policy)
@@ -53,7 +51,7 @@ async function persistence(server: Server): Promise<Verdict> {
   if (failed)
     return problem(
       `saving fails (${failed})`,
-      "Free the disk or mend its permissions; Redis's log has the cause.",
+      "Free the disk or fix its permissions; Redis's log has the cause.",
     );
   if (info.aof_enabled === '1') {
     return (await setting(server, 'appendfsync')) === 'no'
@@ -72,12 +70,18 @@ async function persistence(server: Server): Promise<Verdict> {
 }
 
 function memory(server: Server): Verdict {
-  const { used_memory_human: used = 'an unknown amount', maxmemory_human: limit } = server.info;
-  const share = memoryShare(server);
-  if (share === undefined) return ok(`${used} used, with no maxmemory`);
+  const {
+    used_memory_human: used = 'an unknown amount',
+    maxmemory,
+    maxmemory_human,
+    total_system_memory_human,
+  } = server.info;
+  const { limitBytes, share } = memoryOf(server);
+  if (limitBytes === 0) return ok(`${used} used, with no maxmemory`);
+  const limit = Number(maxmemory) ? maxmemory_human : `the machine's ${total_system_memory_human}`;
   const found = `${used} of ${limit} used (${Math.round(share * 100)}%)`;
   const mend =
-    'Raise `maxmemory`, drain any backlog, or lower ORDER_RETENTION, BOARD_RETENTION or SESSION_LIMIT.';
+    'Give Redis more memory, drain any backlog, lower SESSION_LIMIT, or close old days with RETENTION.';
   if (share >= MEMORY_PROBLEM) return problem(found, mend);
   return share >= MEMORY_WARNING ? warning(found, mend) : ok(found);
 }

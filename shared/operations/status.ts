@@ -15,7 +15,7 @@ import { type QueueState, readQueues } from './queues.js';
 export interface Status {
   queues: (QueueState & { workers: number; eventsPerSecond: number })[];
   processes: Presence[];
-  /** Optional processes that have never run, and so are not missed. */
+  /** Processes that are not missed: optional ones that have never run, and those that `up` left out. */
   unused: string[];
   /** Null while the market is off. */
   market: MarketState | null;
@@ -47,7 +47,7 @@ export async function readStatus(store: Store, now: number): Promise<Status> {
     Promise.all([
       readLoss(store),
       readQueues(store, now),
-      liveProcesses(store, now),
+      liveProcesses(store),
       readConflicts(store),
       readUnmatched(store, now),
       countOverdueRows(store, now),

@@ -92,10 +92,14 @@ export class Refresher {
     return Object.values(this.#busy).reduce((sum, count) => sum + count) < most && this.#busy[list] < share;
   }
 
-  #lease(list: WaitingList): Promise<Lease> {
+  async #lease(list: WaitingList): Promise<Lease> {
     const { store, config } = this.context;
     const limit = list === 'alone' || list === 'slow' ? 1 : this.source.batchSize;
-    return leaseRows(store, { list, limit, leaseMs: config.ROW_TIMEOUT + LEASE_MARGIN_MS }, Date.now());
+    return leaseRows(
+      store,
+      { list, limit, leaseMs: config.ROW_TIMEOUT + LEASE_MARGIN_MS },
+      await store.now(),
+    );
   }
 
   async #load(lease: Lease | undefined): Promise<void> {
@@ -108,8 +112,8 @@ export class Refresher {
     const tookMs = performance.now() - start;
     if (results.every(({ kind }) => kind !== 'failed')) this.#patience.answeredIn(tookMs);
     const wasSlow = isSlow && (results.includes(TIMED_OUT) || tookMs > this.#patience.ms);
-    const settled = await settleRows(store, lease, results, Date.now(), wasSlow);
-    this.#report.add(lease, results, settled, Date.now());
+    const settled = await settleRows(store, lease, results, await store.now(), wasSlow);
+    this.#report.add(lease, results, settled, await store.now());
   }
 
   /** Failing the job would gain nothing, and the scheduler would add dozens more a second to fail likewise. */

@@ -74,6 +74,7 @@ test.each([
   ['version', { redis_version: '10.0.0' }, 'ok'],
   ['memory', { used_memory: '90', maxmemory: '100' }, 'warning'],
   ['memory', { used_memory: '99', mem_not_counted_for_evict: '40', maxmemory: '100' }, 'ok'],
+  ['memory', { used_memory: '90', maxmemory: '0', total_system_memory: '100' }, 'warning'],
   ['eviction', { maxmemory_policy: 'noeviction', evicted_keys: '3' }, 'warning'],
   ['eviction', {}, 'warning'],
 ])('%s with %j is judged %s', (check, info, level) => {

@@ -1,5 +1,10 @@
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { Queue } from 'bullmq';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import which from 'which';
+import { redisPrograms } from '../../cli/local/find-redis.js';
+import { environment } from '../../cli/local/private-redis.js';
 import { freePort } from '../../cli/local/redis-server.js';
 import { PROCESS_NAMES } from '../../shared/queues.js';
 import { liveProcesses } from '../../shared/runtime/process/presence.js';
@@ -40,7 +45,44 @@ test('with no REDIS_URL, up runs a Redis that other commands find and that keeps
   expect((await first.stop('SIGINT')).status).toBe(0);
   expect(first.pids('stopped')).toHaveLength(PROCESS_NAMES.length);
 
-  await up(['--only', 'delist'], env).ready;
+  const keyFile = join(env.ORDERTALLY_HOME, 'secret.key');
+  const key = readFileSync(keyFile, 'utf8');
+
+  // A server that cannot open the files comes first on PATH.
+  const bin = join(env.ORDERTALLY_HOME, 'bin');
+  const script = `[ "$1" = --version ] && echo v=7.0.15 || echo "Can't handle RDB format version 99"`;
+  mkdirSync(bin);
+  writeFileSync(join(bin, 'redis-server'), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  expect(await runCli(['up'], { ...env, REDIS_SERVER: join(bin, 'redis-server') })).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/No Redis here can open the data.*version 99/s),
+  });
+  const { path, env: libraries } = (await redisPrograms(true).next()).value;
+  symlinkSync(which.sync(path), join(bin, 'valkey-server'));
+  for (const name of readdirSync(env.ORDERTALLY_HOME))
+    if (name.startsWith('redis-')) rmSync(join(env.ORDERTALLY_HOME, name));
+  const PRIVATE_REDIS_PORT = `${await freePort()}`;
+  const second = up(['--only', 'delist'], {
+    ...env,
+    ...libraries,
+    PATH: bin,
+    REDIS_SERVER: '',
+    PRIVATE_REDIS_PORT,
+  });
+  await second.ready;
+  const secondUrl = `redis://127.0.0.1:${PRIVATE_REDIS_PORT}`;
+  expect(second.output.stderr).toContain(secondUrl);
+  expect((await runCli(['status'], env)).stdout).not.toContain('Not running');
+
+  vi.stubEnv('ORDERTALLY_HOME', env.ORDERTALLY_HOME);
+  onTestFinished(() => vi.unstubAllEnvs());
+  expect(await environment()).toMatchObject({ REDIS_URL: secondUrl, SECRET_KEY: key });
+  vi.stubEnv('REDIS_URL', 'redis://127.0.0.1:1');
+  expect([(await environment()).SECRET_KEY, key.length, statSync(keyFile).mode & 0o777]).toEqual([
+    undefined,
+    64,
+    0o600,
+  ]);
   expect(JSON.parse((await runCli(['top', '123', '--json'], env)).stdout).items).toMatchObject([
     { productId: 'A', units: 2 },
   ]);
@@ -63,6 +105,7 @@ test.each([
   [['up', '--only', 'purchse'], {}, 'There is no process "purchse"'],
   [['up', '--scale', 'purchase'], {}, 'Write it as purchase=4'],
   [['up'], { TIME_ZONE: 'Berlin' }, 'TIME_ZONE: must be an IANA time zone'],
+  [['up'], { PRIVATE_REDIS_PORT: 'any' }, 'PRIVATE_REDIS_PORT: must be a whole number'],
   [['up'], { PATH: '' }, 'apt install redis-server'],
 ])('%s with %o says what is wrong', async (args, env, message) => {
   expect(await runCli(args, { ...privateHome({ borrow: false }), ...env })).toMatchObject({
@@ -73,10 +116,10 @@ test.each([
 
 test('data in another format stops the boot', async () => {
   const { env, redis, store } = await testFleet();
-  await redis.set(store.keyspace.internal('format'), '2 plain');
+  await redis.set(store.keyspace.internal('format'), '99 plain');
   const { status, stderr } = await runCli(['up', '--only', 'purchase'], env);
   expect(status).toBe(1);
-  expect(stderr).toMatch(/holds data in format 2.*purchase process could not start/s);
+  expect(stderr).toMatch(/holds data in format 99.*purchase process could not start/s);
 });
 
 test('up starts its Redis again if it dies, and never a second one on the same files', async () => {
@@ -106,8 +149,7 @@ test('up --single runs every process in one, with its probes, and stops them all
   await apply(purchase('o1', { A: 2 }));
   expect((await (await fetch(`http://127.0.0.1:${PORT}/v1/sellers/s/top`)).json()).total).toBe(1);
   expect(await (await fetch(`http://127.0.0.1:${HEALTH_PORT}/readyz`)).text()).toBe('ok');
-  const live = async () =>
-    (await liveProcesses(store, Date.now())).map(({ name, pid }) => [name, pid]).sort();
+  const live = async () => (await liveProcesses(store)).map(({ name, pid }) => [name, pid]).sort();
   await expect.poll(live).toEqual(PROCESS_NAMES.map((name) => [name, fleet.child.pid]).sort());
 
   expect(await fleet.stop()).toMatchObject({ status: 0, stderr: expect.not.stringContaining('Warning') });
@@ -119,6 +161,6 @@ test('up --single ends with status 1 when one of its parts is unhealthy', async 
   const { env, redis, prefix } = await testFleet();
   const fleet = up(['--single', '--only', 'purchase,vote'], env);
   await fleet.ready;
-  await redis.set(`${prefix}ordertally:format`, '2 plain');
+  await redis.set(`${prefix}ordertally:format`, '99 plain');
   expect((await fleet.ended).status).toBe(1);
 });

@@ -45,7 +45,10 @@ export class Rig {
     return this;
   }
 
-  /** Asks Redis until it answers and the answer is truthy. */
+  /**
+   * Asks Redis until it answers and the answer is truthy. Every read here goes this way: while a recount holds up this
+   * process for seconds, its connections time out though Redis is well.
+   */
   until<T>(check: () => Promise<T>) {
     const patient = () =>
       this.store.use(check).catch((error) => (isOutage(error) ? undefined : Promise.reject(error)));
@@ -57,12 +60,12 @@ export class Rig {
   async heldBy({ name, pid }: Member) {
     const { redis } = this.store;
     const queue = this.store.queue(name);
-    const active = await this.store.use(() => redis.lrange(queue.toKey('active'), 0, -1));
-    const jobs = await Promise.all(
-      active.map(async (id) => {
-        const [worker, starts] = await redis.hmget(queue.toKey(id), 'pb', 'ats');
-        return { key: queue.toKey(id), worker, starts };
-      }),
+    const describe = async (id: string) => {
+      const [worker, starts] = await redis.hmget(queue.toKey(id), 'pb', 'ats');
+      return { key: queue.toKey(id), worker, starts };
+    };
+    const jobs = await this.until(async () =>
+      Promise.all((await redis.lrange(queue.toKey('active'), 0, -1)).map(describe)),
     );
     return jobs.filter(({ worker }) => worker === `${hostname()}:${pid}`);
   }
@@ -94,7 +97,9 @@ export class Rig {
   }
 
   async failedJobs() {
-    return (await Promise.all(QUEUE_NAMES.map((name) => this.store.queue(name).getFailed()))).flat();
+    return (
+      await this.until(() => Promise.all(QUEUE_NAMES.map((name) => this.store.queue(name).getFailed())))
+    ).flat();
   }
 
   /** Compares every ranking, vote count, cart and user with a recount of the acknowledged events. */
@@ -103,11 +108,14 @@ export class Rig {
     await this.drained();
     this.trial.say('recounting');
     const events = this.load.acknowledged;
-    const { rankings, differences, ...units } = await compareRankings(this.client, recount(events), periods);
+    const expected = recount(events);
+    const { rankings, differences, ...units } = await this.until(() =>
+      compareRankings(this.client, expected, periods),
+    );
     const others = [
-      ...(await compareVotes(this.store, events)),
-      ...(await compareCarts(this.store, events)),
-      ...(await comparePeople(this.client, events)),
+      ...(await this.until(() => compareVotes(this.store, events))),
+      ...(await this.until(() => compareCarts(this.store, events))),
+      ...(await this.until(() => comparePeople(this.client, events))),
     ];
     const wrong = [...differences, ...others.filter(({ expected, found }) => expected !== found)];
     const tally = { events: events.length, compared: rankings + others.length, differing: wrong.length };

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { rmSync, writeFileSync } from 'node:fs';
-import { connect } from 'node:net';
+import { connect, createServer as createRelay } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createServer } from 'node:tls';
@@ -105,11 +105,18 @@ test.each([
 });
 
 test('no connection asks for maintenance notifications', async () => {
-  const { url } = own(await spawnRedis());
-  await read({ REDIS_URL: url });
-  const { redis } = await testFleet('standalone', { REDIS_URL: url });
-  // This server does not know the request, and would count its refusal.
-  expect(await redis.info('errorstats')).not.toContain('errorstat_');
+  const { port } = own(await spawnRedis());
+  let requests = '';
+  const relay = createRelay((socket) => {
+    socket.on('data', (bytes) => (requests += bytes)).on('error', () => {});
+    socket.pipe(connect(port, '127.0.0.1').on('error', () => {})).pipe(socket);
+  });
+  await once(relay.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void relay.close());
+  const { redis } = await testFleet('standalone', { REDIS_URL: `redis://127.0.0.1:${relay.address().port}` });
+  expect(await redis.ping()).toBe('PONG');
+  expect(requests).toMatch(/ping/i);
+  expect(requests).not.toMatch(/maint_notifications/i);
 });
 
 test("status and the metrics wait while the queues' slot moves, and miss no job", async () => {

@@ -17,7 +17,7 @@ const wedge = ({ redis, store }) => redis.hset(store.queue('purchase').toKey('ac
 /** Waits until the worker's own heartbeats have covered this much time. */
 async function beatsFor({ store }, milliseconds) {
   const from = Date.now();
-  const lastBeat = async () => (await liveProcesses(store, Date.now()))[0]?.seenAt ?? 0;
+  const lastBeat = async () => (await liveProcesses(store))[0]?.seenAt ?? 0;
   await expect.poll(lastBeat).toBeGreaterThan(from + milliseconds);
 }
 
@@ -41,6 +41,21 @@ test('a worker is ready only while Redis takes writes, and stays healthy through
   await fleet.redis.config('SET', 'maxmemory', '0');
   expect(await probe(port, '/readyz')).toBe('200 ok');
   expect(await probe(port, '/metrics')).toBe('404 ');
+});
+
+test.each([
+  ['--user default on nopass ~* &* +@all -info', 1, 'Redis must allow INFO'],
+  ['--rename-command INFO hidden', 1, 'Redis must allow INFO'],
+  ['--maxmemory 1gb --maxmemory-policy allkeys-lru', 1, 'allkeys-lru; set it to noeviction'],
+  ['--maxmemory 1gb --maxmemory-policy volatile-lru', 0, 'volatile-lru; set it to noeviction'],
+])('on a Redis with %s, the boot says what is wrong', async (settings, status, message) => {
+  const server = await spawnRedis(settings.split(' '));
+  onTestFinished(() => server.stop());
+  const worker = spawnCli(['work', 'delist'], { REDIS_URL: server.url });
+  onTestFinished(() => worker.stop());
+  if (status === 0) await worker.printed(/"msg":"started"/).then(() => worker.stop());
+  const ended = await worker.ended;
+  expect([ended.status, ended.stdout + ended.stderr]).toEqual([status, expect.stringContaining(message)]);
 });
 
 test('a worker with a backlog and no progress says so and exits; idle or paused, it stays', async () => {

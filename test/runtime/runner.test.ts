@@ -1,6 +1,7 @@
 import { FlowProducer } from 'bullmq';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { purchaseJobs } from '../../shared/rankings/jobs.js';
+import { DAY_MS } from '../../shared/runtime/events/fields.js';
 import { APPLIED, later, rejected } from '../../shared/runtime/jobs/job.js';
 import { TARGETS } from '../support/fleet.js';
 import { notes } from './notes.js';
@@ -164,6 +165,25 @@ test('completed jobs are bounded and failed ones kept, whatever the producer ask
   expect(await drain()).toHaveLength(1);
   expect(await stock.getCompletedCount()).toBeLessThanOrEqual(100);
 });
+
+test.each([2, -2])(
+  'a worker whose clock is %d years out dates a failure rightly, and deletes none',
+  async (years) => {
+    const { stock, drain, redis } = await notes();
+    await stock.add('note', {});
+    await drain();
+    const now = Date.now();
+    const clock = vi
+      .spyOn(Date, 'now')
+      .mockImplementation(
+        () => Math.round(performance.timeOrigin + performance.now()) + years * 365 * DAY_MS,
+      );
+    onTestFinished(() => clock.mockRestore());
+    const { id } = await stock.add('note', {});
+    await expect.poll(() => stock.getFailedCount()).toBe(2);
+    expect(Math.abs((await redis.zscore(stock.toKey('failed'), id)) - now)).toBeLessThan(DAY_MS);
+  },
+);
 
 test("a job's timestamp in microseconds is refused as an event's time", async () => {
   const { stock, drain, seen } = await notes();

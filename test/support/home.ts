@@ -8,8 +8,8 @@ import { tempFolder } from './servers.js';
 export function privateHome({ borrow = true } = {}) {
   const home = tempFolder();
   onTestFinished(() => rmSync(home, { recursive: true, force: true }));
-  for (const name of borrow ? ['redis-conda-forge', 'redis-apt'] : []) {
+  for (const name of borrow ? ['redis-conda-forge', 'redis-apt', 'redis-valkey'] : []) {
     if (existsSync(homePath(name))) symlinkSync(homePath(name), join(home, name));
   }
-  return { ORDERTALLY_HOME: home };
+  return { ORDERTALLY_HOME: home, REDIS_SERVER: borrow ? process.env.REDIS_SERVER : undefined };
 }

@@ -36,6 +36,7 @@ const ENDING_AT_ONCE = 8;
 const CHILD_FAULTS: unknown[] = [ErrorCode.JobPendingChildren, ErrorCode.JobHasFailedChildren];
 
 const texts = new WeakMap<Job, string>();
+const failureTimes = new WeakMap<object, number>();
 
 function storedJob(job: Job): StoredJob {
   const { id, name, timestamp, opts, processedOn = timestamp } = job;
@@ -52,6 +53,15 @@ function storedJob(job: Job): StoredJob {
 }
 
 class Backend extends RedisQueueBackend {
+  /** BullMQ dates a failure, and removes older ones, by the worker's clock. Here Redis's takes its place. */
+  protected override moveToFinishedArgs(
+    ...args: Parameters<RedisQueueBackend['moveToFinishedArgs']>
+  ): ReturnType<RedisQueueBackend['moveToFinishedArgs']> {
+    const [job, , , , , , timestamp] = args;
+    args[6] = failureTimes.get(job) ?? timestamp;
+    return super.moveToFinishedArgs(...args);
+  }
+
   /**
    * Only a worker that stops calls this. BullMQ would wait for the connection to end, which on a Cluster it never
    * does if a redirection is still on its way: that puts a node back into the emptied pool.
@@ -165,12 +175,14 @@ export class QueueWorker extends Worker {
     }
   }
 
-  protected override handleFailed(
+  protected override async handleFailed(
     error: Error,
     job: Job,
     token: string,
     fetchNext?: () => boolean,
   ): Promise<Job> {
+    const { store, outage } = this.context;
+    failureTimes.set(job, await outage.outlast(() => store.use(() => store.now())));
     return this.#end(job, () => super.handleFailed(error, job, token, fetchNext));
   }
 }

@@ -195,7 +195,9 @@ export async function apply<E extends BaseEvent>(
   const { store, outage } = context;
   const tryBatch = (some: Received<E>[]): Promise<Outcome[] | Error> =>
     outage
-      .outlast(() => store.write(() => inTime((signal) => handler.handle(some, Date.now(), signal), context)))
+      .outlast(() =>
+        store.write(() => inTime(async (signal) => handler.handle(some, await store.now(), signal), context)),
+      )
       .catch((error: unknown) => (error instanceof Timeout ? error : new Error(messageOf(error))));
 
   const failure = await tryBatch(events);

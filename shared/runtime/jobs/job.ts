@@ -51,7 +51,7 @@ export interface Handler<Event extends BaseEvent> {
   /**
    * Applies a batch and gives one outcome per event, in order. It must be harmless to repeat, and several
    * calls may be under way at once. Redis's errors are left to the runner, which waits out outages.
-   * `signal` aborts when the call has timed out: its events will be tried again, so it should start nothing more.
+   * `now` is by Redis's clock. `signal` aborts when the call has timed out: its events will be tried again, so it should start nothing more.
    */
   handle(events: Received<Event>[], now: number, signal: AbortSignal): Promise<Outcome[]>;
   close?(): Promise<void>;
@@ -81,6 +81,6 @@ export interface PeriodicTask {
   everyMs: number;
   /** The pause after a run that gives `IDLE`. */
   idleMs?: number;
-  /** `signal` aborts when the scheduler stops or loses the lead; a long run should then return. */
+  /** `now` is by Redis's clock. `signal` aborts when the scheduler stops or loses the lead; a long run should then return. */
   run(now: number, signal: AbortSignal): Promise<unknown>;
 }

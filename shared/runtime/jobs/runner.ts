@@ -103,10 +103,14 @@ class Runner implements Service {
 
   async trouble(): Promise<string | undefined> {
     const { store, config, outage } = this.context;
+    const executor = this.#executor;
+    if (outage.active) executor.progressAt = Date.now();
+    // Asking on every heartbeat would be most of what an idle worker does.
+    if (Date.now() - executor.progressAt < config.STUCK_AFTER / 4) return undefined;
     const queue = store.queue(this.definition.queue.name);
     const backlog = await queue.getJobCountByTypes('waiting', 'prioritized');
-    if (backlog === 0 || outage.active || (await isHeldBack(queue))) this.#executor.progressAt = Date.now();
-    const stuck = Date.now() - this.#executor.progressAt > config.STUCK_AFTER;
+    if (backlog === 0 || (await isHeldBack(queue))) executor.progressAt = Date.now();
+    const stuck = Date.now() - executor.progressAt > config.STUCK_AFTER;
     return stuck
       ? `${backlog} jobs are waiting and none was finished in ${config.STUCK_AFTER} ms`
       : undefined;

@@ -3,10 +3,19 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isOutage } from '../redis/outage.js';
 import type { Context, Service } from './context.js';
 import { MetricsFlusher } from './fleet-metrics.js';
-import { HEARTBEAT_MS, liveProcesses, type Presence, removePresence, writePresence } from './presence.js';
+import {
+  expectProcesses,
+  HEARTBEAT_MS,
+  liveProcesses,
+  type Presence,
+  removePresence,
+  writePresence,
+} from './presence.js';
 
 /** A longer gap between beats means that the process was stopped or Redis was away. */
 const GAP_MS = 3 * HEARTBEAT_MS;
+
+const EXPECT_MS = 10_000;
 
 /** A timer may fire this early. */
 const SLACK_MS = 20;
@@ -38,6 +47,8 @@ export class Heartbeat {
   readonly #flusher: MetricsFlusher;
   readonly #stopping = new AbortController();
   readonly #beating: Promise<void>;
+  /** Repeated, as an `up` elsewhere may leave out what runs here. */
+  readonly #expect: () => Promise<void>;
   #handled = 0;
   #checkedAt = Date.now();
   #excusedUntil = 0;
@@ -48,10 +59,10 @@ export class Heartbeat {
     private readonly context: Context,
     private readonly onTrouble: (reason: string) => void,
   ) {
-    const now = Date.now();
     const self = { name, host: hostname(), pid: process.pid };
-    this.#presence = { ...self, startedAt: now, seenAt: now, memoryBytes: 0, eventsPerSecond: 0 };
+    this.#presence = { ...self, startedAt: 0, seenAt: 0, memoryBytes: 0, eventsPerSecond: 0 };
     this.#flusher = new MetricsFlusher(context.store, context.metrics);
+    this.#expect = context.store.cached(() => expectProcesses(context.store, [name], true), EXPECT_MS);
     this.#beating = this.#loop();
   }
 
@@ -61,20 +72,22 @@ export class Heartbeat {
 
   async #loop(): Promise<void> {
     // Each start clears away the killed, so that a crash loop cannot grow the list.
-    await liveProcesses(this.context.store, Date.now()).catch(() => {});
+    await liveProcesses(this.context.store).catch(() => {});
     await everyBeat(this.context, this.#stopping.signal, () => this.#beat());
   }
 
   async #beat(): Promise<void> {
+    const { store } = this.context;
     const presence = this.#presence;
-    const now = Date.now();
+    const now = await store.now();
+    presence.startedAt ||= now;
     const handled = this.service.handled?.() ?? 0;
     const seconds = Math.max(HEARTBEAT_MS, now - presence.seenAt) / 1000;
     presence.eventsPerSecond = Math.round((handled - this.#handled) / seconds);
     presence.seenAt = now;
     presence.memoryBytes = process.memoryUsage.rss();
     this.#handled = handled;
-    await Promise.all([writePresence(this.context.store, presence), this.#flusher.flush()]);
+    await Promise.all([writePresence(store, presence), this.#flusher.flush(), this.#expect()]);
     presence.trouble ??= await this.#check();
     if (presence.trouble) this.onTrouble(presence.trouble);
   }

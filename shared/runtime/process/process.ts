@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
-import { UnavailableError } from '../errors.js';
+import { messageOf, OrdertallyError, UnavailableError } from '../errors.js';
 import { checkFormat, FormatError, keepFormat } from '../redis/format.js';
 import { ignoreMaxmemory } from '../redis/maxmemory.js';
+import { evictionOf, readServers } from '../redis/servers.js';
 import type { Config } from './config.js';
 import { type Context, createContext, type Service } from './context.js';
 import { everyBeat, Heartbeat } from './heartbeat.js';
@@ -17,12 +18,29 @@ const SHUTDOWN_MS = 20_000;
 /** While Redis is away nothing can be finished, so there is little to wait for. */
 const SHUTDOWN_IN_OUTAGE_MS = 2000;
 
+/** Stops the boot on a Redis where figures would go wrong unnoticed. */
+async function checkServers({ store, log }: Context): Promise<void> {
+  const servers = await store
+    .use(() => readServers(store))
+    .catch((error: unknown) => {
+      if (!/(NOPERM|unknown command).*\binfo\b/i.test(messageOf(error))) throw error;
+      throw new OrdertallyError(
+        `Redis must allow INFO, which tells a restart in the middle of a scan: ${messageOf(error)}`,
+      );
+    });
+  for (const policy of new Set(servers.flatMap((server) => evictionOf(server) ?? []))) {
+    const advice = `Redis has maxmemory-policy ${policy}; set it to noeviction`;
+    if (policy.startsWith('allkeys'))
+      throw new OrdertallyError(`${advice}. When full, it would evict orders and jobs.`);
+    log.error(`${advice}. When full, it would evict locks, receipts and visitors' counts.`);
+  }
+}
+
 /**
- * Looks for lost data and checks the format on every beat, and the format also before any work on a new
- * connection. Calls `onForeign` if the store is no longer one that this process may write to.
+ * Checks the format before any work on a new connection, and gives the check. Calls `onForeign` if the store is no
+ * longer one that this process may write to.
  */
-function watchStore(context: Context, signal: AbortSignal, onForeign: () => void): void {
-  const { store, log } = context;
+function guardFormat({ store, log }: Context, onForeign: () => void): () => Promise<void> {
   let refusal: UnavailableError | undefined;
   async function keep(): Promise<void> {
     if (refusal) throw refusal;
@@ -37,8 +55,7 @@ function watchStore(context: Context, signal: AbortSignal, onForeign: () => void
     });
   }
   store.gate = store.oncePerConnection(keep);
-  const losses = new LossWatch(store, log);
-  void everyBeat(context, signal, () => keep().then(() => losses.check()));
+  return keep;
 }
 
 /** What the parts in one process share: they end together, and one part's trouble is the process's. */
@@ -47,7 +64,9 @@ class Lifetime {
   end: (status: number) => void = () => {};
   readonly ended = new Promise<number>((resolve) => {
     this.end = resolve;
-  });
+  }).finally(() => this.#ending.abort());
+  readonly #ending = new AbortController();
+  readonly signal = this.#ending.signal;
 
   /** False if the process is told to end first. */
   async outlives(work: Promise<void>): Promise<boolean> {
@@ -61,6 +80,7 @@ async function boot(
   start: Start,
   config: Config,
   life: Lifetime,
+  watchesStore: boolean,
 ): Promise<((status: number) => Promise<void>) | undefined> {
   const log = await createLogger(name, config);
   const context = createContext(config, log);
@@ -70,11 +90,14 @@ async function boot(
   if (name === 'scheduler') ignoreMaxmemory(store.redis);
   else if (name !== 'web') store.ignoreMaxmemory();
 
+  if (watchesStore && !(await life.outlives(outage.outlast(() => checkServers(context))))) return undefined;
   if (!(await life.outlives(outage.outlast(() => store.use(() => checkFormat(store, true))))))
     return undefined;
-  const watching = new AbortController();
-  void life.ended.then(() => watching.abort());
-  watchStore(context, watching.signal, () => life.end(1));
+  const keep = guardFormat(context, () => life.end(1));
+  if (watchesStore) {
+    const losses = new LossWatch(store, log);
+    void everyBeat(context, life.signal, () => keep().then(() => losses.check()));
+  }
 
   const service = await start(context);
   const heartbeat = new Heartbeat(name, service, context, (reason) => {
@@ -120,8 +143,10 @@ export async function runProcess(
       () => life.heartbeats.find(({ trouble }) => trouble)?.trouble,
     );
   }
+  // One part watches the store for all of them.
+  const watcher = names.find((name) => name !== 'web') ?? 'web';
   const stops = await Promise.all(
-    Object.entries(parts).map(([name, start]) => boot(name, start, config, life)),
+    Object.entries(parts).map(([name, start]) => boot(name, start, config, life, name === watcher)),
   );
   if (stops.every(Boolean)) onStarted();
   const status = await life.ended;

@@ -30,7 +30,7 @@ export interface StoreOptions {
 const SLOT_MOVE_MS = 30_000;
 const SLOT_MOVE_RETRY_MS = 100;
 /** How long a reading of Redis's clock is carried forward. */
-const CLOCK_MS = 1000;
+const CLOCK_MS = 5000;
 
 /** A fail-fast connection to Redis, with the names and queues of one installation. */
 export class Store {
@@ -111,7 +111,9 @@ export class Store {
   }
 
   readonly #clockOrigin = this.cached(async () => {
-    const [seconds, microseconds] = await this.redis.time();
+    // The key is only there so that on Cluster it is always the queues' master that is asked.
+    const time = await this.redis.eval("return redis.call('TIME')", 1, this.keyspace.queuePrefix);
+    const [seconds, microseconds] = time as string[];
     return Number(seconds) * 1000 + Number(microseconds) / 1000 - performance.now();
   }, CLOCK_MS);
 

@@ -60,7 +60,8 @@ class Candidate implements Service {
     while (!signal.aborted) {
       let pauseMs = task.everyMs;
       try {
-        if ((await store.use(() => task.run(Date.now(), signal))) === IDLE) pauseMs = task.idleMs ?? pauseMs;
+        if ((await store.use(async () => task.run(await store.now(), signal))) === IDLE)
+          pauseMs = task.idleMs ?? pauseMs;
       } catch (error) {
         if (isOutage(error)) outage.failed(error);
         else if (mayLog()) log.error({ task: task.name, err: error }, 'task failed');
