@@ -47,5 +47,12 @@ export class BusyError extends OrdertallyError {
 export function messageOf(error: unknown): string {
   // A refused connection to a name with several addresses is an AggregateError with no message.
   if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
-  return error instanceof Error ? error.message : String(error);
+  if (!(error instanceof Error)) return String(error);
+  if (!error.message.startsWith('WRONGTYPE')) return error.message;
+  // Redis names no key, only a script's hash. Scripts name theirs (wrong-type.lua), and ioredis knows a command's.
+  const { name = 'eval', args = [] } =
+    (error as { command?: { name: string; args: unknown[] } }).command ?? {};
+  return name.startsWith('eval')
+    ? error.message.replace(/ script: \w{40}.*/, '')
+    : `WRONGTYPE ${args[0]} holds an unexpected type`;
 }

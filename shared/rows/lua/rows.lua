@@ -14,6 +14,7 @@ local LISTS = { schedule = schedule, retries = retries, alone = alone, slow = sl
 local DAY = 86400
 local PARKED = 3600
 
+--@include ../../runtime/redis/lua/wrong-type
 -- A key of the wrong type fails here, before anything is written.
 for _, key in ipairs({ schedule, delays, retries, uncached, alone, slow }) do redis.call('ZCARD', key) end
 for _, key in ipairs({ leases, stamps }) do redis.call('HLEN', key) end

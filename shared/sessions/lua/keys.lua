@@ -12,6 +12,15 @@ local halved = base .. 'sessions:halved'
 local upkeep = base .. 'sessions:upkeep'
 
 --@include ../../runtime/redis/lua/encode
+--@include ../../runtime/redis/lua/wrong-type
+
+-- A token is a credential, so no error may show it.
+function shownKey(key)
+  for _, start in ipairs({ popular, base .. 'cart:', base .. 'sessions:cart-times:' }) do
+    if #key > #start and key:sub(1, #start) == start then return start .. '<token>' end
+  end
+  return key
+end
 
 -- How many of its latest views a session keeps.
 local VIEWS = 25
