@@ -3,10 +3,6 @@ import { rowTasks } from '../shared/rows/jobs.js';
 import type { Start } from '../shared/runtime/process/process.js';
 import { lead } from '../shared/runtime/scheduler/leader.js';
 import { sessionTasks } from '../shared/sessions/jobs.js';
-import { voteTasks } from '../shared/votes/jobs.js';
 
 export const start: Start = (context) =>
-  lead(
-    [...rankingTasks(context), ...voteTasks(context), ...sessionTasks(context), ...rowTasks(context)],
-    context,
-  );
+  lead([...rankingTasks(context), ...sessionTasks(context), ...rowTasks(context)], context);

@@ -3,8 +3,10 @@ import type { Seller, SellerSettings } from '../../shared/rankings/sellers/setti
 import { printAnswer } from '../read/options.js';
 import { printable } from '../terminal.js';
 
+type Options = SellerSettings & { json?: true; defaultPublic?: true };
+
 function describe(seller: Seller): string {
-  const { timeZone, timeZoneFixed, sealedDays } = seller;
+  const { timeZone, timeZoneFixed, sealedDays, closedBefore } = seller;
   const facts = {
     Seller: seller.sellerId,
     Name: seller.name ?? 'none',
@@ -12,7 +14,8 @@ function describe(seller: Seller): string {
     'Time zone': `${timeZone ?? 'none'}${timeZoneFixed ? ', fixed by a sale' : ''}`,
     Public: seller.public ? 'yes' : 'no',
     'In market': seller.inMarket ? 'yes' : 'no',
-    'Sealed days': sealedDays.length > 0 ? `${sealedDays.length}, the last ${sealedDays.at(-1)}` : 'none',
+    ...(closedBefore && { Closed: `days before ${closedBefore}` }),
+    ...(sealedDays.length > 0 && { 'Sealed days': `${sealedDays.length}, the last ${sealedDays.at(-1)}` }),
   };
   return Object.entries(facts)
     .map(([name, value]) => name.padEnd(13) + printable(value))
@@ -24,13 +27,16 @@ export const command = new Command('seller')
   .argument('<seller>')
   .option('--name <name>', "the shop's name; '' removes it")
   .option('--currency <code>', "ISO 4217, such as EUR; '' removes it. Nothing is converted")
+  .option('--relabel', 'allow another currency after a sale; the amounts stay as they are')
   .option('--time-zone <zone>', 'in which its days are counted; the first sale fixes it')
-  .option('--public', 'open its storefront route')
-  .option('--no-public', 'close it')
+  .option('--public', 'open its storefront routes')
+  .option('--no-public', 'close them')
+  .option('--default-public', 'leave that to PUBLIC_SELLERS')
   .option('--in-market', 'count it in the market')
   .option('--no-in-market', 'leave it out')
   .option('--json', 'print the HTTP body')
-  .action((sellerId: string, { json, ...settings }: SellerSettings & { json?: true }) => {
+  .action((sellerId: string, { json, defaultPublic, ...settings }: Options) => {
+    if (defaultPublic) settings.public = null;
     if (settings.currency === '') settings.currency = null;
     const changes = Object.keys(settings).length > 0;
     return printAnswer(

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { defineQueue, type EventOf, type Received } from '../runtime/events/events.js';
-import { displayName, expecting, id, integer, occurredAt } from '../runtime/events/fields.js';
+import { currency, displayName, expecting, id, integer, occurredAt } from '../runtime/events/fields.js';
 
 export const MAX_LINES = 2000;
 export const MAX_QUANTITY = 1e7;
@@ -32,6 +32,32 @@ function linesOf<Line extends z.ZodType>(line: Line): z.ZodType<z.output<Line>[]
 
 const revision = z.int(expecting('a safe integer')).nullish();
 
+export const MAX_ATTRIBUTES = 8;
+
+const KEY = 'a lower-case letter, then up to 31 of those, digits and _';
+export const attributeKey = z.string(expecting(KEY)).regex(/^[a-z][a-z0-9_]{0,31}$/, `must be ${KEY}`);
+export const attributeValue = id.refine(
+  (value) => Buffer.byteLength(value) <= 64,
+  'must be at most 64 bytes',
+);
+
+const attributes = z
+  .preprocess(
+    // Counted first, so that an object with very many keys is refused quickly.
+    (stated: Record<string, z.input<typeof id> | null>, context) => {
+      if (stated && typeof stated === 'object' && Object.keys(stated).length > MAX_ATTRIBUTES)
+        context.addIssue({ code: 'custom', message: `must have at most ${MAX_ATTRIBUTES} keys` });
+      return stated;
+    },
+    z.record(attributeKey, attributeValue.nullable(), {
+      error: ({ code }) => (code === 'invalid_key' ? `a key must be ${KEY}` : 'must be an object'),
+    }),
+  )
+  .nullish()
+  .describe(`Up to ${MAX_ATTRIBUTES} facts to filter and group by, such as {"country": "DE"}`);
+
+const statedCurrency = currency.nullish().describe("The event fails if it is not the seller's");
+
 // Left to the job's timestamp, an edit would move its order to the day of the edit.
 const editStatesTime: [(event: { revision?: number | null; occurredAt?: unknown }) => boolean, object] = [
   (event) => (event.revision ?? 0) <= 0 || typeof event.occurredAt === 'number',
@@ -45,6 +71,8 @@ const purchase = z
     orderId: id,
     revision,
     occurredAt,
+    currency: statedCurrency,
+    attributes,
     lines: linesOf(namedLine),
   })
   .refine(...editStatesTime);
@@ -55,6 +83,8 @@ const credit = z
     creditId: id,
     revision,
     occurredAt,
+    currency: statedCurrency,
+    attributes,
     lines: linesOf(line),
   })
   .refine(...editStatesTime);
@@ -65,6 +95,7 @@ const refund = z.object({
   refundId: id,
   revision,
   occurredAt,
+  currency: statedCurrency,
   lines: linesOf(line),
 });
 const cancel = z.object({ type: z.literal('cancel'), sellerId: id, orderId: id, revision, occurredAt });

@@ -4,8 +4,9 @@ import type { Context } from '../runtime/process/context.js';
 import { verifyNext } from './audit/rounds.js';
 import { writeProducts } from './catalogue/write.js';
 import { delistQueue, purchaseQueue } from './events.js';
-import { noteConflicts } from './orders/anomalies.js';
-import { sweep } from './sellers/retention.js';
+import { fleetKeys } from './keys.js';
+import { noteConflicts, pruneUnmatched } from './orders/anomalies.js';
+import { closeOldDays } from './sellers/retention.js';
 import { OrderWriter } from './write/writer.js';
 
 export const purchaseJobs = defineJobs({
@@ -21,6 +22,7 @@ export const purchaseJobs = defineJobs({
     return new OrderWriter(store, {
       defaultZone: config.TIME_ZONE,
       defaultCurrency: config.CURRENCY,
+      retentionMs: config.RETENTION,
       async onConflicts(conflicts, now) {
         for (const conflict of await noteConflicts(store, conflicts, now)) {
           counter.inc();
@@ -38,17 +40,20 @@ export const delistJobs = defineJobs({
 });
 
 export function rankingTasks({ store, config, log }: Context): PeriodicTask[] {
-  const retention = { ordersMs: config.ORDER_RETENTION, boardsMs: config.BOARD_RETENTION };
   return [
     {
       name: 'retention',
-      everyMs: 1000,
-      async run(now, signal) {
-        const { orders, days, faults } = await sweep(store, retention, now, signal);
-        if (orders + days > 0) log.info({ orders, days }, 'forgot old orders and day boards');
+      everyMs: 600_000,
+      async run(_now, signal) {
+        const key = fleetKeys(store.keyspace).retention;
+        if (!config.RETENTION) return void (await store.redis.del(key));
+        await store.redis.set(key, config.RETENTION);
+        const { orders, days, faults } = await closeOldDays(store, config.RETENTION, signal);
+        if (orders + days > 0) log.info({ orders, days }, 'closed old days');
         for (const fault of faults) log.error(fault, 'retention skipped a seller');
       },
     },
+    { name: 'unmatched', everyMs: 3_600_000, run: async () => pruneUnmatched(store, await store.now()) },
     {
       name: 'verify',
       everyMs: 1000,

@@ -67,27 +67,16 @@ export function bucketOf(field: string): number {
 export function fleetKeys(
   keyspace: Keyspace,
 ): Record<
-  | 'sellers'
-  | 'followed'
-  | 'sweep'
-  | 'backfill'
-  | 'rounds'
-  | 'differing'
-  | 'unfinished'
-  | 'conflicts'
-  | 'unmatched'
-  | 'unmatchedSellers',
+  'sellers' | 'retention' | 'sweep' | 'rounds' | 'differing' | 'unfinished' | 'conflicts' | 'unmatched',
   string
 > {
   return {
     /** zset, all scores 0: every seller, in order of id. */
     sellers: keyspace.internal('sellers'),
-    /** zset: the same, but a purge by 0.1 leaves its seller here, for the scheduler to find. */
-    followed: keyspace.internal('sellers:followed'),
-    /** hash: where the retention sweep stands. */
+    /** The fleet's RETENTION in milliseconds, for clients to see. */
+    retention: keyspace.internal('retention'),
+    // To be deleted once the purge no longer asks.
     sweep: keyspace.internal('sweep'),
-    /** hash: where the backfill stands. */
-    backfill: keyspace.internal('backfill'),
     /** hash: when the scheduler last verified a seller, and how many it has. */
     rounds: keyspace.internal('verify'),
     /** zset: the sellers in which it found a difference. */
@@ -98,7 +87,5 @@ export function fleetKeys(
     conflicts: keyspace.internal('conflicts'),
     /** zset: orders with a refund or cancel and no purchase, by the second in which the first came. */
     unmatched: keyspace.internal('unmatched:orders'),
-    /** zset: the sellers of such orders, as 0.1 listed them. The backfill empties it. */
-    unmatchedSellers: keyspace.internal('unmatched'),
   };
 }

@@ -1,22 +1,12 @@
 import { DAY_MS } from '../runtime/events/fields.js';
-import {
-  APPLIED,
-  defineJobs,
-  later,
-  type Outcome,
-  type PeriodicTask,
-  REPEAT,
-  rejected,
-} from '../runtime/jobs/job.js';
+import { APPLIED, defineJobs, later, type Outcome, REPEAT, rejected } from '../runtime/jobs/job.js';
 import type { Context } from '../runtime/process/context.js';
 import { announce } from '../runtime/redis/changes.js';
 import { type ArticleEvent, voteQueue } from './events.js';
-import { indexArticles } from './timeline.js';
 import { recount, type Status, writeGroups, writePosts, writeRemovals, writeVotes } from './write.js';
 
 const MIN_PAUSE_MS = 100;
 const MAX_PAUSE_MS = 60_000;
-const INDEX_EVERY_MS = 2000;
 
 const CHANGES = new Set<Status | undefined>(['changed', 'replaced', 'recount']);
 
@@ -90,9 +80,3 @@ export const voteJobs = defineJobs({
   batchSize: 4000,
   open: (context) => ({ handle: (events, now) => applyBatch(context, events, now) }),
 });
-
-export function voteTasks({ store }: Context): PeriodicTask[] {
-  return [
-    { name: 'timelines', everyMs: INDEX_EVERY_MS, run: (_now, signal) => indexArticles(store, signal) },
-  ];
-}

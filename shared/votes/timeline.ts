@@ -11,7 +11,6 @@ const POSTERS_PER_STEP = 500;
 const MOST_ENTRIES_OF_ONE = 1024;
 /** A page costs as much as all the pages before it. */
 const DEEPEST_PAGE = 4000;
-const STEPS_BETWEEN_LOOKS_AT_THE_NEWEST = 50;
 
 /** How far one poster's list has been read. `lua/bylines.lua` says what an entry is. */
 interface Place {
@@ -24,8 +23,7 @@ interface List {
   entries?: string[];
 }
 
-const readStep = script<[unlisted: number, lists: string]>(import.meta.url, 'read-bylines');
-const addStep = script<number | null>(import.meta.url, 'add-bylines');
+const readStep = script<string>(import.meta.url, 'read-bylines');
 
 const newestFirst = (a: string, b: string): number => byBytes(b, a);
 const idOf = (entry: string): string => decodeURIComponent(entry.slice(entry.indexOf(':') + 1));
@@ -35,17 +33,10 @@ const idOf = (entry: string): string => decodeURIComponent(entry.slice(entry.ind
  * poster. Each round reads on, further than the last, in the lists that may still reach the page.
  */
 export async function readTimeline(store: Store, posters: string[], page: number): Promise<Timeline> {
-  let filling = false;
   const readOn = (places: Place[], count: number): Promise<List[]> =>
-    inSteps(places, POSTERS_PER_STEP, async (some) => {
-      const [unlisted, lists] = await readStep(
-        store,
-        [counterKey(store.keyspace)],
-        [count, JSON.stringify(some)],
-      );
-      filling ||= unlisted > 0;
-      return JSON.parse(lists);
-    });
+    inSteps(places, POSTERS_PER_STEP, async (some) =>
+      JSON.parse(await readStep(store, [counterKey(store.keyspace)], [count, JSON.stringify(some)])),
+    );
 
   const [skipped, wanted] = [(page - 1) * PAGE_SIZE, page * PAGE_SIZE];
   let places: Place[] = posters.map((poster) => ({ poster: encodeId(poster) }));
@@ -74,17 +65,5 @@ export async function readTimeline(store: Store, posters: string[], page: number
   }
 
   const items = await readArticles(store, [...new Set(newest.slice(skipped).map(idOf))]);
-  return { order: 'time', group: null, page, total, items, ...(filling ? { incomplete: 'filling' } : {}) };
-}
-
-/** Adds to timelines the articles that were stored without a byline. It costs one call when there are none. */
-export async function indexArticles(store: Store, signal?: AbortSignal): Promise<void> {
-  const step = (position: number): Promise<number | null> =>
-    addStep(store, [counterKey(store.keyspace)], [position]);
-  let position: number | null = 0;
-  for (let steps = 1; position !== null && !signal?.aborted; steps++) {
-    // What is posted during a long walk must not wait for its end.
-    if (steps % STEPS_BETWEEN_LOOKS_AT_THE_NEWEST === 0) await step(0);
-    position = await step(position);
-  }
+  return { order: 'time', group: null, page, total, items };
 }

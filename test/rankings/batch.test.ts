@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { ZoneGuesses } from '../../shared/rankings/sellers/sellers.js';
 import { Batch } from '../../shared/rankings/write/batch.js';
+import { termsOf } from '../../shared/rankings/write/call.js';
 import { purchase } from './events.js';
 
 /** How many of 300 one-line orders go in each call. */
@@ -8,8 +8,8 @@ function calls(sellerOf) {
   const events = Array.from({ length: 300 }, (_, n) =>
     purchase(`o${n}`, { A: [1, 100] }, { sellerId: sellerOf(n), occurredAt: 1e12, revision: 0 }),
   );
-  const [batch, zones, sizes] = [new Batch(events), new ZoneGuesses('UTC'), []];
-  for (let parts = batch.nextCall(zones, false); parts.length > 0; parts = batch.nextCall(zones, false))
+  const [batch, terms, sizes] = [new Batch(events), () => termsOf({ zone: 'UTC' }), []];
+  for (let parts = batch.nextCall(terms, false); parts.length > 0; parts = batch.nextCall(terms, false))
     sizes.push(parts.flatMap(({ changes }) => changes).length);
   return sizes;
 }

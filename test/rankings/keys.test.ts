@@ -37,27 +37,40 @@ test.each([
   );
 });
 
-test('format 1 stores an order in this bucket, as this text', async () => {
+test('an order is stored in this bucket, as this text', async () => {
   const { inTurn, redis, prefix } = await shop();
   await inTurn(
-    purchase('o1', { 'B;': [2, 500], A: 1 }, { revision: 40 }),
+    purchase('o1', { 'B;': [2, 500], A: 1 }, { revision: 40, attributes: { country: 'DE', channel: 'a,b' } }),
     refund('o1', 'r1', { A: 1 }),
     cancel('o1', { revision: 3 }),
   );
   expect(['o1', '1234567890123', '茶'].map(bucketOf)).toEqual([51, 23, 4]);
-  expect(await redis.hget(`${prefix}seller:rank:s:orders:${bucketOf('o1')}`, 'o1')).toMatch(
-    /^\w{6} fcx,ppxc0,14;A,1,;B%3B,2,dw\|r3\|r1;A,1,,1$/,
+  expect(await redis.hget(`${prefix}seller:rank:s:orders:${bucketOf('o1')}`, 'o1')).toBe(
+    'fcx,ppxc0,14,channel=a%2Cb,country=DE;A,1,;B%3B,2,dw|r3|r1;A,1,,1',
   );
 });
 
-test.each(['', ':revenue', ':20240701', ':20240701:revenue', ':days', ':names', ':meta'])(
+test.each([
+  '',
+  ':revenue',
+  ':20240701',
+  ':20240701:revenue',
+  ':days',
+  ':totals',
+  ':orders:51',
+  ':names',
+  ':named',
+  ':meta',
+])(
   'a key of the wrong type at seller:rank:s%s fails the event whole and spares other sellers',
   async (ending) => {
     const { apply, redis, prefix, keys, client, units, revenue } = await shop();
     const order = { ...purchase('o1', {}), lines: [{ productId: 'A', quantity: 1, amount: 5, name: 'Tea' }] };
     await redis.set(`${prefix}seller:rank:s${ending}`, 'text');
     const rejected = await apply([order, { ...order, sellerId: 't' }]);
-    expect(rejected).toEqual([{ index: 0, reason: expect.stringMatching(/WRONGTYPE.*seller:rank:s/) }]);
+    expect(rejected).toEqual([
+      { index: 0, reason: expect.stringContaining(`${prefix}seller:rank:s${ending} is a string`) },
+    ]);
     const counted = (await keys()).filter((key) => /^seller:rank:s($|:\d{8}|:orders)/.test(key));
     expect(counted.filter((key) => key !== `seller:rank:s${ending}`)).toEqual([]);
     expect((await client.top('t')).total).toBe(1);
@@ -96,7 +109,7 @@ describe.each(TARGETS)('on %s', (target) => {
   });
 });
 
-test('a write that fails half-way is taken back: from records, boards and derived boards', async () => {
+test('an edit that cannot be counted on its new day leaves its record and its old day as they were', async () => {
   const { apply, redis, prefix, client } = await shop();
   await apply(purchase('o1', { A: [2, 20], B: [1, 10] }));
   const state = async () => [

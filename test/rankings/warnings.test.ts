@@ -43,8 +43,8 @@ test.each([
     /later/,
     true,
   ],
-  ['a refund of an unknown order', refund('o9', 'r', { A: 1 }), /unknown or forgotten/, false],
-  ['a cancel of an unknown order', cancel('o9'), /unknown or forgotten/, false],
+  ['a refund of an unknown order', refund('o9', 'r', { A: 1 }), /order is unknown/, false],
+  ['a cancel of an unknown order', cancel('o9'), /order is unknown/, false],
   ['a cancel of an older revision', cancel('o1', { revision: 1 }), /higher revision 2/, false],
   ['a refund of a product that the order lacks', refund('o1', 'r2', { Z: 1 }), /no product "Z"/, false],
   [

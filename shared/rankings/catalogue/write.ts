@@ -54,7 +54,7 @@ export async function writeProducts(store: Store, events: ProductEvent[], now: n
     }),
   );
   const changed = events.filter((event) => outcomes.get(event) === APPLIED).map(({ sellerId }) => sellerId);
-  // Again after the write: a purge in between would leave a seller that no sweep visits.
+  // Again after the write: a purge in between would leave a seller that is not listed.
   await Promise.all([registerSellers(store, sellerIds), sellersChanged(store, sellerIds, changed)]);
   return events.map((event) => outcomes.get(event) as Outcome);
 }

@@ -1,33 +1,33 @@
--- One seller's keys. `board` is the all-time units board; every other name is `base` and one of:
---   :revenue                   zset  all-time revenue; keeps zeros, so it lists every product that is not hidden
---   :hidden, :hidden:revenue   zset  the same two boards for delisted products
---   :<day>, :<day>:revenue     zset  one day's boards, such as :20261225
---   :days                      zset  day -> second of the last arrival for it
---   :dropped                   set   days whose boards retention has dropped
---   :orders:<bucket>           hash  order -> "<second of its last arrival, base 36> <record>"
---   :sealed                    set   days that have lost an order to retention, as they stand in records
---   :unmatched                 zset  order with no purchase -> second of its first arrival
+-- One seller's keys. `board` is the all-time leaderboard of units; every other name is `base` and one of these.
+--
+-- What the seller has told us:
+--   :orders:<bucket>           hash  order -> record; see ../orders/record.ts
+--   :rest                      hash  "<day or closed>:<figure>:<product>" -> what orders that are gone have added;
+--                                    the figure "orders" has an empty product
 --   :listing                   hash  product -> 2 x time of the latest delist or relist, plus 1 if delisted
---   :names                     hash  product -> name
---   :catalogue                 hash  product -> entry; see ../catalogue/entry.ts
---   :categories                hash  category -> how many entries list it
+--   :names                     hash  product -> the name that purchases gave it
+--   :named                     hash  product -> "<occurredAt>[ <revision>]" of that purchase, if known
+--   :catalogue                 hash  product -> its details; see ../catalogue/entry.ts
+--   :meta                      hash  open (it is in the list of sellers), wanted (the zone stated), zone (fixed by a
+--                                    sale), name, currency, currencyImplied (by CURRENCY or an event), public,
+--                                    inMarket, delisted (a count), gaps (see ../sellers/gaps.ts), filling (figures are
+--                                    being moved); and what hold.lua, views.lua, changes.lua and the migration keep
+-- What follows from that:
+--   :revenue                   zset  all-time revenue; keeps zeros, so it lists every product that is not hidden
+--   :hidden, :hidden:revenue   zset  the two all-time leaderboards of delisted products
+--   :<day>, :<day>:revenue     zset  one day's leaderboards, such as :20261225
+--   :days                      zset  the days that have or had sales, each with itself as its score
 --   :totals                    hash  see ../sellers/totals.ts
---   :log                       list  see log.lua
---   :derived, :derived:<id>... see views.lua
---   :view:<id>...              see older-views.lua
---   :meta                      hash  open, zone (fixed), wanted (zone), delisted (count), sealed (flag);
---                                    name, currency, public, inMarket; counted (the totals are kept), filling
---                                    (figures are being moved); logged, watched, viewedAt, views: see the three
---                                    files above; epoch: see epoch.lua; hold, holdUntil: see hold.lua;
---                                    readBy: see ../market/rollup/lua/read-news.lua
+--   :unmatched                 zset  order with no purchase -> the second in which it came
+--   :categories                hash  category -> how many products list it
 
--- What a product is ranked by. Each figure has a board for all time and one per day.
+-- What a product is ranked by. Each figure has a leaderboard for all time and one per day.
 local FIGURES = { 'units', 'revenue' }
 -- What is summed for each day.
 local TOTALS = { 'orders', unpack(FIGURES) }
--- The all-time board of this figure keeps zeros.
+-- The all-time leaderboard of this figure keeps zeros.
 local CENSUS = 'revenue'
--- A total and one more step stay below 2^53, so that even a sum that is refused can be undone exactly.
+-- A total and one more order stay below 2^53, up to which a score is exact.
 local MAX_TOTAL, MAX_STEP = 7e15, 2e15
 
 local function dayBoard(base, day, figure)
@@ -46,6 +46,13 @@ end
 -- Lua would write a large number with 14 digits.
 local function whole(number)
   return string.format('%d', number)
+end
+
+-- Lua's own comparison depends on the server's locale.
+local function bytesGreater(a, b)
+  local at = 1
+  while at <= #a and a:byte(at) == b:byte(at) do at = at + 1 end
+  return (a:byte(at) or -1) > (b:byte(at) or -1)
 end
 
 -- The message of what `pcall` caught.

@@ -1,5 +1,4 @@
 import { DAY_MS } from '../../runtime/events/fields.js';
-import { overdraw } from '../../runtime/redis/lua.js';
 import { scanPairs } from '../../runtime/redis/scan.js';
 import type { Store } from '../../runtime/redis/store.js';
 import { fleetKeys, recordId, sellerKeys } from '../keys.js';
@@ -46,7 +45,7 @@ function placeOf(member: string): OrderPlace {
   return { sellerId, field };
 }
 
-/** Call it before the write and `noteMatched` after it: a job that dies in between runs again, and mends the list. */
+/** Call it before the write and `noteMatched` after it: a job that dies in between runs again, and corrects the list. */
 export async function noteUnmatched(store: Store, orders: OrderPlace[], now: number): Promise<void> {
   if (orders.length === 0) return;
   const members = orders.flatMap((order) => [Math.ceil(now / 1000), memberOf(order)]);
@@ -57,14 +56,12 @@ export async function noteMatched(store: Store, orders: OrderPlace[]): Promise<v
   if (orders.length > 0) await store.redis.zrem(fleetKeys(store.keyspace).unmatched, orders.map(memberOf));
 }
 
-/** Lists a seller's unmatched orders from its own keys, for those that were stored without being listed. */
+/** Lists a seller's unmatched orders from its own keys, as after a restore. */
 export async function listUnmatched(store: Store, sellerId: string): Promise<void> {
-  const { unmatched, unmatchedSellers } = fleetKeys(store.keyspace);
   for await (const pairs of scanPairs(store, 'ZSCAN', ownKey(store, sellerId))) {
     const members = pairs.flatMap(([field, second]) => [second, memberOf({ sellerId, field })]);
-    await overdraw(store.redis, 'ZADD', unmatched, ...members);
+    await store.forceWrite('ZADD', fleetKeys(store.keyspace).unmatched, ...members);
   }
-  await store.redis.zrem(unmatchedSellers, sellerId);
 }
 
 export interface Unmatched {
@@ -85,7 +82,7 @@ export async function readUnmatched({ redis, keyspace }: Store, now: number): Pr
   return { count, examples };
 }
 
-/** Takes off the list the orders that their sellers no longer hold as unmatched, such as forgotten ones. */
+/** Takes off the list the orders that their sellers do not have as unmatched, as when a job failed after its note. */
 export async function pruneUnmatched(store: Store, now: number): Promise<void> {
   for await (const pairs of scanPairs(store, 'ZSCAN', fleetKeys(store.keyspace).unmatched)) {
     // A fresh note may have nothing behind it yet.
@@ -103,10 +100,10 @@ export async function pruneUnmatched(store: Store, now: number): Promise<void> {
 }
 
 export async function forgetAnomalies(store: Store, sellerId: string): Promise<void> {
-  const { conflicts, differing, unmatched, unmatchedSellers } = fleetKeys(store.keyspace);
+  const { conflicts, differing, unmatched } = fleetKeys(store.keyspace);
   const own = (await readConflicts(store)).filter((conflict) => conflict.sellerId === sellerId);
   if (own.length > 0) await store.redis.zrem(conflicts, ...own.map((conflict) => JSON.stringify(conflict)));
-  await Promise.all([unmatchedSellers, differing].map((key) => store.redis.zrem(key, sellerId)));
+  await store.redis.zrem(differing, sellerId);
   for await (const pairs of scanPairs(store, 'ZSCAN', unmatched)) {
     const orders = pairs.map(([member]) => placeOf(member));
     await noteMatched(

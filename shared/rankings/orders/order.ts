@@ -17,6 +17,8 @@ export interface Purchase {
   day: number;
   /** One per product, sorted by product. */
   lines: Line[];
+  /** Sorted by key; undefined for none. */
+  attributes: Record<string, string> | undefined;
 }
 
 export interface Refund {
@@ -28,15 +30,15 @@ export interface Refund {
 /** All that is known of one order or credit. It depends on the set of events only, never on their sequence. */
 export interface Order {
   purchase: Purchase | undefined;
-  /** The days of the purchases that lost, ascending. They are sealed with the order, or a replay would count. */
-  otherDays: number[];
+  // biome-ignore lint/suspicious/noExplicitAny: to be deleted once the importer no longer asks
+  otherDays?: any;
   /** Sorted by id. */
   refunds: Refund[];
   /** Voids purchases up to this revision; Infinity if the cancel is final. */
   cancelled: number | undefined;
 }
 
-export const UNKNOWN_ORDER: Order = { purchase: undefined, otherDays: [], refunds: [], cancelled: undefined };
+export const UNKNOWN_ORDER: Order = { purchase: undefined, refunds: [], cancelled: undefined };
 
 /** What a product is ranked by. `lua/seller.lua` has the same list. */
 export const FIGURES = ['units', 'revenue'] as const;
@@ -47,6 +49,7 @@ export interface Figures extends Record<Figure, number> {
 }
 
 const MAX_REFUNDS = 200;
+// To be deleted once the recount no longer asks.
 export const MAX_OTHER_DAYS = 32;
 
 export interface Merged {
@@ -69,6 +72,7 @@ export function merge(order: Order, event: OrderEvent, zone: string): Merged {
         occurredAt: event.occurredAt,
         day: dayIn(zone, event.occurredAt),
         lines: normalise(event.lines, false),
+        attributes: event.attributes ? sortedAttributes(event.attributes) : undefined,
       });
     case 'refund':
       return mergeRefund(order, {
@@ -76,43 +80,41 @@ export function merge(order: Order, event: OrderEvent, zone: string): Merged {
         revision: event.revision ?? 0,
         lines: normalise(event.lines, true),
       });
-    case 'cancel': {
-      const cancelled = event.revision ?? Number.POSITIVE_INFINITY;
-      return {
-        order: order.cancelled === undefined || cancelled > order.cancelled ? { ...order, cancelled } : order,
-      };
-    }
+    case 'cancel':
+      return { order: mergeCancel(order, event.revision ?? Infinity) };
   }
+}
+
+/** The order that the events behind both would give. Refunds past the limit are left out. */
+export function mergeOrders(order: Order, { purchase, refunds, cancelled }: Order): Order {
+  let merged = purchase ? mergePurchase(order, purchase).order : order;
+  for (const refund of refunds) merged = mergeRefund(merged, refund).order;
+  return cancelled === undefined ? merged : mergeCancel(merged, cancelled);
+}
+
+function mergeCancel(order: Order, cancelled: number): Order {
+  return cancelled > (order.cancelled ?? -Infinity) ? { ...order, cancelled } : order;
 }
 
 function mergePurchase(order: Order, purchase: Purchase): Merged {
   const stored = order.purchase;
   // Nearly every event ends here, where spreading `order` would be slow.
-  if (!stored)
-    return {
-      order: { purchase, otherDays: order.otherDays, refunds: order.refunds, cancelled: order.cancelled },
-    };
+  if (!stored) return { order: { purchase, refunds: order.refunds, cancelled: order.cancelled } };
 
-  const byRevision = purchase.revision - stored.revision;
-  const byLines = byRevision === 0 ? compareLines(purchase.lines, stored.lines) : 0;
+  const byLines = compareLines(purchase.lines, stored.lines);
   const lead =
-    byRevision ||
+    purchase.revision - stored.revision ||
     compareTotals(purchase.lines, stored.lines) ||
     stored.occurredAt - purchase.occurredAt ||
-    byLines;
-  const winner = lead > 0 ? purchase : stored;
-  const otherDays = [...new Set([...order.otherDays, stored.day, purchase.day])]
-    .filter((day) => day !== winner.day)
-    .sort((a, b) => a - b)
-    .slice(0, MAX_OTHER_DAYS);
-  const unchanged = winner === stored && `${otherDays}` === `${order.otherDays}`;
-  const merged = {
-    order: unchanged ? order : { ...order, purchase: winner, otherDays },
-    conflict: byLines !== 0,
-  };
+    byLines ||
+    compareAttributes(purchase.attributes, stored.attributes);
+  const conflict = byLines !== 0 && purchase.revision === stored.revision;
+  if (lead > 0) return { order: { ...order, purchase }, conflict };
   const differs =
-    lead < 0 && (purchase.day !== stored.day || compareLines(purchase.lines, stored.lines) !== 0);
-  return differs ? { ...merged, lost: whyLost(purchase.revision, stored.revision) } : merged;
+    byLines !== 0 ||
+    purchase.day !== stored.day ||
+    Object.entries(purchase.attributes ?? {}).some(([key, value]) => stored.attributes?.[key] !== value);
+  return differs ? { order, conflict, lost: whyLost(purchase.revision, stored.revision) } : { order };
 }
 
 function mergeRefund(order: Order, refund: Refund): Merged {
@@ -148,6 +150,16 @@ function normalise(
   }));
   if (lines.length === 1) return lines;
   return [...sumByProduct(lines).values()].sort((a, b) => compareText(a.productId, b.productId));
+}
+
+function sortedAttributes(stated: Record<string, string | null>): Purchase['attributes'] {
+  const entries = Object.entries(stated).filter((entry): entry is [string, string] => entry[1] !== null);
+  return entries.length > 0 ? Object.fromEntries(entries.sort(([a], [b]) => compareText(a, b))) : undefined;
+}
+
+/** Above 0 if `a` has more attributes, or as many and the greater text. */
+function compareAttributes(a: Purchase['attributes'] = {}, b: Purchase['attributes'] = {}): number {
+  return Object.keys(a).length - Object.keys(b).length || compareText(JSON.stringify(a), JSON.stringify(b));
 }
 
 /** Above 0 if `a` has more units, or as many and more money. */

@@ -3,30 +3,30 @@
  * Numbers are in base 36, and 0 is left empty.
  *
  *     record   = purchase [ "|" cancel { "|" refund } ]
- *     purchase = empty, or day "," milliseconds after that day's UTC midnight [ "," revision { "," other day } ]
+ *     purchase = empty, or day "," milliseconds after that day's UTC midnight [ "," revision { "," attribute } ]
  *                { ";" line }
+ *     attribute = key "=" value
  *     cancel   = empty, "!" if final, or "r" revision
  *     refund   = refund id { ";" line }
  *     line     = product id "," quantity "," amount [ "," unpriced units [ "," revision ] ]
  *
- * Only a refund's first line has a revision, which is the refund's; 0.1 reads past it.
- *
- * The write script puts the second of the last event's arrival and a space before it. Equal orders have
- * equal records, which is how the script knows a repeat.
+ * Only a refund's first line has a revision, which is the refund's. Equal orders have equal records,
+ * which is how the script knows a repeat.
  */
 import { DAY_MS } from '../../runtime/events/fields.js';
-import type { Line, Order, Purchase } from './order.js';
+import type { Line, Order, Purchase, Refund } from './order.js';
 
 const SEPARATORS = /[%,;|]/g;
 
 const writeId = (id: string): string =>
   id.search(SEPARATORS) < 0 ? id : id.replace(SEPARATORS, encodeURIComponent);
+const readId = (text: string): string => (text.includes('%') ? decodeURIComponent(text) : text);
 // V8 writes a value that it knows to be a small integer several times faster.
 const writeNumber = (value: number): string =>
   value === 0 ? '' : ((value | 0) === value ? value | 0 : value).toString(36);
 const readNumber = (text: string | undefined): number => (text ? Number.parseInt(text, 36) : 0);
 
-/** How a day stands at the start of a record and in the set of sealed days. */
+// To be deleted once nothing asks.
 export const dayToken = (day: number): string => day.toString(36);
 export const readDayToken = (token: string): number => Number.parseInt(token, 36);
 
@@ -41,57 +41,70 @@ function writeLines(lines: Line[], revision = 0): string {
   return text;
 }
 
-function writePurchase({ day, occurredAt, revision, lines }: Purchase, otherDays: number[]): string {
-  let head = `${dayToken(day)},${writeNumber(occurredAt - day * DAY_MS)}`;
-  if (revision !== 0 || otherDays.length > 0)
-    head = [head, writeNumber(revision), ...otherDays.map(dayToken)].join(',');
+function writePurchase({ day, occurredAt, revision, lines, attributes }: Purchase): string {
+  let head = `${day.toString(36)},${writeNumber(occurredAt - day * DAY_MS)}`;
+  if (revision !== 0 || attributes) head += `,${writeNumber(revision)}`;
+  for (const key in attributes) head += `,${key}=${writeId(attributes[key] as string)}`;
   return head + writeLines(lines);
 }
 
-export function writeRecord({ purchase, otherDays, cancelled, refunds }: Order): string {
-  let text = purchase ? writePurchase(purchase, otherDays) : '';
+const writeRefund = ({ refundId, revision, lines }: Refund): string =>
+  `|${writeId(refundId)}${writeLines(lines, revision)}`;
+
+export const refundBytes = ({ refunds }: Order): number =>
+  Buffer.byteLength(refunds.map(writeRefund).join(''));
+
+export function writeRecord({ purchase, cancelled, refunds }: Order): string {
+  const text = purchase ? writePurchase(purchase) : '';
   if (cancelled === undefined && refunds.length === 0) return text;
-  text += cancelled === undefined ? '|' : Number.isFinite(cancelled) ? `|r${writeNumber(cancelled)}` : '|!';
-  for (const { refundId, revision, lines } of refunds)
-    text += `|${writeId(refundId)}${writeLines(lines, revision)}`;
-  return text;
+  const cancel =
+    cancelled === undefined ? '' : Number.isFinite(cancelled) ? `r${writeNumber(cancelled)}` : '!';
+  return `${text}|${cancel}${refunds.map(writeRefund).join('')}`;
 }
 
 function readLine(text: string): Line {
   const [productId = '', quantity, amount, unpriced] = text.split(',');
   return {
-    productId: decodeURIComponent(productId),
+    productId: readId(productId),
     quantity: readNumber(quantity),
     amount: readNumber(amount),
     unpriced: readNumber(unpriced),
   };
 }
 
-function readPurchase(text: string): Pick<Order, 'purchase' | 'otherDays'> {
-  if (!text) return { purchase: undefined, otherDays: [] };
+function readAttribute(text: string): [key: string, value: string] {
+  const at = text.indexOf('=');
+  return [text.slice(0, at), readId(text.slice(at + 1))];
+}
+
+function readPurchase(text: string): Purchase {
   const [head = '', ...lines] = text.split(';');
-  const [day = 0, time = 0, revision = 0, ...otherDays] = head.split(',').map(readNumber);
+  const [dayText, time, revision, ...attributes] = head.split(',');
+  const day = readNumber(dayText);
   return {
-    purchase: { revision, occurredAt: day * DAY_MS + time, day, lines: lines.map(readLine) },
-    otherDays,
+    revision: readNumber(revision),
+    occurredAt: day * DAY_MS + readNumber(time),
+    day,
+    lines: lines.map(readLine),
+    attributes: attributes.length > 0 ? Object.fromEntries(attributes.map(readAttribute)) : undefined,
   };
 }
 
 export function readRecord(text: string): Order {
   const [purchase = '', cancel, ...refunds] = text.split('|');
   return {
-    ...readPurchase(purchase),
+    purchase: purchase ? readPurchase(purchase) : undefined,
     refunds: refunds.map((refund) => {
       const [refundId = '', ...lines] = refund.split(';');
       const revision = readNumber(lines[0]?.split(',')[4]);
-      return { refundId: decodeURIComponent(refundId), revision, lines: lines.map(readLine) };
+      return { refundId: readId(refundId), revision, lines: lines.map(readLine) };
     }),
     cancelled: !cancel ? undefined : cancel === '!' ? Number.POSITIVE_INFINITY : readNumber(cancel.slice(1)),
   };
 }
 
-/** A value in a bucket. `arrival` is the second of the order's last event. */
-export function readValue(value: string): { arrival: number; order: Order } {
-  const space = value.indexOf(' ');
-  return { arrival: readNumber(value.slice(0, space)), order: readRecord(value.slice(space + 1)) };
-}
+// To be deleted once nothing asks.
+export const readValue = (value: string): { arrival: number; order: Order & { otherDays: number[] } } => ({
+  arrival: 0,
+  order: { ...readRecord(value), otherDays: [] },
+});

@@ -1,4 +1,3 @@
-import { overdraw } from '../../runtime/redis/lua.js';
 import type { Store } from '../../runtime/redis/store.js';
 import { fleetKeys } from '../keys.js';
 
@@ -26,26 +25,13 @@ export async function registerSellers(
   { redis, keyspace }: Store,
   sellerIds: Iterable<string>,
 ): Promise<void> {
-  const { sellers, followed } = fleetKeys(keyspace);
   const members = [...sellerIds].flatMap((sellerId) => [0, sellerId]);
-  for (let from = 0; from < members.length; from += 2000) {
-    const some = members.slice(from, from + 2000);
-    await Promise.all([sellers, followed].map((key) => redis.zadd(key, ...some)));
-  }
-}
-
-/** For the backfill, which must not list again a seller that was purged meanwhile. */
-export async function followSeller({ redis, keyspace }: Store, sellerId: string): Promise<void> {
-  await overdraw(redis, 'ZADD', fleetKeys(keyspace).followed, 0, sellerId);
+  for (let from = 0; from < members.length; from += 2000)
+    await redis.zadd(fleetKeys(keyspace).sellers, ...members.slice(from, from + 2000));
 }
 
 /** Seller ids in byte order, starting after `after`. */
-export function listSellers(
-  store: Store,
-  after: string | undefined,
-  limit: number,
-  list: 'sellers' | 'followed' = 'sellers',
-): Promise<string[]> {
+export function listSellers(store: Store, after: string | undefined, limit: number): Promise<string[]> {
   const start = after ? `(${after}` : '-';
-  return store.redis.zrangebylex(fleetKeys(store.keyspace)[list], start, '+', 'LIMIT', 0, limit);
+  return store.redis.zrangebylex(fleetKeys(store.keyspace).sellers, start, '+', 'LIMIT', 0, limit);
 }

@@ -6,10 +6,10 @@ import { script } from '../../runtime/redis/lua.js';
 import type { Store } from '../../runtime/redis/store.js';
 import { sellerKeys } from '../keys.js';
 import { sellersChanged } from '../market/changes.js';
+import { readGaps } from './gaps.js';
 import { registerSellers } from './sellers.js';
-import { readSealedDays } from './stored.js';
 
-const setSeller = script<[zone: string | null, done: 0 | 1]>(import.meta.url, 'set-seller');
+const setSeller = script<['done' | 'zone' | 'currency', string | null]>(import.meta.url, 'set-seller');
 
 const flag = z.boolean(expecting('true or false'));
 const FIELDS = 'timeZone, name, currency, public or inMarket';
@@ -21,43 +21,58 @@ export const sellerSettings = z
       timeZone,
       name: displayName.nullable(),
       currency: currency.nullable().describe('ISO 4217, such as EUR. Nothing is converted.'),
-      public: flag.describe('Opens the storefront route'),
+      public: flag.nullable().describe('Opens the storefront routes. Null leaves it to PUBLIC_SELLERS.'),
       inMarket: flag,
+      relabel: flag.describe("Allows another currency after a sale. The seller's amounts stay as they are."),
     },
     expecting(`a JSON object with ${FIELDS}`),
   )
   .partial()
-  .refine((settings) => Object.values(settings).some((value) => value !== undefined), `must state ${FIELDS}`);
+  .refine(
+    ({ relabel: _, ...settings }) => Object.values(settings).some((value) => value !== undefined),
+    `must state ${FIELDS}`,
+  );
 
 export const seller = z.object({
   sellerId: z.string(),
   name: z.string().nullable(),
   currency: z.string().nullable(),
-  public: z.boolean(),
+  public: z.boolean().describe('Its own setting, or else PUBLIC_SELLERS'),
   inMarket: z.boolean(),
   timeZone: z.string().nullable().describe("Null until a zone is set, or the first sale fixes the fleet's"),
   timeZoneFixed: z.boolean().describe('Whether a purchase or credit has fixed the zone'),
   sealedDays: z.array(z.iso.date()).describe('Days on which unknown purchases and credits are refused'),
+  closedDays: z.array(z.iso.date()).describe('Those of them on which all are refused'),
+  closedBefore: z.iso.date().nullable().describe('RETENTION has closed every earlier day'),
 });
 
 export type SellerSettings = z.input<typeof sellerSettings>;
 export type Seller = z.output<typeof seller>;
 
-export async function readSeller(store: Store, sellerId: string): Promise<Seller> {
+/** `publicByDefault` is the fleet's PUBLIC_SELLERS. */
+export async function readSeller(
+  store: Store,
+  sellerId: string,
+  defaultZone = 'UTC',
+  publicByDefault = false,
+): Promise<Seller> {
   const { meta } = sellerKeys(store.keyspace, sellerId);
-  const [[zone, wanted, name = null, currency = null, isPublic, inMarket], sealed] = await Promise.all([
+  const [[zone, wanted, name = null, currency = null, isPublic, inMarket], gaps] = await Promise.all([
     store.redis.hmget(meta, 'zone', 'wanted', 'name', 'currency', 'public', 'inMarket'),
-    readSealedDays(store, sellerId),
+    readGaps(store, sellerId, defaultZone),
   ]);
+  const { closed = [], sealed = [], closedBefore } = gaps;
   return {
     sellerId,
     name,
     currency,
-    public: isPublic === 'true',
+    public: isPublic ? isPublic === 'true' : publicByDefault,
     inMarket: inMarket !== 'false',
     timeZone: zone ?? wanted ?? null,
     timeZoneFixed: Boolean(zone),
-    sealedDays: sealed.map(isoDate),
+    sealedDays: [...closed, ...sealed].map(isoDate).sort(),
+    closedDays: closed.map(isoDate),
+    closedBefore: closedBefore === undefined ? null : isoDate(closedBefore),
   };
 }
 
@@ -65,22 +80,27 @@ export async function readSeller(store: Store, sellerId: string): Promise<Seller
 export async function writeSettings(
   store: Store,
   sellerId: string,
-  { timeZone: zone, ...others }: z.output<typeof sellerSettings>,
+  { timeZone: zone, relabel, ...others }: z.output<typeof sellerSettings>,
   keepZone = false,
 ): Promise<string | null> {
-  const { meta, base } = sellerKeys(store.keyspace, sellerId);
+  const { meta } = sellerKeys(store.keyspace, sellerId);
   const stated = Object.entries(others).filter(([, value]) => value !== undefined);
   const fields = Object.fromEntries(stated.map(([name, value]) => [name, `${value ?? ''}`]));
   await registerSellers(store, [sellerId]);
   for (let sameAs: string | null = null; ; ) {
-    const [actual, done] = await setSeller(
+    const [result, actual] = await setSeller(
       store,
       [meta],
-      [base, JSON.stringify({ fields, zone, keepZone, sameAs })],
+      [JSON.stringify({ fields, zone, keepZone, sameAs, relabel })],
     );
-    if (done) {
+    if (result === 'done') {
       await sellersChanged(store, [sellerId], stated.length > 0 ? [sellerId] : []);
       return actual;
+    }
+    if (result === 'currency') {
+      throw new ConflictError(
+        `The seller's sales are in ${actual}, and nothing is converted. If that label is wrong, state "relabel": true (--relabel)`,
+      );
     }
     if (!sameZone(actual as string, zone as string)) {
       throw new ConflictError(

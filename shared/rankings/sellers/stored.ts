@@ -1,8 +1,8 @@
-/** Reading all that is stored of a seller, in short steps. The parts fit together only while the seller is held. */
+/** Reading all that is stored of a seller, in short steps. The parts fit together only while the seller is locked. */
 import { scanPairs } from '../../runtime/redis/scan.js';
 import type { Store } from '../../runtime/redis/store.js';
 import { BUCKETS, readDayKey, sellerKeys } from '../keys.js';
-import { readDayToken } from '../orders/record.js';
+import { parseGaps } from './gaps.js';
 
 /** Buckets read side by side, since most hold less than one step takes. */
 const BUCKETS_AT_ONCE = 8;
@@ -18,7 +18,7 @@ export async function readPairs(
   return all;
 }
 
-/** Each order and credit once, a bucket at a time: its field, and its value as `readValue` in record.ts takes it. */
+/** Each order and credit once, a bucket at a time: its field and its record. */
 export async function* readBuckets(store: Store, sellerId: string): AsyncGenerator<Map<string, string>> {
   const { base } = sellerKeys(store.keyspace, sellerId);
   for (let first = 0; first < BUCKETS; first += BUCKETS_AT_ONCE) {
@@ -33,8 +33,7 @@ export async function readDays({ redis, keyspace }: Store, sellerId: string): Pr
   return keys.map(readDayKey).sort((a, b) => a - b);
 }
 
-/** The days that have lost an order to retention, ascending. */
+// To be deleted once rezone no longer asks.
 export async function readSealedDays({ redis, keyspace }: Store, sellerId: string): Promise<number[]> {
-  const tokens = await redis.smembers(`${sellerKeys(keyspace, sellerId).base}:sealed`);
-  return tokens.map(readDayToken).sort((a, b) => a - b);
+  return parseGaps(await redis.hget(sellerKeys(keyspace, sellerId).meta, 'gaps')).sealed ?? [];
 }

@@ -1,15 +1,15 @@
 import { type Outcome, retry } from '../../runtime/jobs/job.js';
 import type { OrderEvent } from '../events.js';
 import { recordField } from '../keys.js';
-import type { ZoneGuesses } from '../sellers/sellers.js';
+import { closeUpTo } from '../sellers/gaps.js';
+import type { Change, Part, Terms } from './call.js';
 import { Draft } from './draft.js';
-import type { Change, Part } from './wire.js';
 
 /** A try is lost only to another worker changing the same order, so running out means a storm. */
 const MAX_TRIES = 50;
 /** Order lines in one script call, which bounds how long it holds Redis. One order is never split. */
 const LINES_PER_CALL = 200;
-/** What a part costs beyond its lines: the seller's settings, totals, days and log. */
+/** What a part costs beyond its lines: the seller's settings, checks and totals. */
 const LINES_PER_PART = 5;
 
 /** A long record costs Redis time even when few of its lines change. */
@@ -24,17 +24,21 @@ export interface DraftedPart extends Part {
 export class Batch {
   readonly outcomes: Outcome[];
   readonly sellerIds: string[];
-  /** Sellers that may be new to Redis, and have just been listed for the retention sweep. */
+  /** Sellers that may be new to Redis, and have just been put in the list of sellers. */
   readonly registered = new Set<string>();
   readonly changed = new Set<string>();
-  /** Orders that have both a purchase and a refund or cancel, and so are not unmatched. */
+  /** Orders that have both a purchase and a refund or cancel. */
   readonly matched: Draft[] = [];
   /** Positions in the batch, by seller. Drafts are made as late as possible, so that they are soon garbage. */
   readonly #sellers: Iterator<number[]>;
   /** Taken from the end. */
   readonly #drafts: Draft[] = [];
 
-  constructor(private readonly events: OrderEvent[]) {
+  /** Days that ended before the instant `cutoff` are closed. */
+  constructor(
+    private readonly events: OrderEvent[],
+    private readonly cutoff: number | undefined,
+  ) {
     this.outcomes = new Array(events.length).fill(retry('the order kept being changed by other workers'));
     const sellers = new Map<string, number[]>();
     events.forEach(({ sellerId }, position) => {
@@ -45,28 +49,38 @@ export class Batch {
   }
 
   /** The parts of the next call; none when all is written. A script on Cluster may touch only one seller. */
-  nextCall(zones: ZoneGuesses, oneSeller: boolean): DraftedPart[] {
+  nextCall(termsOf: (sellerId: string) => Terms, oneSeller: boolean): DraftedPart[] {
     const parts: DraftedPart[] = [];
     let lines = 0;
     for (let draft = this.#peek(); draft; draft = this.#peek()) {
-      const { sellerId } = draft;
-      let part = parts.at(-1);
-      if (part && part.sellerId !== sellerId && oneSeller) break;
-      const zone = zones.get(sellerId);
-      const change = draft.change(zone);
-      const joins = part?.sellerId === sellerId && !draft.alone && !part.drafts[0]?.alone;
-      lines += linesIn(change) + (part && !joins ? LINES_PER_PART : 0);
-      if (part && lines > LINES_PER_CALL) break;
+      const [{ sellerId }, last] = [draft, parts.at(-1)];
+      if (last && last.sellerId !== sellerId && oneSeller) break;
+      const joins = last?.sellerId === sellerId && !draft.alone && !last.drafts[0]?.alone;
+      const part = joins ? last : this.#newPart(sellerId, termsOf(sellerId));
+      const change = draft.change(part);
+      lines += linesIn(change) + (last && !joins ? LINES_PER_PART : 0);
+      if (last && lines > LINES_PER_CALL) break;
 
-      if (!part || !joins) {
-        part = { sellerId, zone, registered: this.registered.has(sellerId), changes: [], drafts: [] };
-        parts.push(part);
-      }
+      if (!joins) parts.push(part);
       part.changes.push(change);
       part.drafts.push(draft);
+      draft.addNames(part);
       this.#drafts.pop();
     }
     return parts;
+  }
+
+  #newPart(sellerId: string, terms: Terms): DraftedPart {
+    return {
+      sellerId,
+      terms,
+      currency: terms.currency,
+      gaps: closeUpTo(terms.gaps, terms.zone, this.cutoff),
+      registered: this.registered.has(sellerId),
+      changes: [],
+      names: undefined,
+      drafts: [],
+    };
   }
 
   #peek(): Draft | undefined {
@@ -95,7 +109,7 @@ export class Batch {
 
   /** Records the outcomes of a draft whose record is stored: by this call, or as a `repeat` by an earlier one. */
   settle(draft: Draft, repeat: boolean): void {
-    if (draft.standing === 'matched') this.matched.push(draft);
+    if (draft.matched) this.matched.push(draft);
     draft.positions.forEach((position, index) => {
       const outcome = draft.outcomes[index] as Outcome;
       this.outcomes[position] =

@@ -1,19 +1,14 @@
-import { shortName } from '../../runtime/events/fields.js';
+import { byBytes, shortName } from '../../runtime/events/fields.js';
 import { dayIn, isoDate } from '../../runtime/events/time-zone.js';
-import { APPLIED, type Outcome, REPEAT, rejected } from '../../runtime/jobs/job.js';
+import { APPLIED, isDone, type Outcome, REPEAT, rejected } from '../../runtime/jobs/job.js';
 import type { OrderEvent } from '../events.js';
-import { bucketOf, dayKey } from '../keys.js';
-import {
-  type Figures,
-  hasSales,
-  isVoid,
-  merge,
-  netFigures,
-  type Order,
-  UNKNOWN_ORDER,
-} from '../orders/order.js';
-import { dayToken, readRecord, writeRecord } from '../orders/record.js';
-import { ASK, type Change, type Effect } from './wire.js';
+import { isVoid, merge, type Order, UNKNOWN_ORDER } from '../orders/order.js';
+import { readRecord, refundBytes } from '../orders/record.js';
+import { isClosed, refusalOf } from '../sellers/gaps.js';
+import { type Change, changeOf, type Name, type Part } from './call.js';
+
+/** With the 2,000 lines of a purchase, this bounds a record, and so how long a write holds Redis. */
+const MAX_REFUND_BYTES = 1_000_000;
 
 /**
  * A batch's events for one order, and the change they make to the record that is believed to be stored.
@@ -28,14 +23,13 @@ export class Draft {
   outcomes: Outcome[] = [];
   /** Revisions that came with two sets of lines. */
   conflicts: number[] | undefined;
-  /** For an order with a refund or cancel: whether it would be stored with a purchase or without. */
-  standing: 'matched' | 'unmatched' | undefined;
+  /** For an order with a refund or cancel: whether it would be stored with a purchase. */
+  matched: boolean | undefined;
+  /** The record that the script found; empty for none. */
+  stored: string | undefined;
   /** To be written apart from its seller's other orders, as one of them cannot be. */
   alone = false;
   tries = 0;
-  #stored: string | undefined;
-  #sealedDays: number[] | undefined;
-  #winner: OrderEvent | undefined;
 
   constructor(
     readonly field: string,
@@ -56,113 +50,92 @@ export class Draft {
     return this.events.map((event, index) => new Draft(this.field, event, this.positions[index] as number));
   }
 
-  /** Takes the record that the script found; empty for none. */
-  learn(record: string): void {
-    this.#stored = record;
-  }
-
-  /** Takes the script's word that the unknown purchase is dated on a sealed day. */
-  refuseSealed(zone: string): void {
-    if (this.#winner) this.#sealedDays = [...(this.#sealedDays ?? []), dayIn(zone, this.#winner.occurredAt)];
-  }
-
-  change(zone: string): Change {
-    const { field } = this;
-    const before = this.#stored ? readRecord(this.#stored) : UNKNOWN_ORDER;
-    const after = this.#mergeAll(before, zone);
-    const { purchase } = after;
-    const bucket = `${bucketOf(field)}`;
-    // Refunds and cancels nearly always have a record, so they ask for it before they change anything.
-    if (this.#stored === undefined && !purchase) {
-      return { bucket, field, expected: ASK, record: ASK, firstDay: '', day: '', effects: [] };
-    }
-    this.standing = undefined;
-    if (after.refunds.length > 0 || after.cancelled !== undefined) {
-      this.standing = purchase ? 'matched' : 'unmatched';
-      this.#warnOfIdle(after);
-    }
-    return {
-      bucket,
-      field,
-      expected: this.#stored ?? '',
-      record: writeRecord(after),
-      firstDay: purchase && !before.purchase ? dayToken(purchase.day) : '',
-      day: purchase ? dayKey(purchase.day) : '',
-      effects: effectsOf(before, after, this.events[0]?.type === 'credit' ? -1 : 1, namesIn(this.#winner)),
-    };
-  }
-
-  #mergeAll(before: Order, zone: string): Order {
+  /** Merges the events on the part's terms. A part with no currency takes the first that an event states. */
+  change(part: Part): Change {
+    const before = this.stored ? readRecord(this.stored) : UNKNOWN_ORDER;
     let order = before;
-    this.#winner = undefined;
     this.conflicts = undefined;
+    this.matched = undefined;
     this.outcomes = this.events.map((event) => {
-      const isSale = event.type === 'purchase' || event.type === 'credit';
-      if (isSale && !before.purchase && this.#sealedDays?.includes(dayIn(zone, event.occurredAt))) {
-        return sealedOutcome(event, zone);
-      }
-      const merged = merge(order, event, zone);
-      const { purchase } = merged.order;
-      if (merged.refusal) return rejected(merged.refusal);
-      if (merged.conflict && purchase) this.conflicts = [...(this.conflicts ?? []), purchase.revision];
-      if (purchase !== order.purchase) this.#winner = event;
+      const merged = merge(order, event, part.terms.zone);
+      const refusal = merged.refusal ?? whyRefused(event, part, before, order, merged.order);
+      if (refusal) return rejected(refusal);
+      if (event.type !== 'cancel') part.currency ??= event.currency ?? undefined;
+      if (merged.conflict) this.conflicts = [...(this.conflicts ?? []), event.revision ?? 0];
       const outcome = merged.order === order ? REPEAT : APPLIED;
       order = merged.order;
       return merged.lost
         ? { kind: 'repeat', warning: `the ${event.type} changed nothing: ${merged.lost}` }
         : outcome;
     });
-    return order;
+
+    // Refunds and cancels nearly always have a record. To expect one that cannot be is to ask for it.
+    if (this.stored === undefined && !order.purchase)
+      return { field: this.field, expected: '?', record: '?', unmatched: 0, effects: [] };
+    if (order.refunds.length > 0 || order.cancelled !== undefined) {
+      this.matched = order.purchase !== undefined;
+      this.#warnOfIdle(order);
+    }
+    return changeOf(this.field, this.stored ?? '', before, order);
+  }
+
+  /** A purchase that lost names its products too, as it would have done had it come first. */
+  addNames(part: Part): void {
+    for (let index = 0; index < this.events.length; index++) {
+      const event = this.events[index] as OrderEvent;
+      if (event.type !== 'purchase' || !isDone(this.outcomes[index] as Outcome)) continue;
+      for (const { productId, name } of event.lines) {
+        if (!name) continue;
+        part.names ??= new Map();
+        const stated = { name: shortName(name), occurredAt: event.occurredAt, revision: event.revision ?? 0 };
+        const other = part.names.get(productId);
+        if (!other || compareNames(stated, other) > 0) part.names.set(productId, stated);
+      }
+    }
   }
 
   /** Judged once all the events are merged, as a purchase may follow its refund in one batch. */
   #warnOfIdle(order: Order): void {
     for (const [index, event] of this.events.entries()) {
       const outcome = this.outcomes[index] as Outcome;
-      if ((outcome.kind !== 'applied' && outcome.kind !== 'repeat') || outcome.warning) continue;
+      if (!isDone(outcome) || outcome.warning) continue;
       const warning = whyIdle(event, order);
       if (warning) this.outcomes[index] = { kind: outcome.kind, warning };
     }
   }
 }
 
-/** The difference between an order's new and old figures. */
-export function effectsOf(
+/** The script compares a name with the stored one in the same way. */
+const compareNames = (a: Name, b: Name): number =>
+  a.occurredAt - b.occurredAt || a.revision - b.revision || byBytes(a.name, b.name);
+
+/** Why an event may not take an order from `before` to `after`. */
+function whyRefused(
+  event: OrderEvent,
+  { terms, currency, gaps }: Part,
+  { purchase }: Order,
   before: Order,
   after: Order,
-  sign: number,
-  names: Map<string, string> | undefined,
-): Effect[] {
-  if (!after.purchase || after === before) return [];
-  const effects: Effect[] = [];
-  const add = (day: number, { productId, units, revenue }: Figures, times: number, name = ''): void => {
-    effects.push({
-      day: dayKey(day),
-      productId,
-      name,
-      orders: 0,
-      units: `${times * units}`,
-      revenue: `${times * revenue}`,
-    });
-  };
-  const { day } = after.purchase;
-  const [was, is] = [netFigures(before), netFigures(after)];
-
-  if (before.purchase === after.purchase) {
-    for (const [index, { productId, ...now }] of is.entries()) {
-      const units = now.units - (was[index]?.units ?? 0);
-      const revenue = now.revenue - (was[index]?.revenue ?? 0);
-      if (units !== 0 || revenue !== 0) add(day, { productId, units, revenue }, sign);
-    }
-  } else {
-    for (const figures of was) add(before.purchase?.day ?? day, figures, -sign);
-    for (const figures of is) add(day, figures, sign, names?.get(figures.productId));
+): string | undefined {
+  if (event.type !== 'cancel' && event.currency && currency && event.currency !== currency)
+    return `currency: the ${event.type} is in ${event.currency}, and the seller's is ${currency}`;
+  if (event.type === 'purchase' || event.type === 'credit') {
+    const day = dayIn(terms.zone, event.occurredAt);
+    const refusal = refusalOf(gaps, day, purchase !== undefined);
+    if (refusal === 'closed') return `day is closed: orders of ${isoDate(day)} are no longer kept`;
+    if (refusal === 'sealed')
+      return `day is sealed: orders of ${isoDate(day)} have been forgotten, so this ${event.type} may be a repeat`;
   }
-  // The first effect is on the order's old day, and the last on its new one.
-  const [first, last] = [effects[0], effects.at(-1)];
-  if (sign > 0 && first && hasSales(was)) first.orders--;
-  if (sign > 0 && last && hasSales(is)) last.orders++;
-  return effects;
+  if (after === before) return undefined;
+  if (purchase && isClosed(gaps, purchase.day))
+    return `day is closed: orders of ${isoDate(purchase.day)} are no longer kept`;
+  if (
+    event.type === 'refund' &&
+    refundBytes(after) > MAX_REFUND_BYTES &&
+    refundBytes(after) > refundBytes(before)
+  )
+    return "the order's refunds would take more than 1 MB";
+  return undefined;
 }
 
 /** Why an event, though stored, does not do what its producer probably meant. */
@@ -170,7 +143,7 @@ function whyIdle(event: OrderEvent, order: Order): string | undefined {
   const { purchase } = order;
   if (!purchase) {
     return event.type === 'refund' || event.type === 'cancel'
-      ? `the order is unknown or forgotten, so the ${event.type} counts only if its purchase arrives`
+      ? `the order is unknown, so the ${event.type} counts only if its purchase arrives`
       : undefined;
   }
   if (event.type === 'cancel' && !isVoid(order)) {
@@ -190,17 +163,5 @@ function whyIdle(event: OrderEvent, order: Order): string | undefined {
   return stray && `the order has no product ${JSON.stringify(stray.productId)}, so that line refunds nothing`;
 }
 
-function namesIn(event: OrderEvent | undefined): Map<string, string> | undefined {
-  let names: Map<string, string> | undefined;
-  for (const { productId, name } of event?.type === 'purchase' ? event.lines : []) {
-    if (name) names = (names ?? new Map()).set(productId, shortName(name));
-  }
-  return names;
-}
-
-function sealedOutcome(event: OrderEvent, zone: string): Outcome {
-  const day = isoDate(dayIn(zone, event.occurredAt));
-  return rejected(
-    `day is sealed: orders of ${day} have been forgotten, so this ${event.type} may be a repeat`,
-  );
-}
+// To be deleted once the corrections use `replaceOrders`.
+export const effectsOf = (..._: unknown[]): unknown[] => [];

@@ -1,8 +1,8 @@
-import { OrdertallyError } from '../errors.js';
-import { overdraw } from './lua.js';
+// The key `ordertally:format` is "<version> <plain or tagged>", followed by " migrating" until all data has that version.
+import { OrdertallyError, UnavailableError } from '../errors.js';
 import type { Store } from './store.js';
 
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 
 /** Time enough for a running fleet to reconnect and object to a newcomer's claim. */
 const PROVISIONAL_MS = 10_000;
@@ -10,38 +10,48 @@ const PROVISIONAL_MS = 10_000;
 /** The store is in another format, or under the other set of key names. */
 export class FormatError extends OrdertallyError {}
 
-const formatKey = (store: Store): string => store.keyspace.internal('format');
+/** The store is in an earlier format, which a worker or scheduler is to migrate. Only sending works meanwhile. */
+export class UpgradingError extends UnavailableError {}
+
+export const formatKey = (store: Store): string => store.keyspace.internal('format');
 const provisionalKey = (store: Store): string => store.keyspace.internal('format:provisional');
 const layoutOf = (store: Store): string => (store.keyspace.hashTags ? 'tagged' : 'plain');
-const formatOf = (store: Store): string => `${FORMAT_VERSION} ${layoutOf(store)}`;
+export const formatOf = (store: Store): string => `${FORMAT_VERSION} ${layoutOf(store)}`;
 
-/**
- * Refuses a store written in another format or under the other set of key names, where every order would
- * look new. `claim` marks a store that has no format yet.
- */
+/** Whether the stored text is that of a store that is yet to be migrated, or is being migrated. */
+export const needsMigration = (store: Store, stored: string | null): boolean =>
+  stored === `1 ${layoutOf(store)}` || stored === `${formatOf(store)} migrating`;
+
+/** Refuses a store under the other set of key names, where nobody would take a job. Gives the stored format. */
+export async function checkLayout(store: Store): Promise<string | null> {
+  const stored = await store.redis.get(formatKey(store));
+  const layout = stored?.split(' ')[1];
+  if (layout === undefined || layout === layoutOf(store)) return stored;
+  throw new FormatError(
+    `This Redis holds data written with HASH_TAGS=${layout === 'tagged'}. ` +
+      'Use the same setting, or choose another KEY_PREFIX.',
+  );
+}
+
+/** Refuses a store that this release cannot read as it is. `claim` marks one that has no format yet. */
 export async function checkFormat(store: Store, claim: boolean): Promise<void> {
-  const { redis } = store;
-  let stored = await redis.get(formatKey(store));
+  let stored = await checkLayout(store);
   if (stored === null && claim) {
-    await overdraw(redis, 'SET', provisionalKey(store), formatOf(store), 'NX', 'PX', PROVISIONAL_MS);
-    await overdraw(redis, 'SET', formatKey(store), formatOf(store), 'NX');
-    stored = await redis.get(formatKey(store));
+    await store.forceWrite('SET', provisionalKey(store), formatOf(store), 'NX', 'PX', PROVISIONAL_MS);
+    await store.forceWrite('SET', formatKey(store), formatOf(store), 'NX');
+    stored = await checkLayout(store);
   }
-  if (stored === null) return;
-
-  const [version, storedLayout] = stored.split(' ');
-  if (Number(version) !== FORMAT_VERSION) {
-    throw new FormatError(
-      `This Redis holds data in format ${version}, and this release reads format ${FORMAT_VERSION}. ` +
-        'Run the release that wrote it, or choose another KEY_PREFIX.',
+  if (stored === null || stored === formatOf(store)) return;
+  if (needsMigration(store, stored)) {
+    throw new UpgradingError(
+      `The data is being upgraded to format ${FORMAT_VERSION}, by the first worker or scheduler of this release ` +
+        'that starts. Until then events can be sent, and nothing can be read.',
     );
   }
-  if (storedLayout !== layoutOf(store)) {
-    throw new FormatError(
-      `This Redis holds data written with HASH_TAGS=${storedLayout === 'tagged'}. ` +
-        'Use the same setting, or choose another KEY_PREFIX.',
-    );
-  }
+  throw new FormatError(
+    `This Redis holds data in format ${stored.split(' ')[0]}, and this release reads format ${FORMAT_VERSION}. ` +
+      'Run the release that wrote it, or choose another KEY_PREFIX.',
+  );
 }
 
 /**
@@ -52,12 +62,12 @@ export async function keepFormat(store: Store): Promise<void> {
   const { redis } = store;
   const stored = await redis.get(formatKey(store));
   if (stored === formatOf(store)) return;
-  if (stored === null || stored === (await redis.get(provisionalKey(store)))) {
+  if (
+    stored === null ||
+    (!needsMigration(store, stored) && stored === (await redis.get(provisionalKey(store))))
+  ) {
     await redis.del(provisionalKey(store));
-    await overdraw(redis, 'SET', formatKey(store), formatOf(store));
+    await store.forceWrite('SET', formatKey(store), formatOf(store));
   }
   await checkFormat(store, false);
 }
-
-// To be deleted once `doctor` no longer asks.
-export const readCapabilities = async (_store: Store): Promise<string[]> => [];

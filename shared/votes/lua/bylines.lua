@@ -20,8 +20,3 @@ local function setByline(member, poster, at)
   redis.call('ZADD', bylines .. encoded, 0, time .. member)
   redis.call('HSET', bylines, member, time .. encoded)
 end
-
--- Version 0.1 posts articles without a byline, and its clients may still be running.
-local function countUnlisted()
-  return redis.call('ZCARD', orderKey('time')) - redis.call('HLEN', bylines)
-end

@@ -3,7 +3,7 @@
 --
 -- KEYS: the id counter
 -- ARGV: how many entries to read of each; JSON [{ poster, before }], where `before` is the last entry already read
--- Result: how many articles have no byline yet; JSON [{ size, entries }] for the first posters
+-- Result: JSON [{ size, entries }] for the first posters
 --@include bylines
 
 local ENTRIES_PER_STEP = 2000
@@ -18,4 +18,4 @@ for i, wanted in ipairs(cjson.decode(ARGV[2])) do
   read = read + #entries
   if read >= ENTRIES_PER_STEP then break end
 end
-return { countUnlisted(), cjson.encode(lists) }
+return cjson.encode(lists)

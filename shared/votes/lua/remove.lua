@@ -17,8 +17,7 @@ return eachEvent(ARGV[2], function(article)
   call('ZREM', orderKey('score'), article.member)
   call('ZREM', orderKey('time'), article.member)
   call('UNLINK', article.key, article.posted, article.grouped, article.recounted, article.ballots, article.voted)
-  -- To the client of version 0.1, which knows no removal, this is a final post, so it too passes over the id.
-  call('HSET', article.posted, 'removed', 1, 'at', 0, 'digest', 0, 'final', 1, 'expiresAt', 0)
+  call('HSET', article.posted, 'removed', 1)
   call('ZADD', removed, 0, article.id)
   article.removed = true
   return 'changed'

@@ -22,7 +22,7 @@ export const sellerRoutes: Routes = async (app, { client }) => {
 
   app.get(
     '/v1/sellers/:id',
-    { schema: { summary: "A seller's settings and sealed days", tags, params, response: { 200: seller } } },
+    { schema: { summary: "A seller's settings and closed days", tags, params, response: { 200: seller } } },
     (request) => client.seller(request.params.id),
   );
 
@@ -31,7 +31,8 @@ export const sellerRoutes: Routes = async (app, { client }) => {
     {
       schema: {
         summary: "Set a seller's time zone, name, currency or visibility",
-        description: 'A field left out keeps its value. Answers 409 once a sale has fixed another zone.',
+        description:
+          'A field left out keeps its value. After a sale, another zone is 409, and so is another currency without `relabel`.',
         tags,
         params,
         body: sellerSettings,

@@ -14,11 +14,13 @@ local meta, board, base, now, events = KEYS[1], KEYS[2], ARGV[1], ARGV[2], cjson
 
 local held = isHeld(meta)
 -- Reading every key first fails on a wrong type before anything is written.
-redis.call('HLEN', base .. ':categories')
+for _, name in ipairs({ ':categories', ':catalogue', ':listing' }) do redis.call('HLEN', base .. name) end
 for _, figure in ipairs(FIGURES) do
   redis.call('ZCARD', allTimeBoard(board, base, figure, false))
   redis.call('ZCARD', allTimeBoard(board, base, figure, true))
 end
+
+local changed = { 'products' }
 
 local function move(product, hide)
   redis.call('HINCRBY', meta, 'delisted', hide and 1 or -1)
@@ -40,16 +42,10 @@ local function setListing(product, listing)
     -- First, since it may fail, and does no harm if nothing follows.
     productsChanged(base, { product }, now)
     move(product, isDelisted(listing))
+    changed[#changed + 1] = product
   end
   redis.call('HSET', base .. ':listing', product, listing)
   return 'latest'
-end
-
--- Lua's own comparison depends on the server's locale.
-local function bytesGreater(a, b)
-  local at = 1
-  while at <= #a and a:byte(at) == b:byte(at) do at = at + 1 end
-  return (a:byte(at) or -1) > (b:byte(at) or -1)
 end
 
 local function countCategories(value, step)
@@ -72,6 +68,7 @@ local function setEntry(product, value)
     productsChanged(base, { product }, now)
     countCategories(stored, -1)
     countCategories(value, 1)
+    changed[#changed + 1] = product
   end
   redis.call('HSET', base .. ':catalogue', product, value)
   return 'latest'
@@ -82,4 +79,5 @@ local results = {}
 for i, event in ipairs(events) do
   results[i] = held and 'held' or event.entry and setEntry(event.productId, event.entry) or setListing(event.productId, event.listing)
 end
+if #changed > 1 then logChange(base, changed) end
 return results

@@ -1,10 +1,11 @@
+#!lua flags=allow-oom
 -- One step of looking for a ballot that is not counted as it stands. If there is one, it asks for recount.lua.
 --
 -- KEYS: the id counter
 -- ARGV: the article's id; the cursor
 -- Result: the next cursor, or 'recount'
---@include article
---@include ballots
+--@include ../../votes/lua/article
+--@include ../../votes/lua/ballots
 --@include ../../runtime/redis/lua/scan
 
 local article = loadArticle(ARGV[1])

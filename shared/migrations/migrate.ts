@@ -1,0 +1,66 @@
+/** Takes a store of format 1 to format 2. Jobs need nothing, as events have only gained optional fields. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Context } from '../runtime/process/context.js';
+import { liveProcesses } from '../runtime/process/presence.js';
+import { checkLayout, FORMAT_VERSION, formatKey, formatOf, needsMigration } from '../runtime/redis/format.js';
+import { script } from '../runtime/redis/lua.js';
+import { Lease } from '../runtime/scheduler/lease.js';
+
+const swap = script<null>(import.meta.url, 'swap');
+
+const PAUSE_MS = 250;
+const LEASE_MS = 5000;
+
+async function migrateData(context: Context): Promise<void> {
+  const { redis, keyspace } = context.store;
+  // Most processes never need these.
+  const [{ migrateSellers }, { migrateArticles }] = await Promise.all([
+    import('./sellers.js'),
+    import('./articles.js'),
+  ]);
+  await migrateSellers(context);
+  await migrateArticles(context);
+  const unused = [
+    ...['capabilities', 'sellers:followed', 'sweep', 'backfill', 'unmatched'].map((name) =>
+      keyspace.internal(name),
+    ),
+    ...['marked', 'asked:operator', 'asked:strangers', 'answers', 'state'].map(
+      (name) => `${keyspace.group('market')}ordertally:market:${name}`,
+    ),
+  ];
+  await Promise.all(unused.map((key) => redis.unlink(key)));
+}
+
+/** Resolves once the store needs no migration. One process does the work, and another goes on with it if that one dies. */
+export async function migrate(context: Context): Promise<void> {
+  const { store, outage, log } = context;
+  const lease = new Lease(store, 'migrator', LEASE_MS);
+  const migrating = `${formatOf(store)} migrating`;
+  let said = '';
+  function say(message: string): false {
+    if (message !== said) log.warn(message);
+    said = message;
+    return false;
+  }
+
+  async function turn(): Promise<boolean> {
+    const stored = await checkLayout(store);
+    if (!needsMigration(store, stored)) return true;
+    if (!(await lease.hold())) return say('waiting for another process to migrate the data');
+    // From here on, programs of format 1 refuse the store, and those that are running exit.
+    await swap(store, [formatKey(store)], [stored as string, migrating]);
+    // Workers of this release are not listed until the data is migrated.
+    if ((await liveProcesses(store, await store.now())).some(({ name }) => name !== 'web'))
+      return say('waiting for the workers of the previous release to exit');
+
+    say(`migrating the data to format ${FORMAT_VERSION}`);
+    const renewal = setInterval(() => lease.hold().catch(() => {}), LEASE_MS / 5);
+    await store.write(() => migrateData(context)).finally(() => clearInterval(renewal));
+    await swap(store, [formatKey(store)], [migrating, formatOf(store)]);
+    await lease.release();
+    log.info('migrated');
+    return false;
+  }
+
+  while (!(await outage.outlast(() => store.use(turn)))) await sleep(PAUSE_MS);
+}

@@ -1,0 +1,162 @@
+/** What the writer and `lua/write-orders.lua` say to each other. */
+import { createHash } from 'node:crypto';
+import { script } from '../../runtime/redis/lua.js';
+import type { Store } from '../../runtime/redis/store.js';
+import { bucketOf, dayKey, sellerKeys } from '../keys.js';
+import { type Figures, hasSales, netFigures, type Order } from '../orders/order.js';
+import { writeRecord } from '../orders/record.js';
+import { type Gaps, parseGaps } from '../sellers/gaps.js';
+
+const writeOrders = script<string>(import.meta.url, 'write-orders');
+
+/** While a part moves its figures by no more than this, no score below 5e15 can pass the limit of 7e15. */
+const MAX_STEP = 2e15;
+
+/** What a change adds to one product on one day, and to the number of that day's orders. */
+interface Effect extends Figures {
+  day: number;
+  orders: number;
+}
+
+/** One order's new record, to be stored only over the expected one. A record is empty for none. */
+export interface Change {
+  field: string;
+  expected: string;
+  record: string;
+  /** 1 if the order starts to wait for its purchase, and -1 if it stops. */
+  unmatched: number;
+  effects: Effect[];
+}
+
+/** A product's name, and the purchase that gave it. */
+export interface Name {
+  name: string;
+  occurredAt: number;
+  revision: number;
+}
+
+/** The settings by which a seller's events are judged. The script writes only if they are as the writer believed. */
+export interface Terms {
+  zone: string;
+  currency: string | undefined;
+  gaps: Gaps;
+  /** What the script compares. */
+  text: string;
+}
+
+interface StoredTerms {
+  zone: string;
+  currency?: string | undefined;
+  gaps?: string | undefined;
+}
+
+export function termsOf({ zone, currency, gaps }: StoredTerms): Terms {
+  const digest = gaps ? createHash('sha1').update(gaps).digest('hex') : '';
+  return { zone, currency, gaps: parseGaps(gaps), text: `${zone} ${currency ?? ''} ${digest}` };
+}
+
+/** Some orders of one seller. */
+export interface Part {
+  sellerId: string;
+  terms: Terms;
+  /** The seller's currency and gaps from this write on. */
+  currency: string | undefined;
+  gaps: Gaps;
+  /** Whether the seller has just been put in the list of sellers. */
+  registered: boolean;
+  changes: Change[];
+  /** By product. */
+  names?: Map<string, Name> | undefined;
+}
+
+/** With any of the first four, nothing of the part was written. */
+export interface PartReply {
+  unregistered?: true;
+  locked?: true;
+  terms?: StoredTerms;
+  error?: string;
+  /** Why changes were not written, by their number from 1: it is so already, another record is stored, or a fault. */
+  verdicts?: Record<string, 'repeat' | { stored?: string; error?: string }>;
+}
+
+/** The difference between an order's new and old figures. `sign` is -1 for a credit. */
+function effectsOf(before: Order, after: Order, sign: number): Effect[] {
+  if (after === before) return [];
+  const effects: Effect[] = [];
+  const add = (day: number, { productId, units, revenue }: Figures, times: number): unknown =>
+    effects.push({ day, productId, orders: 0, units: times * units, revenue: times * revenue });
+  const [was, is] = [netFigures(before), netFigures(after)];
+  const [oldDay, newDay] = [before.purchase?.day as number, after.purchase?.day as number];
+
+  if (before.purchase === after.purchase) {
+    for (const [index, { productId, ...now }] of is.entries()) {
+      const units = now.units - (was[index]?.units ?? 0);
+      const revenue = now.revenue - (was[index]?.revenue ?? 0);
+      if (units !== 0 || revenue !== 0) add(newDay, { productId, units, revenue }, sign);
+    }
+  } else {
+    for (const figures of was) add(oldDay, figures, -sign);
+    for (const figures of is) add(newDay, figures, sign);
+  }
+  // The first effect is on the order's old day, and the last on its new one.
+  const [first, last] = [effects[0], effects.at(-1)];
+  if (sign > 0 && first && hasSales(was)) first.orders--;
+  if (sign > 0 && last && hasSales(is)) last.orders++;
+  return effects;
+}
+
+/** `stored` is the record of `before`. */
+export function changeOf(field: string, stored: string, before: Order, after: Order): Change {
+  const record = after === before ? stored : writeRecord(after);
+  return {
+    field,
+    expected: stored,
+    record,
+    unmatched: Number(record !== '' && !after.purchase) - Number(stored !== '' && !before.purchase),
+    effects: effectsOf(before, after, field.startsWith('%c') ? -1 : 1),
+  };
+}
+
+/** Changes and effects go as one flat list, as Lua takes longer to make a table for each than to write it. */
+function pack(
+  store: Store,
+  { sellerId, terms, currency, gaps, registered, changes, names }: Part,
+): unknown[] {
+  const [values, days]: [unknown[], string[]] = [[], []];
+  let [moved, lowers, anyUnmatched] = [0, false, false];
+  for (const { field, expected, record, unmatched, effects } of changes) {
+    values.push(`${bucketOf(field)}`, field, expected, record, unmatched, effects.length);
+    anyUnmatched ||= unmatched !== 0;
+    for (const { day, productId, orders, units, revenue } of effects) {
+      const key = dayKey(day);
+      // Figures go as text, which Redis would otherwise have to make.
+      values.push(key, productId, orders, `${units}`, `${revenue}`);
+      if (!days.includes(key)) days.push(key);
+      moved += Math.max(Math.abs(units), Math.abs(revenue));
+      lowers ||= units < 0 || revenue < 0;
+    }
+  }
+  const named: string[] = [];
+  for (const [productId, { name, occurredAt, revision }] of names ?? [])
+    named.push(productId, name, revision === 0 ? `${occurredAt}` : `${occurredAt} ${revision}`);
+  const { board, base } = sellerKeys(store.keyspace, sellerId);
+  const checked = [board, base, terms.text, registered, moved > MAX_STEP, lowers, anyUnmatched, days, named];
+  return [...checked, values, currency ?? '', gaps === terms.gaps ? '' : JSON.stringify(gaps)];
+}
+
+export interface Defaults {
+  defaultZone: string;
+  defaultCurrency?: string | undefined;
+}
+
+/** Gives a reply for each part. With the `token` of a seller's lock it writes for the lock's holder, on any terms. */
+export async function writeParts(
+  store: Store,
+  parts: Part[],
+  { defaultZone, defaultCurrency = '' }: Defaults,
+  token = '',
+): Promise<PartReply[]> {
+  const { meta } = sellerKeys(store.keyspace, parts[0]?.sellerId as string);
+  const packed = JSON.stringify(parts.map((part) => pack(store, part)));
+  return JSON.parse(await writeOrders(store, [meta], [defaultZone, defaultCurrency, token, packed]));
+}
