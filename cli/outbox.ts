@@ -3,7 +3,6 @@ import type { Prepared } from '../shared/client/prepare.js';
 import { Producer } from '../shared/client/producer.js';
 import type { Receipt } from '../shared/client/receipt.js';
 import { liveProcesses } from '../shared/runtime/process/presence.js';
-import { checkFormat } from '../shared/runtime/redis/format.js';
 import type { Connected } from './connect.js';
 
 /** Batches sent and not yet applied: enough to keep workers busy, and all that is ever held in memory. */
@@ -51,11 +50,7 @@ export class Outbox {
     private readonly connection: Connected,
     private readonly listener: OutboxListener,
   ) {
-    const { store } = connection;
-    this.#producer = new Producer(
-      store,
-      store.oncePerConnection(() => checkFormat(store, false)),
-    );
+    this.#producer = new Producer(connection.store);
   }
 
   async send(events: Prepared[], places: string[]): Promise<void> {

@@ -10,6 +10,7 @@ const MAY_USE = {
   workers: ['shared'],
   shared: ['shared'],
   'shared/client': ['shared'],
+  'shared/migrations': ['shared'],
   'shared/operations': ['shared'],
   'shared/runtime': [],
   'shared/shops': ['shared/runtime', 'shared/rankings'],

@@ -78,10 +78,9 @@ async function runTogether(
   onStarted: () => void,
 ): Promise<number> {
   // Loaded only here, as a supervisor has no use for it.
-  const { runProcess } = await import('../../shared/runtime/process/process.js');
-  const parts = await Promise.all(names.map(async (name) => [name, (await PROCESSES[name]?.())?.start]));
+  const { work } = await import('./work.js');
   process.on('SIGHUP', () => process.emit('SIGTERM'));
-  return Promise.race([runProcess(Object.fromEntries(parts), loadConfig(env), onStarted), lost]);
+  return Promise.race([work(names, loadConfig(env), onStarted), lost]);
 }
 
 /** Records that the processes which are not among `names` are left out on purpose, so that no alert misses them. */

@@ -4,6 +4,7 @@ import type { Event } from '../queues.js';
 import { UnavailableError } from '../runtime/errors.js';
 import { MAX_JOB_BYTES, MAX_JOB_EVENTS } from '../runtime/events/events.js';
 import { SENT } from '../runtime/jobs/reports.js';
+import { checkLayout } from '../runtime/redis/format.js';
 import type { Store } from '../runtime/redis/store.js';
 import { type Prepared, prepare } from './prepare.js';
 import { Receipt, type Ticket } from './receipt.js';
@@ -38,7 +39,8 @@ export class Producer {
 
   constructor(
     private readonly store: Store,
-    private readonly checkFormat: () => Promise<void>,
+    /** Under the wrong key names, jobs would fill a queue that nobody reads. The format's version never matters. */
+    private readonly check = store.oncePerConnection(async () => void (await checkLayout(store))),
   ) {}
 
   async send(inputs: readonly unknown[]): Promise<Receipt> {
@@ -88,7 +90,7 @@ export class Producer {
     const [first, second] = job.events;
     const [name, data] = first && !second ? [first.type, first] : ['batch', job.events];
     await this.store.write(async () => {
-      await this.checkFormat();
+      await this.check();
       await this.store.queue(queue).add(name, data, { jobId: job.id, timestamp: job.timestamp });
     });
   }

@@ -71,7 +71,14 @@ test('an event is copied when sent, and the copy is stamped', async () => {
 test('the values of unknown fields are never queued', async () => {
   const { client, store } = await testFleet();
   const lines = [{ productId: 'A', quantity: 1, name: 'Tea', price: 5, engraving: 'For Ann' }];
-  const known = { type: 'purchase', sellerId: 's', orderId: 1, occurredAt: '2024-01-01T00:00:00Z' };
+  const known = {
+    attributes: { country: 'DE' },
+    currency: 'EUR',
+    type: 'purchase',
+    sellerId: 's',
+    orderId: 1,
+    occurredAt: '2024-01-01T00:00:00Z',
+  };
   const hostile = JSON.parse('{"__proto__":"ann","constructor":"ann","occurredAtStamped":"ann"}');
   await client.send({ ...known, ...hostile, email: 'ann@example.com', customer: { name: 'Ann' }, lines });
   expect(await stored(store)).toEqual([

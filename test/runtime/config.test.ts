@@ -5,14 +5,14 @@ import { parseRedisUrl } from '../../shared/runtime/redis/url.js';
 const load = (variables) => loadConfig({ REDIS_URL: 'redis://127.0.0.1', ...variables });
 
 test('an empty variable takes its default, and durations have units', () => {
-  expect(load({ PORT: '', ORDER_RETENTION: '12h' })).toMatchObject({
+  expect(load({ PORT: '', SESSION_IDLE: '12h' })).toMatchObject({
     PORT: 3000,
-    ORDER_RETENTION: 43_200_000,
+    SESSION_IDLE: 43_200_000,
   });
 });
 
 test.each([
-  [{ ORDER_RETENTION: '90' }, /ORDER_RETENTION: .*with its unit, such as 90d/],
+  [{ SESSION_IDLE: '90' }, /SESSION_IDLE: .*with its unit, such as 30d/],
   [{ JOB_TIMEOUT: '30d' }, /JOB_TIMEOUT: must be at most 1d/],
   [{ SESSION_IDLE: 'soon' }, /SESSION_IDLE: must be a duration/],
   [{ PORT: 'web', TIME_ZONE: 'Mars/Base' }, /TIME_ZONE: must be an IANA.*\n.*PORT: must be a whole number/],

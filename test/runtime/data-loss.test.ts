@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../cli/local/redis-server.js';
 import { LossWatch } from '../../shared/runtime/process/loss-watch.js';
 import { checkFormat, keepFormat } from '../../shared/runtime/redis/format.js';
-import { acknowledgeLoss, readLoss } from '../../shared/runtime/redis/loss.js';
+import { acknowledgeLoss, hasLoss, readLoss } from '../../shared/runtime/redis/loss.js';
 import { Store } from '../../shared/runtime/redis/store.js';
 import { locate, migrateSlot } from '../faults/reshard.js';
 import { testFleet } from '../support/fleet.js';
@@ -64,7 +64,9 @@ test('a restart from an older snapshot is a loss, reported once; one from the la
   await redis.config('SET', 'maxmemory', '1');
   await early.check();
   expect(await readLoss(store)).toBeGreaterThan(0);
+  expect(await hasLoss(store)).toBe(true);
   await acknowledgeLoss(store);
+  expect(await hasLoss(store)).toBe(false);
   for (const each of [late, newcomer, early]) await each.check();
   expect(await readLoss(store)).toBeNull();
 });
@@ -101,9 +103,9 @@ test('a running process takes an emptied store back from a newcomer with other k
 test('when Redis comes back with other key names, a worker exits and a client is refused', async () => {
   const { env, redis, prefix, client, restart } = await ownFleet();
   const format = `${prefix}ordertally:format`;
-  await redis.set(format, '1 tagged');
+  await redis.set(format, '2 tagged');
   await redis.save();
-  await redis.set(format, '1 plain');
+  await redis.set(format, '2 plain');
   const worker = await spawnWorker('purchase', env);
   onTestFinished(() => worker.stop());
   expect((await client.top('s')).total).toBe(0);
@@ -112,5 +114,5 @@ test('when Redis comes back with other key names, a worker exits and a client is
   expect(await worker.ended).toMatchObject({ status: 1, stdout: expect.stringContaining('HASH_TAGS=true') });
   await expect(client.top('s')).rejects.toThrow('HASH_TAGS=true');
   await expect(client.send({ type: 'session.cleanup' })).rejects.toThrow('HASH_TAGS=true');
-  expect(await redis.get(format)).toBe('1 tagged');
+  expect(await redis.get(format)).toBe('2 tagged');
 });

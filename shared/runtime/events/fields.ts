@@ -102,10 +102,14 @@ export const displayName = z.string(expecting('a string')).overwrite(shortName);
 
 const CURRENCY = 'an ISO 4217 currency code, such as EUR';
 
-export const currency = z
-  .string(expecting(CURRENCY))
-  .toUpperCase()
-  .refine((code) => Intl.supportedValuesOf('currency').includes(code), `must be ${CURRENCY}`);
+let currencies: Set<string> | undefined;
+
+function isCurrency(code: string): boolean {
+  currencies ??= new Set(Intl.supportedValuesOf('currency'));
+  return currencies.has(code);
+}
+
+export const currency = z.string(expecting(CURRENCY)).toUpperCase().refine(isCurrency, `must be ${CURRENCY}`);
 
 /** Two texts match "in any case" if this makes them equal. */
 export const folded = (text: string): string => text.normalize('NFKC').toLowerCase();

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { messageOf, OrdertallyError, UnavailableError } from '../errors.js';
-import { checkFormat, FormatError, keepFormat } from '../redis/format.js';
+import { checkFormat, FormatError, keepFormat, UpgradingError } from '../redis/format.js';
 import { ignoreMaxmemory } from '../redis/maxmemory.js';
 import { evictionOf, readServers } from '../redis/servers.js';
 import type { Config } from './config.js';
@@ -13,13 +13,21 @@ import { serveProbes } from './probes.js';
 
 export type Start = (context: Context) => Service | Promise<Service>;
 
+export interface Plan {
+  /** By their names in the Procfile. */
+  parts: Record<string, Start>;
+  config: Config;
+  /** Awaited by every part but `web` before it starts. */
+  prepare(context: Context): Promise<void>;
+}
+
 /** Platforms kill at 30 s. Jobs still running at the deadline stall, and another worker takes them. */
 const SHUTDOWN_MS = 20_000;
 /** While Redis is away nothing can be finished, so there is little to wait for. */
 const SHUTDOWN_IN_OUTAGE_MS = 2000;
 
 /** Stops the boot on a Redis where figures would go wrong unnoticed. */
-async function checkServers({ store, log }: Context): Promise<void> {
+async function checkServers({ store, log }: Context, warns: boolean): Promise<void> {
   const servers = await store
     .use(() => readServers(store))
     .catch((error: unknown) => {
@@ -32,20 +40,21 @@ async function checkServers({ store, log }: Context): Promise<void> {
     const advice = `Redis has maxmemory-policy ${policy}; set it to noeviction`;
     if (policy.startsWith('allkeys'))
       throw new OrdertallyError(`${advice}. When full, it would evict orders and jobs.`);
-    log.error(`${advice}. When full, it would evict locks, receipts and visitors' counts.`);
+    if (warns) log.error(`${advice}. When full, it would evict locks, receipts and visitors' counts.`);
   }
 }
 
 /**
  * Checks the format before any work on a new connection, and gives the check. Calls `onForeign` if the store is no
- * longer one that this process may write to.
+ * longer one that this process may write to. `web` goes on through a migration, to take events.
  */
-function guardFormat({ store, log }: Context, onForeign: () => void): () => Promise<void> {
+function guardFormat({ store, log }: Context, isWeb: boolean, onForeign: () => void): () => Promise<void> {
   let refusal: UnavailableError | undefined;
   async function keep(): Promise<void> {
     if (refusal) throw refusal;
     await keepFormat(store).catch((error: unknown) => {
-      if (!(error instanceof FormatError)) throw error;
+      if (isWeb && error instanceof UpgradingError) return;
+      if (!(error instanceof FormatError || error instanceof UpgradingError)) throw error;
       log.error({ reason: error.message }, 'the stored format has changed; exiting');
       onForeign();
       // As an outage, it costs the jobs in hand no attempt.
@@ -77,29 +86,37 @@ class Lifetime {
 /** Boots one part, and gives the function that stops it; undefined if the process was told to end meanwhile. */
 async function boot(
   name: string,
-  start: Start,
-  config: Config,
+  { parts, config, prepare }: Plan,
   life: Lifetime,
-  watchesStore: boolean,
 ): Promise<((status: number) => Promise<void>) | undefined> {
+  const isWeb = name === 'web';
+  // One part watches the store for all of them.
+  const watchesStore = name === (Object.keys(parts).find((each) => each !== 'web') ?? 'web');
   const log = await createLogger(name, config);
   const context = createContext(config, log);
   const { store, outage } = context;
   // A full Redis must refuse `web`, which adds work. The scheduler may still queue its few jobs, some of which
   // free memory, but its own scripts go on only if they say so.
   if (name === 'scheduler') ignoreMaxmemory(store.redis);
-  else if (name !== 'web') store.ignoreMaxmemory();
+  else if (!isWeb) store.ignoreMaxmemory();
 
-  if (watchesStore && !(await life.outlives(outage.outlast(() => checkServers(context))))) return undefined;
-  if (!(await life.outlives(outage.outlast(() => store.use(() => checkFormat(store, true))))))
-    return undefined;
-  const keep = guardFormat(context, () => life.end(1));
+  const claim = (): Promise<void> =>
+    checkFormat(store, true).catch((error: unknown) => {
+      if (!(error instanceof UpgradingError)) throw error;
+    });
+  async function awaitStore(): Promise<void> {
+    await outage.outlast(() => checkServers(context, watchesStore));
+    if (!isWeb) await prepare(context);
+    await outage.outlast(() => store.use(claim));
+  }
+  if (!(await life.outlives(awaitStore()))) return undefined;
+  const keep = guardFormat(context, isWeb, () => life.end(1));
   if (watchesStore) {
     const losses = new LossWatch(store, log);
     void everyBeat(context, life.signal, () => keep().then(() => losses.check()));
   }
 
-  const service = await start(context);
+  const service = await (parts[name] as Start)(context);
   const heartbeat = new Heartbeat(name, service, context, (reason) => {
     log.error({ reason }, 'unhealthy; exiting to be restarted');
     life.end(1);
@@ -120,11 +137,8 @@ async function boot(
  * Runs one of the Procfile's processes, or several as parts of this one, from boot to shutdown, and gives the exit
  * status. Each part has its own connections, heartbeat and metrics.
  */
-export async function runProcess(
-  parts: Record<string, Start>,
-  config: Config,
-  onStarted: () => void,
-): Promise<number> {
+export async function runProcess(plan: Plan, onStarted: () => void): Promise<number> {
+  const { parts, config } = plan;
   // With memory to spare, V8 lets the heap grow fourfold between collections, which doubles a busy worker's size.
   setFlagsFromString('--heap-growing-percent=30');
   // Batches outlive a young collection, from which V8 would wrongly learn to make their objects old at once.
@@ -143,11 +157,7 @@ export async function runProcess(
       () => life.heartbeats.find(({ trouble }) => trouble)?.trouble,
     );
   }
-  // One part watches the store for all of them.
-  const watcher = names.find((name) => name !== 'web') ?? 'web';
-  const stops = await Promise.all(
-    Object.entries(parts).map(([name, start]) => boot(name, start, config, life, name === watcher)),
-  );
+  const stops = await Promise.all(names.map((name) => boot(name, plan, life)));
   if (stops.every(Boolean)) onStarted();
   const status = await life.ended;
   await Promise.all(stops.map((stop) => stop?.(status)));
