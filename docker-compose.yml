@@ -7,6 +7,8 @@ x-settings: &settings
   KEY_PREFIX:
   HASH_TAGS:
   TIME_ZONE:
+  RETENTION:
+  # No longer settings. They are passed on so that a process can refuse them.
   ORDER_RETENTION:
   BOARD_RETENTION:
   SESSION_IDLE:
@@ -14,6 +16,7 @@ x-settings: &settings
   CURRENCY:
   CURRENCY_DECIMALS:
   VERIFY_PER_DAY:
+  PUBLIC_SELLERS:
   SHOP_POLL:
   SHOP_REREAD:
   SHOP_TIMEOUT:
@@ -89,6 +92,9 @@ services:
       LINK_SECRET:
       PUBLIC_URL:
       PUBLIC_MARKET:
+      PUBLIC_ATTRIBUTES:
+      PUBLIC_MIN:
+      SECRET_KEY:
 
   purchase:
     <<: *process
@@ -101,6 +107,13 @@ services:
   shop:
     <<: *process
     command: [work, shop]
+    environment:
+      <<: *settings
+      SECRET_KEY:
+      ORDER_SOURCE:
+      ORDER_TABLE:
+      PRODUCT_TABLE:
+      SOURCE_POLL:
 
   vote:
     <<: *process
@@ -124,8 +137,9 @@ services:
     environment:
       <<: *settings
       ROW_SOURCE: ${ROW_SOURCE:-postgres://ordertally@postgres/ordertally}
-      # Outside the URL, where it would need percent-encoding.
-      PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
+      # The sample's password, outside the URL, where it would need percent-encoding. Compose has no "else empty", so
+      # any other ROW_SOURCE gets its own URL here, which tells it nothing.
+      PGPASSWORD: ${ROW_SOURCE:-${POSTGRES_PASSWORD}}
       ROW_TABLE: ${ROW_TABLE:-inventory}
       ROW_KEY:
       ROW_TIMEOUT:
@@ -139,6 +153,8 @@ services:
   rollup:
     <<: *process
     command: [work, rollup]
+    # Its file is a cache, so each container has a volume of its own, and starts afresh if that is lost.
+    volumes: [/app/home]
 
   scheduler:
     <<: *process

@@ -1,19 +1,28 @@
 import { defineConfig } from 'vitest/config';
 
-const timeouts = {
+const common = {
   testTimeout: 120_000,
   hookTimeout: 120_000,
   expect: { poll: { timeout: 30_000, interval: 20 } },
+  // Loading the source again for each file would cost more than most files' tests. Tests keep apart by their key
+  // prefixes, and what one has replaced is put back before the next.
+  isolate: false,
+  restoreMocks: true,
+  unstubEnvs: true,
 };
 
 export default defineConfig({
   test: {
     globalSetup: 'test/support/global-setup.ts',
-    maxWorkers: 2,
+    // More than two cores' worth, as tests spend much of their time waiting for servers.
+    maxWorkers: 3,
     projects: [
-      { test: { ...timeouts, name: 'main', include: ['test/**/*.test.ts'], exclude: ['test/ops/**'] } },
-      // Needs more than Node and Redis: Chromium, promtool, foreman and docker-compose.
-      { test: { ...timeouts, name: 'ops', include: ['test/ops/**/*.test.ts'] } },
+      {
+        test: { ...common, name: 'main', include: ['test/**/*.test.ts'], exclude: ['test/{faults,ops}/**'] },
+      },
+      { test: { ...common, name: 'faults', include: ['test/faults/**/*.test.ts'] } },
+      // Needs more than Node and Redis: Chromium, PostgreSQL, MariaDB, promtool, foreman and docker-compose.
+      { test: { ...common, name: 'ops', include: ['test/ops/**/*.test.ts'] } },
     ],
   },
 });

@@ -98,6 +98,19 @@ tests:
         exp_samples:
           - { value: 1, labels: '{alertname="OrdertallyRedisDown"}' }
 
+  - name: a Redis that may evict is raised at once
+    interval: 1m
+    input_series:
+      - series: 'up{job="ordertally"}'
+        values: 1x5
+      - series: 'ordertally_redis_may_evict{job="ordertally"}'
+        values: 1x5
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 1m
+        exp_samples:
+          - { value: 1, labels: '{alertname="OrdertallyRedisMayEvict"}' }
+
   - name: a restart is no missing process
     interval: 1m
     input_series:

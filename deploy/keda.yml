@@ -14,7 +14,7 @@ spec:
       containers:
         - name: purchase
           # Built from the Dockerfile; put your registry's name for it here.
-          image: ordertally:0.1.0
+          image: ordertally:0.2.0
           args: [work, purchase]
           envFrom:
             # Holds REDIS_URL and any other setting.

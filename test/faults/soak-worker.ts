@@ -13,13 +13,10 @@ const config = loadConfig(process.env);
 const context = createContext(config, await createLogger('soak', config));
 let clock = 0;
 
-for (const jobs of [purchaseJobs, delistJobs, sessionJobs, cleanupJobs]) {
-  const open = (own) => {
-    const handler = jobs.open(own);
-    return { handle: (events) => handler.handle(events, clock) };
-  };
-  consume({ ...jobs, open }, { ...context, metrics: new Registry() });
-}
+context.store.now = async () => clock;
+
+for (const jobs of [purchaseJobs, delistJobs, sessionJobs, cleanupJobs])
+  consume(jobs, { ...context, metrics: new Registry() });
 
 process.on('message', async (now: number) => {
   clock = now;

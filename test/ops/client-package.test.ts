@@ -15,9 +15,11 @@ test('@ordertally/client installs at most 30 packages, and sends and reads', asy
   const app = scratchFolder();
   const inApp = (program, args, env = {}) =>
     run(program, args, { cwd: app, env: { ...process.env, ...env } });
-  const file = (await run('npm', ['pack', '--silent', '--pack-destination', app], { cwd: FOLDER })).trim();
+  const file = (
+    await run('npm', ['pack', '--silent', '--ignore-scripts', '--pack-destination', app], { cwd: FOLDER })
+  ).trim();
   writeFileSync(join(app, 'package.json'), '{"type":"module"}');
-  await inApp('npm', ['install', '--prefer-offline', `./${file}`]);
+  await inApp('npm', ['install', '--prefer-offline', '--engine-strict', `./${file}`]);
   const installed = (await inApp('npm', ['ls', '--all', '--parseable'])).trim().split('\n').slice(1);
   expect(installed.length, installed.join('\n')).toBeLessThanOrEqual(30);
 

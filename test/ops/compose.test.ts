@@ -36,6 +36,8 @@ test('each process is a service that waits for Redis, restarts, and has settings
   }
   expect(() => checkAccessSettings(loadConfig({ ...all.web.environment, HOST: '0.0.0.0' }))).not.toThrow();
   expect(all.redis.command.join(' ')).toMatch(/--appendonly yes .*--maxmemory-policy noeviction/);
+  const [, home] = /ORDERTALLY_HOME=(\S+)/.exec(readFileSync(join(ROOT, 'Dockerfile'), 'utf8'));
+  expect(all.rollup.volumes).toMatchObject([{ type: 'volume', target: home }]);
   for (const name of ['redis', 'postgres']) {
     expect(all[name].healthcheck.test).not.toEqual([]);
     expect(all[name].volumes[0].type).toBe('volume');
@@ -62,6 +64,11 @@ test.each([
   expect(holders.map(([name]) => name)).toEqual(users);
 });
 
+test("the sample database's password is offered to no other row source", async () => {
+  const all = await services({ ...SECRETS, ROW_SOURCE: 'postgres://shop@db.example/shop' });
+  expect(JSON.stringify(all['cache-row'])).not.toContain(SECRETS.POSTGRES_PASSWORD);
+});
+
 test('every setting in .env reaches a process, but for those that the file or the image fixes', async () => {
   const source = readFileSync(join(ROOT, 'shared/runtime/process/config.ts'), 'utf8');
   const settings = [...source.matchAll(/^ {4}([A-Z_]+):/gm)].map(([, name]) => name);
@@ -69,5 +76,6 @@ test('every setting in .env reaches a process, but for those that the file or th
   const dropped = settings.filter((setting) =>
     NAMES.every((name) => all[name].environment[setting] !== 'set'),
   );
-  expect(dropped.filter((name) => !name.startsWith('REDIS_'))).toEqual(['HEALTH_PORT', 'HOST', 'PORT']);
+  const fixed = /^(REDIS_.*|HOST|(HEALTH_)?PORT|ORDERTALLY_HOME|ROLLUP_DIR)$/;
+  expect(dropped.filter((name) => !fixed.test(name))).toEqual([]);
 });

@@ -36,7 +36,7 @@ async function build() {
     },
     WORKDIR: (text) => expect(text).toBe('/app'),
     COPY(text) {
-      const [, stage, paths] = /^(?:--from=(\S+) )?(.*)/.exec(text);
+      const [, stage, paths] = /^(?:--from=(\S+) )?(?:--chown=\S+ )?(.*)/.exec(text);
       const sources = paths.split(' ');
       const target = join(image.app, sources.pop());
       for (const source of sources) {
@@ -48,7 +48,7 @@ async function build() {
     RUN: (text) => run('sh', ['-c', text], { cwd: image.app, env: { ...process.env, PATH: cleanPath } }),
     ENV(text) {
       const pairs = text
-        .replace('/app', image.app)
+        .replaceAll('/app', image.app)
         .replace('$PATH', cleanPath)
         .matchAll(/(\w+)=(.*?)(?= \w+=|$)/g);
       for (const [, name, value] of pairs) image.env[name] = value;
@@ -94,9 +94,18 @@ test("the Dockerfile's steps give a lean folder in which every process runs", {
 }, async () => {
   const image = await build();
   expect(image.user).toMatch(/^[1-9]\d*:/);
-  expect(readdirSync(image.app).sort()).toEqual(['LICENSE', 'bin', 'dist', 'node_modules', 'package.json']);
+  expect(readdirSync(image.app).sort()).toEqual([
+    'LICENSE',
+    'bin',
+    'dist',
+    'home',
+    'node_modules',
+    'package.json',
+  ]);
   for (const tool of ['typescript', 'vitest', 'esbuild'])
     expect(existsSync(join(image.app, 'node_modules', tool))).toBe(false);
+
+  await run('node', ['--eval', "require('@duckdb/node-api').DuckDBInstance.create()"], { cwd: image.app });
 
   const server = await spawnRedis();
   onTestFinished(() => server.stop());

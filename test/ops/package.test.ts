@@ -19,7 +19,6 @@ const SOURCES = {
   async 'npm pack'(folder, env) {
     const clone = join(folder, 'clone');
     await run('.', env, 'git', 'clone', '--quiet', '.', clone);
-    await run(clone, env, 'npm', 'ci', '--include=dev', '--ignore-scripts');
     await run(clone, env, 'npm', 'pack', '--pack-destination', folder);
     return join(
       folder,
@@ -46,7 +45,7 @@ test.each(Object.keys(SOURCES))(
     const inApp = (...args) => run(app, env, ...args);
     mkdirSync(app);
     writeFileSync(join(app, 'package.json'), '{"type":"module"}');
-    await inApp('npm', 'install', await SOURCES[source](folder, env));
+    await inApp('npm', 'install', '--engine-strict', await SOURCES[source](folder, env));
 
     // In a group of its own, so that it can be stopped as Ctrl-C would: npx passes no signal on.
     const up = spawn('npx', ['ordertally', 'up'], { cwd: app, env, detached: true });

@@ -1,7 +1,9 @@
-import { GenericContainer, getContainerRuntimeClient } from 'testcontainers';
 import { spawnCluster, spawnRedis } from './servers.js';
 
+/** A container if there is Docker, unless REDIS_SERVER chooses the server: see cli/local/find-redis.ts. */
 async function startStandalone() {
+  if (process.env.REDIS_SERVER) return spawnRedis();
+  const { GenericContainer, getContainerRuntimeClient } = await import('testcontainers');
   const hasDocker = await getContainerRuntimeClient().then(Boolean, () => false);
   if (!hasDocker) return spawnRedis();
   const container = await new GenericContainer('redis:7-alpine').withExposedPorts(6379).start();
@@ -13,8 +15,7 @@ async function startStandalone() {
 
 /** One standalone Redis and one Cluster for all tests, which keep apart by their key prefixes. */
 export default async function setup({ provide }) {
-  const standalone = await startStandalone();
-  const cluster = await spawnCluster();
+  const [standalone, cluster] = await Promise.all([startStandalone(), spawnCluster()]);
   provide('standalone', standalone.url);
   provide('cluster', cluster.url);
   return async () => {

@@ -10,9 +10,13 @@ process.once('exit', () => {
   for (const child of children) child.kill('SIGKILL');
 });
 
-/** Starts a Node program with only PATH and `env` as its environment. */
+/** Starts a Node program with only `env` as its environment, and what it needs to find programs. */
 export function spawnNode(args: string[], env = {}, options = {}) {
-  const child = spawn(process.execPath, args, { env: { PATH: process.env.PATH, ...env }, ...options });
+  const { PATH, REDIS_SERVER, ORDERTALLY_HOME } = process.env;
+  const child = spawn(process.execPath, args, {
+    env: { PATH, REDIS_SERVER, ORDERTALLY_HOME, ...env },
+    ...options,
+  });
   children.add(child);
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr']) {

@@ -58,8 +58,8 @@ export async function spawnCluster({ replicas = 0, settings = [] as string[] } =
   }
   for (const [n, node] of nodes.entries()) {
     await onServer(node.url, async (redis) => {
-      const slots = [...Array(16384).keys()].filter((slot) => Math.floor((3 * slot) / 16384) === n);
-      if (n < 3) await redis.call('cluster', 'addslots', ...slots);
+      const firstSlot = (master: number) => Math.ceil((master * 16384) / 3);
+      if (n < 3) await redis.call('cluster', 'addslotsrange', firstSlot(n), firstSlot(n + 1) - 1);
       await redis.call('cluster', 'set-config-epoch', n + 1);
     });
   }

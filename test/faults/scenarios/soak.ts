@@ -25,8 +25,7 @@ export const soak: Scenario = {
     const rig = new Rig(trial, url);
     const env = {
       REDIS_URL: url,
-      ORDER_RETENTION: `${retention}d`,
-      BOARD_RETENTION: `${2 * retention}d`,
+      RETENTION: `${2 * retention}d`,
       SESSION_IDLE: `${retention}d`,
     };
     const stdio = ['ignore', 'pipe', 'pipe', 'ipc'];
