@@ -21,8 +21,8 @@ async function migrateData(context: Context): Promise<void> {
   await migrateSellers(context);
   await migrateArticles(context);
   const unused = [
-    ...['capabilities', 'sellers:followed', 'sweep', 'backfill', 'unmatched'].map((name) =>
-      keyspace.internal(name),
+    ...['capabilities', 'sellers:followed', 'sweep', 'backfill', 'unmatched', 'processes:started'].map(
+      (name) => keyspace.internal(name),
     ),
     ...['marked', 'asked:operator', 'asked:strangers', 'answers', 'state'].map(
       (name) => `${keyspace.group('market')}ordertally:market:${name}`,
@@ -50,7 +50,7 @@ export async function migrate(context: Context): Promise<void> {
     // From here on, programs of format 1 refuse the store, and those that are running exit.
     await swap(store, [formatKey(store)], [stored as string, migrating]);
     // Workers of this release are not listed until the data is migrated.
-    if ((await liveProcesses(store, await store.now())).some(({ name }) => name !== 'web'))
+    if ((await liveProcesses(store)).some(({ name }) => name !== 'web'))
       return say('waiting for the workers of the previous release to exit');
 
     say(`migrating the data to format ${FORMAT_VERSION}`);

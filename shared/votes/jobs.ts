@@ -51,10 +51,10 @@ async function applyBatch({ store, log }: Context, events: ArticleEvent[], now: 
   };
 
   const removals = ofType(events, 'article.remove');
-  note(removals, await writeRemovals(store, removals, now));
+  note(removals, await writeRemovals(store, removals));
   // Earliest first, so that a later post of the same id fails intact instead of being overwritten.
   const posts = ofType(events, 'article.post').sort((a, b) => a.occurredAt - b.occurredAt);
-  note(posts, await writePosts(store, posts, now));
+  note(posts, await writePosts(store, posts));
   for (const post of posts) {
     const [{ articleId }, status] = [post, statuses.get(post)];
     if (status === 'replaced')
@@ -62,8 +62,8 @@ async function applyBatch({ store, log }: Context, events: ArticleEvent[], now: 
     if (status === 'replaced' || status === 'recount') await recount(store, articleId);
   }
   const [groups, votes] = [ofType(events, 'article.group'), ofType(events, 'vote')];
-  note(groups, await writeGroups(store, groups, now));
-  note(votes, await writeVotes(store, votes, now));
+  note(groups, await writeGroups(store, groups));
+  note(votes, await writeVotes(store, votes));
 
   const changed = events
     .filter((event) => CHANGES.has(statuses.get(event)))

@@ -17,7 +17,7 @@ export async function postNext(
     const number = await nextId(store, [counterKey(store.keyspace)], []);
     if (number === 0) continue;
     const articleId = String(number);
-    const [status] = await writePosts(store, [{ ...article, articleId, occurredAt: now, final: true }], now);
+    const [status] = await writePosts(store, [{ ...article, articleId, occurredAt: now, final: true }]);
     // An event may have used the number between the two scripts, or removed it at any time.
     if (status === 'taken' || status === 'removed') continue;
     if (status !== 'changed' && status !== 'repeat') throw new Error(status);

@@ -31,13 +31,13 @@ export type Status =
   | 'crowded'
   | `WRONGTYPE ${string}`;
 
-type Write<Event> = (store: Store, events: Event[], now: number) => Promise<Status[]>;
+type Write<Event> = (store: Store, events: Event[], unused?: number) => Promise<Status[]>;
 
 function writer<Event>(name: string, mostPerCall: number, encode: (event: Event) => object): Write<Event> {
   const write = script<Status[]>(import.meta.url, name);
-  return (store, events, now) =>
+  return (store, events) =>
     inSteps(events, mostPerCall, (some) =>
-      write(store, [counterKey(store.keyspace)], [now, JSON.stringify(some.map(encode))]),
+      write(store, [counterKey(store.keyspace)], [JSON.stringify(some.map(encode))]),
     );
 }
 

@@ -1,20 +1,21 @@
-// What the release stored and answered, as `make-fixture.ts` recorded it. Keys are kept as plain values, since a
+// What each release stored and answered, as `make-fixture.ts` recorded it. Keys are kept as plain values, since a
 // DUMP from one version of Redis does not load on an earlier one.
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { RELEASED } from '../support/released.js';
 
-export const fixtureFile = (name: string) => new URL(`../fixtures/${RELEASED}/${name}`, import.meta.url);
-export const fixtureLines = (name: string) => readFileSync(fixtureFile(name), 'utf8').trimEnd().split('\n');
+export const RELEASES = ['6337550', '71ef297'];
+
+export const fixtureFile = (release: string, name: string) =>
+  new URL(`../fixtures/${release}/${name}`, import.meta.url);
+export const fixtureLines = (release: string, name: string) =>
+  readFileSync(fixtureFile(release, name), 'utf8').trimEnd().split('\n');
 
 /** The KEY_PREFIX that it was made under, which the loader replaces. */
 export const FIXTURE_PREFIX = 'fixture:';
 
 /** The fixture's dates stay as they are, so workers that open it need these to keep it whole in any year. */
 export const FIXTURE_SETTINGS = {
-  ORDER_RETENTION: '100y',
-  BOARD_RETENTION: '100y',
   SESSION_IDLE: '100y',
   FAILED_RETENTION: '100y',
 };
@@ -52,8 +53,8 @@ export const KEY_TYPES = {
  * Fills a `testFleet` with the release's keys, in the fleet's layout and under its prefix. A key that expires
  * gets the time that it had left.
  */
-export async function loadFixture({ store: { redis, keyspace } }) {
-  const keys = fixtureLines(keyspace.hashTags ? 'tagged.ndjson' : 'plain.ndjson');
+export async function loadFixture({ store: { redis, keyspace } }, release = '6337550') {
+  const keys = fixtureLines(release, keyspace.hashTags ? 'tagged.ndjson' : 'plain.ndjson');
   await Promise.all(
     keys.map(async (line) => {
       const { key, type, ttlMs, value } = JSON.parse(line.replaceAll(FIXTURE_PREFIX, keyspace.prefix));
@@ -64,8 +65,8 @@ export async function loadFixture({ store: { redis, keyspace } }) {
 }
 
 /** The release's `{ call, args, answer }`s: as `stored`, or once its workers had `drained` the queues. */
-export const fixtureAnswers = (when: 'stored' | 'drained') =>
-  fixtureLines(`answers-${when}.ndjson`).map((line) => JSON.parse(line));
+export const fixtureAnswers = (when: 'stored' | 'drained', release = '6337550') =>
+  fixtureLines(release, `answers-${when}.ndjson`).map((line) => JSON.parse(line));
 
 /** Makes one call, such as `top` or `votes.get`. */
 export function ask(client, { call, args }) {

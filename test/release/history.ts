@@ -136,3 +136,28 @@ export const QUESTIONS = [
   ...each('sessions.visitors', [{ day: '2024-07-10' }]),
   ...each('rows.json', [ODD], ['broken'], ['uncached'], ['queued']),
 ];
+
+const details = (productId, fields) =>
+  event('product.set', '2024-07-01', { sellerId: 'shop', productId, ...fields });
+
+/** For the later release, which has totals, a catalogue and timelines. */
+export const ADDED = {
+  /** An order that outlives the others of its sealed day. */
+  oldOrders: { [at('2024-07-01')]: [purchase('kept', '2024-03-01', { tea: [3, 330], lid: [1, 10] })] },
+  workers: ['follow'],
+  events: [
+    details('tea', { name: 'Sencha', categories: ['leaves', ODD], parentId: 'teas' }),
+    details('pot', { categories: ['ware'], url: 'https://shop.example/pot' }),
+    details('unsold', { name: 'Tray', categories: ['ware'] }),
+    event('follow', '2024-07-01', { user: 'bob', target: 'ann' }),
+  ],
+  queued: [refund('kept', 'late', { tea: [1] }), details('mug', { categories: ['ware'] })],
+  questions: [
+    ...PERIODS.flatMap((period) => each('summary', ['shop', { period }])),
+    ...each('order', ['shop', 'kept']),
+    ...each('categories', ['shop']),
+    ...each('top', ['shop', { group: 'category' }], ['shop', { period: '2024', category: 'ware' }]),
+    ...each('people.timeline', ['bob']),
+    ...each('people.followers', ['ann']),
+  ],
+};

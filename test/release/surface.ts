@@ -4,6 +4,53 @@ import { pathToFileURL } from 'node:url';
 import { freePort } from '../../cli/local/redis-server.js';
 import { spawnNode } from '../support/processes.js';
 
+/** Every released setting that is still read, each away from its default. */
+export const SETTINGS = {
+  REDIS_URL: 'rediss://127.0.0.1:6379',
+  REDIS_CLUSTER: 'true',
+  REDIS_REPLICAS: '1',
+  REDIS_CA_FILE: 'LICENSE',
+  REDIS_CERT_FILE: 'LICENSE',
+  REDIS_KEY_FILE: 'LICENSE',
+  KEY_PREFIX: 'shop:',
+  HASH_TAGS: 'true',
+  TIME_ZONE: 'Asia/Tokyo',
+  CURRENCY: 'eur',
+  VERIFY_PER_DAY: '3',
+  SHOP_POLL: '1m',
+  SHOP_REREAD: '2h',
+  SHOP_TIMEOUT: '9s',
+  BULK_JOBS: 'false',
+  PUBLIC_MARKET: 'true',
+  SESSION_IDLE: '2h',
+  SESSION_LIMIT: '9',
+  ROW_SOURCE: 'postgres://127.0.0.1/shop',
+  ROW_TABLE: 'stock',
+  ROW_KEY: 'sku',
+  ROW_TIMEOUT: '2s',
+  ROW_CONCURRENCY: '3',
+  CONCURRENCY: '4',
+  JOB_ATTEMPTS: '2',
+  JOB_TIMEOUT: '10s',
+  FAILED_RETENTION: '3d',
+  STUCK_AFTER: '2m',
+  HEALTH_PORT: '4001',
+  HOST: '::1',
+  PORT: '4000',
+  PUBLIC_URL: 'https://shop.example',
+  API_KEY: 'write-key',
+  READ_API_KEY: 'read-key',
+  ADMIN_PASSWORD: 'password',
+  LINK_SECRET: 'a secret that is long enough to sign links with',
+  CURRENCY_DECIMALS: '0',
+  LOG_LEVEL: 'warn',
+  LOG_FORMAT: 'pretty',
+};
+
+/** Settings as JSON, without the two that RETENTION replaces, and with a file's content as true. */
+export const comparable = ({ ORDER_RETENTION, BOARD_RETENTION, ...config }) =>
+  Object.fromEntries(Object.entries(config).map(([name, value]) => [name, Buffer.isBuffer(value) || value]));
+
 /** Routes that the OpenAPI document leaves out. */
 const UNLISTED = ['/', '/sellers/1', '/board', '/docs', '/openapi.json', '/events.schema.json'];
 

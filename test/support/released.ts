@@ -1,12 +1,8 @@
 import { execFile } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
+import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { spawnNode } from './processes.js';
-
-/** The commit whose interface and stored data must keep working. */
-export const RELEASED = '6337550';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 /** Under node_modules, where vitest leaves modules to Node. */
@@ -15,8 +11,8 @@ const BUILDS = join(ROOT, 'node_modules/.cache/ordertally');
 const run = async (cwd: string, program: string, ...args: string[]) =>
   (await promisify(execFile)(program, args, { cwd })).stdout.trim();
 
-/** Builds a commit, without the seller's page, on the dependencies that it locked. Gives the folder, which is kept. */
-export async function buildCommit(name = RELEASED) {
+/** For benchmarks and fixtures, never for tests. Builds a commit, without the seller's page, on the dependencies that it locked. Gives the folder, which is kept. */
+export async function buildCommit(name: string) {
   const commit = await run(ROOT, 'git', 'rev-parse', '--verify', `${name}^{commit}`).catch(() => {
     throw new Error(`Commit ${name} is not in this clone. A shallow one needs \`git fetch --unshallow\`.`);
   });
@@ -37,25 +33,7 @@ export async function buildCommit(name = RELEASED) {
     renameSync(draft, folder);
   } catch (error) {
     rmSync(draft, { recursive: true, force: true });
-    // Another test file may have finished the same build first.
-    if (!existsSync(folder)) throw error;
+    throw error;
   }
   return folder;
-}
-
-/** A module of the release; by default the package's export, with `createClient`. */
-export async function importReleased(path = 'shared/client/index.js') {
-  return import(pathToFileURL(join(await buildCommit(), 'dist', path)).href);
-}
-
-/** Starts the released `ordertally` command. */
-export async function spawnReleasedCli(args: string[], env = {}) {
-  return spawnNode([join(await buildCommit(), 'dist/cli/main.js'), ...args], env);
-}
-
-/** Starts one process of the released fleet and waits until it works. The caller stops it. */
-export async function spawnReleasedWorker(name: string, env = {}) {
-  const worker = await spawnReleasedCli(['work', name], env);
-  await worker.printed(/"msg":"started"/);
-  return worker;
 }

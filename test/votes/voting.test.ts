@@ -99,28 +99,28 @@ describe.each(TARGETS)('voting, on %s', (target) => {
     expect(await handle([...early, post('a')], now, now - DAY)).toEqual(Array(3).fill({ kind: 'applied' }));
   });
 
-  test('voter records expire a week after the later of the close and the arrival', async () => {
-    const { handle, redis, key } = await site(target);
-    const now = Date.now();
+  test("voter records expire a week after the later of the close and the arrival, by Redis's clock", async () => {
+    const { handle, redis, key, store } = await site(target);
     const expiries = (id) =>
       Promise.all([`voted:${id}`, `ballots:${id}`].map((name) => redis.pexpiretime(key(name))));
-    await handle([post('old'), post('new', {}, 8 * DAY)], now);
-    expect(await expiries('old')).toEqual([now + WEEK, now + WEEK]);
+    const before = (await store.now()) - 2000;
+    await handle([post('old'), post('new', {}, 8 * DAY)], before - 700 * DAY);
+    const [expiry] = await expiries('old');
+    expect(expiry).toBeGreaterThan(before + WEEK);
+    expect(expiry).toBeLessThan((await store.now()) + 2000 + WEEK);
     expect(await expiries('new')).toEqual(Array(2).fill(POSTED + 8 * DAY + 2 * WEEK));
 
-    await handle([vote('old', 'poster', 'none')], now + 1000);
+    await handle([vote('old', 'poster', 'none')]);
     expect(await redis.exists(key('voted:old'))).toBe(0);
-    await handle([post('old'), vote('old', 'ann')], now + 2000);
-    expect(await expiries('old')).toEqual([now + WEEK, now + WEEK]);
+    await handle([post('old'), vote('old', 'ann')], before + 700 * DAY);
+    expect(await expiries('old')).toEqual([expiry, expiry]);
   });
 
-  test('votes fail once the voter records have expired, by either clock', async () => {
+  test('votes fail once the voter records have expired', async () => {
     const { handle, redis, key, counts } = await site(target);
     const now = Date.now();
     const expired = [{ kind: 'rejected', reason: "the article's voter records have expired" }];
     await handle([post('a'), vote('a', 'ann')], now);
-    expect(await handle([vote('a', 'bo')], now + WEEK)).toEqual(expired);
-
     await redis.del(key('voted:a'), key('ballots:a'));
     await handle([post('a'), post('a', {}, -1)], now);
     expect(await handle([vote('a', 'ann')], now)).toEqual(expired);

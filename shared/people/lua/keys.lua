@@ -13,6 +13,7 @@
 --
 -- Every script's first key is `people:all`, whose name gives the start of all the others.
 --@include ../../runtime/redis/lua/encode
+--@include ../../runtime/redis/lua/wrong-type
 
 local everyone = KEYS[1]
 local base = everyone:sub(1, -#'people:all' - 1)

@@ -63,8 +63,8 @@ local function scoreOf(article)
 end
 
 -- `ballots` always holds the poster, so it is missing only once Redis has expired it.
-local function hasVoterRecords(article, now)
-  return now < article.expiresAt and call('EXISTS', article.ballots) == 1
+local function hasVoterRecords(article)
+  return call('EXISTS', article.ballots) == 1
 end
 
 -- Stores the counts. The voter set may have been emptied and made anew, so its expiry is set each time.

@@ -1,7 +1,7 @@
 -- Adds articles to groups and removes them.
 --
 -- KEYS: the id counter
--- ARGV: now (unused); JSON [{ id, at, add, remove }]
+-- ARGV: JSON [{ id, at, add, remove }]
 -- Result: for each of the first events: changed, recorded (the latest, but the groups are as before), repeat,
 --   missing (no such article) or crowded (too many groups)
 --@include article
@@ -10,7 +10,7 @@
 -- Every change of a score is written to each of the article's groups, so their number needs a bound.
 local MAX_GROUPS_CHANGED = 200
 
-return eachEvent(ARGV[2], function(article, event)
+return eachEvent(ARGV[1], function(article, event)
   if not article.at then return 'missing' end
 
   local changes, newer = storedChanges(article), {}

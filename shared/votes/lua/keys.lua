@@ -15,6 +15,7 @@
 --   bylines:              hash  article:<id> -> where it is in those: its time, then its poster
 --
 -- Every script's first key is the id counter `article:`, whose name gives the start of all the others.
+--@include ../../runtime/redis/lua/wrong-type
 
 local base = KEYS[1]:sub(1, -#'article:' - 1)
 

@@ -2,7 +2,7 @@
 -- `undated` post wins no tie. A `final` post neither replaces another nor is replaced.
 --
 -- KEYS: the id counter
--- ARGV: now; JSON [{ id, at, digest, user, title, link, groups, final, undated }]
+-- ARGV: JSON [{ id, at, digest, user, title, link, groups, final, undated }]
 -- Result: for each of the first events: changed, repeat, taken (a different post stands), or one of two that
 --   ask for recount.lua: replaced (a different post stood until now) and recount
 --@include article
@@ -10,7 +10,7 @@
 --@include bylines
 --@include groups
 
-local now = tonumber(ARGV[1])
+local now = 1000 * redis.call('TIME')[1]
 
 local function write(article, post)
   local groups = groupsAfter(post.groups, post.at, storedChanges(article))
@@ -32,7 +32,7 @@ local function write(article, post)
   article.unsaved = true
 end
 
-return eachEvent(ARGV[2], function(article, post)
+return eachEvent(ARGV[1], function(article, post)
   if not article.at then
     if call('EXISTS', article.key) == 1 then return 'taken' end
     write(article, post)
@@ -44,7 +44,7 @@ return eachEvent(ARGV[2], function(article, post)
   if post.final then return post.at == article.at and post.digest == digest and 'repeat' or 'taken' end
 
   local precedes = post.at < article.at or (post.at == article.at and not post.undated and post.digest < digest)
-  if precedes and final == '0' and hasVoterRecords(article, now) then
+  if precedes and final == '0' and hasVoterRecords(article) then
     write(article, post)
     article.cursor = '0'
     call('HSET', article.posted, 'cursor', article.cursor)

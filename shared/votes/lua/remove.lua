@@ -1,13 +1,13 @@
 -- Removes articles for good, posted or not.
 --
 -- KEYS: the id counter
--- ARGV: now (unused); JSON [{ id }]
+-- ARGV: JSON [{ id }]
 -- Result: for each of the first events: changed, or removed (it already was)
 --@include article
 --@include bylines
 --@include groups
 
-return eachEvent(ARGV[2], function(article)
+return eachEvent(ARGV[1], function(article)
   expectGroups(article, '')
   expect('zset', orderKey('time'))
   local removed = expect('zset', base .. 'removed:')

@@ -1,17 +1,15 @@
 -- Casts votes.
 --
 -- KEYS: the id counter
--- ARGV: now; JSON [{ id, user, stamp }]
+-- ARGV: JSON [{ id, user, stamp }]
 -- Result: for each of the first events: changed, recorded (the latest, but the counts are as before), repeat,
 --   missing (no such article), expired or closed
 --@include article
 --@include ballots
 
-local now = tonumber(ARGV[1])
-
-return eachEvent(ARGV[2], function(article, vote)
+return eachEvent(ARGV[1], function(article, vote)
   if not article.at then return 'missing' end
-  article.open = article.open or hasVoterRecords(article, now)
+  article.open = article.open or hasVoterRecords(article)
   if not article.open then return 'expired' end
   if not isInTime(article, vote.stamp) then return 'closed' end
 

@@ -1,6 +1,5 @@
 import { followJobs } from '../../../shared/people/jobs.js';
 import { voteJobs } from '../../../shared/votes/jobs.js';
-import { indexArticles } from '../../../shared/votes/timeline.js';
 import { askBoth, peopleModel, readsOf } from '../../people/model.js';
 import { iso, type Stage, times, type Work } from './stage.js';
 
@@ -32,23 +31,4 @@ export const followAndRead: Work = async (stage) => {
     await stage.interrupted(() => compare(stage, events, [read]));
   }
   await compare(stage, events, [...readsOf('u1', 'u2'), ...readsOf('v1', 'me')]);
-};
-
-export const fillTimelines: Work = async (stage) => {
-  const events: object[] = [...EVENTS];
-  await stage.apply(events, [followJobs, voteJobs]);
-  // As version 0.1 leaves them.
-  await stage.store.redis.del(await stage.keys('*bylines:*'));
-  // Removing the newest moves articles that have not been reached to positions that have been passed.
-  async function meanwhile(steps: number) {
-    const removals = times(3, (n) => ({ type: 'article.remove', articleId: `a${899 - 3 * steps - n}` }));
-    events.push(...removals);
-    await voteJobs.open(stage.context).handle(removals, Date.now());
-  }
-  await stage.interrupted(() => indexArticles(stage.store), { meanwhile });
-  await compare(
-    stage,
-    events,
-    times(4, (n) => ['timeline', 'me', { page: 1 + 11 * n }]),
-  );
 };

@@ -1,24 +1,13 @@
-import { z } from 'zod';
 import { seller, sellerSettings } from '../../../shared/rankings/sellers/settings.js';
-import { id, integer } from '../../../shared/runtime/events/fields.js';
-import { sellerParams as params, queryNumber } from '../http/input.js';
+import { sellerParams as params } from '../http/input.js';
 import type { Routes } from '../http/routes.js';
+import { directoryRoutes } from './directory.js';
 
 const tags = ['sellers'];
 
-export const sellerRoutes: Routes = async (app, { client }) => {
-  app.get(
-    '/v1/sellers',
-    {
-      schema: {
-        summary: 'List seller ids, in byte order',
-        tags,
-        querystring: z.object({ after: id.optional(), limit: queryNumber(integer(1, 1000).default(100)) }),
-        response: { 200: z.object({ items: z.array(z.string()) }) },
-      },
-    },
-    async ({ query }) => ({ items: await client.sellers(query) }),
-  );
+export const sellerRoutes: Routes = async (app, context) => {
+  const { client } = context;
+  await app.register(directoryRoutes, context);
 
   app.get(
     '/v1/sellers/:id',

@@ -5,6 +5,7 @@
 -- ARGV: base; now in seconds; JSON, for each event { productId } and either `entry` as it is stored, or `listing`:
 --       2 x its time, plus 1 to delist, so that delist wins a tie
 -- Result: for each event 'latest'; 'repeat' if a later one says the same; 'lost' if that says otherwise; or 'held'
+--@include ../../../runtime/redis/lua/wrong-type
 --@include ../../lua/seller
 --@include ../../lua/views
 --@include ../../lua/hold
