@@ -9,10 +9,11 @@ export const command = new Command('rezone')
   .argument('<zone>', 'such as Europe/Berlin')
   .action(async (seller: string, zone: string) => {
     const progress = new Progress();
-    const { timeZone, moved } = await connected(({ client }) =>
+    const { timeZone, moved, closedDays } = await connected(({ client }) =>
       client.rezone(seller, zone, { onProgress: (share: number): void => progress.show('Moving', share, 1) }),
     ).finally(() => progress.stop());
     console.log(
       `Seller ${printable(seller)} is counted in ${timeZone}: moved ${counted(moved, 'order')} to another day`,
     );
+    if (closedDays) console.log(`Closed ${closedDays.join(' and ')}, as some of the hours there were closed already`);
   });

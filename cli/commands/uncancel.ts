@@ -27,7 +27,7 @@ export const command = new Command('uncancel')
     ).finally(() => progress.stop());
 
     for (const orderId of unknown)
-      console.error(`Order ${printable(orderId)} is unknown, or has been forgotten`);
+      console.error(`Order ${printable(orderId)} is unknown, or its day is closed`);
     const others = notCancelled.length > 0 ? `; ${notCancelled.length.toLocaleString('en')} had none` : '';
     console.log(`Removed the cancel of ${counted(uncancelled.length, 'order')}${others}`);
     if (unknown.length > 0) process.exitCode = 1;

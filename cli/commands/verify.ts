@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import type { Client, Difference, Verification } from '../../shared/client/index.js';
 import { fleetKeys } from '../../shared/rankings/keys.js';
 import { InvalidInputError } from '../../shared/runtime/errors.js';
+import { describeLoss, LOSS_FIX, readLoss } from '../../shared/runtime/redis/loss.js';
 import { connected } from '../connect.js';
 import { Progress } from '../progress.js';
 import { counted, printable } from '../terminal.js';
@@ -18,13 +19,13 @@ const span = (days: string[]): string =>
   days.length === 1 ? `${days[0]}` : `${counted(days.length, 'day')} from ${days[0]} to ${days.at(-1)}`;
 
 function report({ sellerId, differences, uncheckable }: Verification): string[] {
-  const { sealedDays, droppedDays, totals } = uncheckable;
+  const { sealedDays, droppedDays, closedBefore } = uncheckable;
+  const gone = 'cannot be recounted, as their orders are gone';
   const lines = [
     ...differences.map(describe),
-    sealedDays.length > 0 && `cannot be recounted, as retention has forgotten orders: ${span(sealedDays)}`,
-    droppedDays.length > 0 &&
-      `all time is checked only in sum, as retention has dropped boards: ${span(droppedDays)}`,
-    totals && 'has no totals to check until the scheduler has filled them in',
+    sealedDays.length > 0 && `sealed days ${gone}: ${span(sealedDays)}`,
+    droppedDays.length > 0 && `closed days ${gone}: ${span(droppedDays)}`,
+    closedBefore && `closed days ${gone}: all before ${closedBefore}`,
   ];
   return lines.flatMap((line) => (line ? printable(`Seller ${sellerId}: ${line}`) : []));
 }
@@ -67,14 +68,14 @@ type Tally = Record<'verified' | 'orders' | 'differences' | 'repairable' | 'repa
 function conclusion({ verified, orders, differences, repairable, repaired }: Tally, repair: boolean): string {
   const start = `Verified ${counted(verified, 'seller')} and ${counted(orders, 'order')}`;
   if (differences === 0) return `${start}: no differences`;
-  const mended = repair ? `${repaired} repaired` : `--repair would mend ${repairable}`;
-  return `${start}: ${counted(differences, 'difference')}; ${mended}`;
+  const fixed = repair ? `${repaired} repaired` : `--repair would fix ${repairable}`;
+  return `${start}: ${counted(differences, 'difference')}; ${fixed}`;
 }
 
 export const command = new Command('verify')
   .description('compare the figures with a recount of the orders; exit 2 if they differ')
   .argument('[seller]', 'every seller if left out')
-  .option('--repair', 'mend the differences')
+  .option('--repair', "fix the differences; the seller's events wait meanwhile")
   .option('--json', 'print JSON')
   .action((seller: string | undefined, { repair = false, json }: { repair?: boolean; json?: true }) =>
     connected(async ({ client, store }) => {
@@ -106,8 +107,11 @@ export const command = new Command('verify')
       } finally {
         progress.stop();
       }
-      const end = `${tally.verified === 0 ? '{"sellers":[' : ''}],${JSON.stringify(tally).slice(1)}`;
+      const loss = await store.use(() => readLoss(store));
+      const summary = JSON.stringify({ ...tally, ...(loss !== null && { incomplete: 'loss' }) });
+      const end = `${tally.verified === 0 ? '{"sellers":[' : ''}],${summary.slice(1)}`;
       console.log(json ? end : conclusion(tally, repair));
+      if (loss !== null && !json) console.log(`${describeLoss(loss)}: a recount cannot see lost orders. ${LOSS_FIX}`);
       if (tally.differences > tally.repaired) process.exitCode = DIFFERENCES_FOUND;
     }),
   );

@@ -5,9 +5,9 @@ import {
   uncancel as removeCancels,
   type Uncancelled,
 } from '../rankings/audit/corrections.js';
-import { requireSeller, type WorkOptions } from '../rankings/audit/held.js';
+import type { WorkOptions } from '../rankings/audit/seller.js';
 import { type Verification, type VerifyOptions, verifySeller } from '../rankings/audit/verify.js';
-import { BUCKETS } from '../rankings/keys.js';
+import { BUCKETS, fleetKeys, sellerKeys } from '../rankings/keys.js';
 import {
   type ListedOrder,
   OrderList,
@@ -17,11 +17,13 @@ import {
   orderPageQuery,
   ordersQuery,
 } from '../rankings/read/order.js';
+import { InvalidInputError } from '../runtime/errors.js';
 import { expecting, id, parseField, parseId, parseInput } from '../runtime/events/fields.js';
 import { timeZone } from '../runtime/events/time-zone.js';
+import type { Store } from '../runtime/redis/store.js';
 import type { Id, Link } from './link.js';
 
-export type { Difference } from '../rankings/audit/findings.js';
+export type { Difference } from '../rankings/audit/compare.js';
 export type { CountedCredit } from '../rankings/read/order.js';
 export type {
   ListedOrder,
@@ -63,6 +65,16 @@ export async function orderPage(
     const list = await OrderList.open(store, seller, parsed, options.timeZone ?? 'UTC');
     return list.page(parsed.limit, parsed.cursor);
   });
+}
+
+/** A mistyped id must not pass for a seller with nothing wrong. */
+async function requireSeller({ redis, keyspace }: Store, sellerId: string): Promise<void> {
+  const { meta, board } = sellerKeys(keyspace, sellerId);
+  const signs = [redis.zscore(fleetKeys(keyspace).sellers, sellerId), redis.exists(meta), redis.exists(board)];
+  if ((await Promise.all(signs)).some(Boolean)) return;
+  throw new InvalidInputError([
+    { field: 'sellerId', message: `nothing is stored for seller ${JSON.stringify(sellerId)}` },
+  ]);
 }
 
 /** Each of these works is harmless to repeat, so it also waits while a Cluster slot moves. */

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { type BackupPart, clash, type Restoring } from '../runtime/backup/part.js';
-import { texts } from '../runtime/backup/pieces.js';
+import { type BackupPart, clash, type Restoring, texts } from '../runtime/backup/part.js';
 import { OrdertallyError } from '../runtime/errors.js';
 import { announce } from '../runtime/redis/changes.js';
 import { encodeId } from '../runtime/redis/keyspace.js';

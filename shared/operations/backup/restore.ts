@@ -6,6 +6,7 @@ import type { Store } from '../../runtime/redis/store.js';
 import { type BackupProgress, type Contents, Counter } from './export.js';
 import { damaged, type Head, readExport } from './file.js';
 import { PARTS } from './parts.js';
+import { oldSellersPart } from './version-1.js';
 
 export interface RestoreOptions {
   /** Only what belongs to this seller. */
@@ -34,10 +35,11 @@ async function* stepsOf(
   sellerId: string | undefined,
   onBytes: (read: number) => void,
 ): AsyncGenerator<Step> {
+  const oldSellers: BackupPart = oldSellersPart();
   let step: Step | undefined;
   let unknown: string | undefined;
   for await (const { part: name, entry, head, bytes } of readExport(file, onBytes)) {
-    const part = PARTS.find((known) => known.name === name);
+    const part = head.version === 1 && name === oldSellers.name ? oldSellers : PARTS.find((known) => known.name === name);
     if (!part) unknown = name;
     if (!part || unknown !== undefined) continue;
     const { data } = part.entry.safeParse(entry);
@@ -81,13 +83,13 @@ export async function restoreFrom(
       onWarning?.(message);
     };
     // One object for the whole run, since parts keep their state under it.
-    const restoring: Restoring = { exportId: '', version: 0, merge, defaultCurrency: currency, warn };
+    const restoring: Restoring = { exportId: '', merge, defaultCurrency: currency, warn };
 
     const counter = new Counter();
     const reservations: (() => Promise<void> | undefined)[] = [];
     let refusal: Error | undefined;
     for await (const { part, entries, head } of steps('checking')) {
-      [restoring.exportId, restoring.version] = [head.id, head.version];
+      restoring.exportId = head.id;
       const ids = entries.filter((entry) => counter.add(part.name, entry)).map(({ id }) => id);
       if (ids.length === 0 || merge || refusal) continue;
       const clashes = await store.read(async () => part.clashes?.(store, ids, restoring));

@@ -1,98 +1,141 @@
 import { DAY_MS } from '../../runtime/events/fields.js';
-import { BUCKETS, bucketOf, recordId } from '../keys.js';
-import { type Figure, hasSales, MAX_OTHER_DAYS, netFigures } from '../orders/order.js';
-import { readValue } from '../orders/record.js';
-import { addTo, type Findings, type Sum } from './findings.js';
-import type { HeldSeller } from './held.js';
+import { bucketOf, dayKey, readDayKey, recordId } from '../keys.js';
+import { type Figure, hasSales, netFigures, type Order } from '../orders/order.js';
+import { readRecord } from '../orders/record.js';
+import { type Gaps, isClosed } from '../sellers/gaps.js';
 
-/** What a day's remembered orders add up to: product to figure. */
-export interface CountedDay extends Record<Figure, Map<string, Sum>> {
-  orders: number;
-  /** The second of their latest event. */
-  arrival: number;
-}
+/** A number, until it passes 2^53. */
+export type Sum = number | bigint;
 
-export interface Recount {
-  /** Orders and credits. */
-  records: number;
-  days: Map<number, CountedDay>;
-  /** The days that edits have moved orders away from; undefined if an order had too many to list. */
-  otherDays: Set<number> | undefined;
-  /** Each stands for itself, so that all days share one copy of its id. */
-  products: Map<string, string>;
-  /** The orders with no purchase, and the second of their latest event. */
-  unmatched: Map<string, number>;
+/** What one key should hold, by member. */
+export class Sums extends Map<string, Sum> {
+  /** The members that events have changed during the recount. */
+  readonly changed = new Set<string>();
+
+  add(member: string, value: Sum): void {
+    const before = this.get(member) ?? 0;
+    const sum = typeof before === 'number' && typeof value === 'number' ? before + value : Number.NaN;
+    this.set(member, Number.isSafeInteger(sum) ? sum : BigInt(before) + BigInt(value));
+  }
 }
 
 const [FIRST_DAY, LAST_DAY] = [Date.UTC(1000, 0) / DAY_MS, Date.UTC(9999, 0) / DAY_MS];
 
 /** Whether a key could be named for it. */
-export const isDay = (day: number): boolean => day >= FIRST_DAY && day <= LAST_DAY;
+const isDay = (day: number): boolean => day >= FIRST_DAY && day <= LAST_DAY;
 
-export const noSales = (): CountedDay => ({ units: new Map(), revenue: new Map(), orders: 0, arrival: 0 });
+/** Undefined for text that is no day as in key names. */
+export function dayNamed(name: string): number | undefined {
+  const day = readDayKey(name);
+  return isDay(day) && Number.isInteger(day) && dayKey(day) === name ? day : undefined;
+}
 
-/** Undefined for what the write script cannot have put there. */
-export function readEntry(
-  bucket: number,
-  field: string,
-  value: string,
-): ReturnType<typeof readValue> | undefined {
-  if (bucketOf(field) !== bucket || !/^\w+ (-?\w+,[^;|]*;|\|)/.test(value)) return undefined;
+export const boardName = (day: number, figure: Figure): string =>
+  figure === 'units' ? dayKey(day) : `${dayKey(day)}:${figure}`;
+
+/** Undefined for what the write script cannot have stored. */
+export function readSound(record: string): Order | undefined {
+  if (!/^(-?\w+,[^;|]*;|\|)/.test(record)) return undefined;
   try {
-    const read = readValue(value);
-    const { purchase, refunds } = read.order;
+    const order = readRecord(record);
+    const { purchase, refunds } = order;
     const sound = [purchase, ...refunds].every(
       (part) => !part || part.lines.every((line) => line.quantity + line.amount + line.unpriced >= 0),
     );
     return sound && (!purchase || (isDay(purchase.day) && isDay(purchase.occurredAt / DAY_MS)))
-      ? read
+      ? order
       : undefined;
   } catch {
     return undefined;
   }
 }
 
-function count(counted: Recount, field: string, { order, arrival }: ReturnType<typeof readValue>): void {
-  counted.records++;
-  if (!order.purchase) {
-    counted.unmatched.set(field, arrival);
-    return;
-  }
-  const day = counted.days.get(order.purchase.day) ?? noSales();
-  counted.days.set(order.purchase.day, day);
-  day.arrival = Math.max(day.arrival, arrival);
-  for (const other of order.otherDays) counted.otherDays?.add(other);
-  if (order.otherDays.length >= MAX_OTHER_DAYS) counted.otherDays = undefined;
+/** What a seller's records and `:rest` add up to. It stays current with the changes that it is told of. */
+export class Recount {
+  /** Orders and credits. */
+  records = 0;
+  /** The products whose name, details or listing have changed during the recount. */
+  readonly changedProducts = new Set<string>();
+  readonly #keys = new Map<string, Sums>();
+  readonly #changedOrders = new Set<string>();
+  #following = false;
 
-  const [figures, sign] = [netFigures(order), signOf(field)];
-  if (sign > 0 && hasSales(figures)) day.orders++;
-  for (const { productId, units, revenue } of figures) {
-    const product = counted.products.get(productId) ?? productId;
-    counted.products.set(product, product);
-    if (units !== 0) addTo(day.units, product, sign * units);
-    if (revenue !== 0) addTo(day.revenue, product, sign * revenue);
-  }
-}
+  constructor(readonly gaps: Gaps) {}
 
-export const signOf = (field: string): number => (recordId(field).kind === 'credit' ? -1 : 1);
-
-export async function recount(seller: HeldSeller, findings: Findings): Promise<Recount> {
-  const counted: Recount = {
-    records: 0,
-    days: new Map(),
-    otherDays: new Set(),
-    products: new Map(),
-    unmatched: new Map(),
-  };
-  for await (const stored of seller.buckets()) {
-    findings.checkType('orders', stored);
-    for (const [field, value] of stored.entries) {
-      const read = readEntry(stored.bucket, field, value);
-      if (read) count(counted, field, read);
-      else findings.checkMember('an unreadable order', stored, field);
+  /** By the key's name. `units` and `revenue` are all time, with the delisted products. */
+  of(name: string): Sums {
+    let sums = this.#keys.get(name);
+    if (!sums) {
+      sums = new Sums();
+      this.#keys.set(name, sums);
     }
-    // The boards take about as long again.
-    seller.options.onProgress?.((stored.bucket + 1) / BUCKETS / 2);
+    return sums;
   }
-  return counted;
+
+  /** Counts a record that was read from a bucket. False if it is unreadable. */
+  addRecord(field: string, record: string): boolean {
+    return this.#changedOrders.has(field) || this.#count(field, record, 1);
+  }
+
+  /** Counts a field of `:rest`. False if it is unreadable. */
+  addRest(field: string, value: string): boolean {
+    const [, name = '', figure, product = ''] = /^(\w+):(units|revenue|orders):(.*)$/s.exec(field) ?? [];
+    const day = dayNamed(name);
+    if ((day === undefined && name !== 'closed') || !/^-?\d+$/.test(value)) return false;
+    if (day !== undefined) this.#add('days', name, 1);
+    this.#addFigure(day, figure as Figure | 'orders', product, BigInt(value));
+    if (figure === 'units') this.#add('revenue', product, 0);
+    return true;
+  }
+
+  /**
+   * Takes an entry of ../lua/changes.lua. A changed order is counted from its changes alone, and its old record is
+   * taken off only if that has been counted: `wasRead` says whether the scan of the buckets has met it.
+   */
+  follow([kind, ...values]: string[], wasRead: (bucket: number, field: string) => boolean): void {
+    if (kind === 'products') for (const product of values) this.changedProducts.add(product);
+    if (kind !== 'orders') return;
+    this.#following = true;
+    for (let at = 0; at < values.length; at += 3) {
+      const [field = '', before = '', after = ''] = values.slice(at, at + 3);
+      if (this.#changedOrders.has(field) || wasRead(bucketOf(field), field)) this.#count(field, before, -1);
+      this.#count(field, after, 1);
+      this.#changedOrders.add(field);
+    }
+    this.#following = false;
+  }
+
+  #count(field: string, record: string, times: 1 | -1): boolean {
+    const order = readSound(record);
+    if (!order) return false;
+    this.records += times;
+    if (!order.purchase) {
+      this.#add('unmatched', field, times);
+      return true;
+    }
+    const [{ day }, figures, isCredit] = [order.purchase, netFigures(order), recordId(field).kind === 'credit'];
+    const sign = isCredit ? -times : times;
+    this.#add('days', dayKey(day), times);
+    if (!isCredit && hasSales(figures)) this.#addFigure(day, 'orders', '', times);
+    for (const { productId, units, revenue } of figures) {
+      this.#addFigure(day, 'units', productId, sign * units);
+      this.#addFigure(day, 'revenue', productId, sign * revenue);
+    }
+    return true;
+  }
+
+  /** With no `day`, it is one of those that are closed. */
+  #addFigure(day: number | undefined, figure: Figure | 'orders', product: string, value: Sum): void {
+    const isOpen = day !== undefined && !isClosed(this.gaps, day);
+    this.#add('totals', `${isOpen ? dayKey(day) : 'dropped'}:${figure}`, value);
+    if (figure === 'orders') return;
+    this.#add(figure, product, value);
+    if (isOpen) this.#add(boardName(day, figure), product, value);
+  }
+
+  #add(name: string, member: string, value: Sum): void {
+    const sums = this.of(name);
+    sums.add(member, value);
+    if (this.#following) sums.changed.add(member);
+  }
 }

@@ -1,18 +1,15 @@
 import { isoDate } from '../../runtime/events/time-zone.js';
+import { readLoss } from '../../runtime/redis/loss.js';
 import type { Store } from '../../runtime/redis/store.js';
 import { fleetKeys, sellerKeys } from '../keys.js';
 import { sellersChanged } from '../market/changes.js';
 import { listUnmatched } from '../orders/anomalies.js';
-import { checkBooks, readBooks, readCalendar } from './books.js';
-import { checkFigures } from './figures.js';
-import { type Difference, Findings } from './findings.js';
-import { type Edit, type HeldSeller, type WorkOptions, withHeld } from './held.js';
-import { recount } from './recount.js';
-
-const EDITS_PER_STEP = 1000;
+import { type Gaps, isClosed, parseGaps } from '../sellers/gaps.js';
+import { Comparison, type Difference, type Finding } from './compare.js';
+import { type Edit, LostTrack, SellerAccess, type WorkOptions, withLock } from './seller.js';
 
 export interface VerifyOptions extends WorkOptions {
-  /** Mends the differences whose right value is known. */
+  /** Fixes the differences whose right value is known. The seller's events wait meanwhile. */
   repair?: boolean;
 }
 
@@ -21,92 +18,114 @@ export interface Verification {
   /** The orders and credits that were recounted. */
   orders: number;
   differences: Difference[];
+  /** Days whose orders are gone. What those added is kept as sums, which the recount has to trust. */
   uncheckable: {
-    /** Days that have lost orders to retention, so that no recount can check them. */
     sealedDays: string[];
-    /** Days that have lost their boards. With any, all-time figures are checked only in sum. */
+    /** Closed days, other than those before `closedBefore`. */
     droppedDays: string[];
-    /** True until the backfill has given the seller its totals. */
-    totals: boolean;
+    /** RETENTION has closed every earlier day. */
+    closedBefore?: string;
   };
+  /** Redis is known to have lost data, so figures may agree with the orders and still lack some. */
+  incomplete?: 'loss';
 }
 
-type Checked = Omit<Verification, 'sellerId' | 'differences'>;
-
-const NOTHING: Checked = { orders: 0, uncheckable: { sealedDays: [], droppedDays: [], totals: false } };
-
-const dates = (days: Set<number>): string[] => [...days].sort((a, b) => a - b).map(isoDate);
-
-async function check(seller: HeldSeller, findings: Findings): Promise<Checked> {
-  const books = await readBooks(seller, findings);
-  if (books.sealed.wrongType || (books.meta.entries.has('sealed') && books.sealed.entries.size === 0)) {
-    // Any day may have lost orders, and a repair would take their sales away.
-    const what = 'sealed days, without which nothing can be checked';
-    findings.add({ what, key: books.sealed.key, member: null, found: null, expected: 'some days' });
-    return NOTHING;
-  }
-  const counted = await recount(seller, findings);
-  checkBooks(books, counted, findings);
-  const calendar = await readCalendar(seller, books, counted, findings);
-  const audit = { seller, books, calendar, counted, findings };
-  await checkFigures(audit);
-  return {
-    orders: counted.records,
-    uncheckable: {
-      sealedDays: dates(calendar.sealed),
-      droppedDays: dates(calendar.dropped),
-      totals: books.meta.entries.has('zone') && !books.meta.entries.has('counted'),
-    },
-  };
+interface Checked {
+  orders: number;
+  gaps: Gaps;
+  findings: (Finding & { repaired?: true })[];
 }
 
-/** In an order in which an interruption loses nothing: a figure that moves is set before it is removed. */
-async function mend(seller: HeldSeller, edits: Edit[]): Promise<void> {
-  const atOnce = ([command, key]: Edit): boolean => command === 'UNLINK' || key === seller.key('totals');
-  const removes = ([command]: Edit): number => Number(command === 'ZREM' || command === 'HDEL');
-  await seller.edit(edits.filter(atOnce));
-  const others = edits.filter((edit) => !atOnce(edit)).sort((a, b) => removes(a) - removes(b));
-  for (let from = 0; from < others.length; from += EDITS_PER_STEP)
-    await seller.edit(others.slice(from, from + EDITS_PER_STEP));
+async function check(seller: SellerAccess): Promise<Checked> {
+  const comparison = new Comparison(seller);
+  const findings: Finding[] = [];
+  for await (const batch of comparison.run()) for (const finding of batch) findings.push(finding);
+  if (!comparison.trusted) for (const finding of findings) finding.fix = undefined;
+  return { orders: comparison.recount.records, gaps: comparison.recount.gaps, findings };
+}
+
+const fixesOf = (findings: Finding[]): Edit[] => findings.flatMap(({ fix }) => (fix ? [fix] : []));
+
+/** Makes all that follows from a locked seller's orders equal to their recount. */
+export async function rebuild(seller: SellerAccess): Promise<void> {
+  for await (const findings of new Comparison(seller).run()) await seller.edit(fixesOf(findings));
   await listUnmatched(seller.store, seller.sellerId);
-  await sellersChanged(seller.store, [seller.sellerId]);
 }
 
 /** A difference counts as repaired only if a second check does not find it. */
-async function repair(seller: HeldSeller, { differences, edits }: Findings): Promise<Difference[]> {
-  await mend(seller, edits);
-  const left = new Findings();
-  await check(seller, left);
-  const place = ({ key, member }: Difference): string => JSON.stringify([key, member]);
-  const places = new Set(left.differences.map(place));
-  const gone = differences.filter((difference) => !places.has(place(difference)));
-  return [...gone.map((difference) => ({ ...difference, repaired: true })), ...left.differences];
+async function repair(seller: SellerAccess): Promise<Checked> {
+  const first = await check(seller);
+  const fixes = fixesOf(first.findings);
+  if (fixes.length === 0) return first;
+  await seller.edit(fixes);
+  await listUnmatched(seller.store, seller.sellerId);
+  await sellersChanged(seller.store, [seller.sellerId]);
+  const { findings: left } = await check(seller);
+  const place = ({ key, member }: Finding): string => JSON.stringify([key, member]);
+  const places = new Set(left.map(place));
+  const gone = first.findings.filter((finding) => !places.has(place(finding)));
+  return { ...first, findings: [...gone.map((finding) => ({ ...finding, repaired: true as const })), ...left] };
 }
 
-/** Compares a seller's figures with a recount of its orders, while its events wait. */
-export async function verifySeller(
-  store: Store,
-  sellerId: string,
-  options: VerifyOptions = {},
-): Promise<Verification> {
-  const findings = new Findings();
-  const { meta } = sellerKeys(store.keyspace, sellerId);
-  const type = await store.redis.type(meta);
-  if (type !== 'hash' && type !== 'none') {
-    const what = 'settings, without which nothing can be checked';
-    findings.add({ what, key: meta, member: null, found: `a ${type}`, expected: 'a hash' });
-    return { sellerId, ...NOTHING, differences: findings.differences };
+/** Undefined if it lost track of the seller's changes, or if the seller is locked or being verified already. */
+async function checkLive(store: Store, sellerId: string, options: WorkOptions): Promise<Checked | undefined> {
+  const seller = new SellerAccess(store, sellerId, options);
+  try {
+    const checked = await check(seller);
+    await seller.stopFollowing();
+    return checked;
+  } catch (error) {
+    if (error instanceof LostTrack) return undefined;
+    throw error;
   }
-  const verification = await withHeld(store, sellerId, options, async (seller) => {
-    const checked = await check(seller, findings);
-    const mends = options.repair && findings.edits.length > 0;
-    return {
-      sellerId,
-      ...checked,
-      differences: mends ? await repair(seller, findings) : findings.differences,
-    };
+}
+
+/** Without its settings a seller can be neither locked nor checked. */
+async function checkSettings(store: Store, sellerId: string): Promise<Checked | undefined> {
+  const { meta: key } = sellerKeys(store.keyspace, sellerId);
+  const fault = (member: string | null, found: string | null, expected: string): Checked => ({
+    orders: 0,
+    gaps: {},
+    findings: [{ what: 'settings, without which nothing can be checked', key, member, found, expected }],
   });
-  if (verification.differences.every(({ repaired }) => repaired))
-    await store.redis.zrem(fleetKeys(store.keyspace).differing, sellerId);
-  return verification;
+  const type = await store.redis.type(key);
+  if (type !== 'hash' && type !== 'none') return fault(null, `a ${type}`, 'a hash');
+  const gaps = await store.redis.hget(key, 'gaps');
+  try {
+    isClosed(parseGaps(gaps), 0);
+  } catch {
+    return fault('gaps', gaps, 'JSON');
+  }
+}
+
+async function conclude(store: Store, sellerId: string, { orders, gaps, findings }: Checked): Promise<Verification> {
+  const differences = findings.map(({ fix, repaired = false, ...rest }) => ({ ...rest, repairable: Boolean(fix), repaired }));
+  if (differences.every(({ repaired }) => repaired)) await store.redis.zrem(fleetKeys(store.keyspace).differing, sellerId);
+  const { sealed = [], closed = [], closedBefore } = gaps;
+  return {
+    sellerId,
+    orders,
+    differences,
+    uncheckable: {
+      sealedDays: sealed.filter((day) => !isClosed(gaps, day)).map(isoDate),
+      droppedDays: closed.map(isoDate),
+      ...(closedBefore !== undefined && { closedBefore: isoDate(closedBefore) }),
+    },
+    ...((await readLoss(store)) !== null && { incomplete: 'loss' }),
+  };
+}
+
+/** Compares a seller's figures with a recount of its orders. It takes the lock only to repair, or if it must. */
+export async function verifySeller(store: Store, sellerId: string, options: VerifyOptions = {}): Promise<Verification> {
+  const checked =
+    (await checkSettings(store, sellerId)) ??
+    (options.repair ? undefined : await checkLive(store, sellerId, options)) ??
+    (await withLock(store, sellerId, options, options.repair ? repair : check));
+  return conclude(store, sellerId, checked);
+}
+
+/** Never takes the lock, so no event waits. Undefined if it could not do without. */
+export async function verifyLive(store: Store, sellerId: string, options: WorkOptions): Promise<Verification | undefined> {
+  const checked = (await checkSettings(store, sellerId)) ?? (await checkLive(store, sellerId, options));
+  return checked && conclude(store, sellerId, checked);
 }

@@ -1,98 +1,108 @@
-import { type BackupPart, clash, type Restoring } from '../../runtime/backup/part.js';
-import { readPieces } from '../../runtime/backup/pieces.js';
+/** Sellers in an export. It has what a seller has told us, and none of the figures that follow from that. */
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import { type BackupPart, clash, type Restoring, texts } from '../../runtime/backup/part.js';
 import { ConflictError, OrdertallyError } from '../../runtime/errors.js';
 import { script } from '../../runtime/redis/lua.js';
 import { type Pair, pairsOf } from '../../runtime/redis/scan.js';
 import type { Store } from '../../runtime/redis/store.js';
-import { dayKey, fleetKeys, sellerKeys } from '../keys.js';
+import { BUCKET_NAMES, SellerAccess, withLock } from '../audit/seller.js';
+import { fleetKeys, sellerKeys } from '../keys.js';
 import { sellersChanged } from '../market/changes.js';
-import { listUnmatched } from '../orders/anomalies.js';
-import { holding } from '../sellers/hold.js';
+import { beingRestored } from '../sellers/hold.js';
 import { listSellers, registerSellers } from '../sellers/sellers.js';
-import { readDays } from '../sellers/stored.js';
-import { fillTotals } from '../sellers/totals.js';
 import { noteFinished, noteUnfinished } from '../sellers/unfinished.js';
-import { KEY_NAME, KEY_NAMES, keyNamed, type SellerEntry, sellerEntry } from './entry.js';
+import { SellerRestore } from './restore.js';
 
-const reserveSeller = script<0 | 1>(import.meta.url, 'reserve');
-const restoreStep = script<0 | 1>(import.meta.url, 'restore');
+const reserveSeller = script<'free' | 'done' | 'taken'>(import.meta.url, 'reserve');
 
-/** Fields of a seller's meta that mean something only in the store that has them. */
-const LOCAL = /^(epoch|hold|holdUntil|logged|watched|readBy|viewedAt|views|restoredFrom)$/;
+const SETTINGS = ['zone', 'wanted', 'name', 'currency', 'currencyImplied', 'public', 'inMarket', 'gaps'];
+/** As in ../lua/seller.lua. */
+export const KEY_NAMES = ['rest', 'listing', 'catalogue', 'named', 'names', 'unmatched', ...BUCKET_NAMES];
+const VALUES_PER_ENTRY = 1000;
 
-async function readMeta(store: Store, sellerId: string): Promise<Record<string, string>> {
-  const meta = await store.read(() => store.redis.hgetall(sellerKeys(store.keyspace, sellerId).meta));
-  if (!meta.filling) return meta;
-  throw new ConflictError(
-    `Seller ${JSON.stringify(sellerId)} is in the middle of a rezone. Finish that first, or purge it.`,
-  );
-}
+/** A seller is an entry with its `meta`, any number with `pieces` of its keys, and one with its `conflicts`. */
+export const sellerEntry = z.object({
+  id: z.string().min(1),
+  meta: z.record(z.string(), z.string()).optional(),
+  hasRest: z.boolean().optional(),
+  pieces: z.array(z.object({ name: z.string().regex(new RegExp(`^(${KEY_NAMES.join('|')})$`)), values: texts })).optional(),
+  /** Conflict, when it was seen, conflict, ... */
+  conflicts: texts.optional(),
+});
+
+export type SellerEntry = z.output<typeof sellerEntry>;
 
 /** False if nothing is stored of the seller. */
-async function exportSeller(
-  store: Store,
-  id: string,
-  allConflicts: Map<string, Pair[]>,
-  emit: (entry: SellerEntry) => Promise<void>,
-): Promise<boolean> {
-  return holding(store, id, async () => {
-    const stored = await readMeta(store, id);
-    const days = (await store.read(() => readDays(store, id))).map(dayKey);
-    const names = [...KEY_NAMES];
-    names.push(...days.flatMap((day) => [day, `${day}:revenue`]));
-    const own = sellerKeys(store.keyspace, id);
-    const keys = names.map((name): Pair => [name, keyNamed(own, name)]);
+function exportSeller(store: Store, id: string, conflicts: Pair[], emit: (entry: SellerEntry) => Promise<void>): Promise<boolean> {
+  return withLock(store, id, {}, async (seller) => {
+    const { redis } = store;
+    const [stored, hasRest] = await store.read(() => Promise.all([redis.hgetall(seller.keys.meta), redis.exists(seller.key('rest'))]));
+    if (stored.filling)
+      throw new ConflictError(`Seller ${JSON.stringify(id)} is in the middle of a rezone. Finish that first, or purge it.`);
+    const meta = Object.fromEntries(Object.entries(stored).filter(([field]) => SETTINGS.includes(field)));
+    let [begun, size, pieces]: [boolean, number, NonNullable<SellerEntry['pieces']>] = [false, 0, []];
+    async function flush(): Promise<void> {
+      if (!begun) await emit({ id, meta, hasRest: hasRest === 1 });
+      if (size > 0) await emit({ id, pieces });
+      [begun, size, pieces] = [true, 0, []];
+    }
 
-    let step = 0;
-    for await (const pieces of readPieces(store, keys)) await emit({ id, step: ++step, pieces });
-    const meta = Object.entries(stored).filter(([field]) => !LOCAL.test(field));
-    if (step + meta.length === 0) return false;
-    await emit({ id, step: ++step, meta: Object.fromEntries(meta), conflicts: allConflicts.get(id)?.flat() });
+    for await (const { name, type, pairs } of seller.read(KEY_NAMES)) {
+      if (type !== 'none' && type !== (name === 'unmatched' ? 'zset' : 'hash'))
+        throw new OrdertallyError(`${seller.key(name)} is a ${type}; see \`ordertally verify\``);
+      if (pairs.length > 0) pieces.push({ name, values: pairs.flat() });
+      size += 2 * pairs.length;
+      if (size >= VALUES_PER_ENTRY) await flush();
+    }
+    if (!begun && size + Object.keys(meta).length === 0) return false;
+    await flush();
+    await emit({ id, conflicts: conflicts.flat() });
     return true;
   });
 }
 
-async function conflictsBySeller({ redis, keyspace }: Store): Promise<Map<string, Pair[]>> {
-  const all = new Map<string, Pair[]>();
-  for (const pair of pairsOf(await redis.zrange(fleetKeys(keyspace).conflicts, 0, '-1', 'WITHSCORES'))) {
-    const { sellerId } = JSON.parse(pair[0]);
-    if (!all.get(sellerId)?.push(pair)) all.set(sellerId, [pair]);
-  }
-  return all;
+function reserve(store: Store, id: string, { exportId, merge }: Restoring, token = ''): Promise<string> {
+  const { meta, board, base } = sellerKeys(store.keyspace, id);
+  return reserveSeller(store, [meta, board], [base, exportId, Number(merge), token]);
 }
 
-/** Gives the sellers that the store has from elsewhere. With `reserve` the others show as filling, and their events wait. */
-async function claim(
-  store: Store,
-  ids: string[],
-  exportId: string,
-  action: 'ask' | 'reserve',
-): Promise<string[]> {
-  const free = await Promise.all(
-    ids.map((id) => {
-      const { meta, board, base } = sellerKeys(store.keyspace, id);
-      return reserveSeller(store, [meta, board], [base, exportId, action]);
-    }),
-  );
-  return ids.filter((_, index) => !free[index]);
+/** Locks sellers, and lists them as unfinished. Gives what ./lua/reserve.lua says of each. */
+async function reserveAll(store: Store, ids: string[], restoring: Restoring, token: string): Promise<string[]> {
+  await noteUnfinished(store, ids);
+  const states = await Promise.all(ids.map((id) => reserve(store, id, restoring, token)));
+  const taken = ids.filter((_, index) => states[index] === 'taken');
+  // In a merge, a seller is taken only by another restore, which is still unfinished.
+  if (restoring.merge && taken[0]) throw beingRestored(taken[0]);
+  await Promise.all([
+    noteFinished(store, ids.filter((_, index) => states[index] !== 'free')),
+    registerSellers(store, ids),
+    sellersChanged(store, ids),
+  ]);
+  if (taken.length > 0) throw clash('sellers', taken);
+  return states;
 }
+
+/** The seller that each restore is at, unless an earlier run has finished it. */
+const current = new WeakMap<Restoring, SellerRestore>();
 
 async function restoreEntry(store: Store, entry: SellerEntry, restoring: Restoring): Promise<void> {
-  const { id, conflicts = [], ...given } = entry;
-  const { meta, board, base } = sellerKeys(store.keyspace, id);
-  if (!(await restoreStep(store, [meta, board], [base, restoring.exportId, JSON.stringify(given)]))) {
-    throw new OrdertallyError(
-      `Seller ${JSON.stringify(id)} was purged, or Redis lost some of it, during the restore. Restore the file again.`,
-    );
+  const { id, meta, hasRest = false, pieces, conflicts } = entry;
+  if (meta) {
+    const token = randomUUID();
+    const [state] = await reserveAll(store, [id], restoring, token);
+    if (state === 'free') current.set(restoring, new SellerRestore(new SellerAccess(store, id, {}, token), restoring));
   }
-  if (!entry.meta) return;
-
+  const restore = current.get(restoring);
+  if (restore?.seller.sellerId !== id) return;
+  if (meta) await restore.begin(meta, hasRest);
+  if (pieces) await restore.add(pieces);
+  if (!conflicts) return;
   const seen = pairsOf(conflicts).flatMap(([conflict, at]) => [at, conflict]);
   if (seen.length > 0) await store.redis.zadd(fleetKeys(store.keyspace).conflicts, 'NX', ...seen);
-  // The target's own backfill may be long over.
-  await listUnmatched(store, id);
-  await fillTotals(store, id, restoring.defaultCurrency);
-  await noteFinished(store, [id]);
+  await restore.end();
+  current.delete(restoring);
+  await store.read(() => Promise.all([sellersChanged(store, [id]), noteFinished(store, [id])]));
 }
 
 const OF_SELLER = 'seller:rank:[^:]+';
@@ -101,41 +111,40 @@ export const sellersPart: BackupPart<SellerEntry> = {
   name: 'sellers',
   entry: sellerEntry,
   keys: {
-    exported: new RegExp(`^(${OF_SELLER}(:meta|:${KEY_NAME})?|ordertally:(sellers|conflicts))$`),
+    exported: new RegExp(`^(${OF_SELLER}:(meta|${KEY_NAMES.join('|')})|ordertally:(sellers|conflicts))$`),
     derived: new RegExp(
-      `^(${OF_SELLER}:(log|derived|view)|ordertally:(sellers:(followed|unfinished)|unmatched|sweep|backfill|verify|market))(:|$)`,
+      `^${OF_SELLER}($|:(revenue|hidden|\\d{8}|days|totals|categories|log|changes|verifying|cached|derived)(:|$))|` +
+        '^ordertally:(sellers:unfinished|unmatched|retention|verify|market)(:|$)',
     ),
   },
   isIn: () => true,
-  count: async ({ redis, keyspace }, { sellerId }) =>
-    sellerId ? 1 : redis.zcard(fleetKeys(keyspace).sellers),
+  count: async ({ redis, keyspace }, { sellerId }) => (sellerId ? 1 : redis.zcard(fleetKeys(keyspace).sellers)),
 
   async read(store, emit, { sellerId }) {
-    const conflicts = await conflictsBySeller(store);
+    const conflicts = new Map<string, Pair[]>();
+    for (const pair of pairsOf(await store.redis.zrange(fleetKeys(store.keyspace).conflicts, 0, '-1', 'WITHSCORES'))) {
+      const { sellerId: id } = JSON.parse(pair[0]);
+      if (!conflicts.get(id)?.push(pair)) conflicts.set(id, [pair]);
+    }
+    const one = (id: string): Promise<boolean> => exportSeller(store, id, conflicts.get(id) ?? [], emit);
     if (sellerId) {
-      if (await exportSeller(store, sellerId, conflicts, emit)) return;
+      if (await one(sellerId)) return;
       throw new OrdertallyError(`Nothing is stored for seller ${JSON.stringify(sellerId)}`);
     }
-    for (
-      let ids = await listSellers(store, '', 500);
-      ids.length > 0;
-      ids = await listSellers(store, ids.at(-1), 500)
-    )
-      for (const id of ids) await exportSeller(store, id, conflicts, emit);
+    for (let ids = await listSellers(store, '', 500); ids.length > 0; ids = await listSellers(store, ids.at(-1), 500))
+      for (const id of ids) await one(id);
   },
 
-  clashes: (store, ids, { exportId }) => claim(store, ids, exportId, 'ask'),
+  async clashes(store, ids, restoring) {
+    const states = await Promise.all(ids.map((id) => reserve(store, id, restoring)));
+    return ids.filter((_, index) => states[index] === 'taken');
+  },
 
-  async reserve(store, ids, { exportId }) {
-    await noteUnfinished(store, ids);
-    const clashes = await claim(store, ids, exportId, 'reserve');
-    await noteFinished(store, clashes);
-    await registerSellers(store, ids);
-    await sellersChanged(store, ids);
-    if (clashes.length > 0) throw clash('sellers', clashes);
+  async reserve(store, ids, restoring) {
+    await reserveAll(store, ids, restoring, randomUUID());
   },
 
   async write(store, entries, restoring) {
-    for (const entry of entries) await restoreEntry(store, entry, restoring);
+    for (const entry of entries) await store.read(() => restoreEntry(store, entry, restoring));
   },
 };

@@ -1,20 +1,26 @@
--- While a seller is held, only the holder changes its orders, boards, listings and catalogue; see ../sellers/hold.ts.
--- :meta has the holder's token in `hold`, and in `holdUntil` the millisecond at which it lapses.
+-- While a seller is locked, only the lock's holder changes its orders, leaderboards, listings and catalogue; see
+-- ../sellers/hold.ts. :meta has the holder's token in `hold`, the millisecond at which the lock lapses in `holdUntil`,
+-- and the holder's last step in `holdStep`.
 
 local function clockMs()
   local seconds, microseconds = unpack(redis.call('TIME'))
   return seconds * 1000 + math.floor(microseconds / 1000)
 end
 
--- A hold that has lapsed is ended here, so that its holder learns that others may have written.
+local function unlock(meta)
+  redis.call('HDEL', meta, 'hold', 'holdUntil', 'holdStep')
+end
+
+-- A lock that has lapsed is ended here, so that its holder learns that others may have written.
 local function isHeld(meta)
   local holdUntil = redis.call('HGET', meta, 'holdUntil')
   if holdUntil and tonumber(holdUntil) > clockMs() then return true end
-  if holdUntil then redis.call('HDEL', meta, 'hold', 'holdUntil') end
+  if holdUntil then unlock(meta) end
   return false
 end
 
--- For a holder's script, before it writes.
-local function requireHold(meta, token)
-  if redis.call('HGET', meta, 'hold') ~= token then error({ err = 'HOLDLOST the hold on the seller lapsed, or it was purged' }) end
+-- Also stops a `verify` that has no lock, which would take the holder's unfinished work for damage.
+local function lock(meta, base, token, ms)
+  redis.call('HSET', meta, 'hold', token, 'holdUntil', string.format('%d', clockMs() + ms))
+  redis.call('UNLINK', base .. ':verifying')
 end

@@ -1,6 +1,11 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import { ConflictError } from '../errors.js';
 import type { Store } from '../redis/store.js';
+
+/** A list as Redis gives it, checked without being copied. */
+export const texts = z.custom<string[]>(
+  (all) => Array.isArray(all) && all.every((value) => typeof value === 'string'),
+);
 
 /** What goes into an export. */
 export interface Selection {
@@ -18,8 +23,6 @@ export interface Entry {
 export interface Restoring {
   /** Random, and the same whenever this file is restored. Stored with a thing, it shows that the thing came from here. */
   exportId: string;
-  /** Of the file's format. */
-  version: number;
   /** Whether to merge with what the store has under the same ids. If not, `clashes` has been asked. */
   merge: boolean;
   /** The fleet's `CURRENCY`. */

@@ -1,10 +1,15 @@
-#!lua flags=allow-oom
--- Sets or removes parts of a held seller's keys. All that is derived from them starts afresh.
+-- For the holder of a seller's lock: sets or removes parts of its keys. The steps are numbered, so that one which is
+-- sent twice is done once, and one which a failover has lost is noticed.
 -- KEYS: the seller's meta
--- ARGV: base; the hold's token; JSON, Redis commands as lists of words
---@include ../../lua/hold
+-- ARGV: base; the lock's token; the step, from 1; JSON, Redis commands as lists of words
 --@include ../../lua/views
 
-requireHold(KEYS[1], ARGV[2])
-for _, words in ipairs(cjson.decode(ARGV[3])) do redis.call(unpack(words)) end
+local meta, step = KEYS[1], tonumber(ARGV[3])
+
+local token, done = unpack(redis.call('HMGET', meta, 'hold', 'holdStep'))
+done = tonumber(done) or 0
+if token ~= ARGV[2] or step > done + 1 then return redis.error_reply('HOLDLOST') end
+if step <= done then return end
+for _, words in ipairs(cjson.decode(ARGV[4])) do redis.call(unpack(words)) end
+redis.call('HSET', meta, 'holdStep', step)
 allChanged(ARGV[1])

@@ -1,15 +1,23 @@
--- Sets a seller aside for a restore. Its hold does not lapse: an event applied to half a seller would be written over.
--- :meta has the export's id in `restoredFrom` from here on, and until the end the last step written in `restored`.
--- KEYS: the seller's meta; its all-time board
--- ARGV: base; the export's id; 'reserve', or 'ask' to change nothing
--- Result: 0 if the seller is stored from elsewhere, else 1
---@include ../../lua/seller
+-- Locks a seller for a restore, taking any other lock over. This one does not lapse: until the restore ends, the
+-- seller's orders and figures do not fit together. :meta has the export's id in `restoredFrom` from here on, and
+-- `restored` until the end.
+-- KEYS: the seller's meta; its all-time leaderboard
+-- ARGV: base; the export's id; 1 to merge; the lock's token, or '' to change nothing
+-- Result: 'free'; 'done' if this export has been restored; 'taken' if the seller is stored from elsewhere
+--@include ../../lua/hold
 
-local meta, board, base, exportId, action = KEYS[1], KEYS[2], ARGV[1], ARGV[2], ARGV[3]
+local meta, board, base, exportId, merge, token = KEYS[1], KEYS[2], ARGV[1], ARGV[2], ARGV[3] == '1', ARGV[4]
+local CENTURY_MS = 3e12
 
-if redis.call('HGET', meta, 'restoredFrom') == exportId then return 1 end
-if redis.call('EXISTS', meta, board, base .. ':listing', base .. ':catalogue') > 0 then return 0 end
-if action == 'reserve' then
-  redis.call('HSET', meta, 'restoredFrom', exportId, 'restored', 0, 'filling', 1, 'hold', exportId, 'holdUntil', whole(MAX_TOTAL))
+local from, unfinished = unpack(redis.call('HMGET', meta, 'restoredFrom', 'restored'))
+if from == exportId then
+  if not unfinished and not merge then return 'done' end
+elseif unfinished or (not merge and redis.call('EXISTS', meta, board, base .. ':listing', base .. ':catalogue') > 0) then
+  return 'taken'
 end
-return 1
+if token ~= '' then
+  unlock(meta)
+  lock(meta, base, token, CENTURY_MS)
+  redis.call('HSET', meta, 'restoredFrom', exportId, 'filling', 'restore', 'restored', unfinished or 'reserved')
+end
+return 'free'

@@ -24,8 +24,9 @@ for _, figure in ipairs(FIGURES) do
   for _, day in ipairs(redis.pcall('ZRANGE', base .. ':days', 0, -1)) do remove(dayBoard(base, day, figure)) end
 end
 for bucket = 0, buckets - 1 do remove(base .. ':orders:' .. bucket) end
-for name in ([[days sealed dropped unmatched listing names totals catalogue categories rest log changes derived
-  shop shop:products shop:wanted shop:sent]]):gmatch('%S+') do
+-- The migration purges sellers too, which have :sealed and :dropped.
+for name in ([[days unmatched listing names named totals catalogue categories rest changes verifying
+  shop shop:products shop:wanted shop:sent source sealed dropped]]):gmatch('%S+') do
   remove(base .. ':' .. name)
 end
 return removed
