@@ -9,12 +9,12 @@ import { Progress } from '../progress.js';
 import { counted, printable } from '../terminal.js';
 
 const CHUNK = 65_536;
-const COLUMNS = 'orderId,creditId,revision,occurredAt,day,cancelled,productId,quantity,amount,units,revenue';
+const COLUMNS = 'orderId,creditId,revision,occurredAt,day,cancelled,productId,quantity,amount,units,revenue,attributes';
 
 /** A row for each line, and one for an order that has none. */
 function csvRows(item: ListedOrder): string {
   const rows = (item.lines.length > 0 ? item.lines : [{}]).map((line) => {
-    const fields: Record<string, unknown> = { ...item, ...line };
+    const fields: Record<string, unknown> = { ...item, ...line, attributes: JSON.stringify(item.attributes) };
     return COLUMNS.split(',').map((name) =>
       typeof fields[name] === 'string' ? cell(fields[name]) : fields[name],
     );
@@ -32,6 +32,7 @@ function textLine(item: ListedOrder, money: (amount: number) => string): string 
   const parts = [
     item.day ?? 'no purchase',
     'orderId' in item ? `order ${item.orderId}` : `credit ${item.creditId}`,
+    ...Object.entries(item.attributes ?? {}).map(([key, value]) => `${key}:${value}`),
     item.cancelled && 'cancelled',
     item.refunds.length > 0 && counted(item.refunds.length, 'refund'),
     item.lines
@@ -44,7 +45,7 @@ function textLine(item: ListedOrder, money: (amount: number) => string): string 
 type Options = OrdersQuery & { json?: true; csv?: true; ids?: true };
 
 export const command = new Command('orders')
-  .description("list a seller's remembered orders and credits as they are counted, in no set sequence")
+  .description("list a seller's orders and credits as they are counted, in no set sequence")
   .argument('<seller>')
   .option('--period <period>', 'as for top', 'all')
   .option('--product <id>', 'only those with a line of this product')

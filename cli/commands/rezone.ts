@@ -15,5 +15,6 @@ export const command = new Command('rezone')
     console.log(
       `Seller ${printable(seller)} is counted in ${timeZone}: moved ${counted(moved, 'order')} to another day`,
     );
-    if (closedDays) console.log(`Closed ${closedDays.join(' and ')}, as some of the hours there were closed already`);
+    if (closedDays)
+      console.log(`Closed ${closedDays.join(' and ')}, as some of the hours there were closed already`);
   });

@@ -111,7 +111,8 @@ export const command = new Command('verify')
       const summary = JSON.stringify({ ...tally, ...(loss !== null && { incomplete: 'loss' }) });
       const end = `${tally.verified === 0 ? '{"sellers":[' : ''}],${summary.slice(1)}`;
       console.log(json ? end : conclusion(tally, repair));
-      if (loss !== null && !json) console.log(`${describeLoss(loss)}: a recount cannot see lost orders. ${LOSS_FIX}`);
+      if (loss !== null && !json)
+        console.log(`${describeLoss(loss)}: a recount cannot see lost orders. ${LOSS_FIX}`);
       if (tally.differences > tally.repaired) process.exitCode = DIFFERENCES_FOUND;
     }),
   );

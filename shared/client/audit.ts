@@ -70,7 +70,11 @@ export async function orderPage(
 /** A mistyped id must not pass for a seller with nothing wrong. */
 async function requireSeller({ redis, keyspace }: Store, sellerId: string): Promise<void> {
   const { meta, board } = sellerKeys(keyspace, sellerId);
-  const signs = [redis.zscore(fleetKeys(keyspace).sellers, sellerId), redis.exists(meta), redis.exists(board)];
+  const signs = [
+    redis.zscore(fleetKeys(keyspace).sellers, sellerId),
+    redis.exists(meta),
+    redis.exists(board),
+  ];
   if ((await Promise.all(signs)).some(Boolean)) return;
   throw new InvalidInputError([
     { field: 'sellerId', message: `nothing is stored for seller ${JSON.stringify(sellerId)}` },

@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { readMetrics } from '../../shared/operations/metrics.js';
 import { sellerKeys } from '../../shared/rankings/keys.js';
+import { acknowledgeLoss, lossKey } from '../../shared/runtime/redis/loss.js';
 import { cancel, credit, purchase } from '../rankings/events.js';
 import { shop } from '../rankings/shop.js';
 import { runCli, spawnWorker } from '../support/processes.js';
@@ -8,7 +9,7 @@ import { runCli, spawnWorker } from '../support/processes.js';
 test('orders prints JSON and CSV, and uncancel reads a list as Windows saves it', async () => {
   const { env, apply, client, units } = await shop();
   await apply([
-    purchase('=é,1', { A: [2, 50] }),
+    purchase('=é,1', { A: [2, 50] }, { attributes: { country: 'DE' } }),
     cancel('=é,1'),
     credit('c', { B: [1, 30] }),
     cancel('early'),
@@ -19,10 +20,10 @@ test('orders prints JSON and CSV, and uncancel reads a list as Windows saves it'
   ]);
   expect(JSON.parse(json.stdout)).toEqual(await client.order('s', '=é,1'));
   expect(csv.stdout.trimEnd().split('\n').sort()).toEqual([
-    `"'=é,1",,0,2024-07-01T12:00:00.000Z,2024-07-01,true,A,2,50,0,0`,
-    ',c,0,2024-07-01T12:00:00.000Z,2024-07-01,false,B,1,30,-1,-30',
-    'early,,,,,true,,,,,',
-    'orderId,creditId,revision,occurredAt,day,cancelled,productId,quantity,amount,units,revenue',
+    `"'=é,1",,0,2024-07-01T12:00:00.000Z,2024-07-01,true,A,2,50,0,0,"{""country"":""DE""}"`,
+    ',c,0,2024-07-01T12:00:00.000Z,2024-07-01,false,B,1,30,-1,-30,',
+    'early,,,,,true,,,,,,',
+    'orderId,creditId,revision,occurredAt,day,cancelled,productId,quantity,amount,units,revenue,attributes',
   ]);
 
   expect(
@@ -30,7 +31,7 @@ test('orders prints JSON and CSV, and uncancel reads a list as Windows saves it'
   ).toMatchObject({
     status: 1,
     stdout: 'Removed the cancel of 1 order\n',
-    stderr: 'Order typo is unknown, or has been forgotten\n',
+    stderr: 'Order typo is unknown, or its day is closed\n',
   });
   expect(await units()).toEqual({ A: 2 });
 });
@@ -44,7 +45,7 @@ test('verify exits 2 while a difference is left, and 1 for an unknown seller', a
     status: 2,
     stdout:
       `Seller s: all-time units, "A": found 3, expected 2 (${board})\n` +
-      'Verified 2 sellers and 2 orders: 1 difference; --repair would mend 1\n',
+      'Verified 2 sellers and 2 orders: 1 difference; --repair would fix 1\n',
   });
   const [repair, unknown] = await Promise.all([
     runCli(['verify', '--repair', '--json'], env),
@@ -63,6 +64,18 @@ test('verify exits 2 while a difference is left, and 1 for an unknown seller', a
     status: 1,
     stderr: expect.stringContaining('nothing is stored for seller "x"'),
   });
+});
+
+test('verify says so while Redis is known to have lost data', async () => {
+  const { env, apply, redis, store, client } = await shop();
+  await apply(purchase('o', { A: 2 }));
+  await redis.set(lossKey(store), Date.now());
+  expect(await client.verify('s')).toMatchObject({ differences: [], incomplete: 'loss' });
+  const [text, json] = await Promise.all([runCli(['verify'], env), runCli(['verify', '--json'], env)]);
+  expect(text.stdout).toMatch(/no differences\nRedis lost data.*--acknowledge/);
+  expect(JSON.parse(json.stdout).incomplete).toBe('loss');
+  await acknowledgeLoss(store);
+  expect(await client.verify('s')).not.toHaveProperty('incomplete');
 });
 
 test('the scheduler finds a difference by itself, and the log, status and the metrics say so', async () => {

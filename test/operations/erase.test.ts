@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { delistJobs, purchaseJobs } from '../../shared/rankings/jobs.js';
-import { fleetKeys, sellerKeys } from '../../shared/rankings/keys.js';
+import { sellerKeys } from '../../shared/rankings/keys.js';
 import { holding } from '../../shared/rankings/sellers/hold.js';
 import { addAsText } from '../../shared/runtime/bullmq/job-text.js';
 import { retry } from '../../shared/runtime/jobs/job.js';
@@ -73,9 +73,6 @@ async function fillWithFinished(target) {
   await failing.stop();
   fleet.work(purchaseJobs);
   expect(await queue.getJob('mixed')).toMatchObject({ failedReason: expect.stringContaining('secret') });
-
-  const { sweep } = fleetKeys(store.keyspace);
-  await redis.hset(sweep, 'after', GONE, 'fault', `seller ${GONE}: damaged`);
   return { fleet, queue };
 }
 
@@ -102,7 +99,6 @@ test.each(TARGETS)('after a purge no key or value has anything of the seller (%s
 
   expect(await fleet.client.purge(GONE)).toBe(true);
   expect(await traces(fleet)).toEqual([]);
-  expect(await fleet.redis.hget(fleetKeys(fleet.store.keyspace).sweep, 'after')).toBe('kept');
 
   await queue.resume();
   expect(await receipt.wait()).toMatchObject({ rejected: [], pending: [] });

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { sellerKeys } from '../../shared/rankings/keys.js';
 import { holding } from '../../shared/rankings/sellers/hold.js';
-import { sweep } from '../../shared/rankings/sellers/retention.js';
+import { closeOldDays } from '../../shared/rankings/sellers/retention.js';
 import { DAY_MS } from '../../shared/runtime/events/fields.js';
 import { TARGETS } from '../support/fleet.js';
 import { delist, entry, purchase } from './events.js';
@@ -10,7 +10,7 @@ import { shop } from './shop.js';
 const metaOf = (store) => sellerKeys(store.keyspace, 's').meta;
 
 test.each(TARGETS)(
-  "a held seller's events wait without failing, and delay no other's (%s)",
+  "a locked seller's events wait without failing, and delay no other's (%s)",
   async (target) => {
     const { apply, client, store, units } = await shop(target, { JOB_ATTEMPTS: '1' });
     await apply(purchase('o1', { A: 1, B: 1 }));
@@ -30,7 +30,7 @@ test.each(TARGETS)(
   },
 );
 
-test('the hold of one who died lapses within 10 seconds', async () => {
+test('the lock of a process that died lapses within 10 seconds', async () => {
   const { client, redis, store, units } = await shop();
   const work = holding(store, 's', async () => {
     const receipt = await client.send(purchase('o1', { A: 1 }));
@@ -40,7 +40,7 @@ test('the hold of one who died lapses within 10 seconds', async () => {
     await redis.hset(metaOf(store), 'hold', 'dead', 'holdUntil', 1000 * seconds + 1200);
     expect(await receipt.wait()).toMatchObject({ pending: [], rejected: [] });
   });
-  await expect(work).rejects.toThrow('The hold on seller s lapsed');
+  await expect(work).rejects.toThrow('The lock on seller s lapsed');
   expect(await units()).toEqual({ A: 1 });
 });
 
@@ -60,12 +60,12 @@ test('holders take turns, and one that fails lets go', async () => {
   expect(await store.redis.exists(metaOf(store))).toBe(0);
 });
 
-test('retention passes a held seller by, and a purge ends its hold', async () => {
+test('retention passes a locked seller by, and a purge ends its lock', async () => {
   const { apply, client, store } = await shop();
   await apply(purchase('o1', { A: 1 }));
   const work = holding(store, 's', async () => {
-    const swept = await sweep(store, { ordersMs: DAY_MS, boardsMs: DAY_MS }, Date.now() + 2 * DAY_MS);
-    expect(swept).toMatchObject({ orders: 0, days: 0 });
+    const closed = await closeOldDays(store, DAY_MS);
+    expect(closed).toMatchObject({ orders: 0, days: 0 });
     await client.purge('s');
   });
   await expect(work).rejects.toThrow('or the seller was purged');

@@ -39,7 +39,10 @@ async function* stepsOf(
   let step: Step | undefined;
   let unknown: string | undefined;
   for await (const { part: name, entry, head, bytes } of readExport(file, onBytes)) {
-    const part = head.version === 1 && name === oldSellers.name ? oldSellers : PARTS.find((known) => known.name === name);
+    const part =
+      head.version === 1 && name === oldSellers.name
+        ? oldSellers
+        : PARTS.find((known) => known.name === name);
     if (!part) unknown = name;
     if (!part || unknown !== undefined) continue;
     const { data } = part.entry.safeParse(entry);

@@ -12,15 +12,25 @@ const VALUES_PER_ENTRY = 1000;
 
 const oldEntry = z.object({
   id: z.string().min(1),
-  pieces: z.array(z.object({ name: z.string(), type: z.enum(['hash', 'set', 'zset']), values: texts })).optional(),
+  pieces: z
+    .array(z.object({ name: z.string(), type: z.enum(['hash', 'set', 'zset']), values: texts }))
+    .optional(),
   meta: z.record(z.string(), z.string()).optional(),
   conflicts: texts.optional(),
 });
 
 type Keys = Map<string, Map<string, string>>;
 
-async function* convert(id: string, keys: Keys, conflicts: string[], currency?: string): AsyncGenerator<SellerEntry> {
-  const { meta, rest } = await convertSeller(async (name) => keys.get(name || 'units') ?? new Map(), currency);
+async function* convert(
+  id: string,
+  keys: Keys,
+  conflicts: string[],
+  currency?: string,
+): AsyncGenerator<SellerEntry> {
+  const { meta, rest } = await convertSeller(
+    async (name) => keys.get(name || 'units') ?? new Map(),
+    currency,
+  );
   yield { id, meta: { ...Object.fromEntries(keys.get('meta') ?? []), ...meta }, hasRest: rest.size > 0 };
   keys.set('rest', rest);
   const pieces: NonNullable<SellerEntry['pieces']> = [];
@@ -46,7 +56,8 @@ export function oldSellersPart(): BackupPart<z.output<typeof oldEntry>> {
       for (const { id, pieces = [], meta, conflicts = [] } of entries) {
         for (const { name, type, values } of pieces) {
           const key = keys.get(name) ?? new Map();
-          for (const [member, value] of type === 'set' ? values.map((each) => [each, '']) : pairsOf(values)) key.set(member, value);
+          for (const [member, value] of type === 'set' ? values.map((each) => [each, '']) : pairsOf(values))
+            key.set(member, value);
           keys.set(name, key);
         }
         if (!meta) continue;

@@ -65,7 +65,10 @@ export class Comparison {
 
   constructor(private readonly seller: SellerAccess) {
     seller.onChange = (entry) =>
-      this.recount.follow(entry, (bucket, field) => bucket < this.#bucket.number || this.#bucket.met.has(field));
+      this.recount.follow(
+        entry,
+        (bucket, field) => bucket < this.#bucket.number || this.#bucket.met.has(field),
+      );
   }
 
   /** Gives the differences in batches. A holder of the lock may fix each batch before it takes the next. */
@@ -74,7 +77,7 @@ export class Comparison {
     this.recount = new Recount(parseGaps(this.#get('meta').get('gaps')));
     await this.#load([...Object.keys(SOURCES), 'totals', 'days']);
     for (const [field, value] of this.#get('rest'))
-      if (!this.recount.addRest(field, value)) this.#differ(this.#source('rest'), field, value, 'a figure');
+      if (!this.recount.addRest(field, value)) this.#differ(this.#source('rest'), field, value, undefined);
     this.trusted &&= this.#findings.every(({ key }) => key !== this.seller.key('rest'));
     yield* this.#compareProducts();
     await this.#countOrders();
@@ -124,14 +127,28 @@ export class Comparison {
       try {
         for (const category of readEntry(value).categories ?? []) categories.add(category, 1);
       } catch {
-        this.#differ({ ...this.#source('catalogue'), what: 'an unreadable catalogue entry' }, product, value, undefined);
+        this.#differ(
+          { ...this.#source('catalogue'), what: 'an unreadable catalogue entry' },
+          product,
+          value,
+          undefined,
+        );
       }
     }
-    settings.add('delisted', [...this.#get('listing').keys()].filter((product) => this.#isDelisted(product)).length);
+    settings.add(
+      'delisted',
+      [...this.#get('listing').keys()].filter((product) => this.#isDelisted(product)).length,
+    );
     const count = (sum: Sum | undefined, found: string | undefined): Sum | string | undefined =>
       this.recount.changedProducts.size > 0 || (found === '0' && !sum) ? found : unlessZero(sum);
     return this.#compare([
-      { name: 'categories', what: 'categories', type: 'hash', sums: categories, expect: (_, sum, found) => count(sum, found) },
+      {
+        name: 'categories',
+        what: 'categories',
+        type: 'hash',
+        sums: categories,
+        expect: (_, sum, found) => count(sum, found),
+      },
       {
         name: 'meta',
         what: 'the number of delisted products',
@@ -145,7 +162,13 @@ export class Comparison {
   #checkSettings(): void {
     const [meta, { gaps }, sums] = [this.#get('meta'), this.recount, this.recount.of('totals')];
     const report = (what: string, member: string, expected: string | null): unknown =>
-      this.#findings.push({ what, key: this.seller.keys.meta, member, found: meta.get(member) ?? null, expected });
+      this.#findings.push({
+        what,
+        key: this.seller.keys.meta,
+        member,
+        found: meta.get(member) ?? null,
+        expected,
+      });
     if (meta.has('filling')) report('an unfinished rezone or restore: run it again', 'filling', null);
     // A first sale may have fixed the zone since it was read.
     if (!meta.has('zone') && sums.size > 0 && sums.changed.size === 0)
@@ -208,7 +231,8 @@ export class Comparison {
     const days = new Set<number>();
     for (const day of new Set([...known, Math.floor(Date.now() / DAY_MS)])) {
       if (day === undefined) continue;
-      for (let near = day - STRAY_REACH; near <= day + STRAY_REACH; near++) if (!this.#mayLinger(near)) days.add(near);
+      for (let near = day - STRAY_REACH; near <= day + STRAY_REACH; near++)
+        if (!this.#mayLinger(near)) days.add(near);
     }
     for (const figure of FIGURES) {
       for (const day of days) {
@@ -257,17 +281,30 @@ export class Comparison {
     if (piece.type === type || piece.type === 'none') return true;
     const key = this.seller.key(name);
     if (piece.members)
-      this.#findings.push({ what, key, member: null, found: `a ${piece.type}`, expected: `a ${type}`, fix: ['UNLINK', key] });
+      this.#findings.push({
+        what,
+        key,
+        member: null,
+        found: `a ${piece.type}`,
+        expected: `a ${type}`,
+        fix: ['UNLINK', key],
+      });
     return false;
   }
 
-  #differ({ name, what, type }: Place, member: string, found: string | undefined, value: Sum | string | undefined): void {
+  #differ(
+    { name, what, type }: Place,
+    member: string,
+    found: string | undefined,
+    value: Sum | string | undefined,
+  ): void {
     // Redis has more than one way to write a score.
     if (type === 'zset' && Number(found) === Number(value)) return;
     const [key, expected] = [this.seller.key(name), value?.toString()];
     if (found === expected) return;
     let fix: Edit = [type === 'zset' ? 'ZREM' : 'HDEL', key, member];
-    if (expected !== undefined) fix = type === 'zset' ? ['ZADD', key, expected, member] : ['HSET', key, member, expected];
+    if (expected !== undefined)
+      fix = type === 'zset' ? ['ZADD', key, expected, member] : ['HSET', key, member, expected];
     this.#findings.push({ what, key, member, found: found ?? null, expected: expected ?? null, fix });
   }
 }

@@ -27,11 +27,19 @@ export interface Uncancelled {
   unknown: string[];
 }
 
-async function uncancelSome(store: Store, sellerId: string, token: string, orderIds: string[], result: Uncancelled): Promise<void> {
+async function uncancelSome(
+  store: Store,
+  sellerId: string,
+  token: string,
+  orderIds: string[],
+  result: Uncancelled,
+): Promise<void> {
   const { base, meta } = sellerKeys(store.keyspace, sellerId);
   const gaps = parseGaps(await store.redis.hget(meta, 'gaps'));
   const fields = orderIds.map((orderId) => recordField('order', orderId));
-  const records = await Promise.all(fields.map((field) => store.redis.hget(`${base}:orders:${bucketOf(field)}`, field)));
+  const records = await Promise.all(
+    fields.map((field) => store.redis.hget(`${base}:orders:${bucketOf(field)}`, field)),
+  );
   const changes = fields.flatMap((field, index) => {
     const stored = records[index] ?? '';
     const order = readRecord(stored);
@@ -48,11 +56,19 @@ async function uncancelSome(store: Store, sellerId: string, token: string, order
   }
   // Of these, the cancel was all that was known.
   const emptied = changes.filter(({ after }) => writeRecord(after) === '');
-  await noteMatched(store, emptied.map(({ field }) => ({ sellerId, field })));
+  await noteMatched(
+    store,
+    emptied.map(({ field }) => ({ sellerId, field })),
+  );
 }
 
 /** Removes the orders' cancels, final ones too. */
-export async function uncancel(store: Store, sellerId: string, orderIds: string[], options: WorkOptions = {}): Promise<Uncancelled> {
+export async function uncancel(
+  store: Store,
+  sellerId: string,
+  orderIds: string[],
+  options: WorkOptions = {},
+): Promise<Uncancelled> {
   const result: Uncancelled = { uncancelled: [], notCancelled: [], unknown: [] };
   const distinct = [...new Set(orderIds)];
   for (let from = 0; from < distinct.length; from += ORDERS_PER_LOCK) {
@@ -69,18 +85,25 @@ export async function uncancel(store: Store, sellerId: string, orderIds: string[
 export function inZone(order: Order, zone: string): Order {
   const { purchase } = order;
   const day = purchase && dayIn(zone, purchase.occurredAt);
-  return purchase && day !== purchase.day ? { ...order, purchase: { ...purchase, day: day as number } } : order;
+  return purchase && day !== purchase.day
+    ? { ...order, purchase: { ...purchase, day: day as number } }
+    : order;
 }
 
 /** Replaces each of a locked seller's records by what `change` gives, or removes it. A `rebuild` must follow. */
-export async function rewriteOrders(seller: SellerAccess, change: (order: Order, field: string) => Order | undefined): Promise<number> {
+export async function rewriteOrders(
+  seller: SellerAccess,
+  change: (order: Order, field: string) => Order | undefined,
+): Promise<number> {
   let [count, edits]: [number, Edit[]] = [0, []];
   for await (const { name, pairs } of seller.read(BUCKET_NAMES)) {
     for (const [field, record] of pairs) {
       const before = readSound(record);
       const after = before && change(before, field);
       if (after === before) continue;
-      edits.push(after ? ['HSET', seller.key(name), field, writeRecord(after)] : ['HDEL', seller.key(name), field]);
+      edits.push(
+        after ? ['HSET', seller.key(name), field, writeRecord(after)] : ['HDEL', seller.key(name), field],
+      );
       count++;
     }
     if (edits.length >= 500) await seller.edit(edits.splice(0));
@@ -119,13 +142,20 @@ function gapsAfter(gaps: Gaps, from: string, to: string): Gaps {
  * The zone changes first, so events that come after an interruption are counted on their right days. `filling` marks
  * the figures as incomplete until a run has reached its end.
  */
-export async function rezone(store: Store, sellerId: string, zone: string, options: WorkOptions = {}): Promise<Rezoned> {
+export async function rezone(
+  store: Store,
+  sellerId: string,
+  zone: string,
+  options: WorkOptions = {},
+): Promise<Rezoned> {
   const { meta } = sellerKeys(store.keyspace, sellerId);
   // The rebuild would hide any damage, and spread that of the orders.
   if (!(await store.redis.hexists(meta, 'filling'))) {
     const { differences } = await verifySeller(store, sellerId, { signal: options.signal });
     if (differences.some(({ key, member }) => key !== meta || member !== 'zone'))
-      throw new ConflictError("The zone cannot be changed: the seller's figures differ; see `ordertally verify`");
+      throw new ConflictError(
+        "The zone cannot be changed: the seller's figures differ; see `ordertally verify`",
+      );
   }
   return withLock(store, sellerId, options, async (seller) => {
     const [fixed, stored] = await store.redis.hmget(meta, 'zone', 'gaps');

@@ -33,6 +33,8 @@ export function dayNamed(name: string): number | undefined {
 export const boardName = (day: number, figure: Figure): string =>
   figure === 'units' ? dayKey(day) : `${dayKey(day)}:${figure}`;
 
+const isCount = (value: number): boolean => value >= 0 && value < Infinity;
+
 /** Undefined for what the write script cannot have stored. */
 export function readSound(record: string): Order | undefined {
   if (!/^(-?\w+,[^;|]*;|\|)/.test(record)) return undefined;
@@ -40,7 +42,7 @@ export function readSound(record: string): Order | undefined {
     const order = readRecord(record);
     const { purchase, refunds } = order;
     const sound = [purchase, ...refunds].every(
-      (part) => !part || part.lines.every((line) => line.quantity + line.amount + line.unpriced >= 0),
+      (part) => !part || part.lines.every((line) => isCount(line.quantity + line.amount + line.unpriced)),
     );
     return sound && (!purchase || (isDay(purchase.day) && isDay(purchase.occurredAt / DAY_MS)))
       ? order
@@ -113,7 +115,11 @@ export class Recount {
       this.#add('unmatched', field, times);
       return true;
     }
-    const [{ day }, figures, isCredit] = [order.purchase, netFigures(order), recordId(field).kind === 'credit'];
+    const [{ day }, figures, isCredit] = [
+      order.purchase,
+      netFigures(order),
+      recordId(field).kind === 'credit',
+    ];
     const sign = isCredit ? -times : times;
     this.#add('days', dayKey(day), times);
     if (!isCredit && hasSales(figures)) this.#addFigure(day, 'orders', '', times);

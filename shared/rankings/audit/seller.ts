@@ -106,7 +106,12 @@ export class SellerAccess {
   async edit(edits: Edit[]): Promise<void> {
     const { store, keys, token = '' } = this;
     for (let from = 0; from < edits.length; from += EDITS_PER_STEP) {
-      const args = [keys.base, token, this.#edits + 1, JSON.stringify(edits.slice(from, from + EDITS_PER_STEP))];
+      const args = [
+        keys.base,
+        token,
+        this.#edits + 1,
+        JSON.stringify(edits.slice(from, from + EDITS_PER_STEP)),
+      ];
       await store
         .read(() => editStep(store, [keys.meta], args))
         .catch((error: unknown) => {

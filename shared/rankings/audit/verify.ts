@@ -64,7 +64,10 @@ async function repair(seller: SellerAccess): Promise<Checked> {
   const place = ({ key, member }: Finding): string => JSON.stringify([key, member]);
   const places = new Set(left.map(place));
   const gone = first.findings.filter((finding) => !places.has(place(finding)));
-  return { ...first, findings: [...gone.map((finding) => ({ ...finding, repaired: true as const })), ...left] };
+  return {
+    ...first,
+    findings: [...gone.map((finding) => ({ ...finding, repaired: true as const })), ...left],
+  };
 }
 
 /** Undefined if it lost track of the seller's changes, or if the seller is locked or being verified already. */
@@ -98,9 +101,18 @@ async function checkSettings(store: Store, sellerId: string): Promise<Checked | 
   }
 }
 
-async function conclude(store: Store, sellerId: string, { orders, gaps, findings }: Checked): Promise<Verification> {
-  const differences = findings.map(({ fix, repaired = false, ...rest }) => ({ ...rest, repairable: Boolean(fix), repaired }));
-  if (differences.every(({ repaired }) => repaired)) await store.redis.zrem(fleetKeys(store.keyspace).differing, sellerId);
+async function conclude(
+  store: Store,
+  sellerId: string,
+  { orders, gaps, findings }: Checked,
+): Promise<Verification> {
+  const differences = findings.map(({ fix, repaired = false, ...rest }) => ({
+    ...rest,
+    repairable: Boolean(fix),
+    repaired,
+  }));
+  if (differences.every(({ repaired }) => repaired))
+    await store.redis.zrem(fleetKeys(store.keyspace).differing, sellerId);
   const { sealed = [], closed = [], closedBefore } = gaps;
   return {
     sellerId,
@@ -116,7 +128,11 @@ async function conclude(store: Store, sellerId: string, { orders, gaps, findings
 }
 
 /** Compares a seller's figures with a recount of its orders. It takes the lock only to repair, or if it must. */
-export async function verifySeller(store: Store, sellerId: string, options: VerifyOptions = {}): Promise<Verification> {
+export async function verifySeller(
+  store: Store,
+  sellerId: string,
+  options: VerifyOptions = {},
+): Promise<Verification> {
   const checked =
     (await checkSettings(store, sellerId)) ??
     (options.repair ? undefined : await checkLive(store, sellerId, options)) ??
@@ -125,7 +141,11 @@ export async function verifySeller(store: Store, sellerId: string, options: Veri
 }
 
 /** Never takes the lock, so no event waits. Undefined if it could not do without. */
-export async function verifyLive(store: Store, sellerId: string, options: WorkOptions): Promise<Verification | undefined> {
+export async function verifyLive(
+  store: Store,
+  sellerId: string,
+  options: WorkOptions,
+): Promise<Verification | undefined> {
   const checked = (await checkSettings(store, sellerId)) ?? (await checkLive(store, sellerId, options));
   return checked && conclude(store, sellerId, checked);
 }

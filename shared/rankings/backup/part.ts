@@ -26,7 +26,9 @@ export const sellerEntry = z.object({
   id: z.string().min(1),
   meta: z.record(z.string(), z.string()).optional(),
   hasRest: z.boolean().optional(),
-  pieces: z.array(z.object({ name: z.string().regex(new RegExp(`^(${KEY_NAMES.join('|')})$`)), values: texts })).optional(),
+  pieces: z
+    .array(z.object({ name: z.string().regex(new RegExp(`^(${KEY_NAMES.join('|')})$`)), values: texts }))
+    .optional(),
   /** Conflict, when it was seen, conflict, ... */
   conflicts: texts.optional(),
 });
@@ -34,12 +36,21 @@ export const sellerEntry = z.object({
 export type SellerEntry = z.output<typeof sellerEntry>;
 
 /** False if nothing is stored of the seller. */
-function exportSeller(store: Store, id: string, conflicts: Pair[], emit: (entry: SellerEntry) => Promise<void>): Promise<boolean> {
+function exportSeller(
+  store: Store,
+  id: string,
+  conflicts: Pair[],
+  emit: (entry: SellerEntry) => Promise<void>,
+): Promise<boolean> {
   return withLock(store, id, {}, async (seller) => {
     const { redis } = store;
-    const [stored, hasRest] = await store.read(() => Promise.all([redis.hgetall(seller.keys.meta), redis.exists(seller.key('rest'))]));
+    const [stored, hasRest] = await store.read(() =>
+      Promise.all([redis.hgetall(seller.keys.meta), redis.exists(seller.key('rest'))]),
+    );
     if (stored.filling)
-      throw new ConflictError(`Seller ${JSON.stringify(id)} is in the middle of a rezone. Finish that first, or purge it.`);
+      throw new ConflictError(
+        `Seller ${JSON.stringify(id)} is in the middle of a rezone. Finish that first, or purge it.`,
+      );
     const meta = Object.fromEntries(Object.entries(stored).filter(([field]) => SETTINGS.includes(field)));
     let [begun, size, pieces]: [boolean, number, NonNullable<SellerEntry['pieces']>] = [false, 0, []];
     async function flush(): Promise<void> {
@@ -68,14 +79,22 @@ function reserve(store: Store, id: string, { exportId, merge }: Restoring, token
 }
 
 /** Locks sellers, and lists them as unfinished. Gives what ./lua/reserve.lua says of each. */
-async function reserveAll(store: Store, ids: string[], restoring: Restoring, token: string): Promise<string[]> {
+async function reserveAll(
+  store: Store,
+  ids: string[],
+  restoring: Restoring,
+  token: string,
+): Promise<string[]> {
   await noteUnfinished(store, ids);
   const states = await Promise.all(ids.map((id) => reserve(store, id, restoring, token)));
   const taken = ids.filter((_, index) => states[index] === 'taken');
   // In a merge, a seller is taken only by another restore, which is still unfinished.
   if (restoring.merge && taken[0]) throw beingRestored(taken[0]);
   await Promise.all([
-    noteFinished(store, ids.filter((_, index) => states[index] !== 'free')),
+    noteFinished(
+      store,
+      ids.filter((_, index) => states[index] !== 'free'),
+    ),
     registerSellers(store, ids),
     sellersChanged(store, ids),
   ]);
@@ -91,7 +110,8 @@ async function restoreEntry(store: Store, entry: SellerEntry, restoring: Restori
   if (meta) {
     const token = randomUUID();
     const [state] = await reserveAll(store, [id], restoring, token);
-    if (state === 'free') current.set(restoring, new SellerRestore(new SellerAccess(store, id, {}, token), restoring));
+    if (state === 'free')
+      current.set(restoring, new SellerRestore(new SellerAccess(store, id, {}, token), restoring));
   }
   const restore = current.get(restoring);
   if (restore?.seller.sellerId !== id) return;
@@ -118,11 +138,14 @@ export const sellersPart: BackupPart<SellerEntry> = {
     ),
   },
   isIn: () => true,
-  count: async ({ redis, keyspace }, { sellerId }) => (sellerId ? 1 : redis.zcard(fleetKeys(keyspace).sellers)),
+  count: async ({ redis, keyspace }, { sellerId }) =>
+    sellerId ? 1 : redis.zcard(fleetKeys(keyspace).sellers),
 
   async read(store, emit, { sellerId }) {
     const conflicts = new Map<string, Pair[]>();
-    for (const pair of pairsOf(await store.redis.zrange(fleetKeys(store.keyspace).conflicts, 0, '-1', 'WITHSCORES'))) {
+    for (const pair of pairsOf(
+      await store.redis.zrange(fleetKeys(store.keyspace).conflicts, 0, '-1', 'WITHSCORES'),
+    )) {
       const { sellerId: id } = JSON.parse(pair[0]);
       if (!conflicts.get(id)?.push(pair)) conflicts.set(id, [pair]);
     }
@@ -131,7 +154,11 @@ export const sellersPart: BackupPart<SellerEntry> = {
       if (await one(sellerId)) return;
       throw new OrdertallyError(`Nothing is stored for seller ${JSON.stringify(sellerId)}`);
     }
-    for (let ids = await listSellers(store, '', 500); ids.length > 0; ids = await listSellers(store, ids.at(-1), 500))
+    for (
+      let ids = await listSellers(store, '', 500);
+      ids.length > 0;
+      ids = await listSellers(store, ids.at(-1), 500)
+    )
       for (const id of ids) await one(id);
   },
 

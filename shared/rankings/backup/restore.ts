@@ -26,13 +26,18 @@ function isLater([stamp, text]: Pair, [otherStamp, otherText]: Pair): boolean {
   const [[time = 0, revision = 0], [otherTime = 0, otherRevision = 0]] = [stamp, otherStamp].map((each) =>
     each.split(' ').map(Number),
   ) as [number[], number[]];
-  return (time - otherTime || revision - otherRevision || Buffer.compare(Buffer.from(text), Buffer.from(otherText))) > 0;
+  return (
+    (time - otherTime ||
+      revision - otherRevision ||
+      Buffer.compare(Buffer.from(text), Buffer.from(otherText))) > 0
+  );
 }
 
 /** A listing is a stamp alone, and a product's details are a stamp and JSON. */
 const stamped = (value: string): Pair => [value.split(' ', 1)[0] as string, value];
 
-const hasForgotten = ({ sealed, closed }: Gaps, hasRest: boolean): boolean => hasRest || Boolean(sealed ?? closed);
+const hasForgotten = ({ sealed, closed }: Gaps, hasRest: boolean): boolean =>
+  hasRest || Boolean(sealed ?? closed);
 
 export class SellerRestore {
   /** Whose closed and sealed days are kept. */
@@ -61,7 +66,8 @@ export class SellerRestore {
     const [own, hasRest] = await Promise.all([redis.hgetall(meta), redis.exists(seller.key('rest'))]);
     const [ownGaps, fileGaps] = [parseGaps(own.gaps), parseGaps(file.gaps)];
     // After an interruption, what the store has may have come from the file.
-    const ownForgot = own.restored === 'store' || (own.restored !== 'file' && hasForgotten(ownGaps, hasRest === 1));
+    const ownForgot =
+      own.restored === 'store' || (own.restored !== 'file' && hasForgotten(ownGaps, hasRest === 1));
     const fileForgot = hasForgotten(fileGaps, fileHasRest);
     this.#keeps = ownForgot ? 'store' : 'file';
     this.#forgotten = ownForgot ? ownGaps : fileForgot ? fileGaps : {};
@@ -69,9 +75,11 @@ export class SellerRestore {
 
     // Days that cannot be recounted cannot move to another zone.
     const stated = own.wanted && (own.zone ?? own.wanted);
-    const zone = (ownForgot ? own.zone : fileForgot && file.zone) || stated || file.zone || file.wanted || own.zone;
+    const zone =
+      (ownForgot ? own.zone : fileForgot && file.zone) || stated || file.zone || file.wanted || own.zone;
     const replaced = ownForgot ? file.zone : stated;
-    if (replaced && replaced !== zone) this.#warn(`is counted in ${zone}, not ${replaced}: its closed or sealed days cannot move`);
+    if (replaced && replaced !== zone)
+      this.#warn(`is counted in ${zone}, not ${replaced}: its closed or sealed days cannot move`);
     this.#zone = zone ?? this.#zone;
 
     const closedBefore = Math.max(ownGaps.closedBefore ?? -Infinity, fileGaps.closedBefore ?? -Infinity);
@@ -87,8 +95,12 @@ export class SellerRestore {
     };
     await seller.edit([
       ...(takesCurrency ? [['HDEL', meta, 'currencyImplied'] as Edit] : []),
-      ...Object.entries(fields).flatMap(([name, value]): Edit[] => (value ? [['HSET', meta, name, value]] : [])),
-      ...['name', 'public', 'inMarket'].flatMap((name): Edit[] => (file[name] ? [['HSETNX', meta, name, file[name]]] : [])),
+      ...Object.entries(fields).flatMap(([name, value]): Edit[] =>
+        value ? [['HSET', meta, name, value]] : [],
+      ),
+      ...['name', 'public', 'inMarket'].flatMap((name): Edit[] =>
+        file[name] ? [['HSETNX', meta, name, file[name]]] : [],
+      ),
     ]);
   }
 
@@ -112,19 +124,26 @@ export class SellerRestore {
     }
     const read = (from: string): Promise<(string | null)[]> =>
       seller.store.read(() => seller.store.redis.hmget(from, ...pairs.map(([field]) => field)));
-    const [storedValues, stamps] = await Promise.all([read(key), name === 'names' ? read(seller.key('named')) : []]);
+    const [storedValues, stamps] = await Promise.all([
+      read(key),
+      name === 'names' ? read(seller.key('named')) : [],
+    ]);
 
     return pairs.flatMap(([field, given], index): Edit[] => {
       const stored = storedValues[index] ?? undefined;
       if (name === 'names') {
         const stamp = this.#named.get(field);
         if (stored && !(stamp && isLater([stamp, given], [stamps[index] ?? '', stored]))) return [];
-        return [['HSET', key, field, given], ...(stamp ? [['HSET', seller.key('named'), field, stamp] as Edit] : [])];
+        return [
+          ['HSET', key, field, given],
+          ...(stamp ? [['HSET', seller.key('named'), field, stamp] as Edit] : []),
+        ];
       }
       let value: string | undefined = given;
       if (name.startsWith('orders:')) value = this.#mergeRecords(field, given, stored);
       else if (name !== 'rest') value = !stored || isLater(stamped(given), stamped(stored)) ? given : stored;
-      else if (this.#keeps === 'store') [value, this.#restLeftOut] = [stored, this.#restLeftOut || given !== stored];
+      else if (this.#keeps === 'store')
+        [value, this.#restLeftOut] = [stored, this.#restLeftOut || given !== stored];
       return value === undefined || value === stored ? [] : [['HSET', key, field, value]];
     });
   }

@@ -4,10 +4,10 @@ import { dayIn, isoDate } from '../../runtime/events/time-zone.js';
 import type { Store } from '../../runtime/redis/store.js';
 import { BUCKETS, bucketOf, recordField, recordId, sellerKeys } from '../keys.js';
 import { isVoid, netFigures, type Order } from '../orders/order.js';
-import { readValue } from '../orders/record.js';
+import { readRecord } from '../orders/record.js';
 import { readPairs } from '../sellers/stored.js';
 import { parsePeriod } from './period.js';
-import { type CountedOrder, countedOrder, MAX_LIMIT, productQuery } from './queries.js';
+import { MAX_LIMIT, productQuery } from './queries.js';
 
 /** A page ends early once it has looked at this many orders, or holds this many lines. */
 const SEEN_PER_PAGE = 20_000;
@@ -29,6 +29,28 @@ export const orderPageQuery = ordersQuery.extend({
     .optional(),
 });
 
+const line = z.object({ productId: z.string(), quantity: z.number(), amount: z.number() });
+
+export const countedOrder = z.object({
+  sellerId: z.string(),
+  orderId: z.string(),
+  revision: z.number().nullable().describe('Null until the purchase has arrived'),
+  occurredAt: z.string().nullable(),
+  day: z.iso.date().nullable(),
+  attributes: z.record(z.string(), z.string()).optional().describe('Left out if it has none'),
+  cancelled: z.boolean(),
+  lines: z
+    .array(line.extend({ units: z.number(), revenue: z.number() }))
+    .describe('quantity and amount as bought; units and revenue as counted'),
+  refunds: z.array(
+    z.object({
+      refundId: z.string(),
+      revision: z.number().optional().describe('Left out if 0'),
+      lines: z.array(line.extend({ unpriced: z.number() })),
+    }),
+  ),
+});
+
 const countedCredit = countedOrder.omit({ orderId: true }).extend({ creditId: z.string() });
 
 export const orderPage = z.object({
@@ -36,6 +58,7 @@ export const orderPage = z.object({
   next: z.string().nullable().describe('The cursor of the next page; null at the end. A page may be short.'),
 });
 
+export type CountedOrder = z.output<typeof countedOrder>;
 /** Its lines' `units` and `revenue` are negative, as they are counted. */
 export type CountedCredit = z.output<typeof countedCredit>;
 export type ListedOrder = CountedOrder | CountedCredit;
@@ -43,7 +66,7 @@ export type OrdersQuery = z.input<typeof ordersQuery>;
 export type OrderPageQuery = z.input<typeof orderPageQuery>;
 export type OrderPage = z.output<typeof orderPage>;
 
-/** All that is remembered of an order or a credit. */
+/** All that is stored of an order or a credit. */
 export async function readStored(
   store: Store,
   sellerId: string,
@@ -55,7 +78,7 @@ export async function readStored(
     `${sellerKeys(store.keyspace, sellerId).base}:orders:${bucketOf(field)}`,
     field,
   );
-  return value === null ? null : readValue(value).order;
+  return value === null ? null : readRecord(value);
 }
 
 function asCounted(order: Order, sign: 1 | -1): Omit<CountedOrder, 'sellerId' | 'orderId'> {
@@ -65,6 +88,7 @@ function asCounted(order: Order, sign: 1 | -1): Omit<CountedOrder, 'sellerId' | 
     revision: purchase?.revision ?? null,
     occurredAt: purchase ? new Date(purchase.occurredAt).toISOString() : null,
     day: purchase ? isoDate(purchase.day) : null,
+    ...(purchase?.attributes && { attributes: purchase.attributes }),
     cancelled: isVoid(order),
     lines: (purchase?.lines ?? []).map(({ productId, quantity, amount }, index) => ({
       productId,
@@ -77,7 +101,7 @@ function asCounted(order: Order, sign: 1 | -1): Omit<CountedOrder, 'sellerId' | 
   };
 }
 
-/** How an order was counted. Null if it is unknown or has been forgotten. */
+/** How an order was counted. Null if it is unknown, or its day is closed. */
 export async function readOrder(
   store: Store,
   sellerId: string,
@@ -120,7 +144,7 @@ export class OrderList {
 
   /** Undefined if the query leaves it out. */
   itemOf(field: string, value: string): ListedOrder | undefined {
-    const [{ order }, { kind, id }, { sellerId }] = [readValue(value), recordId(field), this];
+    const [order, { kind, id }, { sellerId }] = [readRecord(value), recordId(field), this];
     if (!this.wanted(order)) return undefined;
     return kind === 'credit'
       ? { sellerId, creditId: id, ...asCounted(order, -1) }

@@ -16,7 +16,10 @@ export async function noteFinished({ redis, keyspace }: Store, sellerIds: string
   if (sellerIds.length > 0) await redis.zrem(fleetKeys(keyspace).unfinished, sellerIds);
 }
 
-export async function readListed({ redis, keyspace }: Store, list: 'unfinished' | 'differing'): Promise<Listed> {
+export async function readListed(
+  { redis, keyspace }: Store,
+  list: 'unfinished' | 'differing',
+): Promise<Listed> {
   const key = fleetKeys(keyspace)[list];
   const [count, examples] = await Promise.all([redis.zcard(key), redis.zrange(key, 0, '4')]);
   return { count, examples };

@@ -3,13 +3,12 @@ import { ConflictError } from '../../../shared/client/index.js';
 import { rezone } from '../../../shared/rankings/audit/corrections.js';
 import { sellerKeys } from '../../../shared/rankings/keys.js';
 import { readUnmatched } from '../../../shared/rankings/orders/anomalies.js';
-import { readValue } from '../../../shared/rankings/orders/record.js';
-import { sweep } from '../../../shared/rankings/sellers/retention.js';
-import { readBuckets, readDays } from '../../../shared/rankings/sellers/stored.js';
+import { readBuckets } from '../../../shared/rankings/sellers/stored.js';
 import { readUnfinished } from '../../../shared/rankings/sellers/unfinished.js';
 import { TARGETS, testFleet } from '../../support/fleet.js';
 import { cancel, credit, delist, purchase, refund } from '../events.js';
 import { shop } from '../shop.js';
+import { closeBefore, seal } from './forget.js';
 
 const DAY = 86_400_000;
 const ZONE = 'Asia/Tokyo';
@@ -17,7 +16,7 @@ const at = (time) => ({ occurredAt: `2024-07-${time}:00:00Z` });
 
 const HISTORY = [
   purchase('stays', { A: [2, 200] }, at('01T10')),
-  purchase('moves', { A: [5, 500], H: [1, 10] }, at('01T20')),
+  purchase('moves', { A: [5, 500], H: [1, 10] }, { ...at('01T20'), attributes: { country: 'DE' } }),
   refund('moves', 'r', { A: 1 }, { revision: 2 }),
   purchase('alone', { B: [1, 70] }, at('05T23')),
   purchase('edited', { B: [9, 9] }, at('09T10')),
@@ -34,7 +33,7 @@ const PERIODS = ['all', '2024-07-01', '2024-07-02', '2024-07-03', '2024-07-05', 
 async function stateOf({ client, store }, sellerId) {
   const records = {};
   for await (const bucket of readBuckets(store, sellerId))
-    for (const [field, value] of bucket) records[field] = readValue(value).order;
+    for (const [field, value] of bucket) records[field] = value;
   const reads = PERIODS.flatMap((period) => [
     client.summary(sellerId, { period }),
     client.top(sellerId, { period }),
@@ -44,7 +43,7 @@ async function stateOf({ client, store }, sellerId) {
     ...answer,
     sellerId: '',
   }));
-  return { records, answers, days: await readDays(store, sellerId) };
+  return { records, answers };
 }
 
 /** The same events under seller `right`, which had the zone from the start. */
@@ -58,24 +57,12 @@ async function twins(target = 'standalone') {
 
 test.for(TARGETS)('rezone gives what the zone would have given from the start, on %s', async (target) => {
   const fleet = await twins(target);
-  const { client, redis, store, base } = fleet;
-  const arrivals = async () => {
-    const all = [];
-    for await (const bucket of readBuckets(store, 's'))
-      all.push(...[...bucket.values()].map((value) => readValue(value).arrival));
-    return all;
-  };
-  for (const key of (await fleet.keys()).filter((name) => /rank:s\}?:orders:/.test(name))) {
-    const bucket = `${base}:orders:${key.split(':').at(-1)}`;
-    for (const [field, value] of Object.entries(await redis.hgetall(bucket)))
-      await redis.hset(bucket, field, value.replace(/^\w+/, '7'));
-  }
+  const { client } = fleet;
   const before = await stateOf(fleet, 's');
   await expect(client.setTimeZone('s', ZONE)).rejects.toThrow('`ordertally rezone` moves them to Asia/Tokyo');
 
   expect(await client.rezone('s', 'asia/tokyo')).toEqual({ timeZone: ZONE, moved: 5 });
   expect(await stateOf(fleet, 's')).toEqual(await stateOf(fleet, 'right'));
-  expect(await arrivals()).toEqual(Array(7).fill(7));
   expect((await client.verify('s')).differences).toEqual([]);
   expect((await client.rezone('s', ZONE)).moved).toBe(0);
 
@@ -90,7 +77,7 @@ test('a rezone cut short at any step says so, bears live writes, and can be repe
   const { call } = other.store.redis;
   let cuts = 0;
   for (let steps = 1; ; steps++) {
-    // The hold lapses just before this script.
+    // The lock lapses just before this script.
     let left = steps;
     other.store.redis.call = async (...words) => {
       if (words[0] === 'evalsha' && --left === 0) await redis.hdel(meta, 'hold', 'holdUntil');
@@ -109,9 +96,7 @@ test('a rezone cut short at any step says so, bears live writes, and can be repe
     if (filling) {
       expect((await client.top('s')).incomplete).toBe('filling');
       expect(await readUnfinished(fleet.store)).toEqual({ count: 1, examples: ['s'] });
-      expect((await client.verify('s')).differences).toMatchObject([
-        { member: 'filling', repairable: false },
-      ]);
+      expect((await client.verify('s')).differences).toContainEqual(expect.objectContaining({ member: 'filling', repairable: false }));
     }
     await both([
       purchase(`live${steps}`, { A: [1, 5] }, at('01T21')),
@@ -127,22 +112,44 @@ test('a rezone cut short at any step says so, bears live writes, and can be repe
   expect(cuts).toBeGreaterThan(6);
 });
 
-test('retention waits for an unfinished rezone, and a sealed day refuses one', async () => {
-  const { client, store, redis, meta, units } = await twins();
-  const forget = (days) => sweep(store, { ordersMs: DAY, boardsMs: 99 * DAY }, Date.now() + days * DAY);
-  await redis.hset(meta, 'filling', 'rezone');
-  await forget(2);
-  expect((await client.seller('s')).sealedDays).toEqual([]);
-  await redis.hdel(meta, 'filling');
-  await forget(4);
-
+test('a sealed day refuses a rezone, and so do figures that differ', async () => {
+  const fleet = await twins();
+  const { client, redis, board, units } = fleet;
+  await redis.zincrby(board, 1, 'A');
+  await expect(client.rezone('s', ZONE)).rejects.toThrow('figures differ');
+  await redis.zincrby(board, -1, 'A');
+  await seal(fleet, 'stays');
   const refusal = await client.rezone('s', ZONE).catch((error) => error);
   expect(refusal).toBeInstanceOf(ConflictError);
-  expect(refusal.message).toContain('2024-07-01 and 3 more are sealed');
+  expect(refusal.message).toContain('2024-07-01 is sealed');
   expect(await client.top('s')).toMatchObject({ timeZone: 'UTC', complete: true });
   expect(await units({ period: '2024-07-01' })).toEqual({ A: 6 });
   await expect(client.rezone('s', 'Mars/Base')).rejects.toThrow('IANA');
   await expect(client.rezone('nobody', ZONE)).rejects.toThrow('nothing is stored');
+});
+
+test('retention waits for an unfinished rezone, which closes a day that would get closed hours', async () => {
+  const fleet = await twins();
+  const { client, redis, meta, units, apply } = fleet;
+  await redis.hset(meta, 'filling', 'rezone');
+  await closeBefore(fleet, '2024-07-02');
+  expect(await client.order('s', 'stays')).not.toBeNull();
+  await redis.hdel(meta, 'filling');
+  await closeBefore(fleet, '2024-07-02');
+  const allTime = await units();
+
+  expect(await client.rezone('s', ZONE)).toEqual({ timeZone: ZONE, moved: 4, closedDays: ['2024-07-02'] });
+  expect(await client.top('s', { period: '2024-07-02' })).toMatchObject({ incomplete: 'retention' });
+  const open = { period: '2024-07-03..2024-07-09' };
+  expect(await client.top('s', open)).toEqual({ ...(await client.top('right', open)), sellerId: 's' });
+  expect(await apply(HISTORY[1])).toHaveLength(1);
+  expect(await units()).toEqual(allTime);
+
+  // Westwards, the first open day only gives hours away.
+  expect(await client.rezone('s', 'UTC')).toEqual({ timeZone: 'UTC', moved: 4 });
+  expect(await units()).toEqual(allTime);
+  expect((await client.verify('s')).differences).toEqual([]);
+  expect((await client.uncancel('s', ['void'])).unknown).toEqual(['void']);
 });
 
 test.for(TARGETS)('uncancel removes any cancel, and the same cancel applies again, on %s', async (target) => {

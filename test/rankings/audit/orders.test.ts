@@ -14,7 +14,7 @@ const idsOf = (items) => items.map((item) => item.orderId ?? `credit ${item.cred
 test.for(TARGETS)('lists orders and credits as counted, by period and product, on %s', async (target) => {
   const { client, apply } = await shop(target, { TIME_ZONE: 'Europe/Berlin' });
   await apply([
-    purchase('%c1', { A: [2, 600], B: 1 }),
+    purchase('%c1', { A: [2, 600], B: 1 }, { attributes: { country: 'DE' } }),
     refund('%c1', 'r', { A: 1 }),
     purchase('late', { B: 1 }, { occurredAt: '2024-07-01T22:30:00Z' }),
     purchase('now', { C: 1 }, { occurredAt: undefined }),
@@ -28,6 +28,7 @@ test.for(TARGETS)('lists orders and credits as counted, by period and product, o
   for (const item of all.filter(({ orderId }) => orderId)) {
     expect(item).toEqual(await client.order('s', item.orderId));
   }
+  expect(all.map(({ attributes }) => attributes).filter(Boolean)).toEqual([{ country: 'DE' }]);
   expect(all.find(({ creditId }) => creditId).lines).toEqual([
     { productId: 'A', quantity: 1, amount: 300, units: -1, revenue: -300 },
     { productId: 'B', quantity: 0, amount: 0, units: 0, revenue: 0 },

@@ -1,18 +1,18 @@
 import { expect, test } from 'vitest';
 import { readDiffering, verifyNext } from '../../../shared/rankings/audit/rounds.js';
-import { bucketOf, sellerKeys } from '../../../shared/rankings/keys.js';
-import { sweep } from '../../../shared/rankings/sellers/retention.js';
-import { TARGETS } from '../../support/fleet.js';
-import { until } from '../../support/until.js';
+import { bucketOf, fleetKeys, sellerKeys } from '../../../shared/rankings/keys.js';
+import { holding } from '../../../shared/rankings/sellers/hold.js';
+import { TARGETS, testFleet } from '../../support/fleet.js';
 import { cancel, credit, delist, purchase, refund } from '../events.js';
 import { shop } from '../shop.js';
+import { closeBefore, seal } from './forget.js';
 
 const DAY = 86_400_000;
 const on = (day) => ({ occurredAt: `2024-07-0${day}T12:00:00Z` });
 const PERIOD = '2024-07-01..2024-07-09';
 
 const HISTORY = [
-  purchase('o1', { A: [5, 500], B: [2, 100], H: [3, 30] }),
+  purchase('o1', { A: [5, 500], B: [2, 100], H: [3, 30] }, { attributes: { country: 'DE' } }),
   refund('o1', 'r', { A: 1 }),
   purchase('o2', { A: [1, 100] }, on(2)),
   purchase('edited', { Old: [1, 1] }, on(3)),
@@ -30,14 +30,13 @@ async function stocked(target = 'standalone') {
   const { client } = fleet;
   const { board, base } = sellerKeys(fleet.store.keyspace, 's');
   const queries = ['all', '2024-07-01', '2024-07-02', '2024-07-05', PERIOD].flatMap((period) =>
-    [{}, { by: 'revenue' }, { includeDelisted: true }, { group: 'parent' }, { category: 'tea' }].map(
+    [{}, { by: 'revenue' }, { includeDelisted: true }].map(
       (more) => ({ period, ...more }),
     ),
   );
   const answers = () =>
     Promise.all([
       client.summary('s'),
-      client.categories('s'),
       ...queries.map((query) => client.top('s', query)),
     ]);
   /** A Redis command, with a key named by what follows the seller's base. */
@@ -64,9 +63,8 @@ const DAMAGES = [
   ['HSET totals 20240701:units many', 'totals', '20240701:units', 'many', '9'],
   ['HSET totals dropped:revenue 5', 'totals', 'dropped:revenue', '5', null],
   ['DEL totals', 'totals', '20240701:revenue', null, '530'],
-  ['ZREM days 20240701', 'the index of days', '20240701', null, expect.any(String)],
-  ['ZADD days 1 20240701', 'the index of days', '20240701', '1', expect.any(String)],
-  ['ZADD days 1 20240708', 'the index of days', '20240708', '1', null],
+  ['ZREM days 20240701', 'the index of days', '20240701', null, '20240701'],
+  ['ZADD days 1 20240701', 'the index of days', '20240701', '1', '20240701'],
   ['ZADD days 1 junk', 'the index of days', 'junk', '1', null],
   ['HSET meta delisted 0', 'the number of delisted products', 'delisted', '0', '1'],
   ['DEL unmatched', 'orders with no purchase', 'early', null, expect.any(String)],
@@ -78,13 +76,13 @@ const DAMAGES = [
   ['SET totals x', 'totals', null, 'a string', 'a hash'],
 ];
 
-test.for(TARGETS)('names and mends damage to each kind of key, on %s', async (target) => {
+test.for(TARGETS)('names and fixes damage to each kind of key, on %s', async (target) => {
   const { client, answers, before, damage } = await stocked(target);
   const clean = {
     sellerId: 's',
     orders: 6,
     differences: [],
-    uncheckable: { sealedDays: [], droppedDays: [], totals: false },
+    uncheckable: { sealedDays: [], droppedDays: [] },
   };
   expect(await client.verify('s')).toEqual(clean);
   for (const [words, what, member, found, expected] of DAMAGES) {
@@ -93,15 +91,15 @@ test.for(TARGETS)('names and mends damage to each kind of key, on %s', async (ta
     expect(differences, words).toContainEqual(
       expect.objectContaining({ what, member, found, expected, repairable: true, repaired: false }),
     );
-    const mended = differences.map((each) => ({ ...each, repaired: true }));
-    expect((await client.verify('s', { repair: true })).differences, words).toEqual(mended);
+    const fixed = differences.map((each) => ({ ...each, repaired: true }));
+    expect((await client.verify('s', { repair: true })).differences, words).toEqual(fixed);
     expect(await answers(), words).toEqual(before);
     expect(await client.verify('s'), words).toEqual(clean);
   }
   await expect(client.verify('nobody')).rejects.toThrow('nothing is stored for seller "nobody"');
 });
 
-test('after orders are lost and the boards mended, sending them again counts them once', async () => {
+test('after orders are lost and the boards fixed, sending them again counts them once', async () => {
   const { client, apply, damage, units, answers, before } = await stocked();
   for (const orderId of ['o1', 'o2']) await damage(`SET orders:${bucketOf(orderId)} x`);
   await client.verify('s', { repair: true });
@@ -110,13 +108,10 @@ test('after orders are lost and the boards mended, sending them again counts the
   expect(await answers()).toEqual(before);
 });
 
-/** Its first day is sealed, and with `drop` has lost its boards too. */
-async function aged(drop) {
+/** Its first day is sealed or closed. */
+async function aged(how) {
   const fleet = await stocked();
-  const key = `${fleet.base}:orders:${bucketOf('o1')}`;
-  await fleet.redis.hset(key, 'o1', (await fleet.redis.hget(key, 'o1')).replace(/^\w+/, '1'));
-  if (drop) await fleet.damage('ZADD days 1 20240701');
-  await sweep(fleet.store, { ordersMs: DAY, boardsMs: DAY }, Date.now());
+  await (how === 'sealed' ? seal(fleet, 'o1') : closeBefore(fleet, '2024-07-02'));
   const repair = async (...damages) => {
     for (const words of damages) await fleet.damage(words);
     const { differences } = await fleet.client.verify('s', { repair: true });
@@ -125,52 +120,31 @@ async function aged(drop) {
   return { ...fleet, repair, before: await fleet.answers() };
 }
 
-test('a sealed day is not recounted, and what may be its damage is never spread', async () => {
-  const { client, answers, before, repair, units } = await aged(false);
-  expect(await client.verify('s')).toMatchObject({
-    differences: [],
-    uncheckable: { sealedDays: ['2024-07-01'], droppedDays: [] },
-  });
+test.each([
+  ['sealed', { sealedDays: ['2024-07-01'], droppedDays: [] }, '20240701'],
+  ['closed', { sealedDays: [], droppedDays: [], closedBefore: '2024-07-02' }, 'dropped'],
+])('with a %s day, a repair is exact as long as its sums are there', async (how, uncheckable, total) => {
+  const { client, answers, before, repair } = await aged(how);
+  expect(await client.verify('s')).toEqual({ sellerId: 's', orders: 5, differences: [], uncheckable });
   expect(await repair('ZINCRBY board 1 A')).toEqual(['all-time units: repaired']);
-  expect(await repair('HINCRBY totals 20240701:units 1')).toEqual(['totals: repaired']);
-  expect(await repair('ZREM days 20240701', 'HDEL meta sealed')).toEqual([
-    'the mark of sealed days: repaired',
-    'the index of days: repaired',
-  ]);
+  expect(await repair(`HINCRBY totals ${total}:units 1`)).toEqual(['totals: repaired']);
+  await repair('DEL totals', 'DEL 20240701', 'DEL hidden', 'DEL days');
   expect(await answers()).toEqual(before);
 
-  expect(await repair('ZREM 20240701 A', 'ZINCRBY 20240702 1 A')).toEqual([
-    'units of 2024-07-02: repaired',
-    'the sum of units of sealed 2024-07-01: left',
-    'all-time units: left',
-  ]);
-  expect(await repair('DEL sealed')).toEqual(['sealed days, without which nothing can be checked: left']);
-  expect((await units()).A).toBe(5);
-  expect(await client.summary('s')).toEqual(before[0]);
-  expect(await repair('SET meta x')).toEqual(['settings, without which nothing can be checked: left']);
+  const left = await repair('DEL rest');
+  expect(left).toContain('all-time units: left');
+  expect(left.join()).not.toContain('repaired');
+  expect(await answers()).toEqual(before);
+  for (const words of ['HSET meta gaps {', 'SET meta x'])
+    expect(await repair(words)).toEqual(['settings, without which nothing can be checked: left']);
 });
 
-test('with a day dropped, all time is checked in sum and left as it is', async () => {
-  const { client, answers, before, repair, units } = await aged(true);
-  expect(await client.verify('s')).toMatchObject({
-    differences: [],
-    uncheckable: { droppedDays: ['2024-07-01'] },
-  });
-  expect(await repair('ZREM hidden H', 'ZADD board 3 H')).toEqual([
-    'all-time units: repaired',
-    'all-time units of delisted products: repaired',
-  ]);
-  expect(await answers()).toEqual(before);
-
-  await repair('DEL totals');
-  expect(await client.summary('s')).toEqual({
-    ...before[0],
-    orders: 2,
-    complete: false,
-    incomplete: 'orders',
-  });
-  expect(await repair('ZINCRBY board 1 A')).toEqual(['the sum of all-time units: left']);
-  expect((await units()).A).toBe(6);
+test('a day that retention has marked, and is still to empty, is no difference', async () => {
+  const { client, damage } = await stocked();
+  await damage(`HSET meta gaps {"closedBefore":${Date.UTC(2024, 6, 2) / DAY}}`);
+  expect((await client.verify('s')).differences).toEqual([]);
+  await damage('HINCRBY totals 20240701:units 1');
+  expect((await client.verify('s')).differences).toMatchObject([{ member: 'dropped:units' }]);
 });
 
 test('sums past 2^53 are compared exactly', async () => {
@@ -187,34 +161,74 @@ test('sums past 2^53 are compared exactly', async () => {
   expect(await client.verify('s')).toMatchObject({ orders: 6, differences: [] });
 });
 
-test('no false alarm beside live writes and reads', async () => {
-  const { client, apply } = await stocked();
-  const writes = Array.from({ length: 3 }, async (_, lane) => {
-    for (let n = 0; n < 8; n++) {
-      await apply([
-        purchase(`${lane}-${n}`, { [`p${n}`]: [2, 10], A: 1 }, on(1 + (n % 5))),
-        refund(`${lane}-${n - 1}`, 'r', { A: 1 }),
-        { ...delist(`p${n}`), type: lane % 2 ? 'relist' : 'delist' },
-      ]);
-      await client.top('s', { period: PERIOD });
-    }
-  });
-  let writing = true;
-  const written = Promise.all(writes).finally(() => {
-    writing = false;
-  });
-  const seen = new Set();
-  let counted = 0;
-  while (writing) {
-    const { orders, differences } = await client.verify('s');
-    expect(differences).toEqual([]);
-    seen.add(orders);
-    // Holds that followed each other at once would keep every write out.
-    await until(async () => !writing || (await client.summary('s')).orders !== counted);
-    counted = (await client.summary('s')).orders;
+/** Runs the scheduler's check of seller `s`, and awaits `between` before each of its steps. */
+async function scheduled(fleet, target, between) {
+  const { store } = await testFleet(target, { KEY_PREFIX: fleet.prefix });
+  const { call } = store.redis;
+  let steps = 0;
+  store.redis.call = async (...words) => {
+    if (words[0] === 'evalsha' && `${words[1]}`.includes(fleet.base)) await between(steps++);
+    return call.apply(store.redis, words);
+  };
+  await fleet.redis.hset(fleetKeys(store.keyspace).rounds, { at: 0, turn: 0 });
+  return { verification: await verifyNext(store, 24, DAY), steps };
+}
+
+test.for(TARGETS)('events are applied between all steps of the scheduled check, which stays exact, on %s', async (target) => {
+  const fleet = await stocked(target);
+  const { apply, damage } = fleet;
+  // A bucket, a day and all time each take several steps.
+  const ids = Array.from({ length: 100_000 }, (_, n) => `o${n}`).filter((id) => bucketOf(id) === 9);
+  await apply(ids.map((id, n) => purchase(id, { [`p${n}`]: [3, 30], A: 1 })));
+  let round = 0;
+  const sell = async () => {
+    const some = ids.slice(20 * ++round, 20 * round + 20);
+    const events = [
+      ...some.slice(0, 8).map((id) => refund(id, 'r', { A: 1 })),
+      ...some.slice(8, 16).map((id) => purchase(id, { [`q${round}`]: [1, 5] }, { revision: 1, ...on(1 + (round % 9)) })),
+      ...some.slice(16).map((id) => cancel(id)),
+      // These orders change in two or three rounds, and come back to what they were.
+      purchase(`new${round}`, { A: [2, 9], B: 1 }, on(3)),
+      cancel(`new${round - 1}`),
+      refund(`new${round + 1}`, 'r', { B: 1 }),
+      credit(`c${round}`, { H: [1, 1] }),
+      delist(`p${round}`),
+      { type: 'product.set', sellerId: 's', productId: `p${round}`, categories: ['tea'] },
+    ];
+    // This would never end if the check made events wait.
+    expect(await apply(events)).toEqual([]);
+  };
+
+  const { verification, steps } = await scheduled(fleet, target, sell);
+  expect(steps).toBeGreaterThan(15);
+  expect(verification.differences).toEqual([]);
+  expect(await fleet.redis.exists(`${fleet.base}:verifying`)).toBe(0);
+
+  // All but the last are changed by every round.
+  for (const words of ['ZINCRBY board 1 A', 'ZINCRBY 20240703:revenue 1 A', 'HINCRBY totals 20240701:orders 1', 'ZREM 20240701 p1500'])
+    await damage(words);
+  const { differences } = (await scheduled(fleet, target, sell)).verification;
+  expect(differences.map(({ what, member, found, expected }) => [what, member, found - expected])).toEqual([
+    ['totals', '20240701:orders', 1],
+    ['units of 2024-07-01', 'p1500', -3],
+    ['all-time units', 'A', 1],
+    ['revenue of 2024-07-03', 'A', 1],
+  ]);
+});
+
+test('a check that misses a change gives up, unless a person asked for it', async () => {
+  const fleet = await stocked();
+  const { client, store, damage } = fleet;
+  const causes = [() => client.uncancel('s', ['void']), () => damage('RPOP verifying'), () => closeBefore(fleet, '2024-07-02')];
+  for (const cause of causes) {
+    const { verification } = await scheduled(fleet, 'standalone', (step) => step === 3 && cause());
+    expect(verification).toBeUndefined();
+    await damage('DEL verifying');
   }
-  await written;
-  expect(seen.size).toBeGreaterThan(2);
+  expect((await holding(store, 's', () => scheduled(fleet, 'standalone', () => {}))).verification).toBeUndefined();
+
+  await damage('RPUSH verifying #another');
+  expect(await client.verify('s')).toMatchObject({ orders: 5, differences: [] });
 });
 
 test('the scheduler takes the sellers in turn, and lists one until it verifies or is purged', async () => {

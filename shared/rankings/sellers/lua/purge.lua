@@ -26,7 +26,7 @@ end
 for bucket = 0, buckets - 1 do remove(base .. ':orders:' .. bucket) end
 -- The migration purges sellers too, which have :sealed and :dropped.
 for name in ([[days unmatched listing names named totals catalogue categories rest changes verifying
-  shop shop:products shop:wanted shop:sent source sealed dropped]]):gmatch('%S+') do
+  shop shop:products shop:wanted shop:sent sealed dropped]]):gmatch('%S+') do
   remove(base .. ':' .. name)
 end
 return removed
