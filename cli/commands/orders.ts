@@ -9,7 +9,8 @@ import { Progress } from '../progress.js';
 import { counted, printable } from '../terminal.js';
 
 const CHUNK = 65_536;
-const COLUMNS = 'orderId,creditId,revision,occurredAt,day,cancelled,productId,quantity,amount,units,revenue,attributes';
+const COLUMNS =
+  'orderId,creditId,revision,occurredAt,day,cancelled,productId,quantity,amount,units,revenue,attributes';
 
 /** A row for each line, and one for an order that has none. */
 function csvRows(item: ListedOrder): string {

@@ -28,7 +28,7 @@ test.each([
   const stored = await dump(source);
 
   // Midway in the seller, when a step begins at one of its buckets.
-  await killAt(/\r\n2\r\n\$\d+\r\n\S*large\S*:orders:/, ['export', '--sessions', file], source);
+  await killAt(/\r\n\$1\r\n0\r\n\$\d+\r\n\S*large\S*:orders:/, ['export', '--sessions', file], source);
   expect(existsSync(file)).toBe(false);
   const { meta } = sellerKeys(source.store.keyspace, 'large');
   const holdMs = (await source.redis.hget(meta, 'holdUntil')) - Date.now();
@@ -38,7 +38,7 @@ test.each([
   const exported = await runCli(['export', '--sessions', file], source.env);
   expect(exported).toMatchObject({ status: 0, stderr: '', stdout: expect.stringContaining('(sellers: 4, ') });
 
-  await killAt(/"step":4/, ['restore', file], target);
+  await killAt(/"HSET","[^"]*large[^"]*:orders:40"/, ['restore', file], target);
   for (const sellerId of ['large', 'shop']) {
     for (const read of ['top', 'summary'])
       expect(await target.client[read](sellerId)).toMatchObject({ complete: false, incomplete: 'filling' });
@@ -62,7 +62,7 @@ test("a half restored seller's events wait for the rest of it", async () => {
   const [source, target, file] = [await testFleet(), await testFleet(), tempFile()];
   await fill(source);
   await source.client.backup.export(file);
-  await killAt(/"step":4/, ['restore', file], target);
+  await killAt(/"HSET","[^"]*large[^"]*:orders:40"/, ['restore', file], target);
   startWorkers(target);
   const events = [sale('large', 1), sale('large', 9000)];
   const receipt = await target.client.send(events);

@@ -21,6 +21,7 @@ end
 
 -- Also stops a `verify` that has no lock, which would take the holder's unfinished work for damage.
 local function lock(meta, base, token, ms)
+  if redis.call('HGET', meta, 'hold') ~= token then unlock(meta) end
   redis.call('HSET', meta, 'hold', token, 'holdUntil', string.format('%d', clockMs() + ms))
   redis.call('UNLINK', base .. ':verifying')
 end

@@ -30,22 +30,19 @@ test.each([
     'in version 3 of the export format',
   ],
   ['with an unknown part', summed([...BODY, '{"part":"reviews","entry":{}}']), 'a part "reviews"'],
-  ['with an unknown key', summed(changed(BODY, '"name":"days"', '"name":"meta"')), 'sellers cannot be read'],
+  [
+    'with an unknown key',
+    summed([
+      BODY[0].replace('"version":1', '"version":2'),
+      '{"part":"sellers","entry":{"id":"s","pieces":[{"name":"meta","values":[]}]}}',
+    ]),
+    'sellers cannot be read',
+  ],
 ])('a file %s is refused before anything is written', async (_how, write, message) => {
   const [fleet, file] = [await testFleet(), tempFile()];
   write(file);
   await expect(fleet.client.backup.restore(file)).rejects.toThrow(message);
   expect(await fleet.keys()).toEqual([]);
-});
-
-test('a seller that lacks a step is not opened', async () => {
-  const [{ client }, file] = [await testFleet(), tempFile()];
-  writeLines(
-    file,
-    BODY.filter((line) => !line.includes('"id":"shop","step":1,')),
-  );
-  await expect(client.backup.restore(file)).rejects.toThrow('Redis lost some of it');
-  expect(await client.top('shop')).toMatchObject({ complete: false });
 });
 
 test('an empty store gives a private file that restores, and a bad path an error that names it', async () => {

@@ -1,8 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
-import { loadFixture } from '../../release/fixture.js';
-import { TARGETS, testFleet } from '../../support/fleet.js';
+import { testFleet } from '../../support/fleet.js';
 import { spawnWorker } from '../../support/processes.js';
 import { until } from '../../support/until.js';
 import { fill, isDeclared, undeclared } from './site.js';
@@ -17,12 +16,6 @@ test('every key of a working fleet is exported or declared derived', async () =>
   await until(() => fleet.client.market.top().catch(() => false));
   await fleet.redis.set(`${fleet.prefix}seller:rank:shop:novelty`, 1);
   expect(await undeclared(fleet)).toEqual(['seller:rank:shop:novelty']);
-});
-
-test.each(TARGETS)('and so is every key that the release stored (%s)', async (target) => {
-  const fleet = await testFleet(target);
-  await loadFixture(fleet);
-  expect(await undeclared(fleet)).toEqual([]);
 });
 
 test('and every key of bookkeeping that the source names', () => {

@@ -5,7 +5,7 @@ import { ConflictError } from '../../../shared/client/index.js';
 import { purchaseJobs } from '../../../shared/rankings/jobs.js';
 import { sellerKeys } from '../../../shared/rankings/keys.js';
 import { voteJobs } from '../../../shared/votes/jobs.js';
-import { ask, fixtureAnswers, loadFixture } from '../../release/fixture.js';
+import { ask, fixtureAnswers } from '../../release/fixture.js';
 import { compareRankings } from '../../support/compare.js';
 import { testFleet } from '../../support/fleet.js';
 import { recount } from '../../support/recount.js';
@@ -60,9 +60,18 @@ test('sessions are exported only if asked for, and --seller leaves out all other
   await whole.client.backup.restore(file);
   expect((await whole.keys()).filter((key) => /session|login|recent|cart|viewed/.test(key))).toEqual([]);
 
+  const chosen = await testFleet();
+  await chosen.client.setSeller('large', { name: 'No clash, since it is not restored' });
+  await expect(chosen.client.backup.restore(file, { sellerId: 'nobody' })).rejects.toThrow(
+    'The file has no seller "nobody"',
+  );
+  expect(await chosen.client.backup.restore(file, { sellerId: 'shop' })).toEqual({ sellers: 1, shops: 1 });
+  await chosen.client.purge('large');
+
   await source.client.backup.export(file, { sellerId: 'shop' });
   expect(await single.client.backup.restore(file)).toEqual({ sellers: 1, shops: 1 });
   expect(await single.client.sellers()).toEqual(['shop']);
+  expect(await dump(chosen)).toEqual(await dump(single));
   await expect(source.client.backup.export(file, { sellerId: 'nobody' })).rejects.toThrow(
     'Nothing is stored for seller "nobody"',
   );
@@ -80,7 +89,9 @@ async function expectReleasedAnswers({ client }) {
 
 test('a file of version 1 restores', async () => {
   const target = await testFleet();
-  await target.client.backup.restore(SAMPLE);
+  await target.client.backup.restore(SAMPLE, { currency: 'gbp' });
+  for (const sellerId of await target.client.sellers())
+    expect((await target.client.verify(sellerId)).differences).toEqual([]);
   expect(await target.client.top('catalogued', { category: 'drinks' })).toMatchObject({
     currency: 'EUR',
     items: [{ productId: 'p1', name: 'Tea', units: 2, revenue: 101 }],
@@ -119,13 +130,14 @@ test.each([
   ['articles', '"1"', (target) => target.client.votes.post({ user: 'cy', title: 'Other', link: '/o' })],
 ])('a target with one of its %s is refused, and left as it was', async (part, id, prepare) => {
   const [source, target, file] = [await testFleet(), await testFleet(), tempFile()];
-  await loadFixture(source);
+  await source.client.backup.restore(SAMPLE);
   await source.client.backup.export(file);
   await prepare(target);
   const before = await dump(target);
   const error = await target.client.backup.restore(file).catch((caught) => caught);
   expect(error).toBeInstanceOf(ConflictError);
   expect(error.message).toContain(`${part} from elsewhere: ${id}.`);
+  expect(error.message).toContain('--merge');
   expect(await dump(target)).toEqual(before);
 });
 
@@ -179,9 +191,9 @@ test('sellers and articles are whole although events come in during the export',
   });
 });
 
-test('an export that loses its hold fails, and leaves no file', async () => {
+test('an export that loses its lock fails, and leaves no file', async () => {
   const [source, file] = [await testFleet(), tempFile()];
-  await loadFixture(source);
+  await source.client.backup.restore(SAMPLE);
   const onProgress = () => void source.redis.hdel(sellerKeys(source.store.keyspace, 'shop').meta, 'hold');
   await expect(source.client.backup.export(file, { sellerId: 'shop', onProgress })).rejects.toThrow('lapsed');
   expect(readdirSync(dirname(file))).toEqual([]);

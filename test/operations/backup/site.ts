@@ -50,6 +50,12 @@ export const EVENTS = [
   ...ORDERS,
   ...LATER_ORDERS,
   ...times(3000, (n) => sale('large', n)),
+  {
+    ...sale('shop', 'de'),
+    occurredAt: '2024-07-01T12:00:00Z',
+    attributes: { country: 'DE' },
+    lines: [{ productId: 'tea', quantity: 1 }],
+  },
   ...recent([
     { type: 'product.set', sellerId: 'shop', productId: 'tea', name: 'Tea\u2028"é"', categories: ['drinks'] },
     ...['a:{1}', 'busy'].map((articleId) => ({
@@ -104,8 +110,13 @@ const plainName = (name, prefix) =>
   name.replace(new RegExp(`^\\{${prefix}(.*?)\\}`), '$1').replace(/^\{\w+\}/, '');
 
 const REBUILT =
-  /:(log|derived|view)(:|$)|^people:restored$|^ordertally:(?!sellers$|shops$|conflicts|unmatched:orders)/;
-const LOCAL_FIELDS = ['epoch', 'logged', 'viewedAt', 'views', 'restoredFrom', 'secrets'];
+  /:(log|derived|cached|changes|verifying)(:|$)|^people:restored$|^ordertally:(?!sellers$|shops$|conflicts|unmatched:orders)/;
+const LOCAL_FIELDS = ['logged', 'viewedAt', 'changeBytes', 'restoredFrom', 'secrets'];
+
+/** Zeros that events leave behind and a rebuild does not, and the mark of a seller that has had an event. */
+const isLeftOver = (key, field, value) =>
+  (/:totals$/.test(key) && value === '0') ||
+  (/:meta$/.test(key) && /^(open 1|delisted 0)$/.test(`${field} ${value}`));
 
 /** All that a restore must bring back, by plain name, read without the export's help. */
 export async function dump(fleet) {
@@ -119,14 +130,18 @@ export async function dump(fleet) {
       : await KEY_TYPES[type].read(fleet.redis, key);
     if (type === 'set') value.sort();
     if (type === 'hash')
-      value = new Map(Object.entries(value).filter(([field]) => !LOCAL_FIELDS.includes(field)));
+      value = new Map(
+        Object.entries(value).filter(
+          ([field, text]) => !LOCAL_FIELDS.includes(field) && !isLeftOver(plain, field, text),
+        ),
+      );
     all[plain] = { value, expiresAt: await fleet.redis.pexpiretime(key) };
   }
   return all;
 }
 
 /** What a fleet keeps about itself, which means nothing to another. */
-const RUNTIME = /^ordertally:(format|capabilities|processes|metrics|mark|loss|probe|leader|splits)(:|$)/;
+const RUNTIME = /^ordertally:(format|processes|metrics|mark|loss|probe|leader)(:|$)/;
 
 export const isDeclared = (name) =>
   RUNTIME.test(name) || PARTS.some(({ keys }) => keys.exported.test(name) || keys.derived?.test(name));

@@ -96,7 +96,9 @@ test('a rezone cut short at any step says so, bears live writes, and can be repe
     if (filling) {
       expect((await client.top('s')).incomplete).toBe('filling');
       expect(await readUnfinished(fleet.store)).toEqual({ count: 1, examples: ['s'] });
-      expect((await client.verify('s')).differences).toContainEqual(expect.objectContaining({ member: 'filling', repairable: false }));
+      expect((await client.verify('s')).differences).toContainEqual(
+        expect.objectContaining({ member: 'filling', repairable: false }),
+      );
     }
     await both([
       purchase(`live${steps}`, { A: [1, 5] }, at('01T21')),

@@ -30,15 +30,9 @@ async function stocked(target = 'standalone') {
   const { client } = fleet;
   const { board, base } = sellerKeys(fleet.store.keyspace, 's');
   const queries = ['all', '2024-07-01', '2024-07-02', '2024-07-05', PERIOD].flatMap((period) =>
-    [{}, { by: 'revenue' }, { includeDelisted: true }].map(
-      (more) => ({ period, ...more }),
-    ),
+    [{}, { by: 'revenue' }, { includeDelisted: true }].map((more) => ({ period, ...more })),
   );
-  const answers = () =>
-    Promise.all([
-      client.summary('s'),
-      ...queries.map((query) => client.top('s', query)),
-    ]);
+  const answers = () => Promise.all([client.summary('s'), ...queries.map((query) => client.top('s', query))]);
   /** A Redis command, with a key named by what follows the seller's base. */
   const damage = (words) => {
     const [command, name, ...rest] = words.split(' ');
@@ -174,58 +168,74 @@ async function scheduled(fleet, target, between) {
   return { verification: await verifyNext(store, 24, DAY), steps };
 }
 
-test.for(TARGETS)('events are applied between all steps of the scheduled check, which stays exact, on %s', async (target) => {
-  const fleet = await stocked(target);
-  const { apply, damage } = fleet;
-  // A bucket, a day and all time each take several steps.
-  const ids = Array.from({ length: 100_000 }, (_, n) => `o${n}`).filter((id) => bucketOf(id) === 9);
-  await apply(ids.map((id, n) => purchase(id, { [`p${n}`]: [3, 30], A: 1 })));
-  let round = 0;
-  const sell = async () => {
-    const some = ids.slice(20 * ++round, 20 * round + 20);
-    const events = [
-      ...some.slice(0, 8).map((id) => refund(id, 'r', { A: 1 })),
-      ...some.slice(8, 16).map((id) => purchase(id, { [`q${round}`]: [1, 5] }, { revision: 1, ...on(1 + (round % 9)) })),
-      ...some.slice(16).map((id) => cancel(id)),
-      // These orders change in two or three rounds, and come back to what they were.
-      purchase(`new${round}`, { A: [2, 9], B: 1 }, on(3)),
-      cancel(`new${round - 1}`),
-      refund(`new${round + 1}`, 'r', { B: 1 }),
-      credit(`c${round}`, { H: [1, 1] }),
-      delist(`p${round}`),
-      { type: 'product.set', sellerId: 's', productId: `p${round}`, categories: ['tea'] },
-    ];
-    // This would never end if the check made events wait.
-    expect(await apply(events)).toEqual([]);
-  };
+test.for(TARGETS)(
+  'events are applied between all steps of the scheduled check, which stays exact, on %s',
+  async (target) => {
+    const fleet = await stocked(target);
+    const { apply, damage } = fleet;
+    // A bucket, a day and all time each take several steps.
+    const ids = Array.from({ length: 100_000 }, (_, n) => `o${n}`).filter((id) => bucketOf(id) === 9);
+    await apply(ids.map((id, n) => purchase(id, { [`p${n}`]: [3, 30], A: 1 })));
+    let round = 0;
+    const sell = async () => {
+      const some = ids.slice(20 * ++round, 20 * round + 20);
+      const events = [
+        ...some.slice(0, 8).map((id) => refund(id, 'r', { A: 1 })),
+        ...some
+          .slice(8, 16)
+          .map((id) => purchase(id, { [`q${round}`]: [1, 5] }, { revision: 1, ...on(1 + (round % 9)) })),
+        ...some.slice(16).map((id) => cancel(id)),
+        // These orders change in two or three rounds, and come back to what they were.
+        purchase(`new${round}`, { A: [2, 9], B: 1 }, on(3)),
+        cancel(`new${round - 1}`),
+        refund(`new${round + 1}`, 'r', { B: 1 }),
+        credit(`c${round}`, { H: [1, 1] }),
+        delist(`p${round}`),
+        { type: 'product.set', sellerId: 's', productId: `p${round}`, categories: ['tea'] },
+      ];
+      // This would never end if the check made events wait.
+      expect(await apply(events)).toEqual([]);
+    };
 
-  const { verification, steps } = await scheduled(fleet, target, sell);
-  expect(steps).toBeGreaterThan(15);
-  expect(verification.differences).toEqual([]);
-  expect(await fleet.redis.exists(`${fleet.base}:verifying`)).toBe(0);
+    const { verification, steps } = await scheduled(fleet, target, sell);
+    expect(steps).toBeGreaterThan(15);
+    expect(verification.differences).toEqual([]);
+    expect(await fleet.redis.exists(`${fleet.base}:verifying`)).toBe(0);
 
-  // All but the last are changed by every round.
-  for (const words of ['ZINCRBY board 1 A', 'ZINCRBY 20240703:revenue 1 A', 'HINCRBY totals 20240701:orders 1', 'ZREM 20240701 p1500'])
-    await damage(words);
-  const { differences } = (await scheduled(fleet, target, sell)).verification;
-  expect(differences.map(({ what, member, found, expected }) => [what, member, found - expected])).toEqual([
-    ['totals', '20240701:orders', 1],
-    ['units of 2024-07-01', 'p1500', -3],
-    ['all-time units', 'A', 1],
-    ['revenue of 2024-07-03', 'A', 1],
-  ]);
-});
+    // All but the last are changed by every round.
+    for (const words of [
+      'ZINCRBY board 1 A',
+      'ZINCRBY 20240703:revenue 1 A',
+      'HINCRBY totals 20240701:orders 1',
+      'ZREM 20240701 p1500',
+    ])
+      await damage(words);
+    const { differences } = (await scheduled(fleet, target, sell)).verification;
+    expect(differences.map(({ what, member, found, expected }) => [what, member, found - expected])).toEqual([
+      ['totals', '20240701:orders', 1],
+      ['units of 2024-07-01', 'p1500', -3],
+      ['all-time units', 'A', 1],
+      ['revenue of 2024-07-03', 'A', 1],
+    ]);
+  },
+);
 
 test('a check that misses a change gives up, unless a person asked for it', async () => {
   const fleet = await stocked();
   const { client, store, damage } = fleet;
-  const causes = [() => client.uncancel('s', ['void']), () => damage('RPOP verifying'), () => closeBefore(fleet, '2024-07-02')];
+  const causes = [
+    () => client.uncancel('s', ['void']),
+    () => damage('RPOP verifying'),
+    () => closeBefore(fleet, '2024-07-02'),
+  ];
   for (const cause of causes) {
     const { verification } = await scheduled(fleet, 'standalone', (step) => step === 3 && cause());
     expect(verification).toBeUndefined();
     await damage('DEL verifying');
   }
-  expect((await holding(store, 's', () => scheduled(fleet, 'standalone', () => {}))).verification).toBeUndefined();
+  expect(
+    (await holding(store, 's', () => scheduled(fleet, 'standalone', () => {}))).verification,
+  ).toBeUndefined();
 
   await damage('RPUSH verifying #another');
   expect(await client.verify('s')).toMatchObject({ orders: 5, differences: [] });

@@ -16,7 +16,6 @@ elseif unfinished or (not merge and redis.call('EXISTS', meta, board, base .. ':
   return 'taken'
 end
 if token ~= '' then
-  unlock(meta)
   lock(meta, base, token, CENTURY_MS)
   redis.call('HSET', meta, 'restoredFrom', exportId, 'filling', 'restore', 'restored', unfinished or 'reserved')
 end
