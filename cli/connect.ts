@@ -3,13 +3,14 @@ import { OrdertallyError } from '../shared/runtime/errors.js';
 import { type Config, loadConfig, storeOptions } from '../shared/runtime/process/config.js';
 import { checkFormat } from '../shared/runtime/redis/format.js';
 import { Store } from '../shared/runtime/redis/store.js';
-import { findPrivateRedis } from './local/private-redis.js';
+import { environment } from './local/private-redis.js';
 
 /** The environment's settings; with no REDIS_URL, for the private Redis of a running `up`. */
 export async function findConfig(): Promise<Config> {
-  const REDIS_URL = process.env.REDIS_URL || (await findPrivateRedis());
-  if (!REDIS_URL) throw new OrdertallyError('No Redis to use: start `ordertally up`, or set REDIS_URL');
-  return loadConfig({ ...process.env, REDIS_URL });
+  const variables = await environment();
+  if (!variables.REDIS_URL)
+    throw new OrdertallyError('No Redis to use: start `ordertally up`, or set REDIS_URL');
+  return loadConfig(variables);
 }
 
 export interface Connected {

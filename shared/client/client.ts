@@ -85,7 +85,7 @@ export class Client {
     this.#link = {
       store,
       options,
-      producer: new Producer(store, checked),
+      producer: new Producer(store),
       read: (work) => store.read(() => checked().then(work)),
       write: (work) => store.write(() => checked().then(work)),
     };
