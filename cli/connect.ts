@@ -23,7 +23,11 @@ export interface Connected {
 export async function connected<T>(work: (connection: Connected) => Promise<T>): Promise<T> {
   const config = await findConfig();
   const store = new Store(storeOptions(config));
-  const client = new Client(store, { timeZone: config.TIME_ZONE, sessionIdleMs: config.SESSION_IDLE });
+  const client = new Client(store, {
+    timeZone: config.TIME_ZONE,
+    sessionIdleMs: config.SESSION_IDLE,
+    secretKey: config.SECRET_KEY,
+  });
   try {
     return await work({ config, store, client });
   } finally {

@@ -21,6 +21,7 @@ const COMMANDS = [
   'connect',
   'shops',
   'disconnect',
+  'source',
   'status',
   'doctor',
   'pause',

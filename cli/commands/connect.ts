@@ -4,15 +4,15 @@ import { Argument, Command, Option } from 'commander';
 import { OrdertallyError } from '../../shared/runtime/errors.js';
 import { parseInput } from '../../shared/runtime/events/fields.js';
 import { sameZone } from '../../shared/runtime/events/time-zone.js';
-import { checkShop } from '../../shared/shops/connect.js';
+import { checkShop, requireKey } from '../../shared/shops/connect.js';
 import { PLATFORMS } from '../../shared/shops/deliveries.js';
-import { type Settings, shopSettings } from '../../shared/shops/settings.js';
+import { hookAddress, type Settings, shopSettings } from '../../shared/shops/settings.js';
 import { publicOrigin } from '../../workers/web/access/settings.js';
 import { type Connected, connected } from '../connect.js';
 import { printable } from '../terminal.js';
 
 interface Options {
-  url?: string;
+  url?: string | undefined;
   ids?: string;
   statuses?: string[] | undefined;
   timeZone?: string;
@@ -42,9 +42,16 @@ async function askSettings(
   { url, ids, statuses }: Options,
 ): Promise<Settings> {
   if (platform === 'shopify') {
-    if (url || statuses) throw new OrdertallyError('--url and --statuses are for WooCommerce');
-    const secret = await askSecret('SHOP_SECRET', 'the secret that Shopify signs its webhooks with');
-    return parseInput(shopSettings, { platform, ids, secret });
+    if (statuses) throw new OrdertallyError('--statuses is for WooCommerce');
+    if (!url) {
+      const secret = await askSecret('SHOP_SECRET', 'the secret that Shopify signs its webhooks with');
+      return parseInput(shopSettings, { platform, ids, secret });
+    }
+    const key = await askSecret('SHOP_KEY', "the app's client id");
+    const keySecret = await askSecret('SHOP_KEY_SECRET', 'its client secret');
+    // Only for webhooks that were made by hand.
+    const secret = process.env.SHOP_SECRET || undefined;
+    return parseInput(shopSettings, { platform, ids, url, key, keySecret, secret });
   }
   if (!url) throw new OrdertallyError("Give the shop's address, as in --url https://shop.example");
   const key = await askSecret('SHOP_KEY', "the REST API's consumer key");
@@ -69,7 +76,8 @@ async function connect(
   await client.shops.connect(sellerId, settings);
 
   const seller = await client.seller(sellerId);
-  const address = `${publicOrigin(config)}/hooks/${settings.platform}/${encodeURIComponent(sellerId)}`;
+  const address = hookAddress(publicOrigin(config), settings.platform, sellerId);
+  const registersItself = settings.platform === 'shopify' && settings.url;
   const lines = [
     `Connected seller ${sellerId} to ${settings.platform}, in ${seller.timeZone}${seller.currency ? ` and ${seller.currency}` : ''}.`,
     shop.timeZone &&
@@ -79,11 +87,11 @@ async function connect(
       before.timeZoneFixed &&
       settings.platform === 'shopify' &&
       "The seller has sales already. Any that came under other ids count again when Shopify delivers them; those of Shopify's CSV need --ids export.",
-    'url' in settings &&
-      'The shop process is loading its history; `ordertally shops` shows when that is done.',
-    ...PLATFORMS[settings.platform].setUp(address),
+    shop.notice,
+    settings.url && 'The shop process is loading its history; `ordertally shops` shows when that is done.',
+    ...(registersItself ? [] : PLATFORMS[settings.platform].setUp(address)),
     !config.PUBLIC_URL &&
-      'The shop must be able to reach that address: set PUBLIC_URL to the public one of web.',
+      "For webhooks the shop must be able to reach web: set the fleet's PUBLIC_URL to its public address.",
   ];
   for (const line of lines) if (line) console.log(printable(line));
 }
@@ -94,15 +102,15 @@ export const command = new Command('connect')
   )
   .addArgument(new Argument('<platform>').choices(Object.keys(PLATFORMS)))
   .argument('<seller>')
-  .option('--time-zone <zone>', "the shop's; WooCommerce is asked for it")
-  .option('--currency <code>', "the shop's, such as EUR; WooCommerce is asked for it")
+  .option('--time-zone <zone>', "the shop's; one with --url is asked for it")
+  .option('--currency <code>', "the shop's, such as EUR; one with --url is asked for it")
   .addOption(
     new Option(
       '--ids <ids>',
       'Shopify: its own ids (default), or those that import reads from its CSV',
     ).choices(['platform', 'export']),
   )
-  .option('--url <url>', "WooCommerce: the shop's address")
+  .option('--url <url>', "the shop's address, to read it from; Shopify's is https://name.myshopify.com")
   .option(
     '--statuses <names>',
     'WooCommerce: those that count (default: processing,on-hold,completed)',
@@ -110,9 +118,14 @@ export const command = new Command('connect')
   )
   .action((platform: Settings['platform'], sellerId: string, options: Options) =>
     connected(async (connection) => {
-      // One who only changes a secret must not change what is counted.
+      requireKey(connection.config.SECRET_KEY);
+      // One who only changes a secret must not change what is counted, or stop the reading.
       const old = await connection.client.shops.get(sellerId);
-      const kept = old?.platform === platform && { ids: old.ids, statuses: old.statuses ?? undefined };
+      const kept = old?.platform === platform && {
+        ids: old.ids,
+        statuses: old.statuses ?? undefined,
+        url: old.url ?? undefined,
+      };
       await connect(connection, sellerId, await askSettings(platform, { ...kept, ...options }), options);
     }),
   );

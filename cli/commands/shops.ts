@@ -5,7 +5,8 @@ import { printable, span, table } from '../terminal.js';
 
 const HEADER = ['Seller', 'Platform', 'Shop', 'State', 'Last delivery', 'Last poll', 'Skipped', 'Last error'];
 
-const ago = (time: string | null): string => (time ? `${span(Date.now() - Date.parse(time))} ago` : '-');
+export const ago = (time: string | null): string =>
+  time ? `${span(Date.now() - Date.parse(time))} ago` : '-';
 
 function rowOf(shop: Shop): (string | number)[] {
   const { lastError, skipped } = shop;
@@ -21,6 +22,13 @@ function rowOf(shop: Shop): (string | number)[] {
   ];
 }
 
+function noteOn({ state, retryAt, notice }: Shop): string | null {
+  if (state === 'needs-secrets')
+    return 'its secrets were not restored, or SECRET_KEY is not the one they were encrypted with. Set that key, or connect it again.';
+  if (state === 'stale') return 'its reader is late. Is a shop process running?';
+  return retryAt ? `the next try is in ${span(Date.parse(retryAt) - Date.now())}.` : notice;
+}
+
 export const command = new Command('shops')
   .description("show each connected shop's last delivery, last poll and last error")
   .option('--json', 'print JSON')
@@ -33,7 +41,9 @@ export const command = new Command('shops')
           ? table(HEADER, shops.map(rowOf))
           : 'No shop is connected: see `ordertally connect --help`',
       );
-      for (const { sellerId } of shops.filter(({ state }) => state === 'needs-secrets'))
-        console.log(`Seller ${printable(sellerId)} was restored without its secrets: connect it again.`);
+      for (const shop of shops) {
+        const note = noteOn(shop);
+        if (note) console.log(printable(`Seller ${shop.sellerId}: ${note}`));
+      }
     }),
   );

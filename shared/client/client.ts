@@ -63,7 +63,7 @@ import { Producer } from './producer.js';
 import type { Receipt } from './receipt.js';
 import { RowCalls } from './rows.js';
 import { SessionCalls } from './sessions.js';
-import { ShopCalls } from './shops.js';
+import { ShopCalls, SourceCalls } from './shops.js';
 import { VoteCalls } from './votes.js';
 
 /** Sends events and reads results. Make one with `createClient` and share it. */
@@ -74,6 +74,7 @@ export class Client {
   readonly sessions: SessionCalls;
   readonly rows: RowCalls;
   readonly shops: ShopCalls;
+  readonly source: SourceCalls;
   readonly backup: BackupCalls;
   readonly #link: Link;
   readonly #reader: BoardReader;
@@ -97,6 +98,7 @@ export class Client {
     this.sessions = new SessionCalls(this.#link);
     this.rows = new RowCalls(this.#link);
     this.shops = new ShopCalls(this.#link);
+    this.source = new SourceCalls(this.#link);
     this.backup = new BackupCalls(this.#link);
   }
 

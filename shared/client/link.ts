@@ -8,6 +8,8 @@ export interface ClientOptions extends StoreOptions {
   timeZone?: string;
   /** The fleet's `SESSION_IDLE`, for the direct session calls. Default 30 days. */
   sessionIdleMs?: number;
+  /** The fleet's `SECRET_KEY`, for `shops.connect`. */
+  secretKey?: string | undefined;
 }
 
 /** What the client shares with its groups of calls. */

@@ -40,7 +40,8 @@ export const shopsPart: BackupPart<z.output<typeof entry>> = {
   entry,
   keys: {
     exported: /^(seller:rank:[^:]*:shop(:products)?|ordertally:shops)$/,
-    derived: /^(seller:rank:[^:]*:shop:(wanted|sent)|ordertally:shop:reader:.*)$/,
+    derived:
+      /^(seller:rank:[^:]*:shop:(wanted|sent)|ordertally:shop:reader:.*|ordertally:source:shop(:sent)?)$/,
   },
   isIn: () => true,
   count: async (store, selection) => (await chosen(store, selection)).length,

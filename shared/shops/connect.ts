@@ -1,22 +1,31 @@
-import { sellerKeys } from '../rankings/keys.js';
 import { readSeller, writeSettings } from '../rankings/sellers/settings.js';
 import { ConflictError, InvalidInputError } from '../runtime/errors.js';
 import { script } from '../runtime/redis/lua.js';
 import type { Store } from '../runtime/redis/store.js';
+import type { ShopFacts } from './adapter.js';
+import { ShopError } from './http.js';
+import { encryptSecrets } from './secrets.js';
 import { type OpenSettings, openSettings, type Settings } from './settings.js';
-import { type Command, change, readFields, readShop, shopsKey, unlist } from './stored.js';
-import { ShopError } from './woocommerce/api.js';
-import { inspectShop, type ShopFacts } from './woocommerce/inspect.js';
+import { readShop } from './states.js';
+import { type Command, change, keysOf, readFields, SOURCE, shopsKey, unlist } from './stored.js';
+import { inspectWooCommerce } from './woocommerce/api.js';
 
 const connect = script<0 | 1>(import.meta.url, 'connect');
 
 const noZone = (): ConflictError =>
   new ConflictError("The seller has no time zone; set it to the shop's first, as the first sale fixes it");
 
+export function requireKey(secretKey: string | undefined): string {
+  if (secretKey) return secretKey;
+  throw new ConflictError(
+    "A shop's secrets are encrypted with SECRET_KEY, which is not set. Make one with `openssl rand -hex 32`, and give the same to web, shop and whatever connects (the client's option is secretKey)",
+  );
+}
+
 /** What the shop says of itself, if it can be asked. It throws what is wrong with the settings. */
 export async function checkShop(settings: Settings): Promise<ShopFacts> {
   if (settings.platform !== 'woocommerce') return {};
-  return inspectShop(settings).catch((error: unknown) => {
+  return inspectWooCommerce(settings).catch((error: unknown) => {
     if (!(error instanceof ShopError)) throw error;
     throw new InvalidInputError([{ field: error.status === 401 ? 'key' : 'url', message: error.message }]);
   });
@@ -30,7 +39,7 @@ export async function checkSeller(
 ): Promise<void> {
   const [{ timeZone }, old] = await Promise.all([readSeller(store, sellerId), readShop(store, sellerId)]);
   if (!timeZone) throw noZone();
-  if (old?.lastDeliveryAt && old.platform === platform && old.ids !== ids) {
+  if ((old?.lastDeliveryAt || old?.lastPollAt) && old.platform === platform && old.ids !== ids) {
     throw new ConflictError(
       `The shop's orders are counted under the ${old.ids} ids, and would count again under others; connect with those, or purge the seller first`,
     );
@@ -51,15 +60,19 @@ export async function writeConnection(
   sellerId: string,
   settings: OpenSettings | Settings,
   connectedAt: number,
+  secretKey?: string,
 ): Promise<void> {
-  const { meta, base } = sellerKeys(store.keyspace, sellerId);
+  const { meta, base } = keysOf(store, sellerId);
   const open = openSettings.parse(settings);
   const secrets = Object.entries(settings).filter(([name]) => !(name in open));
   const given = {
     source: `${open.platform} ${open.ids} ${open.url}`,
+    before: `${open.platform} ${open.ids} null`,
     settings: JSON.stringify(open),
-    secrets: 'secret' in settings ? JSON.stringify(Object.fromEntries(secrets)) : undefined,
+    secrets: secretKey && encryptSecrets(Object.fromEntries(secrets), sellerId, secretKey),
     connectedAt: `${connectedAt}`,
+    now: `${Date.now()}`,
+    needsZone: true,
   };
   // Listed before, should this process die, and after, as a reader unlists a seller that it finds unconnected.
   await store.redis.zadd(shopsKey(store), 0, sellerId);
@@ -67,7 +80,14 @@ export async function writeConnection(
   await store.redis.zadd(shopsKey(store), 0, sellerId);
 }
 
-/** Should the same shop be connected again, these tell its orders from others, so that those deleted since are found. */
+/** Starts the database source afresh. `source` tells it from other databases and tables. */
+export async function writeSource(store: Store, source: string, settings: object): Promise<void> {
+  const [{ meta, base }, now] = [keysOf(store, SOURCE), `${Date.now()}`];
+  const given = { source, settings: JSON.stringify(settings), connectedAt: now, now };
+  await connect(store, [meta], [base, JSON.stringify(given)]);
+}
+
+/** If the same shop is connected again, these tell its orders from others, so that those deleted meanwhile are found. */
 const KEPT = ['source', 'connectedAt', 'clock'];
 
 /** Forgets the settings and secrets; the figures stay. False if there was no connection. */
@@ -81,6 +101,6 @@ export async function endConnection(store: Store, sellerId: string): Promise<boo
     ['UNLINK', 'shop:sent'],
     ...kept.map(([name, value]): Command => ['HSET', 'shop', name, value]),
   ]);
-  await unlist(store, sellerId);
+  if (sellerId !== SOURCE) await unlist(store, sellerId);
   return ended !== null;
 }

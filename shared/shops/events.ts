@@ -15,7 +15,7 @@ const read = z
     productId: platformId.nullish(),
     occurredAt,
   })
-  .describe('Reads an order or a product from a WooCommerce shop; with neither, all that is recent');
+  .describe('Reads an order or a product from a shop; with neither, all of them');
 
 const unread = z
   .object({

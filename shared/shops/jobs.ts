@@ -5,26 +5,25 @@ import { Deliveries, topicOf } from './deliveries.js';
 import { type ShopEvent, shopQueue } from './events.js';
 import { Readers } from './readers.js';
 import type { Send } from './reading.js';
-import { type Command, change, readConnection, set, shopsKey } from './stored.js';
-import { want } from './woocommerce/turn.js';
+import { change, readConnection, readFields, set, shopsKey, want } from './stored.js';
 
 type Of<Type> = Extract<ShopEvent, { type: Type }>;
 
-/** Only leaves word for the shop's reader, so that no job waits for a shop. */
+/** Only leaves a request for the shop's reader, so that no job waits for a shop. */
 async function askReader({ store }: Context, event: Of<'shop.read'>, now: number): Promise<Outcome> {
   const { sellerId, orderId, productId } = event;
-  if ((await readConnection(store, sellerId))?.settings.platform !== 'woocommerce')
+  if (!JSON.parse((await readFields(store, sellerId))?.settings ?? '{}').url)
     return { kind: 'repeat', warning: 'the seller is not connected to a shop that can be read' };
-  const asked: Command[] = [
-    ...want('order', orderId ? [orderId] : [], now),
-    ...want('product', productId ? [productId] : [], now),
+  const asked = [
+    ...want(orderId ? [['orders', orderId]] : [], now),
+    ...want(productId ? [['products', productId]] : [], now),
   ];
   await change(store, sellerId, asked.length > 0 ? asked : [['ZADD', 'shop:wanted', now, 'reread']]);
   await store.redis.zadd(shopsKey(store), 'XX', 'LT', now, sellerId);
   return APPLIED;
 }
 
-/** Fails as it did before, unless the cause has been mended. */
+/** Fails as it did before, unless the cause has been fixed. */
 async function readAgain(
   context: Context,
   deliveries: Deliveries,
@@ -32,7 +31,7 @@ async function readAgain(
   now: number,
 ): Promise<Outcome> {
   const { sellerId, topic: name, fields, reason } = event;
-  const connection = await readConnection(context.store, sellerId);
+  const connection = await readConnection(context, sellerId);
   const topic = connection && topicOf(connection, name);
   // What the reader could not read, it tries again by itself.
   if (!topic || !fields || connection.settings.platform === 'woocommerce')

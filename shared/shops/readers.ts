@@ -5,29 +5,33 @@ import { throttle } from '../runtime/process/log.js';
 import { encodeId } from '../runtime/redis/keyspace.js';
 import { isOutage } from '../runtime/redis/outage.js';
 import { Lease } from '../runtime/scheduler/lease.js';
+import { DatabaseSource } from './database/source.js';
+import { LOOK_MS, takeSourceTurn, takeTurn } from './reader.js';
 import type { Send } from './reading.js';
-import { shopsKey } from './stored.js';
-import { takeTurn } from './woocommerce/reader.js';
+import { SOURCE, shopsKey } from './stored.js';
 
-const LOOK_MS = 250;
-/** The same while no shop is to be read. */
+/** How often to look for what is due while there is no shop and no database. */
 const IDLE_LOOK_MS = 1000;
 const LEASE_MS = 5000;
 const RENEW_MS = 1000;
 /** A shop that hangs takes up one of these, and no job. */
 const SHOPS_AT_ONCE = 500;
 
-/** Gives each shop that is due a turn, side by side. A shop has one reader in the whole fleet. */
+/** Gives each shop that is due a turn, side by side, and the database too. Each has one reader in the whole fleet. */
 export class Readers {
   readonly #turns = new Map<string, { done: Promise<void>; end: AbortController }>();
   readonly #stopping = new AbortController();
   readonly #mayLog = throttle();
   readonly #looking: Promise<void>;
+  readonly #source: DatabaseSource | undefined;
+  #sourceDueAt = 0;
+  #hasStarted = false;
 
   constructor(
     private readonly context: Context,
     private readonly send: Send,
   ) {
+    this.#source = context.config.ORDER_SOURCE ? new DatabaseSource(context.config) : undefined;
     this.#looking = this.#keepLooking();
   }
 
@@ -39,13 +43,20 @@ export class Readers {
     }
   }
 
-  /** Starts the turns that are due. True if there is no shop at all. */
+  /** Starts the turns that are due. True if there is nothing to read at all. */
   async #look(): Promise<boolean> {
     const { store } = this.context;
-    if ((await store.use(() => store.redis.exists(shopsKey(store)))) === 0) return true;
+    const key = shopsKey(store);
+    if (!this.#source && (await store.use(() => store.redis.exists(key))) === 0) return true;
+    if (!this.#hasStarted) {
+      // This process may have another SECRET_KEY or other intervals than the last, so every shop is looked at.
+      await store.use(() => store.redis.call('ZUNIONSTORE', key, 1, key, 'WEIGHTS', 0));
+      this.#hasStarted = true;
+    }
     const due = await store.use(() =>
-      store.redis.zrangebyscore(shopsKey(store), '-inf', Date.now(), 'LIMIT', 0, 4 * SHOPS_AT_ONCE),
+      store.redis.zrangebyscore(key, '-inf', Date.now(), 'LIMIT', 0, 4 * SHOPS_AT_ONCE),
     );
+    if (this.#source && this.#sourceDueAt <= Date.now()) due.unshift(SOURCE);
     for (const sellerId of due) {
       if (this.#turns.has(sellerId) || this.#turns.size >= SHOPS_AT_ONCE) continue;
       const end = new AbortController();
@@ -66,7 +77,9 @@ export class Readers {
     };
     const timer = setInterval(renew, RENEW_MS);
     try {
-      await takeTurn(this.context, sellerId, this.send, end.signal);
+      if (sellerId === SOURCE && this.#source)
+        this.#sourceDueAt = await takeSourceTurn(this.context, this.#source, this.send, end.signal);
+      else await takeTurn(this.context, sellerId, this.send, end.signal);
     } finally {
       clearInterval(timer);
       await lease.release();
@@ -87,6 +100,6 @@ export class Readers {
     await this.#looking;
     const turns = [...this.#turns.values()];
     for (const { end } of turns) end.abort();
-    await Promise.all(turns.map(({ done }) => done));
+    await Promise.all([...turns.map(({ done }) => done), this.#source?.close()]);
   }
 }

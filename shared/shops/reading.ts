@@ -50,10 +50,11 @@ export const minorUnits = (major: Big, { decimals }: Terms): number =>
 /** A link that the catalogue would refuse is left out: it is not worth losing the entry for. */
 export const link = delistQueue.schemas['product.set'].shape.url.catch(null);
 
+const SCHEMAS = { ...purchaseQueue.schemas, ...delistQueue.schemas };
+
 /** Throws what the workers would refuse, while it is still known which order is at fault. */
 export function checkEvents(events: (OrderInput | ProductInput)[]): void {
-  const schemas = { ...purchaseQueue.schemas, ...delistQueue.schemas };
-  const issues = events.flatMap((event) => parseEvent(schemas, event).issues ?? []);
+  const issues = events.flatMap((event) => parseEvent(SCHEMAS, event).issues ?? []);
   if (issues.length > 0) throw new InvalidInputError(issues);
 }
 

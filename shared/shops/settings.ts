@@ -18,14 +18,29 @@ const status = z
   .regex(/^[\w-]{1,40}$/)
   .overwrite((name) => name.replace(/^wc-/, ''));
 
-const shopify = z.object({
-  platform: z.literal('shopify'),
-  secret: secret.describe('What the shop signs its deliveries with'),
-  ids: z
-    .enum(['platform', 'export'], expecting('platform or export'))
-    .default('platform')
-    .describe("`export` takes the order names and SKUs of Shopify's CSV as ids"),
-});
+const shopify = z
+  .object({
+    platform: z.literal('shopify'),
+    secret: secret.optional().describe('What the shop signs its deliveries with; not needed with `url`'),
+    ids: z
+      .enum(['platform', 'export'], expecting('platform or export'))
+      .default('platform')
+      .describe("`export` takes the order names and SKUs of Shopify's CSV as ids"),
+    url: address
+      .refine(
+        (url) => /^https:|^http:\/\/(127\.0\.0\.1|localhost|\[::1\])(:|$)/.test(url),
+        "must start with https://, as the app's secret is sent there",
+      )
+      .optional()
+      .describe('With it the shop is read too, as in https://name.myshopify.com'),
+    key: secret.optional().describe("The app's client id"),
+    keySecret: secret.optional().describe("The app's client secret"),
+  })
+  .superRefine((given, context) => {
+    const isRead = given.url ?? given.key ?? given.keySecret;
+    for (const name of isRead ? (['url', 'key', 'keySecret'] as const) : (['secret'] as const))
+      if (!given[name]) context.addIssue({ code: 'custom', path: [name], message: 'is required' });
+  });
 
 const woocommerce = z.object({
   platform: z.literal('woocommerce'),
@@ -55,25 +70,74 @@ export const openSettings = z.object({
   statuses: z.array(z.string()).nullable().default(null),
 });
 
+export const STATES = [
+  'ok',
+  'waiting',
+  'loading',
+  'failing',
+  'stale',
+  'needs-secrets',
+  'erase-asked',
+] as const;
+
+export const state = z
+  .enum(STATES)
+  .describe(
+    '`waiting`: nothing has been delivered or read yet. `loading`: the history is being read. ' +
+      '`failing`: see `lastError`. `stale`: the reader has not run on time.',
+  );
+
 const time = z.iso.datetime();
 
-export const shop = openSettings.extend({
-  sellerId: z.string(),
-  state: z
-    .enum(['ok', 'loading', 'failing', 'needs-secrets', 'erase-asked'])
-    .describe('`loading`: the history is being read. `failing`: nothing has succeeded since `lastError`.'),
+/** What a shop and the database source have in common. */
+const health = z.object({
+  state,
   connectedAt: time,
-  lastDeliveryAt: time.nullable(),
   lastPollAt: time.nullable(),
   lastError: z.object({ at: time, message: z.string() }).nullable(),
+  retryAt: time.nullable().describe('After an error or a `Retry-After`, nothing is read until then'),
+  unreadable: z.int().describe('Orders and products that the latest full read could not count'),
+});
+
+const sealed = z.int().describe('Times that an order on a closed or sealed day was left out');
+
+export const shop = z.object({
+  sellerId: z.string(),
+  ...openSettings.shape,
+  ...health.shape,
+  lastDeliveryAt: time.nullable(),
+  refused: z
+    .object({ count: z.int(), at: time })
+    .nullable()
+    .describe('Deliveries refused for their signature since the last good one'),
+  notice: z.string().nullable().describe('Something to know that is no failure'),
   skipped: z.object({
-    sealed: z.int().describe('Times that a forgotten order of a sealed day was left out'),
+    sealed,
     deletions: z.int().describe('Deletions of orders, which name no id of the export'),
   }),
+});
+
+export const source = z.object({
+  database: z.enum(['PostgreSQL', 'MySQL']),
+  table: z.string(),
+  productTable: z.string().nullable(),
+  ...health.shape,
+  read: z.int().describe('Orders and products that the history, or the reread under way, has read so far'),
+  lastRereadAt: time.nullable().describe('When the latest finished full read began'),
+  skipped: z.object({ sealed }),
 });
 
 export type ShopSettings = z.input<typeof shopSettings>;
 export type Settings = z.output<typeof shopSettings>;
 export type WooSettings = z.output<typeof woocommerce>;
+/** Of a Shopify shop that is read. */
+export type ShopifySettings = z.output<typeof shopify> & Record<'url' | 'key' | 'keySecret', string>;
 export type OpenSettings = z.output<typeof openSettings>;
+export type State = z.output<typeof state>;
+export type Health = z.output<typeof health>;
 export type Shop = z.output<typeof shop>;
+export type Source = z.output<typeof source>;
+
+/** Where a shop delivers to. */
+export const hookAddress = (publicUrl: string, platform: Settings['platform'], sellerId: string): string =>
+  `${new URL(publicUrl).origin}/hooks/${platform}/${encodeURIComponent(sellerId)}`;

@@ -1,9 +1,9 @@
 import { sellerKeys } from '../rankings/keys.js';
-import { messageOf } from '../runtime/errors.js';
-import { byBytes } from '../runtime/events/fields.js';
+import type { Config } from '../runtime/process/config.js';
 import { script } from '../runtime/redis/lua.js';
 import type { Store } from '../runtime/redis/store.js';
-import type { OpenSettings, Settings, Shop } from './settings.js';
+import { decryptSecrets } from './secrets.js';
+import type { Settings } from './settings.js';
 
 const read = script<string | null>(import.meta.url, 'read');
 const runCommands = script<[reply: unknown] | null>(import.meta.url, 'change');
@@ -12,8 +12,12 @@ const runCommands = script<[reply: unknown] | null>(import.meta.url, 'change');
 export interface Fields {
   /** JSON. */
   settings: string;
-  /** JSON. A restored connection has none. */
+  /** Which shop or database this is. */
+  source: string;
+  /** See secrets.ts. A restored connection has none. */
   secrets?: string;
+  /** Set while the fleet cannot decrypt them. */
+  wrongKey?: string;
   connectedAt: string;
   lastDeliveryAt?: string;
   lastPollAt?: string;
@@ -21,6 +25,12 @@ export interface Fields {
   lastError?: string;
   /** Errors since the last success. */
   failures?: string;
+  /** Deliveries refused for their signature since the last good one. */
+  refused?: string;
+  lastRefusedAt?: string;
+  notice?: string;
+  /** Whether a Shopify app may read orders older than 60 days. */
+  seesAllOrders?: string;
   eraseAskedAt?: string;
   skippedSealed?: string;
   skippedDeletions?: string;
@@ -28,8 +38,10 @@ export interface Fields {
   reader?: string;
   /** The highest revision that a reader has queued. */
   clock?: string;
-  /** JSON: see woocommerce/passes.ts. */
+  /** JSON: see `Progress`. */
   progress?: string;
+  /** When a reader should next be at work. */
+  dueAt?: string;
   /** The shop is left alone until then. */
   notBefore?: string;
   zone?: string;
@@ -39,8 +51,64 @@ export interface Fields {
 
 export interface Connection<S extends Settings = Settings> {
   sellerId: string;
-  settings: S;
+  settings: S & { secret: string };
   fields: Fields;
+}
+
+/** How many orders and products a pass has read, how many more it could not, and in how many steps. */
+export interface Tally {
+  read: number;
+  unread: number;
+  steps: number;
+}
+
+type Times = Record<'products' | 'orders', number>;
+
+/** A poll or a reread that is under way; see passes.ts. */
+export interface Pass extends Tally {
+  startedAt: number;
+  /** The same by the source's clock, if it has one. */
+  sourceTime?: number | undefined;
+  /** The latest changes that it has met. */
+  newest: Times;
+  stage: number;
+  place?: unknown;
+  /** The history, and a reread that was asked for, run at full speed. */
+  isPaced?: boolean;
+}
+
+export interface Progress {
+  version: 2;
+  poll?: Pass | undefined;
+  reread?: Pass | undefined;
+  /** What changed before these times has been read. */
+  cursors?: Times;
+  /** The pass that set the cursors. */
+  polled?: Pick<Pass, 'startedAt' | 'sourceTime' | 'newest'>;
+  /** When the latest finished reread began, and what it came to. */
+  rereadAt?: number | undefined;
+  last?: Tally;
+  /** When the latest step of a reread began and ended. */
+  stepped?: [from: number, to: number];
+  /** The latest loss of Redis's data that has been answered with a reread. */
+  lossAt?: number;
+}
+
+export function progressOf({ progress = '{}' }: Fields): Progress {
+  const stored = JSON.parse(progress);
+  if (stored.version === 2) return stored;
+  // Format 1's passes had other stages, so they begin again.
+  const { cursors, rereadAt } = stored;
+  return { version: 2, cursors, rereadAt, polled: cursors && { startedAt: 0, newest: cursors } };
+}
+
+/** The database source is stored as a shop is, under the one id that no seller can have. */
+export const SOURCE = '';
+
+export function keysOf({ keyspace }: Store, sellerId: string): { meta: string; base: string } {
+  if (sellerId !== SOURCE) return sellerKeys(keyspace, sellerId);
+  const base = `${keyspace.group('source')}ordertally:source`;
+  return { base, meta: `${base}:meta` };
 }
 
 /** The keys are described in `lua/shop.lua`. */
@@ -52,15 +120,30 @@ export type Command = [name: string, key: Key, ...args: (string | number)[]];
 export const shopsKey = ({ keyspace }: Store): string => keyspace.internal('shops');
 
 export async function readFields(store: Store, sellerId: string): Promise<Fields | null> {
-  const { meta, base } = sellerKeys(store.keyspace, sellerId);
+  const { meta, base } = keysOf(store, sellerId);
   return JSON.parse((await read(store, [meta], [base])) ?? 'null');
 }
 
-/** Null unless the seller is connected and its secrets are known. */
-export async function readConnection(store: Store, sellerId: string): Promise<Connection | null> {
+/** Null unless the seller is connected and its secrets can be decrypted. */
+export async function readConnection(
+  from: Store | { store: Store; config: Config },
+  sellerId: string,
+): Promise<Connection | null> {
+  const { store, config } = 'store' in from ? from : { store: from, config: undefined };
   const fields = await readFields(store, sellerId);
   if (!fields?.secrets) return null;
-  return { sellerId, fields, settings: { ...JSON.parse(fields.settings), ...JSON.parse(fields.secrets) } };
+  const secrets = decryptSecrets(fields.secrets, sellerId, config?.SECRET_KEY);
+  // Noted for those who show the state and have no key of their own.
+  if (!secrets !== Boolean(fields.wrongKey))
+    await change(store, sellerId, [set({ wrongKey: secrets ? '' : 1 })]);
+  // A Shopify app's webhooks are signed with the app's own secret.
+  return (
+    secrets && {
+      sellerId,
+      fields,
+      settings: { secret: secrets.keySecret, ...JSON.parse(fields.settings), ...secrets },
+    }
+  );
 }
 
 /** Runs the commands as one, and gives the last reply. Null if the connection has ended, or has another `reader`. */
@@ -70,7 +153,7 @@ export function change(
   commands: Command[],
   reader = '',
 ): Promise<[reply: unknown] | null> {
-  const { meta, base } = sellerKeys(store.keyspace, sellerId);
+  const { meta, base } = keysOf(store, sellerId);
   const texts = commands.map((command) => command.map(String));
   return runCommands(store, [meta], [base, reader, JSON.stringify(texts)]);
 }
@@ -88,6 +171,23 @@ export const failure = (message: string, now: number): Command[] => [
   count('failures'),
 ];
 
+const PAIRS_PER_COMMAND = 1000;
+
+/** In commands that are short enough for Lua. */
+export function zadd(key: Key, pairs: [score: number, member: string][]): Command[] {
+  const commands: Command[] = [];
+  for (let from = 0; from < pairs.length; from += PAIRS_PER_COMMAND)
+    commands.push(['ZADD', key, ...pairs.slice(from, from + PAIRS_PER_COMMAND).flat()]);
+  return commands;
+}
+
+/** Asks the shop's reader for orders or products, from `now` on. */
+export const want = (wanted: [list: 'orders' | 'products', id: string][], now: number): Command[] =>
+  zadd(
+    'shop:wanted',
+    wanted.map(([list, id]) => [now, `${list === 'orders' ? 'order' : 'product'} ${id}`]),
+  );
+
 /** Takes a seller that is not connected off the list of shops. */
 export async function unlist(store: Store, sellerId: string): Promise<void> {
   await store.redis.zrem(shopsKey(store), sellerId);
@@ -97,48 +197,4 @@ export async function unlist(store: Store, sellerId: string): Promise<void> {
 
 export const isoTime = (ms: number | string): string => new Date(Number(ms)).toISOString();
 
-function stateOf(
-  { secrets, eraseAskedAt, failures, progress }: Fields,
-  { url }: OpenSettings,
-): Shop['state'] {
-  if (eraseAskedAt) return 'erase-asked';
-  if (!secrets) return 'needs-secrets';
-  if (Number(failures) > 0) return 'failing';
-  return url && !JSON.parse(progress ?? '{}').rereadAt ? 'loading' : 'ok';
-}
-
-/** A connection as it may be shown. */
-export async function readShop(store: Store, sellerId: string): Promise<Shop | null> {
-  const fields = await readFields(store, sellerId);
-  if (!fields) return null;
-  const { lastDeliveryAt, lastPollAt, lastErrorAt, lastError = '' } = fields;
-  const settings: OpenSettings = JSON.parse(fields.settings);
-  return {
-    sellerId,
-    ...settings,
-    state: stateOf(fields, settings),
-    connectedAt: isoTime(fields.connectedAt),
-    lastDeliveryAt: lastDeliveryAt ? isoTime(lastDeliveryAt) : null,
-    lastPollAt: lastPollAt ? isoTime(lastPollAt) : null,
-    lastError: lastErrorAt ? { at: isoTime(lastErrorAt), message: lastError } : null,
-    skipped: { sealed: Number(fields.skippedSealed ?? 0), deletions: Number(fields.skippedDeletions ?? 0) },
-  };
-}
-
-const SHOPS_AT_ONCE = 200;
-
-/** In byte order of their sellers. */
-export async function listShops(store: Store): Promise<Shop[]> {
-  const sellerIds = (await store.redis.zrange(shopsKey(store), 0, '-1')).sort(byBytes);
-  const shops: (Shop | null)[] = [];
-  // A damaged seller, which retention reports, must not take `status` and the metrics down.
-  const unlessDamaged = (sellerId: string): Promise<Shop | null> =>
-    readShop(store, sellerId).catch((error: unknown) =>
-      messageOf(error).includes('WRONGTYPE') ? null : Promise.reject(error),
-    );
-  for (let from = 0; from < sellerIds.length; from += SHOPS_AT_ONCE) {
-    const some = sellerIds.slice(from, from + SHOPS_AT_ONCE);
-    shops.push(...(await Promise.all(some.map(unlessDamaged))));
-  }
-  return shops.filter((shop) => shop !== null);
-}
+export { listShops } from './states.js';

@@ -38,7 +38,9 @@ export async function standIn() {
       const dated = !undated && { date_modified_gmt: gmt(Date.now()) };
       shop.orders.set(id, {
         ...fresh,
-        billing: { email: BUYER },
+        created_via: 'checkout',
+        billing: { email: BUYER, country: 'DE' },
+        shipping: { country: '' },
         ...shop.orders.get(id),
         ...dated,
         ...changes,
@@ -67,7 +69,8 @@ export async function standIn() {
       .filter((item) => !include || include.split(',').includes(`${item.id}`))
       .filter((item) => !after || item.date_modified_gmt > after)
       .sort((a, b) => (query.order === 'asc' ? a.id - b.id : b.id - a.id));
-    return [200, found.slice((page - 1) * per_page, page * per_page)];
+    const shown = found.slice((page - 1) * per_page, page * per_page).filter((item) => !item.isBroken);
+    return [200, shown, { 'x-wp-totalpages': Math.ceil(found.length / per_page) }];
   }
 
   function answer(path, query) {
@@ -94,8 +97,11 @@ export async function standIn() {
     const url = new URL(request.url, shop.url);
     shop.requests.push(url);
     if (await shop.intercept(url, response)) return;
-    const [status, body] = answer(url.pathname.replace('/wp-json', ''), Object.fromEntries(url.searchParams));
-    response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+    const [status, body, headers] = answer(
+      url.pathname.replace('/wp-json', ''),
+      Object.fromEntries(url.searchParams),
+    );
+    response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   shop.url = `http://127.0.0.1:${server.address().port}`;

@@ -15,7 +15,12 @@ export const TARGETS = ['standalone', 'cluster'];
  * Everything it opens is closed when the test ends.
  */
 export async function testFleet(target = 'standalone', settings = {}) {
-  const env = { REDIS_URL: inject(target), KEY_PREFIX: `t${randomUUID().slice(0, 8)}:`, ...settings };
+  const env = {
+    REDIS_URL: inject(target),
+    KEY_PREFIX: `t${randomUUID().slice(0, 8)}:`,
+    SECRET_KEY: 'k'.repeat(32),
+    ...settings,
+  };
   const config = loadConfig(env);
   const logs = [];
   const context = createContext(
@@ -27,6 +32,7 @@ export async function testFleet(target = 'standalone', settings = {}) {
     ...storeOptions(config),
     timeZone: config.TIME_ZONE,
     sessionIdleMs: config.SESSION_IDLE,
+    secretKey: config.SECRET_KEY,
   });
   const services = [];
   onTestFinished(async () => {

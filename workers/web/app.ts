@@ -48,7 +48,11 @@ const GROUPS = [
 
 export async function buildApp(context: Context): Promise<FastifyInstance> {
   const { config, store, log } = context;
-  const client = new Client(store, { timeZone: config.TIME_ZONE, sessionIdleMs: config.SESSION_IDLE });
+  const client = new Client(store, {
+    timeZone: config.TIME_ZONE,
+    sessionIdleMs: config.SESSION_IDLE,
+    secretKey: config.SECRET_KEY,
+  });
   const app = Fastify({
     loggerInstance: log as FastifyBaseLogger,
     logController: new LogController({ disableRequestLogging: true }),

@@ -10,9 +10,8 @@ export function openSource(config: Config): RowSource | undefined {
   const url = config.ROW_SOURCE;
   if (!url) return undefined;
   if (url.startsWith('postgres')) return new PostgresSource(url, config);
-  if (URL.canParse(url)) {
-    return url.startsWith('mysql') ? new MysqlSource(url, config) : new HttpSource(url, config.ROW_TIMEOUT);
-  }
+  if (url.startsWith('mysql')) return new MysqlSource(url, config);
+  if (URL.canParse(url)) return new HttpSource(url, config.ROW_TIMEOUT);
   throw new OrdertallyError('ROW_SOURCE is not a valid URL; percent-encode any / ? or # in its password');
 }
 

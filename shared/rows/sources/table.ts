@@ -1,4 +1,5 @@
 import pTimeout, { TimeoutError } from 'p-timeout';
+import type { QueryFault } from '../../runtime/database/pool.js';
 import { messageOf } from '../../runtime/errors.js';
 import { STEP } from '../keys.js';
 import { failed, GONE, type Loaded, type RowSource, TIMED_OUT } from './source.js';
@@ -8,20 +9,27 @@ export interface KeyedRow {
   loaded: Loaded;
 }
 
+interface Pool {
+  causeOf(error: unknown): QueryFault;
+  close(): Promise<void>;
+}
+
 /** A table or view of an SQL database, read many rows to a query. */
-export abstract class TableSource implements RowSource {
+export abstract class TableSource<P extends Pool> implements RowSource {
   readonly batchSize = STEP;
 
   constructor(
     readonly label: string,
+    protected readonly pool: P,
     private readonly timeoutMs: number,
   ) {}
 
   /** Gives at least the rows with these keys, and has the server give up after this time. There may be no keys. */
   protected abstract select(rowIds: string[], timeoutMs: number): Promise<KeyedRow[]>;
-  /** Whether an error is the server giving up, may come from a single id or row, or neither. */
-  protected abstract causeOf(error: unknown): 'timeout' | 'one row' | undefined;
-  abstract close(): Promise<void>;
+
+  close(): Promise<void> {
+    return this.pool.close();
+  }
 
   async load(rowIds: string[], timeoutMs: number = this.timeoutMs): Promise<Loaded[]> {
     const results = new Map<string, Loaded>();
@@ -41,7 +49,7 @@ export abstract class TableSource implements RowSource {
     } catch (error) {
       // On a busy machine, a timer of the driver's own may fire before ours.
       const isLate = error instanceof TimeoutError || performance.now() >= deadline;
-      const cause = isLate ? 'timeout' : this.causeOf(error);
+      const cause = isLate ? 'timeout' : this.pool.causeOf(error);
       if (rowIds.length > 1 && cause === 'one row') {
         const half = Math.ceil(rowIds.length / 2);
         await this.#loadInto(results, rowIds.slice(0, half), deadline);

@@ -1,21 +1,11 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import { z } from 'zod';
-import { messageOf, OrdertallyError } from '../../runtime/errors.js';
-import { parseKeepingDigits } from '../../runtime/events/json-text.js';
+import { currency } from '../../runtime/events/fields.js';
+import { timeZone } from '../../runtime/events/time-zone.js';
+import type { ShopFacts } from '../adapter.js';
 import { platformId } from '../events.js';
+import { type Limits, type Reply, refused, request, ShopError } from '../http.js';
 import type { WooSettings } from '../settings.js';
-
-const MAX_REPLY_BYTES = 16 * 2 ** 20;
-const MAX_RETRY_AFTER_MS = 86_400_000;
-
-/** The shop did not answer as it should. The message is shown to operators: it holds no query and none of the reply. */
-export class ShopError extends OrdertallyError {
-  override name = 'ShopError';
-  status?: number;
-  /** WordPress's name for the error. */
-  code?: string | undefined;
-  retryAfterMs?: number;
-}
 
 export type Query = Record<string, string | number | boolean | undefined>;
 
@@ -42,38 +32,17 @@ function signed(address: string, query: Query, { key, keySecret }: WooSettings):
   return { ...all, oauth_signature: createHmac('sha256', `${keySecret}&`).update(text).digest('base64') };
 }
 
-/** Undefined if it is not JSON. */
-async function readJson({ body }: Response): Promise<unknown> {
-  const chunks: Uint8Array[] = [];
-  let bytes = 0;
-  for await (const chunk of body ?? []) {
-    bytes += chunk.length;
-    if (bytes > MAX_REPLY_BYTES) throw new Error(`the reply is larger than ${MAX_REPLY_BYTES / 2 ** 20} MB`);
-    chunks.push(chunk);
-  }
-  try {
-    return parseKeepingDigits(new TextDecoder().decode(Buffer.concat(chunks)));
-  } catch {
-    return undefined;
-  }
-}
-
 const errorBody = z.object({ code: z.string().regex(/^(woocommerce|rest)_[a-z_]{1,60}$/) });
+const codeOf = ({ body }: Reply): string | undefined => errorBody.safeParse(body).data?.code;
 
-function refusalOf(path: string, { status, headers, url }: Response, body: unknown): ShopError {
-  const code = errorBody.safeParse(body).data?.code;
-  const location = headers.get('location');
-  let advice = '';
-  if (location && URL.canParse(location, url))
-    advice = `; it redirects to ${new URL(location, url).origin}, so connect with the shop's final address`;
-  else if (status === 401) advice = '; check the key and its secret, and that the key may read';
-  else if (status < 300) advice = ', but not in JSON; check the address, and that permalinks are not "Plain"';
-  else if (status === 404) advice = '; check the address, and that permalinks are not "Plain"';
-  const error = new ShopError(`the shop answered ${status}${code ? ` (${code})` : ''} for ${path}${advice}`);
-  const after = headers.get('retry-after') ?? '';
-  const waitMs = /^\d+$/.test(after) ? 1000 * Number(after) : Date.parse(after) - Date.now();
-  return Object.assign(error, { status, code, retryAfterMs: Math.min(waitMs || 0, MAX_RETRY_AFTER_MS) });
+function adviceFor(status: number): string {
+  if (status === 401) return '; check the key and its secret, and that the key may read';
+  const address = '; check the address, and that permalinks are not "Plain"';
+  return status < 300 ? `, but not in JSON${address}` : status === 404 ? address : '';
 }
+
+/** The shops whose host drops the `Authorization` header. */
+const headerless = new Set<string>();
 
 /** How far a list has been read, in ascending order of id. */
 export interface Place {
@@ -106,45 +75,42 @@ function pageOver(position: number, most: number): { page: number; per_page: num
 export class WooApi {
   constructor(
     private readonly settings: WooSettings,
-    private readonly timeoutMs: number,
-    private readonly stop?: AbortSignal,
+    private readonly limits: Limits,
   ) {}
 
-  async get(path: string, query: Query = {}): Promise<unknown> {
+  async #ask(path: string, query: Query): Promise<Reply> {
     const { url, key, keySecret } = this.settings;
-    const [address, isSecure] = [`${url}/wp-json${path}`, url.startsWith('https:')];
-    const headers: Record<string, string> = { accept: 'application/json', 'user-agent': 'ordertally' };
-    if (isSecure) headers.authorization = `Basic ${Buffer.from(`${key}:${keySecret}`).toString('base64')}`;
-    const target = `${address}?${queryString(isSecure ? query : signed(address, query, this.settings))}`;
+    const address = `${url}/wp-json${path}`;
+    const ask = (all: Query, headers = {}): Promise<Reply> =>
+      request(path, `${address}?${queryString(all)}`, { headers }, this.limits);
+    if (!url.startsWith('https:')) return ask(signed(address, query, this.settings));
 
-    this.stop?.throwIfAborted();
-    const request = new AbortController();
-    const abort = (): void => request.abort(new Error(`no whole reply within ${this.timeoutMs / 1000} s`));
-    const timer = setTimeout(abort, this.timeoutMs);
-    this.stop?.addEventListener('abort', abort);
-    let response: Response;
-    let body: unknown;
-    try {
-      // No redirect is followed, so the credentials go to no other address.
-      response = await fetch(target, { headers, redirect: 'manual', signal: request.signal });
-      body = await readJson(response);
-    } catch (error) {
-      this.stop?.throwIfAborted();
-      throw new ShopError(
-        `could not read ${path} from the shop: ${messageOf((error as Error).cause ?? error)}`,
-      );
-    } finally {
-      clearTimeout(timer);
-      this.stop?.removeEventListener('abort', abort);
+    if (!headerless.has(url)) {
+      const reply = await ask(query, {
+        authorization: `Basic ${Buffer.from(`${key}:${keySecret}`).toString('base64')}`,
+      });
+      // With that code WooCommerce says that it got the key.
+      if (reply.response.status !== 401 || codeOf(reply) === 'woocommerce_rest_authentication_error')
+        return reply;
     }
-    if (response.status !== 200 || body === undefined) throw refusalOf(path, response, body);
-    return body;
+    // WooCommerce's way for such hosts. It comes second, since the host may log the address.
+    const reply = await ask({ ...query, consumer_key: key, consumer_secret: keySecret });
+    if (reply.response.ok) headerless.add(url);
+    if (reply.response.status === 401) headerless.delete(url);
+    return reply;
+  }
+
+  async get(path: string, query: Query = {}): Promise<Reply> {
+    const reply = await this.#ask(path, query);
+    const { status } = reply.response;
+    if (status === 200 && reply.body !== undefined) return reply;
+    throw refused(path, reply.response, adviceFor(status), codeOf(reply));
   }
 
   /** Null only if WooCommerce says with `goneCode` that there is none. Any other 404 may be a broken site. */
   async one(path: string, query: Query, goneCode: string): Promise<Item | null> {
     try {
-      const { data } = item.safeParse(await this.get(path, query));
+      const { data } = item.safeParse((await this.get(path, query)).body);
       if (data) return data;
       throw new ShopError(`the shop's reply for ${path} has no id`);
     } catch (error) {
@@ -153,10 +119,11 @@ export class WooApi {
     }
   }
 
-  async list(path: string, query: Query): Promise<Item[]> {
-    const { data } = z.array(item).safeParse(await this.get(path, query));
+  async list(path: string, query: Query): Promise<{ found: Item[]; pages: number | undefined }> {
+    const { body, response } = await this.get(path, query);
+    const { data } = z.array(item).safeParse(body);
     if (!data) throw new ShopError(`the shop's reply for ${path} is not a list`);
-    return data;
+    return { found: data, pages: Number(response.headers.get('x-wp-totalpages')) || undefined };
   }
 
   /**
@@ -165,11 +132,15 @@ export class WooApi {
    */
   async page(path: string, query: Query, { position, lastId }: Place, most = 100): Promise<Page> {
     const { page, per_page } = pageOver(position, most);
-    const found = await this.list(path, { ...query, orderby: 'id', order: 'asc', page, per_page });
+    const { found, pages } = await this.list(path, { ...query, orderby: 'id', order: 'asc', page, per_page });
     const items = found.filter(({ id }) => lastId === undefined || BigInt(id) > BigInt(lastId));
     const before = (page - 1) * per_page;
-    if (page > 1 && items.length === found.length) return { items: [], next: { position: before, lastId } };
-    if (found.length < per_page) return { items, next: undefined };
+    // WooCommerce leaves out of a page what it cannot load, so a short page need not be the last, nor overlap.
+    const isLast = pages ? page >= pages : found.length < per_page;
+    const hasGaps = !isLast && found.length < per_page;
+    if (page > 1 && items.length === found.length && !hasGaps)
+      return { items: [], next: { position: before, lastId } };
+    if (isLast) return { items, next: undefined };
     return { items, next: { position: before + per_page, lastId: items.at(-1)?.id ?? lastId } };
   }
 
@@ -184,4 +155,32 @@ export class WooApi {
     }
     return all;
   }
+}
+
+const INSPECT_MS = 10_000;
+
+const site = z.object({ timezone_string: z.string().nullish(), gmt_offset: z.coerce.number().optional() });
+
+function zoneOf(index: unknown): string | undefined {
+  const { timezone_string: name, gmt_offset: hours = Number.NaN } = site.safeParse(index).data ?? {};
+  // These zones' signs are the reverse of their offsets'.
+  const fixed = hours === 0 ? 'UTC' : `Etc/GMT${hours > 0 ? '-' : '+'}${Math.abs(hours)}`;
+  return timeZone.safeParse(name || fixed).data;
+}
+
+/** Shows that the address is a WooCommerce whose orders the key may read. */
+export async function inspectWooCommerce(settings: WooSettings): Promise<ShopFacts> {
+  const api = new WooApi(settings, { timeoutMs: INSPECT_MS });
+  await api.list('/wc/v3/orders', { per_page: 1, _fields: 'id' });
+  const { body } = await api.get('/wc/v3/data/currencies/current');
+  const code = z.object({ code: currency }).safeParse(body).data?.code;
+  if (!code) throw new ShopError("the shop's currency is not one of ISO 4217");
+  // The index takes no key, and many sites close it to strangers. The zone must then be given.
+  const index = await request(
+    '/',
+    `${settings.url}/wp-json/?_fields=timezone_string,gmt_offset`,
+    {},
+    { timeoutMs: INSPECT_MS },
+  ).catch(() => undefined);
+  return { currency: code, timeZone: zoneOf(index?.body) };
 }

@@ -1,17 +1,10 @@
 import { decodeHTMLStrict } from 'entities';
 import { z } from 'zod';
 import { expecting } from '../../runtime/events/fields.js';
+import type { OrderRead } from '../adapter.js';
 import { platformId } from '../events.js';
-import type { News, Reading } from '../products.js';
-import {
-  amount,
-  checkCurrency,
-  minorUnits,
-  type OrderInput,
-  type ProductInput,
-  refusal,
-  type Terms,
-} from '../reading.js';
+import type { News } from '../products.js';
+import { amount, checkCurrency, minorUnits, type ProductInput, refusal, type Terms } from '../reading.js';
 import { isoTime } from '../stored.js';
 
 /** WordPress keeps names as HTML. */
@@ -35,22 +28,26 @@ const line = z.object({
 });
 const lines = z.array(line, expecting('an array'));
 
+/** An attribute that would be refused is left out: it is not worth losing the order for. */
+const attribute = z
+  .string()
+  .regex(/^[ -~]{1,64}$/)
+  .optional()
+  .catch(undefined);
+const address = z.object({ country: attribute }).optional().catch(undefined);
+
 /** An order as the shop gives it, but with its refunds in full. */
 export const order = z.object({
   id: platformId,
   status: z.string(expecting('a string')),
   currency: z.string().nullish(),
   date_created_gmt: gmtTime.nullish(),
+  created_via: attribute,
+  billing: address,
+  shipping: address,
   line_items: lines,
   refunds: z.array(z.object({ id: platformId, line_items: lines })),
 });
-
-export interface Sale extends Reading {
-  /** Undefined if the order does not count. */
-  purchase: Extract<OrderInput, { type: 'purchase' }> | undefined;
-}
-
-export const NO_SALE: Sale = { purchase: undefined, events: [], news: [] };
 
 interface Sum {
   productId: string;
@@ -61,8 +58,9 @@ interface Sum {
 }
 
 /** An order in a status that counts, net of its refunds: a refund can be deleted, so none is sent as an event. */
-export function readOrder(body: z.output<typeof order>, terms: Terms, revision: number): Sale {
-  if (body.line_items.length === 0) return NO_SALE;
+export function readOrder(body: z.output<typeof order>, terms: Terms, at: number): OrderRead {
+  const { sellerId } = terms;
+  if (body.line_items.length === 0) return { sellerId, orderId: body.id };
   checkCurrency(body.currency, terms);
   if (!body.date_created_gmt) throw refusal('date_created_gmt', 'is required');
 
@@ -82,7 +80,9 @@ export function readOrder(body: z.output<typeof order>, terms: Terms, revision: 
   for (const item of body.line_items) add(item, false);
   for (const item of body.refunds.flatMap(({ line_items }) => line_items)) add(item, true);
 
-  const subject = { sellerId: terms.sellerId, occurredAt: isoTime(body.date_created_gmt) };
+  const occurredAt = isoTime(body.date_created_gmt);
+  const [country, channel] = [body.shipping?.country ?? body.billing?.country, body.created_via];
+  const attributes = { ...(country && { country }), ...(channel && { channel }) };
   const net = [...sums.values()].map(({ productId, name, quantity, amount }) => ({
     productId,
     name,
@@ -91,13 +91,16 @@ export function readOrder(body: z.output<typeof order>, terms: Terms, revision: 
   }));
   const known = [...sums.values()].filter(({ parentId }) => parentId !== NO_PRODUCT);
   return {
-    purchase: { type: 'purchase', ...subject, orderId: body.id, revision, lines: net },
+    sellerId,
+    orderId: body.id,
+    sale: { occurredAt, currency: body.currency ?? undefined, attributes, lines: net },
     events: known
       .filter(({ productId, parentId }) => productId !== parentId)
       .map(
         ({ productId, parentId, name }): ProductInput => ({
           type: 'product.set',
-          ...subject,
+          sellerId,
+          occurredAt,
           productId,
           parentId,
           name,
@@ -109,7 +112,7 @@ export function readOrder(body: z.output<typeof order>, terms: Terms, revision: 
         kind: 'sold',
         productId: parentId,
         variantIds: [productId],
-        at: revision,
+        at,
       }),
     ),
   };

@@ -1,5 +1,7 @@
 import { delistJobs, purchaseJobs } from '../../../shared/rankings/jobs.js';
-import { takeTurn } from '../../../shared/shops/woocommerce/reader.js';
+import { writeConnection } from '../../../shared/shops/connect.js';
+import { takeTurn } from '../../../shared/shops/reader.js';
+import { shopSettings } from '../../../shared/shops/settings.js';
 import { KEYS, line, standIn } from '../../shops/stand-in.js';
 import { type Stage, times, type Work } from './stage.js';
 
@@ -35,7 +37,10 @@ function withShop(work): Work {
       shop.product(1, { name: 'Tea' });
       times(250, (n) => shop.order(1 + n, { line_items: [line(1, 1 + n, '2.50')] }));
       await stage.client.setTimeZone('s', 'UTC');
-      await stage.client.shops.connect('s', { platform: 'woocommerce', url: shop.url, ...KEYS });
+      const { store, config } = stage.context;
+      config.SECRET_KEY = 'k'.repeat(32);
+      const settings = shopSettings.parse({ platform: 'woocommerce', url: shop.url, ...KEYS });
+      await writeConnection(store, 's', settings, Date.now(), config.SECRET_KEY);
       await work(stage, shop);
       await compare(stage, shop);
     } finally {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { shop, shopSettings } from '../../../shared/shops/settings.js';
+import { shop, shopSettings, source, state } from '../../../shared/shops/settings.js';
 import { sellerParams as params } from '../http/input.js';
 import { HttpError, type Routes } from '../http/routes.js';
 
@@ -7,6 +7,7 @@ const tags = ['shops'];
 const PATH = '/v1/sellers/:id/shop';
 
 const notConnected = (): HttpError => new HttpError(404, 'The seller is not connected to a shop');
+const noSource = (): HttpError => new HttpError(404, 'No shop process has run with ORDER_SOURCE');
 
 export const shopRoutes: Routes = async (app, { client }) => {
   app.put(
@@ -15,7 +16,7 @@ export const shopRoutes: Routes = async (app, { client }) => {
       schema: {
         summary: 'Connect a seller to its Shopify or WooCommerce shop',
         description:
-          'The seller must have a time zone, or the answer is 409. The shop then delivers to `/hooks/{platform}/{id}`.',
+          'The seller must have a time zone and the fleet a SECRET_KEY, or the answer is 409. The shop then delivers to `/hooks/{platform}/{id}`.',
         tags,
         params,
         body: shopSettings.meta({ examples: [{ platform: 'shopify', secret: 'from-the-webhooks-page' }] }),
@@ -28,7 +29,29 @@ export const shopRoutes: Routes = async (app, { client }) => {
   app.get(
     PATH,
     { schema: { summary: "The state of a seller's connection", tags, params, response: { 200: shop } } },
-    async ({ params }) => (await client.shops.get(params.id)) ?? Promise.reject(notConnected()),
+    async ({ params, grant }) => {
+      const found = await client.shops.get(params.id);
+      if (!found) throw notConnected();
+      // An error may name the operator's hosts, which are not for a seller's link.
+      return grant ? { ...found, lastError: null } : found;
+    },
+  );
+
+  app.get(
+    '/v1/sellers/:id/intake',
+    {
+      schema: {
+        summary: "Whether a seller's orders are coming in",
+        description: 'The states of its shop and of the database source; null where there is none.',
+        tags,
+        params,
+        response: { 200: z.object({ shop: state.nullable(), source: state.nullable() }) },
+      },
+    },
+    async ({ params }) => {
+      const [shop, source] = await Promise.all([client.shops.get(params.id), client.source.get()]);
+      return { shop: shop?.state ?? null, source: source?.state ?? null };
+    },
   );
 
   app.delete(
@@ -44,11 +67,33 @@ export const shopRoutes: Routes = async (app, { client }) => {
     '/v1/shops',
     {
       schema: {
-        summary: 'List all connections',
+        summary: 'List all connections, and the database source',
         tags,
-        response: { 200: z.object({ items: z.array(shop) }) },
+        response: { 200: z.object({ items: z.array(shop), source: source.nullable() }) },
       },
     },
-    async () => ({ items: await client.shops.list() }),
+    async () => ({ items: await client.shops.list(), source: await client.source.get() }),
+  );
+
+  app.get(
+    '/v1/source',
+    { schema: { summary: 'How far the database source has been read', tags, response: { 200: source } } },
+    async () => (await client.source.get()) ?? Promise.reject(noSource()),
+  );
+
+  app.delete(
+    '/v1/source',
+    {
+      schema: {
+        summary: "Forget the database source's state; the figures stay",
+        description: 'While ORDER_SOURCE is set, all of it is then read again.',
+        tags,
+        response: { 204: z.null() },
+      },
+    },
+    async (_request, reply) => {
+      if (!(await client.source.forget())) throw noSource();
+      return reply.code(204).send(null);
+    },
   );
 };

@@ -1,0 +1,120 @@
+import { Command, Option } from 'commander';
+import { OrdertallyError } from '../../shared/runtime/errors.js';
+import { loadConfig } from '../../shared/runtime/process/config.js';
+import type { Found, List } from '../../shared/shops/adapter.js';
+import { DatabaseSource } from '../../shared/shops/database/source.js';
+import type { Source } from '../../shared/shops/settings.js';
+import { connected } from '../connect.js';
+import { counted, printable, span, table } from '../terminal.js';
+import { ago } from './shops.js';
+
+/** `--check` reads this many rows, and shows the first few. */
+const CHECKED = 1000;
+const SHOWN = 5;
+
+function describe(source: Source): (string | false | null)[] {
+  const { state, lastError, retryAt, unreadable, skipped } = source;
+  return [
+    `${source.database} ${[source.table, source.productTable].filter(Boolean).join(' and ')}: ${state}`,
+    state === 'stale' &&
+      'Its reader is late: run a shop process with ORDER_SOURCE, or end this with --forget.',
+    `Read: ${source.read.toLocaleString('en')} in the latest full read`,
+    `Last poll: ${ago(source.lastPollAt)}`,
+    `Last finished full read: ${ago(source.lastRereadAt)}`,
+    unreadable > 0 && `Could not be counted: ${unreadable.toLocaleString('en')}; see \`ordertally dead\``,
+    skipped.sealed > 0 && `Left out: ${counted(skipped.sealed, 'order')} on closed or sealed days`,
+    lastError && `Last error, ${ago(lastError.at)}: ${lastError.message}`,
+    retryAt && `Next try in ${span(Date.parse(retryAt) - Date.now())}`,
+  ];
+}
+
+function tableOf(list: List, { orders, products }: Found): string {
+  if (list === 'products') {
+    const rows = products
+      .slice(0, SHOWN)
+      .map(({ entry, listed }) => [
+        entry.sellerId,
+        entry.productId,
+        entry.name ?? '',
+        `${entry.parentId ?? ''}`,
+        entry.categories?.join(', ') ?? '',
+        `${listed ?? ''}`,
+      ]);
+    return table(['Seller', 'Product', 'Name', 'Parent', 'Categories', 'Listed'], rows);
+  }
+  const rows = orders.slice(0, SHOWN).flatMap(({ sellerId, orderId, sale }) => {
+    if (!sale) return [[sellerId, orderId, 'cancelled']];
+    const attributes = Object.entries(sale.attributes ?? {}).map((pair) => pair.join(':'));
+    return sale.lines.map(({ productId, quantity, amount }) =>
+      [
+        sellerId,
+        orderId,
+        sale.occurredAt,
+        productId,
+        quantity,
+        amount,
+        sale.currency ?? '',
+        attributes.join(' '),
+      ].map(String),
+    );
+  });
+  const header = [
+    'Seller',
+    'Order',
+    'Placed (UTC)',
+    'Product',
+    'Units',
+    'Minor units',
+    'Currency',
+    'Attributes',
+  ];
+  return table(header, rows, ['Units', 'Minor units']);
+}
+
+/** Needs no Redis, so that a view can be tried before anything runs. */
+async function check(): Promise<void> {
+  const config = loadConfig({ ...process.env, REDIS_URL: process.env.REDIS_URL || 'redis://unused' });
+  if (!config.ORDER_SOURCE) throw new OrdertallyError('Set ORDER_SOURCE to a postgres:// or mysql:// URL');
+  const source = new DatabaseSource(config);
+  try {
+    for (const [list, name] of [
+      ['orders', config.ORDER_TABLE],
+      ['products', config.PRODUCT_TABLE],
+    ] as const) {
+      if (!name) continue;
+      const { found, columns } = await source.sample(list, CHECKED);
+      console.log(printable(`${name}: reading ${columns.join(', ')}`));
+      const isEmpty = found.orders.length + found.products.length + found.unread.length === 0;
+      console.log(isEmpty ? 'It is empty.' : tableOf(list, found));
+      for (const { id, reason } of found.unread.slice(0, SHOWN))
+        console.log(printable(`Cannot count ${id}: ${reason}`));
+      if (found.unread.length > 0) process.exitCode = 2;
+      console.log();
+    }
+    console.log('Times with no zone are taken as UTC. Nothing was written.');
+  } finally {
+    await source.close();
+  }
+}
+
+export const command = new Command('source')
+  .description('show how far the orders of ORDER_SOURCE have been read, and the last error')
+  .addOption(
+    new Option(
+      '--check',
+      'name missing columns and show the first orders as read; exits 2 if one is bad',
+    ).conflicts(['forget', 'json']),
+  )
+  .option('--forget', 'forget its state, not its figures; while ORDER_SOURCE is set, all is then read again')
+  .option('--json', 'print JSON')
+  .action((options: { check?: true; forget?: true; json?: true }) => {
+    if (options.check) return check();
+    return connected(async ({ client }) => {
+      const none = 'No shop process has run with ORDER_SOURCE: see `ordertally source --check`';
+      if (options.forget)
+        return console.log((await client.source.forget()) ? "Forgot the source's state." : none);
+      const source = await client.source.get();
+      if (options.json) return console.log(JSON.stringify(source));
+      for (const line of source ? describe(source) : [none]) if (line) console.log(printable(line));
+    });
+  });

@@ -1,0 +1,178 @@
+/**
+ * A pass goes through the lists one page a step, and its place is stored once that page's events are queued.
+ * A poll reads what has changed. A reread also finds what is neither announced nor dated, and what is gone.
+ * The first reread is the history.
+ */
+import { delistQueue, purchaseQueue } from '../rankings/events.js';
+import { BUCKETS, recordId, sellerKeys } from '../rankings/keys.js';
+import { isVoid } from '../rankings/orders/order.js';
+import { readRecord } from '../rankings/orders/record.js';
+import { listSellers } from '../rankings/sellers/sellers.js';
+import { readPairs } from '../rankings/sellers/stored.js';
+import { readBacklog } from '../runtime/bullmq/backlog.js';
+import { type Counted, Found, type List } from './adapter.js';
+import { unstatedProducts } from './products.js';
+import { type Pass, SOURCE, set } from './stored.js';
+import type { Turn } from './turn.js';
+
+type Kind = 'poll' | 'reread';
+type Stage = List | 'gone orders' | 'gone products';
+
+const STAGES: Record<Kind, Stage[]> = {
+  poll: ['products', 'orders'],
+  reread: ['products', 'orders', 'gone orders', 'gone products'],
+};
+
+/** A step that looks for gone orders ends once it has this many orders, or has been through this many buckets. */
+const ORDERS_PER_STEP = 1000;
+const BUCKETS_PER_STEP = 1024;
+const BUCKETS_AT_ONCE = 8;
+
+/** A reread waits while the workers are this far behind, so that a history does not pile up in the queue. */
+const BACKLOG = { jobs: 20, seconds: 2, waitMs: 200 };
+
+interface Bucket {
+  sellerId: string | undefined;
+  bucket: number;
+}
+
+/** One step through the stored orders: of a shop's seller, or for the database of all sellers. */
+async function findGoneOrders(turn: Turn, place: Bucket | undefined): Promise<Found> {
+  const { store } = turn.context;
+  const sellerAfter = async (sellerId?: string): Promise<string | undefined> =>
+    turn.sellerId === SOURCE
+      ? (await listSellers(store, sellerId, 1))[0]
+      : sellerId
+        ? undefined
+        : turn.sellerId;
+  let { sellerId, bucket } = place ?? { sellerId: await sellerAfter(), bucket: 0 };
+  const counted: Counted[] = [];
+  for (let seen = 0; sellerId && counted.length < ORDERS_PER_STEP && seen < BUCKETS_PER_STEP; ) {
+    const { base } = sellerKeys(store.keyspace, sellerId);
+    const keys = Array.from({ length: BUCKETS_AT_ONCE }, (_, n) => `${base}:orders:${bucket + n}`);
+    for (const records of await Promise.all(keys.map((key) => readPairs(store, 'HSCAN', key)))) {
+      for (const [field, value] of records) {
+        const [{ kind, id }, order] = [recordId(field), readRecord(value)];
+        if (kind === 'order' && order.purchase && turn.isOwn(order.purchase.revision) && !isVoid(order))
+          counted.push({ sellerId, orderId: id, placedAt: order.purchase.occurredAt });
+      }
+    }
+    seen += BUCKETS_AT_ONCE;
+    bucket = (bucket + BUCKETS_AT_ONCE) % BUCKETS;
+    if (bucket === 0) sellerId = await sellerAfter(sellerId);
+  }
+  const found = counted.length > 0 ? await turn.adapter.findGone(counted) : new Found();
+  found.next = sellerId && { sellerId, bucket };
+  return found;
+}
+
+async function findGoneProducts({ context, sellerId }: Turn, since: number): Promise<Found> {
+  const found = new Found();
+  if (sellerId !== SOURCE)
+    found.wanted = (await unstatedProducts(context.store, sellerId, since)).map((id) => ['products', id]);
+  return found;
+}
+
+function readStage(turn: Turn, kind: Kind, stage: Stage, pass: Pass, at: number): Promise<Found> {
+  if (stage === 'gone orders') return findGoneOrders(turn, pass.place as Bucket | undefined);
+  if (stage === 'gone products') return findGoneProducts(turn, pass.startedAt);
+  const { adapter, progress } = turn;
+  const cursor = kind === 'poll' ? (progress.cursors?.[stage] ?? 0) : 0;
+  return adapter.list(stage, Math.max(0, cursor - adapter.overlapMs[stage]), pass.place, at);
+}
+
+async function begin(turn: Turn, isPaced: boolean): Promise<Pass> {
+  const [startedAt, sourceTime] = [turn.tick(), await turn.adapter.now?.()];
+  return {
+    startedAt,
+    sourceTime,
+    newest: { products: 0, orders: 0 },
+    stage: 0,
+    isPaced,
+    read: 0,
+    unread: 0,
+    steps: 0,
+  };
+}
+
+/**
+ * Moves each cursor to a time that the source's changes had surely reached when the pass began. That goes by the times
+ * they carry, which may be hours from any clock, as when a column holds local time.
+ */
+function moveCursors({ progress }: Turn, { startedAt, sourceTime, newest }: Pass): void {
+  const { cursors, polled } = progress;
+  const tookMs = Math.max(0, Date.now() - startedAt);
+  const passedMs = sourceTime && polled?.sourceTime ? sourceTime - polled.sourceTime : 0;
+  const cursorOf = (list: List): number =>
+    Math.min(
+      sourceTime ?? Date.now(),
+      Math.max(0, (cursors?.[list] ?? 0) + passedMs, polled?.newest[list] ?? 0, newest[list] - tookMs),
+    );
+  progress.cursors = { products: cursorOf('products'), orders: cursorOf('orders') };
+  progress.polled = { startedAt, sourceTime, newest };
+}
+
+/** When each kind of pass has its next step. Polls start once the history's lists are in. */
+export function dueTimes({ context, progress, pollMs, backlogUntil }: Turn): Record<Kind, number> {
+  const { poll, polled, reread, last, stepped: [from, to] = [0, 0] } = progress;
+  // The steps are spread over SHOP_REREAD, but take no more than half of the time.
+  const pacedAt = last && from + Math.max(context.config.SHOP_REREAD / last.steps, 2 * (to - from));
+  return {
+    poll: poll ? 0 : (polled?.startedAt ?? Number.POSITIVE_INFINITY) + pollMs,
+    reread: Math.max(backlogUntil, (reread?.isPaced !== false && pacedAt) || 0),
+  };
+}
+
+async function isBacklogged({ context: { store } }: Turn, list: List): Promise<boolean> {
+  const { name } = list === 'orders' ? purchaseQueue : delistQueue;
+  const { waiting, lagSeconds } = await readBacklog(store, name, Date.now());
+  return waiting > BACKLOG.jobs && lagSeconds > BACKLOG.seconds;
+}
+
+/** Takes one step of a pass, and stores the progress. */
+export async function step(turn: Turn, kind: Kind): Promise<void> {
+  const [{ progress }, from] = [turn, Date.now()];
+  const pass = progress[kind] ?? (await begin(turn, Boolean(progress.last)));
+  const stage = STAGES[kind][pass.stage] as Stage;
+  const list = stage === 'orders' || stage === 'products' ? stage : undefined;
+  if (kind === 'reread' && list && (await isBacklogged(turn, list))) {
+    turn.backlogUntil = Date.now() + BACKLOG.waitMs;
+    return;
+  }
+
+  const at = turn.tick();
+  const found = await readStage(turn, kind, stage, pass, at);
+  await turn.take(found, at, progress.cursors ? kind : 'history');
+
+  if (list) {
+    // A change that is dated in the future must not carry the cursor with it.
+    pass.newest[list] = Math.max(pass.newest[list], Math.min(found.newest, Date.now()));
+    pass.read += found.orders.length + found.products.length;
+    pass.unread += found.unread.length;
+  }
+  pass.steps++;
+  pass.place = found.next;
+  if (found.next === undefined) pass.stage++;
+  const isListed = stage === 'orders' && found.next === undefined;
+  if (isListed && (kind === 'poll' || !progress.cursors)) moveCursors(turn, pass);
+
+  const isDone = pass.stage === STAGES[kind].length;
+  progress[kind] = isDone ? undefined : pass;
+  if (kind === 'reread') progress.stepped = [from, Date.now()];
+  if (kind === 'reread' && isDone) {
+    progress.rereadAt = pass.startedAt;
+    progress.last = { read: pass.read, unread: pass.unread, steps: pass.steps };
+  }
+  // Something that can be read shows that the last reread's failure to read anything is over.
+  if (kind === 'poll' && progress.last?.read === 0) progress.last.read = pass.read;
+  await turn.change([
+    set({ progress: JSON.stringify(progress), ...(isListed && { lastPollAt: Date.now() }) }),
+  ]);
+  if (found.fault) throw found.fault;
+}
+
+/** For one who asks for a reread. One under way is not enough: it may have passed what they mean. */
+export async function restartReread(turn: Turn): Promise<void> {
+  turn.progress.reread = await begin(turn, false);
+  await turn.change([set({ progress: JSON.stringify(turn.progress) })]);
+}
