@@ -1,13 +1,10 @@
 import type { z } from 'zod';
-import { sellerKeys } from '../rankings/keys.js';
-import { dayToken } from '../rankings/orders/record.js';
-import { readStored } from '../rankings/read/order.js';
-import { dayIn } from '../runtime/events/time-zone.js';
+import type { Context } from '../runtime/process/context.js';
 import type { Store } from '../runtime/redis/store.js';
 import type { Reading } from './products.js';
-import type { Outgoing, Terms } from './reading.js';
+import { type Outgoing, type Terms, termsOf } from './reading.js';
 import type { Settings } from './settings.js';
-import type { Command, Connection } from './stored.js';
+import type { Command, Connection, Fields } from './stored.js';
 
 /** What a delivery comes to. */
 export interface Effect extends Partial<Reading<Outgoing>> {
@@ -15,16 +12,27 @@ export interface Effect extends Partial<Reading<Outgoing>> {
   notes?: Command[];
 }
 
+/** What an order or product of a shop is read under. */
 export interface Occasion extends Terms {
   ids: Settings['ids'];
+  /** The shop has a reader. */
+  isRead: boolean;
+  fields: Fields;
+  store: Store;
   now: number;
 }
 
-/** One kind of delivery. `read` is pure, and throws an `InvalidInputError` for what cannot be counted. */
+export function occasionOf({ store, config }: Context, connection: Connection, now: number): Occasion {
+  const { sellerId, fields, settings } = connection;
+  const isRead = Boolean(settings.url);
+  return { ...termsOf(sellerId, fields, config), ids: settings.ids, isRead, fields, store, now };
+}
+
+/** One kind of delivery. `read` writes nothing, and throws an `InvalidInputError` for what cannot be counted. */
 export interface Topic<Schema extends z.ZodType = z.ZodType> {
   /** The fields that are read. No other is ever stored. */
   schema: Schema;
-  read(body: z.output<Schema>, occasion: Occasion): Effect;
+  read(body: z.output<Schema>, occasion: Occasion): Effect | Promise<Effect>;
 }
 
 export const topic = <Schema extends z.ZodType>(schema: Schema, read: Topic<Schema>['read']): Topic => ({
@@ -36,23 +44,12 @@ export const topic = <Schema extends z.ZodType>(schema: Schema, read: Topic<Sche
 export interface Platform {
   signatureHeader: string;
   topicHeader: string;
+  /** Is `true` on a delivery of sample data. */
+  testHeader?: string;
   /** Any other is of no use. */
   topics: Record<string, Topic>;
   /** An unsigned body with which it tries an address. */
   ping?: RegExp;
   /** What to enter in the shop, for its owner. */
   setUp(address: string): string[];
-}
-
-/** Whether the workers would refuse this purchase: its day is sealed, so it may be counted and forgotten. */
-export async function isSealed(
-  store: Store,
-  { sellerId, fields }: Connection,
-  { orderId, occurredAt }: { orderId: string | number; occurredAt?: string | null | undefined },
-): Promise<boolean> {
-  if (!fields.hasSealedDays) return false;
-  const day = dayToken(dayIn(fields.zone ?? 'UTC', Date.parse(`${occurredAt}`)));
-  if (!(await store.redis.sismember(`${sellerKeys(store.keyspace, sellerId).base}:sealed`, day)))
-    return false;
-  return !(await readStored(store, sellerId, 'order', `${orderId}`))?.purchase;
 }

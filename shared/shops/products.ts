@@ -5,7 +5,7 @@ import type { Store } from '../runtime/redis/store.js';
 import type { ProductInput } from './reading.js';
 import { isoTime } from './stored.js';
 
-const note = script<[variantId: string, goneAt: number][]>(import.meta.url, 'note-products');
+const note = script<[type: 'delist' | 'relist', id: string, at: number][]>(import.meta.url, 'note-products');
 
 /** What was learnt of a product's variants. A product that has none is its own. */
 export interface News {
@@ -18,6 +18,10 @@ export interface News {
   variantIds: string[];
   /** When that was so. With 0, a variant is not taken for removed just because no list has had it. */
   at: number;
+  /** Where sales count by SKU: those of its variants. Products can share one, so its listing is worked out here. */
+  skus?: [sku: string, variantId: string][];
+  /** With `skus`: whether the product is on sale. */
+  isListed?: boolean;
 }
 
 /** What a platform's order or product comes to. */
@@ -26,7 +30,7 @@ export interface Reading<Event = ProductInput> {
   news: News[];
 }
 
-/** Stores the news, and gives the events with a delist for each variant that is gone, in whatever sequence news came. */
+/** Stores the news, and gives the events with the listings that follow from it, in whatever sequence news came. */
 export async function withDelists<Event extends { type: string; productId?: unknown }>(
   store: Store,
   sellerId: string,
@@ -34,12 +38,11 @@ export async function withDelists<Event extends { type: string; productId?: unkn
 ): Promise<(Event | ProductInput)[]> {
   if (news.length === 0) return events;
   const { meta, base } = sellerKeys(store.keyspace, sellerId);
-  const gone = new Map(await note(store, [meta], [base, JSON.stringify(news)]));
+  const listings = await note(store, [meta], [base, JSON.stringify(news)]);
+  const decided = new Set(listings.map(([, id]) => id));
   return [
-    ...events.filter(({ type, productId }) => type !== 'relist' || !gone.has(`${productId}`)),
-    ...[...gone].map(
-      ([productId, at]): ProductInput => ({ type: 'delist', sellerId, productId, occurredAt: isoTime(at) }),
-    ),
+    ...events.filter(({ type, productId }) => type !== 'relist' || !decided.has(`${productId}`)),
+    ...listings.map(([type, productId, at]) => ({ type, sellerId, productId, occurredAt: isoTime(at) })),
   ];
 }
 
@@ -54,6 +57,7 @@ interface Known {
 export async function unstatedProducts(store: Store, sellerId: string, time: number): Promise<string[]> {
   const all = await readPairs(store, 'HSCAN', `${sellerKeys(store.keyspace, sellerId).base}:shop:products`);
   return [...all].flatMap(([productId, text]) => {
+    if (productId.startsWith('sku ')) return [];
     const { statedAt, deletedAt, variants }: Known = JSON.parse(text);
     return !deletedAt && statedAt < Math.max(time, ...Object.values(variants)) ? [productId] : [];
   });

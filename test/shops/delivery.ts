@@ -7,14 +7,19 @@ const HEADERS = {
 };
 
 /** A request as the platform would sign it. */
-export function delivery(platform, topic, body, { sellerId = 's', secret = KEYS.secret } = {}) {
+export function delivery(platform, topic, body, { sellerId = 's', secret = KEYS.secret, headers = {} } = {}) {
   const payload = typeof body === 'string' ? body : JSON.stringify(body);
   const [topicHeader, signatureHeader] = HEADERS[platform];
   const signature = createHmac('sha256', secret).update(payload).digest('base64');
   return {
     method: 'POST',
     url: `/hooks/${platform}/${encodeURIComponent(sellerId)}`,
-    headers: { 'content-type': 'application/json', [topicHeader]: topic, [signatureHeader]: signature },
+    headers: {
+      'content-type': 'application/json',
+      [topicHeader]: topic,
+      [signatureHeader]: signature,
+      ...headers,
+    },
     payload,
   };
 }

@@ -49,6 +49,7 @@ export const product = (id, variantIds, more = {}) => ({
   title: 'Shirt',
   status: 'active',
   product_type: 'Apparel',
+  created_at: at(0),
   updated_at: at(1),
   variants: variantIds.map((variant) => ({ id: variant, title: `Size ${variant}`, sku: `SKU-${variant}` })),
   ...more,

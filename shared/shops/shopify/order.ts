@@ -1,13 +1,18 @@
+/** What a Shopify order counts for. The API's orders are given a delivery's shape, so that one rule serves both. */
 import Big from 'big.js';
 import { z } from 'zod';
-import { MAX_QUANTITY } from '../../rankings/events.js';
+import { attributeValue, MAX_QUANTITY } from '../../rankings/events.js';
+import { readStored } from '../../rankings/read/order.js';
+import { decimalsOf } from '../../rankings/sellers/currency.js';
 import { expecting, integer, occurredAt } from '../../runtime/events/fields.js';
+import type { Store } from '../../runtime/redis/store.js';
+import type { Sale } from '../adapter.js';
 import { platformId } from '../events.js';
 import type { Occasion } from '../platform.js';
-import type { News, Reading } from '../products.js';
-import { amount, checkCurrency, minorUnits, type Outgoing, refusal } from '../reading.js';
+import type { Reading } from '../products.js';
+import { amount, checkCurrency, minorUnits, type ProductInput } from '../reading.js';
 import { isoTime } from '../stored.js';
-import { customId, exportId } from './product.js';
+import { CUSTOM, customId, exportId, required } from './product.js';
 
 const text = z.string(expecting('a string')).nullish();
 const flag = z.boolean(expecting('true or false')).nullish();
@@ -35,6 +40,10 @@ const line = priced.extend({
   tax_lines: listOf(priced),
 });
 
+/** One that an event could not carry is left out: it is not worth losing the order for. */
+const attribute = attributeValue.nullish().catch(null);
+const address = z.object({ country_code: attribute }).nullish().catch(null);
+
 const refundLine = z.object({
   line_item_id: platformId,
   quantity: integer(0, MAX_QUANTITY),
@@ -51,6 +60,10 @@ export const order = z.object(
     test: flag,
     currency: text,
     taxes_included: flag,
+    financial_status: text,
+    source_name: attribute,
+    shipping_address: address,
+    billing_address: address,
     created_at: occurredAt,
     processed_at: occurredAt,
     updated_at: occurredAt,
@@ -61,12 +74,8 @@ export const order = z.object(
   expecting('a JSON object'),
 );
 
+type Body = z.output<typeof order>;
 type Line = z.output<typeof line>;
-
-function required<T>(field: string, value: T | null | undefined): T {
-  if (value === null || value === undefined) throw refusal(field, 'is required');
-  return value;
-}
 
 const money = (field: string, set: z.output<typeof moneySet>, bare: Big | null | undefined): Big =>
   required(field, set?.shop_money.amount ?? bare);
@@ -91,35 +100,59 @@ function refundedOf(item: z.output<typeof refundLine>, taxesIncluded: boolean): 
   return money('subtotal', item.subtotal_set, item.subtotal).minus(tax);
 }
 
-/** A whole order as it stood at `updated_at`. What an edit removes is among its refunds. */
-export function readOrder(body: z.output<typeof order>, occasion: Occasion): Reading<Outgoing> {
+interface Counted {
+  productId: string;
+  quantity: number;
+  amount: number;
+}
+
+/** A whole order as it stood at one time, with what its lines tell of their products. */
+export interface ShopifyOrder extends Reading {
+  orderId: string;
+  /** Before refunds. Undefined for a test, and for an order of nothing but gift cards and tips. */
+  sale?: Sale & { lines: Counted[] };
+  /** What an edit removes is among them. */
+  refunds: { refundId: string; lines: Counted[] }[];
+  /** The payment was voided or has expired. It may yet be made. */
+  isUnpaid: boolean;
+}
+
+export function readOrder(body: Body, occasion: Occasion): ShopifyOrder {
   const { sellerId, ids } = occasion;
-  const sold = body.line_items.filter(isSale);
-  // The CSV does not tell a gift card from a sale, so an order of nothing else must still replace what was imported.
-  const stated = sold.length === 0 && ids === 'export' ? body.line_items : sold;
-  if (body.test || stated.length === 0) return { events: [], news: [] };
+  const result: ShopifyOrder = {
+    orderId: ids === 'export' ? required('name', body.name).trim() : body.id,
+    refunds: [],
+    isUnpaid: body.financial_status === 'voided' || body.financial_status === 'expired',
+    events: [],
+    news: [],
+  };
+  const sold = body.test ? [] : body.line_items.filter(isSale);
+  if (sold.length === 0) return result;
   checkCurrency(body.currency, occasion);
 
   const taxesIncluded = body.taxes_included ?? false;
-  const minor = (major: Big): number => Math.max(0, minorUnits(major, occasion));
+  // A seller with no currency is about to take this order's.
+  const terms = { ...occasion, decimals: decimalsOf(body.currency, occasion.decimals) };
+  const minor = (major: Big): number => Math.max(0, minorUnits(major, terms));
   const idOf = (item: Line): string =>
     ids === 'export'
       ? exportId(item.sku, nameOf(item))
       : (item.variant_id ?? item.product_id ?? customId(nameOf(item)));
-  const revision = required('updated_at', body.updated_at);
-  const subject = {
-    sellerId,
-    orderId: ids === 'export' ? required('name', body.name).trim() : body.id,
-    occurredAt: isoTime(required('created_at', body.processed_at ?? body.created_at)),
-  };
+  const placedAt = isoTime(required('created_at', body.processed_at ?? body.created_at));
+  const country = body.shipping_address?.country_code ?? body.billing_address?.country_code;
+  const channel = body.source_name;
 
-  const lines = stated.map((item) => ({
-    productId: idOf(item),
-    name: nameOf(item),
-    quantity: isSale(item) ? item.quantity : 0,
-    amount: isSale(item) ? minor(totalOf(item, taxesIncluded)) : 0,
-  }));
-  const events: Outgoing[] = [{ type: 'purchase', ...subject, revision, lines }];
+  result.sale = {
+    occurredAt: placedAt,
+    currency: body.currency ?? undefined,
+    attributes: country || channel ? { ...(channel && { channel }), ...(country && { country }) } : undefined,
+    lines: sold.map((item) => ({
+      productId: idOf(item),
+      name: nameOf(item),
+      quantity: item.quantity,
+      amount: minor(totalOf(item, taxesIncluded)),
+    })),
+  };
 
   const byId = new Map(sold.map((item) => [item.id, item]));
   for (const { id: refundId, refund_line_items } of body.refunds) {
@@ -129,19 +162,63 @@ export function readOrder(body: z.output<typeof order>, occasion: Occasion): Rea
         ? [{ productId: idOf(item), quantity, amount: minor(refundedOf(refunded, taxesIncluded)) }]
         : [];
     });
-    // Under the order's revision, since a line's ids change when its product is deleted.
-    if (lines.length > 0) events.push({ type: 'refund', ...subject, refundId, revision, lines });
+    if (lines.length > 0) result.refunds.push({ refundId, lines });
   }
-  if (body.cancelled_at) events.push({ type: 'cancel', ...subject });
 
-  const news: News[] = [];
+  const implied = { type: 'product.set', sellerId, occurredAt: placedAt, implied: true } as const;
   for (const item of sold) {
-    const [productId, parentId] = [idOf(item), item.product_id];
+    const [productId, parentId, name] = [idOf(item), item.product_id, nameOf(item)];
     if (!parentId) continue;
-    news.push({ kind: 'sold', productId: parentId, variantIds: [productId], at: 0 });
-    if (productId === parentId) continue;
-    const entry = { sellerId, productId, parentId, name: nameOf(item), occurredAt: subject.occurredAt };
-    events.push({ type: 'product.set', ...entry, implied: true });
+    const variantId = item.variant_id ?? parentId;
+    result.news.push(
+      ids === 'export'
+        ? // A line with no variant has lost it, which is said as "last heard of long ago".
+          {
+            kind: 'sold',
+            productId: parentId,
+            variantIds: [variantId],
+            at: item.variant_id ? 0 : 1,
+            skus: [[productId, variantId]],
+          }
+        : { kind: 'sold', productId: parentId, variantIds: [variantId, customId(name)], at: 0 },
+    );
+    result.events.push({ ...implied, productId: parentId, name: item.title ?? name });
+    if (productId !== parentId) result.events.push({ ...implied, productId, parentId, name });
   }
-  return { events, news };
+  return result;
+}
+
+/** The sale after its refunds, just as the workers would subtract them. */
+export function netSale({ sale, refunds }: ShopifyOrder): Sale | undefined {
+  if (!sale) return undefined;
+  const net = new Map<string, Counted>();
+  const add = (line: Counted, sign: number): void => {
+    const sum = net.get(line.productId) ?? { ...line, quantity: 0, amount: 0 };
+    sum.quantity = Math.max(0, sum.quantity + sign * line.quantity);
+    sum.amount = Math.max(0, sum.amount + sign * line.amount);
+    net.set(line.productId, sum);
+  };
+  for (const line of sale.lines) add(line, 1);
+  for (const line of refunds.flatMap(({ lines }) => lines)) add(line, -1);
+  return { ...sale, lines: [...net.values()] };
+}
+
+/**
+ * When a product is deleted, Shopify turns its lines into custom ones, and their sales must stay delisted. An order
+ * never loses a line, so if a counted product is missing from it, its new custom lines are that product's.
+ */
+export async function delistOrphans(
+  store: Store,
+  { orderId, sale }: ShopifyOrder,
+  { sellerId, ids, now }: Occasion,
+): Promise<ProductInput[]> {
+  const stated = new Set(sale?.lines.map(({ productId }) => `${productId}`));
+  const custom = [...stated].filter((productId) => productId.startsWith(CUSTOM));
+  if (ids === 'export' || custom.length === 0) return [];
+  const stored = await readStored(store, sellerId, 'order', orderId);
+  const counted = stored?.purchase?.lines.map(({ productId }) => productId) ?? [];
+  if (counted.every((productId) => stated.has(productId) || productId.startsWith(CUSTOM))) return [];
+  return custom
+    .filter((productId) => !counted.includes(productId))
+    .map((productId) => ({ type: 'delist', sellerId, productId, occurredAt: isoTime(now) }));
 }

@@ -11,7 +11,7 @@ import { HttpError, type Routes } from '../http/routes.js';
 const MAX_BODY_BYTES = 5 * 2 ** 20;
 const MAX_PING_BYTES = 64;
 
-/** The same for every cause, so that a stranger does not learn who is connected. */
+/** The same for every cause, so that a caller does not learn who is connected. */
 const refused = (): HttpError => new HttpError(401, 'The signature is not that of a connected shop');
 
 /** Where shops deliver. The body's signature is the only credential. */
@@ -23,7 +23,7 @@ export const hookRoutes: Routes = async (app, context) => {
 
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
-  // Where Redis is, is no business of a stranger's.
+  // Anyone can call these routes, so an error does not give Redis's address.
   app.setErrorHandler((error: Error, request, reply) =>
     handleError(
       error instanceof UnavailableError ? new UnavailableError('Try again shortly') : error,
@@ -32,7 +32,7 @@ export const hookRoutes: Routes = async (app, context) => {
     ),
   );
 
-  for (const [name, { signatureHeader, topicHeader, ping }] of Object.entries(PLATFORMS)) {
+  for (const [name, { signatureHeader, topicHeader, testHeader, ping }] of Object.entries(PLATFORMS)) {
     /** Refuses what it can before the body takes up room. */
     async function onRequest(request: FastifyRequest): Promise<void> {
       const length = Number(request.headers['content-length']);
@@ -43,7 +43,7 @@ export const hookRoutes: Routes = async (app, context) => {
       }
       const sellerId = id.safeParse((request.params as { sellerId: string }).sellerId).data;
       const connection =
-        sellerId && (await store.use(() => checked().then(() => readConnection(store, sellerId))));
+        sellerId && (await store.use(() => checked().then(() => readConnection(context, sellerId))));
       if (!connection || connection.settings.platform !== name) throw refused();
       connections.set(request, connection);
     }
@@ -53,9 +53,14 @@ export const hookRoutes: Routes = async (app, context) => {
       const { headers, body = Buffer.alloc(0) } = request as FastifyRequest<{ Body?: Buffer }>;
       const connection = connections.get(request);
       if (!connection && ping?.test(`${body}`)) return {};
-      if (!connection || !(await inTurn(() => isSigned(connection, body, `${headers[signatureHeader]}`))))
+      if (!connection) throw refused();
+      if (!(await inTurn(() => isSigned(connection, body, `${headers[signatureHeader]}`)))) {
+        // The answer is 401 even if Redis cannot take the note.
+        await store.write(() => deliveries.refuse(connection)).catch(() => {});
         throw refused();
-      await store.write(() => deliveries.receive(connection, `${headers[topicHeader]}`, body));
+      }
+      const isTest = testHeader !== undefined && headers[testHeader] === 'true';
+      await store.write(() => deliveries.receive(connection, `${headers[topicHeader]}`, body, isTest));
       return {};
     });
   }
