@@ -57,21 +57,32 @@ export async function spawnPostgres(bin: string, settings: string[] = []) {
     '',
     ...settings.flatMap((setting) => ['-c', setting]),
   ];
-  const server = spawn(join(bin, 'postgres'), args, { ...options, stdio: 'ignore' });
-  const exited = once(server, 'close');
+  const url = `postgres://postgres@127.0.0.1:${port}/postgres`;
+  // An idle client hears of a shutdown.
+  const pool = new Pool({ connectionString: url }).on('error', () => {});
+  let [server, exited] = [];
   const kill = () => server.kill('SIGINT');
   process.once('exit', kill);
-
-  const url = `postgres://postgres@127.0.0.1:${port}/postgres`;
-  const pool = new Pool({ connectionString: url });
-  await until(() => pool.query('SELECT 1').catch(() => false));
+  async function start() {
+    server = spawn(join(bin, 'postgres'), args, { ...options, stdio: 'ignore' });
+    exited = once(server, 'close');
+    await until(() => pool.query('SELECT 1').catch(() => false));
+  }
+  await start();
   return {
     url,
+    /** Where its settings' relative paths start. */
+    data: join(folder, 'data'),
     query: (text: string) => pool.query(text),
+    /** Stops it, runs `meanwhile`, and starts it again with its data. */
+    async restart(meanwhile = async () => {}) {
+      kill();
+      await exited;
+      await meanwhile();
+      await start();
+    },
     async stop() {
       await pool.end();
-      // A client that is still saying goodbye hears of the shutdown.
-      pool.on('error', () => {});
       process.off('exit', kill);
       kill();
       await exited;

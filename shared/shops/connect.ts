@@ -5,7 +5,8 @@ import type { Store } from '../runtime/redis/store.js';
 import type { ShopFacts } from './adapter.js';
 import { ShopError } from './http.js';
 import { encryptSecrets } from './secrets.js';
-import { type OpenSettings, openSettings, type Settings } from './settings.js';
+import { type OpenSettings, openSettings, type Settings, type ShopifySettings } from './settings.js';
+import { inspectShopify } from './shopify/inspect.js';
 import { readShop } from './states.js';
 import { type Command, change, keysOf, readFields, SOURCE, shopsKey, unlist } from './stored.js';
 import { inspectWooCommerce } from './woocommerce/api.js';
@@ -24,8 +25,12 @@ export function requireKey(secretKey: string | undefined): string {
 
 /** What the shop says of itself, if it can be asked. It throws what is wrong with the settings. */
 export async function checkShop(settings: Settings): Promise<ShopFacts> {
-  if (settings.platform !== 'woocommerce') return {};
-  return inspectWooCommerce(settings).catch((error: unknown) => {
+  if (!settings.url) return {};
+  const facts =
+    settings.platform === 'shopify'
+      ? inspectShopify(settings as ShopifySettings)
+      : inspectWooCommerce(settings);
+  return facts.catch((error: unknown) => {
     if (!(error instanceof ShopError)) throw error;
     throw new InvalidInputError([{ field: error.status === 401 ? 'key' : 'url', message: error.message }]);
   });

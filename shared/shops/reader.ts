@@ -15,7 +15,8 @@ import { ShopError } from './http.js';
 import { dueTimes, restartReread, step } from './passes.js';
 import type { Send } from './reading.js';
 import { encryptSecrets, isEncrypted } from './secrets.js';
-import type { WooSettings } from './settings.js';
+import type { ShopifySettings, WooSettings } from './settings.js';
+import { openShopify } from './shopify/adapter.js';
 import {
   type Connection,
   change,
@@ -140,10 +141,11 @@ async function run(turn: Turn): Promise<number> {
 
 /** Undefined for a shop that only delivers. */
 function openAdapter(connection: Connection, context: Context, signal: AbortSignal): Adapter | undefined {
-  const { platform } = connection.settings;
-  if (platform === 'woocommerce')
-    return new WooCommerceAdapter(connection as Connection<WooSettings>, context, signal);
-  return undefined;
+  const { platform, url } = connection.settings;
+  if (!url) return undefined;
+  return platform === 'shopify'
+    ? openShopify(connection as Connection<ShopifySettings>, context, signal)
+    : new WooCommerceAdapter(connection as Connection<WooSettings>, context, signal);
 }
 
 /** Gives a shop its turn, and sets the time of the next. The caller holds the shop's lease. */

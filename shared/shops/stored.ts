@@ -1,5 +1,5 @@
 import { sellerKeys } from '../rankings/keys.js';
-import type { Config } from '../runtime/process/config.js';
+import type { Context } from '../runtime/process/context.js';
 import { script } from '../runtime/redis/lua.js';
 import type { Store } from '../runtime/redis/store.js';
 import { decryptSecrets } from './secrets.js';
@@ -46,7 +46,6 @@ export interface Fields {
   notBefore?: string;
   zone?: string;
   currency?: string;
-  hasSealedDays?: string;
 }
 
 export interface Connection<S extends Settings = Settings> {
@@ -126,13 +125,12 @@ export async function readFields(store: Store, sellerId: string): Promise<Fields
 
 /** Null unless the seller is connected and its secrets can be decrypted. */
 export async function readConnection(
-  from: Store | { store: Store; config: Config },
+  { store, config }: Context,
   sellerId: string,
 ): Promise<Connection | null> {
-  const { store, config } = 'store' in from ? from : { store: from, config: undefined };
   const fields = await readFields(store, sellerId);
   if (!fields?.secrets) return null;
-  const secrets = decryptSecrets(fields.secrets, sellerId, config?.SECRET_KEY);
+  const secrets = decryptSecrets(fields.secrets, sellerId, config.SECRET_KEY);
   // Noted for those who show the state and have no key of their own.
   if (!secrets !== Boolean(fields.wrongKey))
     await change(store, sellerId, [set({ wrongKey: secrets ? '' : 1 })]);

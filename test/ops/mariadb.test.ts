@@ -190,8 +190,8 @@ test('ssl-mode encrypts and verifies as it says', async () => {
   await mariadb.sql(`CREATE VIEW tls AS SELECT 1 AS id, variable_value <> '' AS encrypted
     FROM information_schema.session_status WHERE variable_name = 'ssl_cipher'`);
   const load = async (query) => (await open('tls', { ROW_SOURCE: `${mariadb.url}?${query}` }).load(['1']))[0];
-  expect(await load('')).toEqual(found({ id: 1, encrypted: 0 }));
-  for (const query of ['ssl-mode=required', `ssl-ca=${file('server.pem')}`]) {
+  expect(await load('ssl-mode=DISABLED')).toEqual(found({ id: 1, encrypted: 0 }));
+  for (const query of ['', 'ssl-mode=PREFERRED', 'ssl-mode=required', `ssl-ca=${file('server.pem')}`]) {
     expect(await load(query)).toEqual(found({ id: 1, encrypted: 1 }));
   }
   for (const query of [

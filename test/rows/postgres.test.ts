@@ -133,6 +133,10 @@ test('sslmode means what it does in libpq', async () => {
     return loaded.reason ?? front.sessions.join();
   }
   for (const [server, query, expected] of [
+    [{ certificate }, '', /^tls$/],
+    [{}, '', /^plain$/],
+    [{ certificate }, own.root, /does not match/],
+    [{ certificate }, 'sslrootcert=system', /self.signed/],
     [{ certificate }, 'sslmode=disable', /^plain$/],
     [{ certificate }, 'sslmode=allow', /^plain$/],
     [{ certificate, refuses: 'plain' }, 'sslmode=allow', /^tls$/],
@@ -152,7 +156,14 @@ test('sslmode means what it does in libpq', async () => {
   }
   vi.stubEnv('PGSSLMODE', 'require');
   onTestFinished(() => vi.unstubAllEnvs());
-  expect(await connects({ certificate }, '')).toBe('tls');
+  expect(await connects({}, '')).toMatch(/does not support SSL/);
+  for (const [{ root }, expected] of [
+    [own, /^tls$/],
+    [other, /self.signed/],
+  ]) {
+    vi.stubEnv('PGSSLROOTCERT', decodeURIComponent(root.split('=')[1]));
+    expect(await connects({ certificate }, '')).toMatch(expected);
+  }
 });
 
 test("the driver's own timer, if it fires first, is a timeout like any other", async () => {

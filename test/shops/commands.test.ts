@@ -1,8 +1,10 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { generate } from 'selfsigned';
 import { expect, onTestFinished, test } from 'vitest';
-import { runCli } from '../support/processes.js';
+import { runCli, spawnWorker } from '../support/processes.js';
 import { tempFolder } from '../support/servers.js';
+import { blocksOf } from './guide.js';
 import { shopSite, wooShop } from './rig.js';
 import { item, order, product, refund } from './shopify-bodies.js';
 import { KEYS, line } from './stand-in.js';
@@ -30,6 +32,48 @@ test('connect asks WooCommerce for its zone and currency, shops shows it, and di
   expect((await runCli(['shops'], env)).stdout).toMatch(/\na b +woocommerce +http\S+ +(ok|loading)/);
   expect((await runCli(['disconnect', 'a b'], env)).stdout).toContain('Disconnected');
   expect(await client.shops.get('a b')).toBeNull();
+});
+
+test('the guide leads from connect to best sellers, over HTTPS, on a host that drops Authorization and closes its index', async () => {
+  const extensions = [{ name: 'subjectAltName', altNames: [{ type: 7, ip: '127.0.0.1' }] }];
+  const { cert, private: key } = await generate([{ name: 'commonName', value: 'shop' }], {
+    keyType: 'ec',
+    algorithm: 'sha256',
+    extensions,
+  });
+  const [rig, shop, folder] = [await shopSite(), await wooShop({ cert, key }), tempFolder()];
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  await rig.reader.stop();
+  const env = { ...rig.env, ...SECRETS, NODE_EXTRA_CA_CERTS: join(folder, 'shop.pem') };
+  writeFileSync(env.NODE_EXTRA_CA_CERTS, cert);
+  shop.product(1, { name: 'Sencha' });
+  shop.order(1, { line_items: [line(1, 2, '3.00')] });
+  const commands = blocksOf('shops.md', 'sh').flatMap((block) =>
+    [...block.matchAll(/^npx ordertally (.*?)( +#.*)?$/gm)].map(([, args]) =>
+      args.replace(/https:\S+/, shop.url).split(' '),
+    ),
+  );
+  const [connect, shops, top] = ['woocommerce', 'shops', 'top'].map((word) =>
+    commands.find((args) => args.includes(word)),
+  );
+  expect((await runCli(connect, env)).stdout).toContain('Europe/Berlin and EUR');
+  expect(shop.requests.join()).not.toContain('consumer_secret');
+  await rig.client.purge('123');
+
+  shop.dropsAuthorization = true;
+  shop.intercept = (url, response) => url.pathname === '/wp-json/' && response.writeHead(401).end('{}');
+  expect((await runCli(connect, env)).stderr).toContain('--time-zone');
+  expect((await runCli([...connect, '--time-zone', 'UTC'], env)).status).toBe(0);
+  const worker = await spawnWorker('shop', env);
+  onTestFinished(() => worker.stop());
+  await rig.comesTo({ 1: [2, 300] }, {}, '123');
+  await expect.poll(async () => (await runCli(shops, env)).stdout).toMatch(/\n123 +woocommerce +\S+ +ok/);
+  expect((await runCli(top, env)).stdout).toContain('Sencha');
+
+  shop.intercept = (_url, response) => response.writeHead(500).end();
+  await rig.client.send({ type: 'shop.read', sellerId: '123' });
+  await worker.printed(/answered 500/);
+  expect(JSON.stringify([worker.output, await rig.client.shops.list()])).not.toMatch(/ck_|cs_/);
 });
 
 test('connecting again keeps the ids and statuses, and Shopify is warned of sales under other ids', async () => {

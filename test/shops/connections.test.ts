@@ -1,7 +1,10 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
+import { createClient } from '../../shared/client/index.js';
+import { storeOptions } from '../../shared/runtime/process/config.js';
 import { shopsPart } from '../../shared/shops/backup.js';
+import { change, readFields, set } from '../../shared/shops/stored.js';
 import { TARGETS } from '../support/fleet.js';
 import { until } from '../support/until.js';
 import { bearer, CREDENTIALS, fragileSite } from '../workers/web/site.js';
@@ -159,4 +162,68 @@ test('a restored connection has no secrets, and goes on where it was once it get
   await to.drained();
   expect([await to.figures(), await to.figures({})]).toEqual([{ 1: [1, 900] }, {}]);
   await until(() => to.client.order('w', 1));
+});
+
+test('a shop is waiting until it is read, and stale once its reader is late; a link sees the state and no error', async () => {
+  const [rig, shop] = [await shopSite(CREDENTIALS), await wooShop()];
+  const { client, store, get, link } = rig;
+  const states = async () => (await client.shops.list()).map(({ state }) => state);
+  await rig.reader.stop();
+  await rig.connectShopify('delivers');
+  await client.setTimeZone('s', 'UTC');
+  await client.shops.connect('s', { platform: 'woocommerce', url: shop.url, ...KEYS });
+  expect(await states()).toEqual(['waiting', 'waiting']);
+  const reader = rig.startReader();
+  await rig.deliver('orders/create', SALE, { sellerId: 'delivers' });
+  await expect.poll(states).toEqual(['ok', 'ok']);
+  await shop.stop();
+  await rig.deliver('order.updated', { id: 1 });
+  await expect.poll(states).toEqual(['ok', 'failing']);
+  await reader.stop();
+  await change(store, 's', [set({ dueAt: Date.now() - 61_000 })]);
+  expect(await states()).toEqual(['ok', 'stale']);
+
+  const headers = bearer((await link('s')).token);
+  expect((await get('/v1/sellers/s/intake', headers)).json()).toEqual({ shop: 'stale', source: null });
+  expect((await get('/v1/sellers/s/shop', headers)).json()).toMatchObject({
+    state: 'stale',
+    lastError: null,
+  });
+  expect((await get('/v1/source', headers)).statusCode).toBe(403);
+});
+
+test("secrets are stored encrypted, also those of format 1, and another key's are not used", async () => {
+  const [rig, shop] = [await shopSite(), await wooShop()];
+  const { client, store, context, app } = rig;
+  const stored = async () => JSON.stringify(await Promise.all(['s', 'w'].map((id) => readFields(store, id))));
+  await Promise.all([rig.connectShopify(), rig.connectWoo(shop, 'w')]);
+  expect(await stored()).not.toMatch(/ck_|cs_|hook-secret/);
+  const keyless = createClient(storeOptions(context.config));
+  onTestFinished(() => keyless.close());
+  await expect(keyless.shops.connect('s', SHOPIFY)).rejects.toThrow('SECRET_KEY');
+
+  let { reader } = rig;
+  async function restartWith(key) {
+    await reader.stop();
+    context.config.SECRET_KEY = key;
+    reader = rig.startReader();
+  }
+  const { SECRET_KEY } = context.config;
+  await restartWith(undefined);
+  await expect
+    .poll(async () => (await keyless.shops.list()).map(({ state }) => state))
+    .toEqual(['needs-secrets', 'needs-secrets']);
+  await change(store, 's', [set({ secrets: JSON.stringify({ secret: KEYS.secret }) })]);
+  expect((await app.inject(sale())).statusCode).toBe(200);
+  await restartWith(SECRET_KEY);
+  await expect.poll(stored).not.toMatch(/hook-secret/);
+  await expect.poll(async () => (await keyless.shops.list()).map(({ state }) => state)).toEqual(['ok', 'ok']);
+  expect((await app.inject(sale())).statusCode).toBe(200);
+
+  const other = createClient({ ...storeOptions(context.config), secretKey: 'x'.repeat(32) });
+  onTestFinished(() => other.close());
+  expect([(await other.shops.get('s')).state, (await client.shops.get('s')).state]).toEqual([
+    'needs-secrets',
+    'ok',
+  ]);
 });

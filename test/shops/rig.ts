@@ -9,7 +9,7 @@ import { KEYS, standIn } from './stand-in.js';
 export async function shopSite(settings = {}, options = {}) {
   const fleet = await site({ SHOP_POLL: '1h', SHOP_REREAD: '1d', ...settings }, options);
   const { client, store, app } = fleet;
-  const startReader = () => fleet.work(shopJobs((events) => client.send(events)));
+  const startReader = (send = (events) => client.send(events)) => fleet.work(shopJobs(send));
   const rig = {
     ...fleet,
     startReader,
@@ -52,8 +52,8 @@ export async function shopSite(settings = {}, options = {}) {
   return rig;
 }
 
-export async function wooShop() {
-  const shop = await standIn();
+export async function wooShop(certificate?) {
+  const shop = await standIn(certificate);
   onTestFinished(shop.stop);
   return shop;
 }

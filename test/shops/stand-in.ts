@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { createServer as createSecureServer } from 'node:https';
 
 export const KEYS = { key: 'ck_tea', keySecret: 'cs_leaves', secret: 'hook-secret' };
 export const BUYER = 'buyer@example.com';
@@ -16,7 +17,7 @@ export const line = (product_id, quantity, total, variation_id = 0) => ({
 });
 
 /** A WooCommerce shop on loopback, whose orders and products a test changes. It does not check signatures. */
-export async function standIn() {
+export async function standIn(certificate?) {
   const shop = {
     url: '',
     orders: new Map(),
@@ -24,6 +25,7 @@ export async function standIn() {
     categories: [],
     zone: { timezone_string: 'Europe/Berlin', gmt_offset: 1 },
     requests: [],
+    dropsAuthorization: false,
     /** Sees each request first, and returns true if it takes it over. */
     intercept: (_url, _response): unknown => false,
     /** Adds or changes an order. With `undated`, as for an edit of its lines, it does not count as modified. */
@@ -73,10 +75,11 @@ export async function standIn() {
     return [200, shown, { 'x-wp-totalpages': Math.ceil(found.length / per_page) }];
   }
 
-  function answer(path, query) {
+  function answer(path, query, authorization = '') {
     if (path === '/') return [200, shop.zone];
-    if (query.oauth_consumer_key !== KEYS.key)
-      return [401, { code: 'woocommerce_rest_authentication_error' }];
+    const key = query.oauth_consumer_key ?? query.consumer_key ?? atob(authorization.slice(6)).split(':')[0];
+    if (key !== KEYS.key)
+      return [401, { code: `woocommerce_rest_${key ? 'authentication_error' : 'cannot_view'}` }];
     const [kind, id, part] = path.split('/').slice(3);
     const summed = (order) => ({ ...order, refunds: order.refunds.map(({ id }) => ({ id })) });
     const products = (parent) =>
@@ -93,17 +96,19 @@ export async function standIn() {
     return shop.products.has(Number(id)) ? [200, shop.products.get(Number(id))] : missing('product');
   }
 
-  const server = createServer(async (request, response) => {
+  async function serve(request, response) {
     const url = new URL(request.url, shop.url);
     shop.requests.push(url);
     if (await shop.intercept(url, response)) return;
     const [status, body, headers] = answer(
       url.pathname.replace('/wp-json', ''),
       Object.fromEntries(url.searchParams),
+      shop.dropsAuthorization ? '' : request.headers.authorization,
     );
     response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
-  });
+  }
+  const server = certificate ? createSecureServer(certificate, serve) : createServer(serve);
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  shop.url = `http://127.0.0.1:${server.address().port}`;
+  shop.url = `http${certificate ? 's' : ''}://127.0.0.1:${server.address().port}`;
   return shop;
 }

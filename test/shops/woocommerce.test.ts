@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { fleetKeys } from '../../shared/rankings/keys.js';
+import { progressOf, readFields, shopsKey } from '../../shared/shops/stored.js';
 import { TARGETS } from '../support/fleet.js';
 import { until } from '../support/until.js';
 import { shopSite, wooShop } from './rig.js';
@@ -182,7 +184,11 @@ test('a shop that hangs, or asks for a pause, delays no other', async () => {
     await rig.comesTo({ 1: [quantity, 100] }, {}, 'fine');
   }
   expect([hanging, limited].map(({ requests }) => requests.filter(isOrder).length)).toEqual([1, 1]);
-  expect((await rig.client.shops.get('limited')).lastError.message).toContain('429');
+  const { lastError, retryAt } = await rig.client.shops.get('limited');
+  expect([lastError.message, Math.round((Date.parse(retryAt) - Date.parse(lastError.at)) / 60_000)]).toEqual([
+    expect.stringContaining('429'),
+    60,
+  ]);
 });
 
 test.for([
@@ -302,4 +308,60 @@ test('a purge ends a read that is under way', async () => {
   await until(async () => isPurged && !(await rig.keys()).some((key) => key.includes('shop')));
   await rig.drained();
   expect(await rig.client.sellers()).toEqual([]);
+});
+
+test('orders that WooCommerce leaves out of a page end no list', async () => {
+  const [rig, shop] = [await shopSite(), await wooShop()];
+  const isBroken = (id) => id === 50 || id === 100 || (id > 180 && id <= 300);
+  for (let id = 1; id <= 400; id++)
+    shop.order(id, { line_items: [line(1, 1, '1.00')], isBroken: isBroken(id) });
+  await rig.connectWoo(shop);
+  await rig.comesTo({ 1: [278, 27_800] });
+});
+
+test('an order carries its country and channel, and the shop is asked for nothing else of the buyer', async () => {
+  const [{ connectWoo, client }, shop] = [await shopSite(), await wooShop()];
+  const line_items = [line(1, 1, '1.00')];
+  shop.order(1, { line_items });
+  shop.order(2, { line_items, shipping: { country: 'FR' }, created_via: 'x'.repeat(65) });
+  await connectWoo(shop);
+  await expect
+    .poll(async () => [(await client.order('s', 1))?.attributes, (await client.order('s', 2))?.attributes])
+    .toEqual([{ channel: 'checkout', country: 'DE' }, { country: 'FR' }]);
+  const asked = new Set(
+    shop.requests.flatMap(({ searchParams }) => searchParams.get('_fields')?.split(',') ?? []),
+  );
+  expect([...asked].filter((field) => /billing|shipping|customer/.test(field))).toEqual([
+    'billing.country',
+    'shipping.country',
+  ]);
+});
+
+test('a reread is spread over SHOP_REREAD, reaches orders of any age, and skips closed days', async () => {
+  const [rig, shop] = [await shopSite(), await wooShop()];
+  const { client, context, comesTo, redis, store } = rig;
+  await redis.set(fleetKeys(store.keyspace).retention, 3650 * 86_400_000);
+  const placed = (year) => ({
+    date_created_gmt: `${year}-07-01T12:00:00`,
+    date_modified_gmt: `${year}-07-01T12:00:00`,
+  });
+  const recent = new Date().getFullYear() - 2;
+  shop.order(1, { line_items: [line(1, 1, '1.00')], ...placed(recent) });
+  shop.order(2, { line_items: [line(2, 1, '1.00')], ...placed(2001) });
+  await rig.connectWoo(shop);
+  await comesTo({ 1: [1, 100] });
+  const { last, stepped } = progressOf(await readFields(store, 's'));
+  context.config.SHOP_POLL = 30 * 86_400_000;
+  await rig.reader.stop();
+  rig.startReader();
+  await expect
+    .poll(async () => Number(await redis.zscore(shopsKey(store), 's')))
+    .toBe(stepped[0] + 86_400_000 / last.steps);
+
+  shop.order(1, { line_items: [line(1, 5, '1.00')] }, { undated: true });
+  context.config.SHOP_REREAD = 1000;
+  rig.startReader();
+  await comesTo({ 1: [5, 100] });
+  expect((await client.shops.get('s')).skipped.sealed).toBe(1);
+  expect(await store.queue('purchase').getFailedCount()).toBe(0);
 });

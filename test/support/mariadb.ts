@@ -1,57 +1,85 @@
-import { spawn } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, rmSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { createConnection } from 'mysql2/promise';
 import which from 'which';
 import { freePort } from '../../cli/local/redis-server.js';
 import { tempFolder } from './servers.js';
 import { until } from './until.js';
 
-/** A throwaway MariaDB on loopback, with an empty database `shop`. It needs `mariadbd` installed, but no service. */
-export async function startMariadb(settings: string[] = []) {
+/**
+ * A throwaway MariaDB on loopback, with an empty database `shop`. It needs `mariadbd` installed, but no service.
+ * Without `grants` it starts on an empty folder, and takes any user.
+ */
+export async function startMariadb(settings: string[] = [], { grants = false } = {}) {
   const program = await which('mariadbd', { path: `${process.env.PATH}:/usr/sbin`, nothrow: true });
-  if (!program) throw new Error('MariaDB is not installed. On Debian: apt-get install mariadb-server-core');
+  if (!program) throw new Error('MariaDB is not installed. On Debian: apt-get install mariadb-server');
   const [port, folder] = [await freePort(), tempFolder()];
   mkdirSync(join(folder, 'data'));
-  // Without grant tables it starts on an empty folder, and takes any user.
-  const args = [
+  const files = [
     '--no-defaults',
-    '--skip-grant-tables',
-    '--bind-address=127.0.0.1',
     '--innodb-log-file-size=4M',
-    '--character-set-server=utf8mb4',
-    `--port=${port}`,
     `--user=${userInfo().username}`,
     `--datadir=${folder}/data`,
+  ];
+  if (grants)
+    await promisify(execFile)('mariadb-install-db', [
+      ...files,
+      '--auth-root-authentication-method=normal',
+      '--skip-test-db',
+    ]);
+  const args = [
+    ...files,
+    ...(grants ? [] : ['--skip-grant-tables']),
+    '--bind-address=127.0.0.1',
+    '--character-set-server=utf8mb4',
+    `--port=${port}`,
     `--socket=${folder}/socket`,
     ...settings,
   ];
-  const server = spawn(program, args, { stdio: ['ignore', 'ignore', 'pipe'], detached: true });
-  const [ended, kill] = [once(server, 'close'), () => server.kill('SIGKILL')];
-  process.once('exit', kill);
-  let log = '';
-  server.stderr.on('data', (text) => {
-    log += text;
-  });
-  await until(() => {
-    if (server.exitCode !== null) throw new Error(`MariaDB ended:\n${log}`);
-    return log.includes('ready for connections');
-  }, 60_000);
+  let [ended, admin] = [];
+  const kill = () => mariadb.server.kill('SIGKILL');
 
-  const admin = await createConnection({ host: '127.0.0.1', port, user: 'root', multipleStatements: true });
-  await admin.query('CREATE DATABASE shop; USE shop; SET autocommit = 1');
-  return {
+  async function start() {
+    const server = spawn(program, args, { stdio: ['ignore', 'ignore', 'pipe'], detached: true });
+    [mariadb.server, ended] = [server, once(server, 'close')];
+    let log = '';
+    server.stderr.on('data', (text) => {
+      log += text;
+    });
+    await until(() => {
+      if (server.exitCode !== null) throw new Error(`MariaDB ended:\n${log}`);
+      return log.includes('ready for connections');
+    }, 60_000);
+    admin = await createConnection({ host: '127.0.0.1', port, user: 'root', multipleStatements: true });
+    await admin.query('CREATE DATABASE IF NOT EXISTS shop; USE shop; SET autocommit = 1');
+  }
+  async function end() {
+    admin.destroy();
+    kill();
+    await ended;
+  }
+
+  const mariadb = {
     url: `mysql://root@127.0.0.1:${port}/shop`,
-    server,
+    server: undefined,
     /** Runs statements. Given only one, it gives its rows. */
     sql: async (text: string) => (await admin.query(text))[0],
+    /** Kills it, runs `meanwhile`, and starts it again with its data. */
+    async restart(meanwhile = async () => {}) {
+      await end();
+      await meanwhile();
+      await start();
+    },
     async stop() {
-      admin.destroy();
-      kill();
-      await ended;
+      await end();
       rmSync(folder, { recursive: true, force: true });
     },
   };
+  process.once('exit', kill);
+  await start();
+  return mariadb;
 }

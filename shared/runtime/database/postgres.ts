@@ -149,6 +149,6 @@ export class PostgresPool {
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.#pools.map((pool) => pool.end()));
+    await Promise.allSettled(this.#pools.map((pool) => pool.end()));
   }
 }

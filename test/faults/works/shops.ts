@@ -1,8 +1,10 @@
 import { delistJobs, purchaseJobs } from '../../../shared/rankings/jobs.js';
 import { writeConnection } from '../../../shared/shops/connect.js';
-import { takeTurn } from '../../../shared/shops/reader.js';
+import { DatabaseSource } from '../../../shared/shops/database/source.js';
+import { takeSourceTurn, takeTurn } from '../../../shared/shops/reader.js';
 import { shopSettings } from '../../../shared/shops/settings.js';
 import { KEYS, line, standIn } from '../../shops/stand-in.js';
+import { startPostgres } from '../../support/postgres.js';
 import { type Stage, times, type Work } from './stage.js';
 
 /** One whole turn of the reader, begun again after each outage, as the `shop` process does. */
@@ -63,3 +65,30 @@ export const pollShop = withShop(async (stage: Stage, shop) => {
   };
   await stage.interrupted(() => turn(stage));
 });
+
+/** The database's history, and then the reread that cancels what is gone from it. */
+export const readDatabase: Work = async (stage) => {
+  const [{ context, client }, postgres] = [stage, await startPostgres()];
+  const source = new DatabaseSource({ ...context.config, ORDER_SOURCE: postgres.url });
+  const { signal } = new AbortController();
+  const send = (events) => client.send(events);
+  async function readAll(expected) {
+    await stage.interrupted(() =>
+      context.outage.outlast(() => context.store.use(() => takeSourceTurn(context, source, send, signal))),
+    );
+    await stage.apply([{ type: 'cancel', sellerId: 'last', orderId: 'o' }]);
+    const units = await Promise.all([0, 1].map(async (id) => (await client.top(id)).items[0]?.units));
+    stage.same('units', units, expected);
+  }
+  try {
+    await postgres.sql(`CREATE TABLE ordertally_lines AS SELECT n % 2 AS seller_id, n AS order_id, 1 AS product_id, 1 AS quantity,
+      100 AS amount, now() - interval '1 day' AS placed_at, now() - interval '1 day' AS updated_at FROM generate_series(1, 4500) n`);
+    await readAll([2250, 2250]);
+    await postgres.sql('DELETE FROM ordertally_lines WHERE order_id > 4400');
+    await client.source.forget();
+    await readAll([2200, 2200]);
+  } finally {
+    await source.close();
+    await postgres.stop();
+  }
+};

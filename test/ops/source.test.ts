@@ -1,0 +1,495 @@
+import { chownSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { createConnection } from 'mysql2/promise';
+import { Client } from 'pg';
+import { generate } from 'selfsigned';
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { findPostgres, spawnPostgres } from '../../bench/postgres-server.js';
+import { freePort } from '../../cli/local/redis-server.js';
+import { PostgresPool } from '../../shared/runtime/database/postgres.js';
+import { lossKey } from '../../shared/runtime/redis/loss.js';
+import { blocksOf, guideSql } from '../shops/guide.js';
+import { shopSite } from '../shops/rig.js';
+import { testFleet } from '../support/fleet.js';
+import { startMariadb } from '../support/mariadb.js';
+import { runCli, spawnCli, spawnWorker } from '../support/processes.js';
+import { seeded } from '../support/random.js';
+import { spawnRedis } from '../support/servers.js';
+import { until } from '../support/until.js';
+
+/** Each server is in another zone than this process, and than UTC. */
+const DATABASES = [
+  {
+    name: 'PostgreSQL',
+    start: () =>
+      spawnPostgres(findPostgres(), ['fsync=off', 'timezone=America/New_York', 'datestyle=German']),
+    async connect(url) {
+      const client = new Client(url).on('error', () => {});
+      await client.connect();
+      return { sql: async (text) => (await client.query(text)).rows, close: () => client.end() };
+    },
+    series: (count) => `generate_series(1, ${count}) AS s(seq)`,
+    instant: 'timestamptz',
+    zoneless: 'timestamp',
+    quoted: '"odd; ""name`"',
+    spoiled: 'quantity + 0 / (order_id - 5)',
+  },
+  {
+    name: 'MySQL',
+    start: () =>
+      startMariadb(
+        [
+          '--default-time-zone=-05:00',
+          '--explicit-defaults-for-timestamp',
+          '--innodb-flush-log-at-trx-commit=2',
+        ],
+        { grants: true },
+      ),
+    async connect(uri) {
+      const client = await createConnection({
+        uri,
+        multipleStatements: true,
+        bigNumberStrings: true,
+        supportBigNumbers: true,
+      });
+      return { sql: async (text) => (await client.query(text))[0], close: async () => client.destroy() };
+    },
+    series: (count) => `seq_1_to_${count}`,
+    instant: 'timestamp(6)',
+    zoneless: 'datetime(6)',
+    quoted: '`odd; "name```',
+    spoiled: '(SELECT l.quantity FROM seq_1_to_2 WHERE seq = 1 OR l.order_id = 5)',
+  },
+];
+
+describe.for(DATABASES)('$name', ({ name, start, connect, series, instant, zoneless, quoted, spoiled }) => {
+  let [server, admin, reader, tables] = [undefined, undefined, '', 0];
+  const sql = (text) => admin.sql(text);
+
+  beforeAll(async () => {
+    server = await start();
+    admin = await connect(server.url);
+    for (const title of ['Tables', name, 'Indexes']) await sql(guideSql(title));
+    reader = server.url.replace(/\/\/\w+@/, '//ordertally:choose-one@');
+  });
+  afterAll(async () => {
+    await admin?.close();
+    await server?.stop();
+  });
+  beforeEach(() =>
+    sql('DELETE FROM refunds; DELETE FROM order_items; DELETE FROM orders; DELETE FROM products'),
+  );
+
+  async function session() {
+    const opened = await connect(server.url);
+    onTestFinished(opened.close);
+    return opened.sql;
+  }
+
+  /** A table of lines, with these columns changed or added. */
+  async function linesTable(changes = {}) {
+    const table = `lines_${++tables}`;
+    const columns = {
+      seller_id: "varchar(40) DEFAULT 's'",
+      order_id: 'bigint',
+      product_id: "varchar(40) DEFAULT 'p'",
+      quantity: 'int DEFAULT 1',
+      amount: 'decimal(20,2) DEFAULT 100',
+      placed_at: `${instant} NULL DEFAULT CURRENT_TIMESTAMP(6)`,
+      updated_at: `${instant} NULL DEFAULT CURRENT_TIMESTAMP(6)`,
+      ...changes,
+    };
+    await sql(`CREATE TABLE ${table} (${Object.entries(columns).map((pair) => pair.join(' '))})`);
+    return table;
+  }
+
+  /** A fleet that polls each second, and rereads only if asked. */
+  async function reading(ORDER_TABLE, settings = {}, options = {}) {
+    const rig = await shopSite(
+      { ORDER_SOURCE: server.url, ORDER_TABLE, SOURCE_POLL: '1s', ...settings },
+      options,
+    );
+    const state = (wanted) => until(async () => (await rig.client.source.get())?.state === wanted);
+    /** Waits for a whole pass that begins after now. */
+    async function next(field) {
+      for (const _ of [1, 2]) {
+        const last = (await rig.client.source.get())?.[field];
+        await until(async () => (await rig.client.source.get())?.[field] !== last);
+      }
+      await rig.drained();
+    }
+    return { ...rig, state, polled: () => next('lastPollAt'), reread: () => next('lastRereadAt') };
+  }
+
+  test("the guide's commands lead from its view to shelves and badges, as its read-only user", async () => {
+    await sql(`
+      INSERT INTO products VALUES (11, 1, 'Sencha', 'tea', true, now()), (12, 1, 'Assam', 'tea', true, now()),
+        (13, 1, 'Old mug', NULL, false, now()), (21, 2, 'Oolong', 'tea', true, now());
+      INSERT INTO orders VALUES (1, 'paid', 'DE', now()), (2, 'paid', 'FR', now()), (3, 'cancelled', 'DE', now());
+      INSERT INTO order_items (id, order_id, seller_id, product_id, quantity, total_cents) VALUES
+        (1, 1, 1, 11, 5, 5000), (2, 1, 2, 21, 2, 900), (3, 2, 1, 12, 3, 1200), (4, 3, 1, 12, 50, 9), (5, 2, 1, 13, 99, 9);
+      INSERT INTO refunds VALUES (1, 1, 1, 1000)`);
+    const [setUp, asks] = blocksOf('database.md', 'sh');
+    const [redis, PORT] = [await spawnRedis(), `${await freePort()}`];
+    onTestFinished(() => redis.stop());
+    const exported = Object.fromEntries(
+      [...setUp.matchAll(/([A-Z_]+)=(\S+)/g)].map(([, key, value]) => [key, value]),
+    );
+    const settings = { ...exported, ORDER_SOURCE: reader, TZ: 'Asia/Tokyo' };
+    const env = { ...settings, REDIS_URL: redis.url, PORT };
+    const [check, up] = [...setUp.matchAll(/^npx ordertally (.*)/gm)].map(([, args]) => args.split(' '));
+
+    const checked = await runCli(check, settings);
+    expect([checked.status, checked.stderr]).toEqual([0, '']);
+    expect(checked.stdout).toMatch(
+      /\n1 +1 +\S+Z +11 +4 +4000 +country:DE\n.*3 +cancelled.*Sencha +tea +true/s,
+    );
+    const fleet = spawnCli(up, env);
+    onTestFinished(() => fleet.stop());
+    await fleet.printed(/The fleet is up/, 100_000);
+    await until(async () => /ordertally_products: ok\nRead: 8 /.test((await runCli(['source'], env)).stdout));
+
+    const urls = [...asks.matchAll(/'(.*?)'/g)].map(([, url]) => url.replace('3000', PORT));
+    const items = async (url) => (await (await fetch(url)).json()).items;
+    const names = (url) => expect.poll(async () => (await items(url))?.map((item) => item.name));
+    await names(urls[0]).toEqual(['Sencha', 'Assam', 'Oolong']);
+    await names(urls[1]).toEqual(['Sencha', 'Oolong']);
+    await names(urls[2]).toEqual(['Sencha', 'Assam']);
+    expect(await items(urls[3])).toMatchObject(
+      [1, 2].map((rank) => ({ categories: [{ category: 'tea', rank }] })),
+    );
+
+    // Each trigger, and the catalogue.
+    await sql("UPDATE order_items SET updated_at = now() - interval '1' hour");
+    await sql('INSERT INTO refunds VALUES (2, 1, 2, 2000)');
+    await names(urls[2]).toEqual(['Assam', 'Sencha']);
+    await sql(
+      "UPDATE orders SET status = 'cancelled' WHERE id = 2; UPDATE products SET name = 'Green', updated_at = now() WHERE id = 11",
+    );
+    await names(urls[2]).toEqual(['Green']);
+    expect(JSON.stringify([fleet.output, await items(`http://127.0.0.1:${PORT}/v1/shops`)])).not.toContain(
+      'choose-one',
+    );
+  }, 240_000);
+
+  test('rankings come to equal GROUP BY under concurrent changes, with the reader killed and Redis wiped', async () => {
+    const redis = await spawnRedis();
+    onTestFinished(() => redis.stop());
+    const settings = { REDIS_URL: redis.url, ORDER_SOURCE: reader, SOURCE_POLL: '1s', SHOP_REREAD: '3s' };
+    const { env, client, store } = await testFleet('standalone', settings);
+    const workers = await Promise.all(['shop', 'purchase'].map((each) => spawnWorker(each, env)));
+    onTestFinished(() => Promise.all(workers.map((worker) => worker.stop('SIGKILL'))));
+    // The oldest order, so that none of the others is taken for archived.
+    await sql(`INSERT INTO orders VALUES (0, 'paid', NULL, '2020-01-01');
+      INSERT INTO order_items (id, order_id, seller_id, product_id, quantity, total_cents) VALUES (0, 0, 1, 1, 1, 1)`);
+
+    let [ids, changes, isOver] = [0, 0, false];
+    async function write(seed) {
+      const [{ int, chance }, run, orders] = [seeded(seed), await session(), []];
+      while (!isOver) {
+        const [id, order] = [++ids, orders[int(0, orders.length - 1)]];
+        const line = (
+          of,
+        ) => `INSERT INTO order_items (id, order_id, seller_id, product_id, quantity, total_cents)
+          VALUES (${++ids}, ${of}, ${int(1, 4)}, ${int(1, 9)}, ${int(1, 5)}, ${int(1, 999)})`;
+        const edits = order && [
+          [line(order)],
+          [
+            `UPDATE order_items SET quantity = ${int(0, 9)}, product_id = ${int(1, 9)} WHERE id = ${order + 1}`,
+          ],
+          [`UPDATE orders SET status = '${chance(0.5) ? 'cancelled' : 'paid'}' WHERE id = ${order}`],
+          [`INSERT INTO refunds VALUES (${id}, ${order + 1}, 1, 50)`],
+          [`DELETE FROM refunds WHERE order_item_id = ${order + 1}`],
+          [`DELETE FROM order_items WHERE id = ${order + 1}`],
+          [`DELETE FROM order_items WHERE order_id = ${order}`],
+        ];
+        const isNew = !order || chance(0.4);
+        const statements = isNew
+          ? [
+              `INSERT INTO orders VALUES (${id}, 'paid', 'DE', now() - interval '${int(0, 9)}' day)`,
+              line(id),
+              line(id),
+            ]
+          : edits[int(0, edits.length - 1)];
+        await run('BEGIN');
+        try {
+          for (const statement of statements) await run(statement);
+          // A slow transaction, which polls overtake.
+          await sleep(chance(0.02) ? 1500 : 15);
+          await run('COMMIT');
+        } catch (error) {
+          if (!/deadlock/i.test(error.message)) throw error;
+          await run('ROLLBACK');
+          continue;
+        }
+        if (isNew) orders.push(id);
+        changes++;
+      }
+    }
+    const writers = Promise.all([1, 2, 3, 4].map(write));
+    const more = (count, from = changes) => until(() => changes > from + count, 60_000);
+    await more(200);
+    await workers[0].stop('SIGKILL');
+    workers.push(await spawnWorker('shop', env));
+    const killedAt = new Date().toISOString();
+    await until(async () => (await client.source.get())?.lastPollAt > killedAt);
+    await more(100);
+    await store.redis.flushall();
+    await more(300);
+    isOver = true;
+    await writers;
+
+    const sums = await sql(`SELECT seller_id, product_id, sum(quantity) AS units, sum(amount) AS revenue
+      FROM ordertally_lines WHERE NOT cancelled GROUP BY seller_id, product_id HAVING sum(quantity) + sum(amount) > 0`);
+    expect(sums.length).toBe(36);
+    const ranked = async (sellerId) =>
+      (await client.top(sellerId, { by: 'revenue' })).items.map(
+        (item) => `${sellerId} ${item.productId} ${item.units} ${item.revenue}`,
+      );
+    await expect
+      .poll(async () => (await Promise.all([1, 2, 3, 4].map(ranked))).flat().sort(), {
+        timeout: 60_000,
+        interval: 200,
+      })
+      .toEqual(sums.map((row) => Object.values(row).join(' ')).sort());
+    expect(await store.queue('purchase').getFailedCount()).toBe(0);
+  }, 240_000);
+
+  test('a poll finds a late commit, a second change at the same time, and any number of rows with one time', async () => {
+    const table = await linesTable();
+    const { comesTo, state, polled, client, store } = await reading(table);
+    await state('ok');
+    const slow = await session();
+    await slow('BEGIN');
+    await slow(
+      `INSERT INTO ${table} (order_id, product_id, updated_at) VALUES (1, 'late', CURRENT_TIMESTAMP(6) - interval '30' second)`,
+    );
+    await sql(`INSERT INTO ${table} (order_id, product_id) VALUES (2, 'early')`);
+    await comesTo({ early: [1, 100] });
+    await polled();
+    await slow('COMMIT');
+    await sql(`UPDATE ${table} SET quantity = 2 WHERE order_id = 2`);
+    await comesTo({ early: [2, 100], late: [1, 100] });
+
+    await sql(`INSERT INTO ${table} (order_id) SELECT 10 + seq FROM ${series(9000)}`);
+    await comesTo({ early: [2, 100], late: [1, 100], p: [9000, 900_000] });
+    // The polls that overlap queue nothing again, even while the workers are behind.
+    await store.queue('purchase').pause();
+    await sql(`UPDATE ${table} SET quantity = 3 WHERE order_id = 2`);
+    await until(() => store.queue('purchase').getWaitingCount());
+    const { lastPollAt } = await client.source.get();
+    await until(
+      async () => Date.parse((await client.source.get()).lastPollAt) > Date.parse(lastPollAt) + 2000,
+    );
+    expect((await store.queue('purchase').getWaiting()).map(({ data }) => data.orderId)).toEqual(['2']);
+  });
+
+  test('ids past 2^53, ids that differ in case, odd names and times with no zone are read as they are', async () => {
+    const table = await linesTable({
+      placed_at: zoneless,
+      updated_at: zoneless,
+      attr_channel: 'varchar(9)',
+      email: 'varchar(9)',
+    });
+    // `updated_at` holds the server's local time, five or four hours behind UTC.
+    const insert = (orderId, sellerId, productId) =>
+      sql(
+        `INSERT INTO ${table} VALUES ('${sellerId}', ${orderId}, '${productId}', 1, 100, '2024-07-01 23:30:00.123456', now(), 'app', 'a@b')`,
+      );
+    await insert('9007199254740992', 's', "it''s 茶");
+    await insert('9007199254740993', 's', 'p');
+    await insert('9007199254740993', 'S', 'P');
+    await sql(`CREATE VIEW ${quoted} AS SELECT * FROM ${table}`);
+    const { comesTo, client, polled, state } = await reading(
+      'odd; "name`',
+      { TIME_ZONE: 'Europe/Berlin' },
+      { target: 'cluster' },
+    );
+    await comesTo({ "it's 茶": [1, 100], p: [1, 100] });
+    await comesTo({ P: [1, 100] }, {}, 'S');
+    expect(await client.order('s', '9007199254740993')).toMatchObject({
+      occurredAt: '2024-07-01T23:30:00.123Z',
+      day: '2024-07-02',
+      attributes: { channel: 'app' },
+    });
+    await state('ok');
+    await polled();
+    await insert('9007199254740995', 's', 'p');
+    await comesTo({ "it's 茶": [1, 100], p: [2, 200] });
+  });
+
+  test('a reread finds what moved no time, cancels only its own orders that are gone, and leaves the rest alone', async () => {
+    const table = await linesTable({ updated_at: `${instant} NULL DEFAULT '2024-01-01'` });
+    await sql(`INSERT INTO ${table} (order_id, product_id, placed_at) VALUES (1, 'archived', '2023-01-01'), (2, 'kept', '2023-02-01'),
+      (3, 'gone', '2023-03-01'), (4, 'edited', '2023-04-01'), (4, 'removed', '2023-04-01')`);
+    const { comesTo, apply, client, reread, figures } = await reading(table, { SHOP_REREAD: '1s' });
+    const sale = (orderId, productId, more = {}) => ({
+      type: 'purchase',
+      sellerId: 's',
+      orderId,
+      occurredAt: '2023-05-01T00:00:00Z',
+      lines: [{ productId, quantity: 1, amount: 100 }],
+      ...more,
+    });
+    await apply([
+      sale(77, 'own', { revision: Date.now() + 1000 }),
+      sale(5, 'replaced'),
+      sale(5, 'replaced', { type: 'refund', refundId: 'r' }),
+    ]);
+    const kept = { archived: [1, 100], kept: [1, 100], own: [1, 100] };
+    await comesTo({ ...kept, gone: [1, 100], edited: [1, 100], removed: [1, 100] });
+    const { revision } = await client.order('s', 2);
+
+    await sql(`DELETE FROM ${table} WHERE product_id IN ('archived', 'gone', 'removed'); UPDATE ${table} SET quantity = 7 WHERE order_id = 4;
+      INSERT INTO ${table} (order_id, product_id, quantity) VALUES (5, 'replaced', 2)`);
+    const expected = { ...kept, edited: [7, 100], replaced: [2, 100] };
+    await comesTo(expected);
+    await sql(`DELETE FROM ${table}`);
+    await reread();
+    expect([await figures(), (await client.order('s', 2)).revision]).toEqual([expected, revision]);
+  });
+
+  test('a bad row fails its own order, once and visibly', async () => {
+    const table = await linesTable({ currency: 'varchar(3)' });
+    await sql(`INSERT INTO ${table} (order_id, quantity, amount, currency) VALUES (1, 1, 100, 'EUR'), (2, 1, 12.5, NULL), (2, 1, 100, NULL),
+      (3, -1, 100, NULL), (4, NULL, 100, NULL), (5, 1, 100, NULL), (6, 1, 100, NULL), (NULL, 1, 100, NULL);
+      CREATE VIEW ${table}_view AS SELECT seller_id, order_id, product_id, ${spoiled} AS quantity, amount, placed_at, updated_at, currency FROM ${table} l`);
+    const { comesTo, client, reread, failedJobs, env } = await reading(`${table}_view`, {
+      SHOP_REREAD: '1s',
+    });
+    await comesTo({ p: [2, 200] });
+    await sql(`INSERT INTO ${table} (order_id, currency) VALUES (7, 'USD')`);
+    await reread();
+    expect((await failedJobs(6)).map(({ failedReason }) => failedReason).sort()).toEqual([
+      'order 2: amount: must be a whole number of 0 or more, in minor units, not 12.50',
+      'order 3: quantity: must be a whole number of 0 or more, not -1',
+      'order 4: quantity: is NULL',
+      expect.stringMatching(/^order 5: (division by zero|Subquery returns more)/),
+      "order 7: currency: is USD, but the seller's is EUR, and nothing is converted",
+      'order NULL: order_id: is NULL',
+    ]);
+    expect(await client.source.get()).toMatchObject({ state: 'ok', unreadable: 6 });
+    expect(await runCli(['source', '--check'], env)).toMatchObject({
+      status: 2,
+      stdout: expect.stringContaining('Cannot count 4: quantity: is NULL'),
+    });
+
+    await sql(`DELETE FROM ${table} WHERE order_id IN (1, 6, 7)`);
+    await until(async () => (await client.source.get()).state === 'failing');
+  });
+
+  test('missing columns are named, and no error shows the password', async () => {
+    const {
+      client,
+      state,
+      logs,
+      get,
+      app,
+      env,
+      reader: worker,
+    } = await reading('order_items', {
+      ORDER_SOURCE: server.url.replace('@', name === 'MySQL' ? '@' : ':hidden@'),
+    });
+    await state('failing');
+    const message = 'order_items lacks the columns amount, placed_at';
+    expect((await get('/v1/source')).json()).toMatchObject({ database: name, lastError: { message } });
+    const failures = await Promise.all(
+      [server.url, server.url.replace(/\w+@/, 'nobody:hidden@'), server.url.replace('@', ':12/hidden@')].map(
+        (ORDER_SOURCE) => runCli(['source', '--check'], { ...env, ORDER_SOURCE }),
+      ),
+    );
+    expect(failures.map(({ status, stderr }) => [status, stderr])).toEqual(
+      [message, 'nobody', 'percent-encode'].map((text) => [1, expect.stringContaining(text)]),
+    );
+    expect(JSON.stringify([failures, logs, await client.source.get()])).not.toContain('hidden');
+    await worker.stop();
+    for (const status of [204, 404])
+      expect((await app.inject({ method: 'DELETE', url: '/v1/source' })).statusCode).toBe(status);
+  });
+
+  test('a history waits for the workers, and goes on after a restart of either side; a loss loads it again', async () => {
+    const table = await linesTable({ updated_at: `${instant} NULL DEFAULT '2024-01-01'` });
+    await sql(
+      `INSERT INTO ${table} (order_id) SELECT seq FROM ${series(30_000)}; CREATE INDEX ${table}_id ON ${table} (order_id)`,
+    );
+    const rig = await reading('missing');
+    const { client, store, context, comesTo, state } = rig;
+    await rig.reader.stop();
+    // The backlog of another producer, a minute old.
+    const queue = store.queue('purchase');
+    await queue.pause();
+    const delay = async () =>
+      queue.addBulk(
+        Array.from({ length: 30 }, () => ({
+          name: 'cancel',
+          data: { sellerId: 'x', orderId: 1 },
+          opts: { timestamp: Date.now() - 60_000, lifo: true },
+        })),
+      );
+    context.config.ORDER_TABLE = table;
+    let pages = 0;
+    const first = rig.startReader(async (events) => {
+      if (++pages === 2) await delay();
+      return client.send(events);
+    });
+    await until(async () => (await client.source.get())?.read === 8000);
+    await first.stop();
+    expect([pages, (await client.source.get()).state]).toEqual([2, 'loading']);
+
+    const sent = [];
+    await admin.close();
+    await server.restart(async () => {
+      await queue.resume();
+      rig.startReader((events) => client.send(events).then(() => sent.push(events.length)));
+      await state('failing');
+    });
+    admin = await connect(server.url);
+    await comesTo({ p: [30_000, 3_000_000] });
+    await state('ok');
+    expect(sent.reduce((sum, count) => sum + count)).toBe(22_000);
+
+    // As when one master of a Cluster loses its data.
+    await client.purge('s');
+    await store.redis.set(lossKey(store), Date.now());
+    await comesTo({ p: [30_000, 3_000_000] });
+  });
+});
+
+test('channel_binding=require gives the password only to a server that binds it', async () => {
+  const server = await spawnPostgres(findPostgres(), ['fsync=off']);
+  onTestFinished(server.stop);
+  const { cert, private: key } = await generate([{ name: 'commonName', value: 'db' }], {
+    algorithm: 'sha256',
+  });
+  const ways = { bound: 'scram-sha-256', clear: 'password', postgres: 'trust' };
+  await server.query("CREATE USER bound PASSWORD 'pw'; CREATE USER clear PASSWORD 'other'");
+  const files = {
+    'server.crt': cert,
+    'server.key': key,
+    'postgresql.auto.conf': 'ssl = on',
+    'pg_hba.conf': Object.entries(ways)
+      .map(([user, way]) => `host all ${user} 127.0.0.1/32 ${way}`)
+      .join('\n'),
+  };
+  await server.restart(async () => {
+    const { uid, gid } = statSync(server.data);
+    for (const [file, text] of Object.entries(files)) {
+      writeFileSync(join(server.data, file), text, { mode: 0o600 });
+      chownSync(join(server.data, file), uid, gid);
+    }
+  });
+  const answers = Object.keys(ways).map(async (user) => {
+    const url = `${server.url.replace('postgres@', `${user}:pw@`)}?channel_binding=require`;
+    const pool = new PostgresPool(url, { setting: 'URL', connections: 1, timeoutMs: 30_000 });
+    return pool
+      .query('SELECT 1', 30_000)
+      .then(
+        ({ rows }) => `${rows}`,
+        ({ message }) => message,
+      )
+      .finally(() => pool.close());
+  });
+  const refused = expect.stringContaining('channel_binding is required');
+  expect(await Promise.all(answers)).toEqual(['1', refused, refused]);
+});
