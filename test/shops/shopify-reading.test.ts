@@ -322,7 +322,7 @@ test('with a third of the deliveries dropped, the figures come to equal the orde
   await site.connect(shop);
   const orders = fc
     .sample(life, { numRuns: 60, seed: 21 })
-    .map((each, n) => live(n + 1, each, n / 2, () => ''));
+    .map((each, n) => live(n + 1, each, n / 2, () => iso(Date.now())));
   let sent = 0;
   for (const round of range(8, 0)) {
     for (const [topic, body] of orders.flatMap(({ deliveries }) => deliveries.slice(round, round + 1))) {

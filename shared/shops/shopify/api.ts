@@ -94,7 +94,7 @@ export class ShopifyApi {
       access.readyAt = Date.now() + (1000 * lacking) / (cost?.throttleStatus.restoreRate || 1);
       // An app that may not see addresses is given the rest of the order.
       const error = parsed.errors.find(
-        ({ path, extensions }) => !(extensions?.code === 'ACCESS_DENIED' && /Address\b/.test(`${path}`)),
+        ({ path, extensions }) => !(extensions?.code === 'ACCESS_DENIED' && /_address\b/.test(`${path}`)),
       );
       if (!error && parsed.data) return parsed.data as Data;
 
