@@ -1,8 +1,9 @@
+import { fleetKeys, sellerKeys } from '../shared/rankings/keys.js';
 import { OrderWriter } from '../shared/rankings/write/writer.js';
 import { MAIN, spawnNode } from '../test/support/processes.js';
 import { seeded } from '../test/support/random.js';
 import { spawnRedis } from '../test/support/servers.js';
-import type { Figure, Section } from './figure.js';
+import { atMost, type Figure, type Section, timed } from './figure.js';
 import { withRig } from './rig.js';
 import { SELLERS } from './workload.js';
 
@@ -40,11 +41,46 @@ async function verify(url: string, orders: number) {
   return { seconds, megabytes: (Number(/peak (\d+)/.exec(stderr)[1]) * 1024) / 1e6 };
 }
 
+/** The longest that an order of seller 1 takes, one after another, while `goOn` holds. */
+async function longestOrderMs({ client }, name: string, goOn: (sent: number) => boolean) {
+  let longest = 0;
+  for (let n = 0; goOn(n); n++) {
+    const lines = [{ productId: 'product_1', quantity: 1 }];
+    const sent = () => client.send({ type: 'purchase', sellerId: '1', orderId: `${name}${n}`, lines });
+    longest = Math.max(longest, await timed(async () => (await sent()).wait()));
+  }
+  return longest;
+}
+
+/** Sells the best seller throughout a scheduled check, which must find the one fault in that product's figure. */
+async function delays(rig): Promise<Figure[]> {
+  const { redis, keyspace } = rig.store;
+  await rig.startOurs();
+  await longestOrderMs(rig, 'warm', (sent) => sent < 5);
+  const idle = await longestOrderMs(rig, 'idle', (sent) => sent < 100);
+  await redis.zincrby(sellerKeys(keyspace, '1').board, 1, 'product_1');
+  await redis.hset(fleetKeys(keyspace).rounds, { at: 0, turn: 0 });
+  const scheduler = await rig.start([MAIN, 'work', 'scheduler']);
+  let found = false;
+  void scheduler.printed(/"differences":1,.*product_1.*figures differ/, 300_000).then(
+    () => (found = true),
+    () => {},
+  );
+  const deadline = performance.now() + 300_000;
+  const longest = await longestOrderMs(rig, 'busy', () => !found && performance.now() < deadline);
+  if (!found) throw new Error('The scheduled verify did not report the one fault');
+  return [
+    atMost('longest delay of an order during a scheduled verify', longest, 'ms', 1000),
+    atMost('longest delay of an order with no verify', idle, 'ms'),
+  ];
+}
+
 export const verifySection: Section = async ({ scale, number, progress }) => {
   const [orders, figures]: [number, Figure[]] = [1_000_000 * scale, []];
   for (const sellers of [SELLERS * scale, 1]) {
     const [server, label] = [spawnRedis(), sellers === 1 ? 'one seller' : `${sellers} sellers`];
-    await withRig(async ({ store, onMasters, longestCommandMs }) => {
+    await withRig(async (rig) => {
+      const { store, onMasters, longestCommandMs } = rig;
       const { url } = await server;
       progress(`verifying ${orders} orders of ${label}`);
       await fill(store, sellers, 0, orders / 4, number);
@@ -73,6 +109,7 @@ export const verifySection: Section = async ({ scale, number, progress }) => {
         },
         { name: `longest command, ${label}`, value: await longestCommandMs(), unit: 'ms' },
       );
+      if (sellers === 1) figures.push(...(await delays(rig)));
     }, server);
   }
   return figures;

@@ -48,13 +48,11 @@ test("the runbook's commands do what it says, from top to bottom", async () => {
 
   await next();
   await redis.flushall();
-  await next();
-  expect(await figures()).toEqual(right);
-  await next();
-  expect(await figures()).toEqual(right);
+  await fleet.apply(purchase('since', { POST: [7, 70] }, { sellerId: '123' }));
+  expect(await next()).toContain('7 orders: no differences');
+  expect((await client.summary('123')).units).toBe(right[1].units + 7);
 
-  expect(await next()).toContain('no differences');
-  expect(await next()).toContain('6 orders: no differences');
+  expect(await next()).toContain('7 orders: no differences');
   expect(await figures((await testFleet('cluster', { KEY_PREFIX: fleet.prefix })).client)).toEqual(
     await figures(),
   );

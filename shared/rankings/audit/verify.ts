@@ -3,10 +3,10 @@ import { readLoss } from '../../runtime/redis/loss.js';
 import type { Store } from '../../runtime/redis/store.js';
 import { fleetKeys, sellerKeys } from '../keys.js';
 import { sellersChanged } from '../market/changes.js';
-import { listUnmatched } from '../orders/anomalies.js';
+import { listUnmatched, noteMatched } from '../orders/anomalies.js';
 import { type Gaps, isClosed, parseGaps } from '../sellers/gaps.js';
 import { Comparison, type Difference, type Finding } from './compare.js';
-import { type Edit, LostTrack, SellerAccess, type WorkOptions, withLock } from './seller.js';
+import { LostTrack, SellerAccess, type WorkOptions, withLock } from './seller.js';
 
 export interface VerifyOptions extends WorkOptions {
   /** Fixes the differences whose right value is known. The seller's events wait meanwhile. */
@@ -44,20 +44,28 @@ async function check(seller: SellerAccess): Promise<Checked> {
   return { orders: comparison.recount.records, gaps: comparison.recount.gaps, findings };
 }
 
-const fixesOf = (findings: Finding[]): Edit[] => findings.flatMap(({ fix }) => (fix ? [fix] : []));
+async function applyFixes(seller: SellerAccess, findings: Finding[]): Promise<void> {
+  const { store, sellerId } = seller;
+  const fixes = findings.flatMap(({ fix }) => (fix ? [fix] : []));
+  await seller.edit(fixes);
+  const matched = fixes.filter(([command, key]) => command === 'ZREM' && key === seller.key('unmatched'));
+  await noteMatched(
+    store,
+    matched.map(([, , field = '']) => ({ sellerId, field })),
+  );
+}
 
 /** Makes all that follows from a locked seller's orders equal to their recount. */
 export async function rebuild(seller: SellerAccess): Promise<void> {
-  for await (const findings of new Comparison(seller).run()) await seller.edit(fixesOf(findings));
+  for await (const findings of new Comparison(seller).run()) await applyFixes(seller, findings);
   await listUnmatched(seller.store, seller.sellerId);
 }
 
 /** A difference counts as repaired only if a second check does not find it. */
 async function repair(seller: SellerAccess): Promise<Checked> {
   const first = await check(seller);
-  const fixes = fixesOf(first.findings);
-  if (fixes.length === 0) return first;
-  await seller.edit(fixes);
+  if (!first.findings.some(({ fix }) => fix)) return first;
+  await applyFixes(seller, first.findings);
   await listUnmatched(seller.store, seller.sellerId);
   await sellersChanged(seller.store, [seller.sellerId]);
   const { findings: left } = await check(seller);

@@ -26,6 +26,20 @@ export const listOrders: Work = async (stage) => {
   stage.same('orders', listed.sort(), events.map(({ orderId }) => orderId).sort());
 };
 
+export const verify: Work = async (stage) => {
+  const events = sales();
+  await stage.apply(events);
+  await stage.store.redis.zincrby(sellerKeys(stage.store.keyspace, 's').board, 1, 'p0');
+  const meanwhile = (steps: number) =>
+    stage.apply([cancel(events[steps].orderId), purchase(`late${steps}`, { p0: 1 })]);
+  const { differences } = await stage.interrupted(() => stage.client.verify('s'), { meanwhile });
+  stage.same(
+    'differences',
+    differences.map(({ member, found, expected }) => [member, +found - +expected]),
+    [['p0', 1]],
+  );
+};
+
 export const repair: Work = async (stage) => {
   const events = sales();
   await stage.apply(events);

@@ -4,12 +4,12 @@ import { createClient } from '../../../shared/client/index.js';
 import { purchaseJobs } from '../../../shared/rankings/jobs.js';
 import { bucketOf } from '../../../shared/rankings/keys.js';
 import { voteJobs } from '../../../shared/votes/jobs.js';
-import { purchase } from '../../rankings/events.js';
+import { cancel, purchase } from '../../rankings/events.js';
 import { tempFolder } from '../../support/servers.js';
 import { type Stage, times, type Work } from './stage.js';
 
 /** Exports a seller and an article that each take several steps, and restores them under another prefix. */
-async function copy(stage: Stage, interrupted: 'export' | 'restore') {
+async function copy(stage: Stage, interrupted: 'export' | 'restore' | 'merge') {
   const run = (name, work) => (name === interrupted ? stage.interrupted(work) : work());
   const orderIds = times(100_000, (n) => `o${n}`).filter((id) => bucketOf(id) === 0);
   const sales = orderIds.map((id, n) =>
@@ -25,6 +25,15 @@ async function copy(stage: Stage, interrupted: 'export' | 'restore') {
     await target.sellers();
     await run('export', () => stage.client.backup.export(join(folder, 'file')));
     await run('restore', () => target.backup.restore(join(folder, 'file')));
+    if (interrupted === 'merge') {
+      const cancels = orderIds.slice(0, 700).map((id) => cancel(id));
+      await stage.apply(
+        [...cancels, ...votes.map((vote) => ({ ...vote, direction: 'down' }))],
+        [purchaseJobs, voteJobs],
+      );
+      await stage.client.backup.export(join(folder, 'file'));
+      await stage.interrupted(() => target.backup.restore(join(folder, 'file'), { merge: true }));
+    }
     const read = (client) =>
       Promise.all([
         client.summary('s'),
@@ -41,6 +50,7 @@ async function copy(stage: Stage, interrupted: 'export' | 'restore') {
 
 export const exportAll: Work = (stage) => copy(stage, 'export');
 export const restoreAll: Work = (stage) => copy(stage, 'restore');
+export const mergeAll: Work = (stage) => copy(stage, 'merge');
 
 export const eraseJobs: Work = async (stage) => {
   const queue = stage.store.queue('purchase');

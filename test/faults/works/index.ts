@@ -1,5 +1,5 @@
-import { listOrders, repair, rezone, uncancel } from './audit.js';
-import { eraseJobs, exportAll, restoreAll } from './backup.js';
+import { listOrders, repair, rezone, uncancel, verify } from './audit.js';
+import { eraseJobs, exportAll, mergeAll, restoreAll } from './backup.js';
 import { groupedRead, search } from './catalogue.js';
 import { discardJobs, retryJobs, sendAndApply } from './jobs.js';
 import { loadMarket } from './market.js';
@@ -21,6 +21,7 @@ export const WORKS: Record<string, Work> = {
   groupedRead,
   search,
   listOrders,
+  verify,
   repair,
   uncancel,
   rezone,
@@ -34,6 +35,7 @@ export const WORKS: Record<string, Work> = {
   refreshRows,
   exportAll,
   restoreAll,
+  mergeAll,
   eraseJobs,
   loadShopHistory,
   pollShop,

@@ -21,7 +21,7 @@ test('every key of a working fleet is exported or declared derived', async () =>
 test('and every key of bookkeeping that the source names', () => {
   const shared = fileURLToPath(new URL('../../../shared/', import.meta.url));
   const names = readdirSync(shared, { recursive: true })
-    .filter((path) => path.endsWith('.ts'))
+    .filter((path) => path.endsWith('.ts') && !path.startsWith('migrations'))
     .flatMap((path) => [...readFileSync(shared + path, 'utf8').matchAll(/\.internal\(['`]([^'`]+)/g)])
     .map(([, name]) => `ordertally:${name}`);
   expect(names).toContain('ordertally:sellers');

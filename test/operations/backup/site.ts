@@ -111,7 +111,7 @@ const plainName = (name, prefix) =>
 
 const REBUILT =
   /:(log|derived|cached|changes|verifying)(:|$)|^people:restored$|^ordertally:(?!sellers$|shops$|conflicts|unmatched:orders)/;
-const LOCAL_FIELDS = ['logged', 'viewedAt', 'changeBytes', 'restoredFrom', 'secrets'];
+const LOCAL_FIELDS = ['logged', 'viewedAt', 'changeBytes', 'restoredFrom', 'secrets', 'dueAt'];
 
 /** Zeros that events leave behind and a rebuild does not, and the mark of a seller that has had an event. */
 const isLeftOver = (key, field, value) =>
