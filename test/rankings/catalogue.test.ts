@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { sweep } from '../../shared/rankings/sellers/retention.js';
+import { closeOldDays } from '../../shared/rankings/sellers/retention.js';
 import { DAY_MS } from '../../shared/runtime/events/fields.js';
 import { cancel, credit, delist, entry, purchase, refund } from './events.js';
 import { shop } from './shop.js';
@@ -94,15 +94,11 @@ test('a summary counts the purchases that still have units or money, and all sal
   expect([orders, series.length, series.at(-1).day]).toEqual([3, 366, '2024-07-03']);
 });
 
-test('totals outlive forgotten orders, and those of all time outlive dropped days', async () => {
+test('the totals of all time outlive closed days', async () => {
   const { apply, client, store } = await shop();
   await apply([purchase('o1', { A: [2, 200] }), entry('A', { categories: ['home'] })]);
   const whole = { orders: 1, units: 2, revenue: 200, complete: true };
-  const limits = { ordersMs: DAY_MS, boardsMs: 5 * DAY_MS };
-  await sweep(store, limits, Date.now() + 2 * DAY_MS);
-  expect(await client.summary('s', { period: '2024' })).toMatchObject(whole);
-
-  await sweep(store, limits, Date.now() + 6 * DAY_MS);
+  await closeOldDays(store, DAY_MS);
   expect(await client.summary('s')).toMatchObject(whole);
   expect(await client.top('s', { group: 'category' })).toMatchObject({
     complete: true,

@@ -1,125 +1,162 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
+import { rankingTasks } from '../../shared/rankings/jobs.js';
+import { fleetKeys, sellerKeys } from '../../shared/rankings/keys.js';
 import { readUnmatched } from '../../shared/rankings/orders/anomalies.js';
-import { sweep } from '../../shared/rankings/sellers/retention.js';
-import { OrderWriter } from '../../shared/rankings/write/writer.js';
+import { incompleteFor } from '../../shared/rankings/sellers/gaps.js';
+import { closeOldDays } from '../../shared/rankings/sellers/retention.js';
 import { TARGETS } from '../support/fleet.js';
-import { cancel, credit, NOON, purchase, refund } from './events.js';
+import { cancel, credit, purchase, refund } from './events.js';
 import { shop } from './shop.js';
 
 const DAY = 86_400_000;
+const ago = (days) => ({ occurredAt: new Date(Date.now() - days * DAY).toISOString() });
+const dateOf = (days) => ago(days).occurredAt.slice(0, 10);
+const CLOSED = expect.stringMatching(/^day is closed: orders of \d{4}-\d\d-\d\d/);
 
-/** A shop whose writes and sweeps can be made to happen some days from now. */
-async function shopInTime(target, retention = { ordersMs: 90 * DAY, boardsMs: 400 * DAY }) {
-  const fleet = await shop(target);
-  const writer = new OrderWriter(fleet.store, { defaultZone: 'UTC', onConflicts: async () => {} });
-  const start = Date.now();
-  return {
-    ...fleet,
-    writeOn: (day, ...events) =>
-      writer.handle(
-        events.map((e) => ({ ...e, occurredAt: Date.parse(e.occurredAt) })),
-        start + day * DAY,
-      ),
-    sweepOn: (day) => sweep(fleet.store, retention, start + day * DAY),
-  };
+async function runTasks({ context }) {
+  for (const task of rankingTasks(context)) await task.run(Date.now(), new AbortController().signal);
 }
 
-describe.each(TARGETS)('on %s', (target) => {
-  test('an order is remembered from its last event, repeats included', async () => {
-    const { writeOn, sweepOn, client } = await shopInTime(target);
-    await writeOn(0, ...['quiet', 'repeated', 'refunded'].map((id) => purchase(id, { A: 5 })));
-    await writeOn(50, purchase('repeated', { A: 5 }), refund('refunded', 'r1', { A: 1 }));
-    expect((await sweepOn(89.99)).orders).toBe(0);
-    expect((await sweepOn(91)).orders).toBe(1);
-    expect(await client.order('s', 'quiet')).toBeNull();
-    expect((await sweepOn(141)).orders).toBe(2);
-  });
+test('with no RETENTION an order of any age is refunded, moved and recognised', async () => {
+  const fleet = await shop();
+  const orders = ['refunded', 'moved', 'repeated'].map((id) => purchase(id, { [id]: 5 }, ago(1100)));
+  await fleet.apply(orders);
+  vi.spyOn(fleet.store, 'now').mockResolvedValue(Date.now() + 1000 * DAY);
+  await runTasks(fleet);
+  const edit = purchase('moved', { moved: 2 }, { revision: 1, ...ago(1) });
+  expect(await fleet.apply([refund('refunded', 'r', { refunded: 1 }), edit, ...orders])).toEqual([]);
+  expect(await fleet.units()).toEqual({ refunded: 4, moved: 2, repeated: 5 });
+  expect(await fleet.units({ period: dateOf(1100) })).toEqual({ refunded: 4, repeated: 5 });
+});
 
-  test('forgetting an order seals its day, against unknown orders only', async () => {
-    const { writeOn, sweepOn, apply, units, client } = await shopInTime(target);
-    await writeOn(-100, purchase('old', { A: 1 }));
-    await writeOn(0, purchase('known', { B: 1 }));
-    await sweepOn(0);
-    expect((await client.seller('s')).sealedDays).toEqual(['2024-07-01']);
+describe.each(TARGETS)('on %s', (target) => {
+  test('a closed day loses its orders and keys together, and stays in all time', async () => {
+    const { apply, store, client, units, keys, redis } = await shop(target);
+    await apply([
+      ...Array.from({ length: 1000 }, (_, n) => purchase(`o${n}`, { A: [2, 10] }, ago(40))),
+      refund('o1', 'r', { A: 2 }),
+      credit('c', { B: [1, 5] }, ago(31)),
+      purchase('kept', { A: [4, 1] }, ago(30)),
+    ]);
+    const allTime = await client.summary('s');
+    expect(await closeOldDays(store, 30 * DAY)).toEqual({ orders: 1001, days: 2, faults: [] });
+    expect(await closeOldDays(store, 30 * DAY)).toEqual({ orders: 0, days: 0, faults: [] });
+
+    const kept = dateOf(30).replaceAll('-', '');
+    expect((await keys()).flatMap((key) => /:(\d{8}|orders)/.exec(key)?.[1] ?? [])).toEqual([
+      kept,
+      kept,
+      'orders',
+    ]);
+    expect(await redis.hgetall(`${sellerKeys(store.keyspace, 's').base}:rest`)).toEqual({
+      'closed:units:A': '1998',
+      'closed:revenue:A': '9990',
+      'closed:units:B': '-1',
+      'closed:revenue:B': '-5',
+      'closed:orders:': '999',
+    });
+    expect(await client.summary('s')).toMatchObject({ ...allTime, series: expect.anything() });
+    expect([await units(), await units({ period: dateOf(30) })]).toEqual([{ A: 2002 }, { A: 4 }]);
+    expect(await client.top('s', { period: dateOf(31) })).toMatchObject({
+      total: 0,
+      incomplete: 'retention',
+    });
+    expect(await client.verify('s')).toMatchObject({ differences: [] });
 
     const rejected = await apply([
-      purchase('old', { A: 1 }),
-      refund('old', 'r1', { A: 1 }),
-      credit('new', { A: 1 }),
-      purchase('known', { B: 2 }, { revision: 1 }),
-      purchase('next day', { C: 1 }, { occurredAt: '2024-07-02T00:00:00Z' }),
-      purchase('old', { A: 1 }, { sellerId: 'other', occurredAt: NOON }),
+      purchase('o2', { A: 2 }, ago(40)),
+      credit('new', { A: 1 }, ago(31)),
+      purchase('kept', { A: 4 }, { revision: 1, ...ago(31) }),
+      refund('kept', 'r', { A: 1 }, ago(40)),
     ]);
-    const reason = expect.stringMatching(/^day is sealed: orders of 2024-07-01/);
-    expect(rejected).toEqual([
-      { index: 0, reason },
-      { index: 2, reason },
-    ]);
-    expect(await units()).toEqual({ A: 1, B: 2, C: 1 });
-  });
-
-  test('day boards go after their retention, and all-time totals stay', async () => {
-    const { writeOn, sweepOn, units, keys, store } = await shopInTime(target);
-    await writeOn(
-      0,
-      cancel('never bought'),
-      ...Array.from({ length: 1000 }, (_, n) => purchase(`o${n}`, { A: 1 })),
-    );
-    expect(await sweepOn(399)).toEqual({ orders: 1001, days: 0, faults: [] });
-    expect(await units({ period: '2024' })).toEqual({ A: 1000 });
-    expect((await sweepOn(401)).days).toBe(1);
-    expect((await keys()).filter((key) => /20240701|orders|view|derived|unmatched/.test(key))).toEqual([]);
-    expect([await units({ period: '2024' }), await units()]).toEqual([{}, { A: 1000 }]);
-    expect((await readUnmatched(store, Date.now() + 401 * DAY)).count).toBe(0);
+    expect(rejected).toEqual([0, 1, 2].map((index) => ({ index, reason: CLOSED })));
+    expect(await units()).toEqual({ A: 2001 });
   });
 });
 
-test('a period with a dropped day says so, also once an edit has moved an order to that day', async () => {
-  const { writeOn, sweepOn, client } = await shopInTime('standalone');
-  const august = { occurredAt: '2024-08-01T12:00:00Z' };
-  await writeOn(-500, purchase('old', { A: 1 }));
-  await writeOn(-100, purchase('sealed', { A: 2 }, august));
-  await writeOn(0, purchase('kept', { A: 4 }, august));
-  await sweepOn(0);
-  const cut = { complete: false, incomplete: 'retention' };
-  expect(await client.top('s', { period: '2024' })).toMatchObject({ ...cut, items: [{ units: 6 }] });
-  expect(await client.top('s', { period: '2024-07-01' })).toMatchObject(cut);
-  expect(await client.top('s', { period: '2024-08', compare: true })).toMatchObject(cut);
-  expect(await client.product('s', 'A', { period: '2024' })).toMatchObject(cut);
-  for (const period of ['all', '2024-08', '2024-06'])
-    expect((await client.top('s', { period })).complete).toBe(true);
-  await writeOn(0, purchase('kept', { A: 4 }, { revision: 1 }));
-  expect(await client.top('s', { period: '2024-07-01' })).toMatchObject({ ...cut, total: 1 });
+test("a worker refuses a day that RETENTION is due to close, in the seller's zone, and a client can tell beforehand", async () => {
+  const fleet = await shop('standalone', { RETENTION: '30d' });
+  const { apply, client, store } = fleet;
+  vi.spyOn(store, 'now').mockResolvedValue(Date.parse('2024-07-31T20:00:00Z'));
+  await client.setTimeZone('s', 'Asia/Tokyo');
+  const at = (occurredAt) => purchase(occurredAt, { A: 1 }, { occurredAt });
+  expect(await apply([at('2024-07-01T14:59:59Z'), at('2024-07-01T15:00:00Z')])).toEqual([
+    { index: 0, reason: CLOSED },
+  ]);
+  expect(await client.top('s', { period: '2024-07-01' })).toMatchObject({ incomplete: 'retention' });
+
+  expect((await client.seller('s')).closedBefore).toBe('2024-07-02');
+  await runTasks(fleet);
+  expect((await client.seller('new')).closedBefore).toBe(dateOf(30));
 });
 
-test('a board stays as long as one of its orders', async () => {
-  const { writeOn, sweepOn, units } = await shopInTime('standalone', { ordersMs: 90 * DAY, boardsMs: DAY });
-  await writeOn(0, purchase('o1', { A: 5 }));
-  await writeOn(80, purchase('o1', { A: 5 }));
-  await sweepOn(160);
-  await writeOn(160, refund('o1', 'r1', { A: 1 }));
-  expect(await units({ period: '2024-07-01' })).toEqual({ A: 4 });
+test('a process whose clock is two years fast closes nothing early', async () => {
+  const fleet = await shop('standalone', { RETENTION: '30d' });
+  await fleet.apply(purchase('o1', { A: 1 }, ago(29)));
+  const [day, { now }] = [dateOf(29), Date];
+  vi.spyOn(Date, 'now').mockImplementation(() => now() + 730 * DAY);
+  await runTasks(fleet);
+  expect(await fleet.client.order('s', 'o1')).toMatchObject({ day });
 });
 
-test('a seller that cannot be swept is reported, and the others are swept', async () => {
-  const { writeOn, sweepOn, redis, prefix } = await shopInTime('standalone');
-  await writeOn(0, purchase('o1', { A: 1 }, { sellerId: 'a' }), purchase('o1', { A: 1 }));
-  await redis.set(`${prefix}seller:rank:a:sealed`, 'text');
-  expect(await sweepOn(91)).toMatchObject({
+test('an order that waits to be moved off a closed day can no longer be changed', async () => {
+  const { apply, store, redis, units } = await shop();
+  await apply(purchase('o1', { A: 5 }, ago(40)));
+  const closedBefore = Math.floor(Date.now() / DAY) - 30;
+  await redis.hset(sellerKeys(store.keyspace, 's').meta, 'gaps', JSON.stringify({ closedBefore }));
+  const changes = [
+    refund('o1', 'r', { A: 1 }),
+    cancel('o1'),
+    purchase('o1', { A: 1 }, { revision: 1, ...ago(0) }),
+  ];
+  expect(await apply(changes)).toEqual([0, 1, 2].map((index) => ({ index, reason: CLOSED })));
+  expect(await units()).toEqual({ A: 5 });
+});
+
+test("closing takes a sealed day's figures along, and cancels whose purchase can no longer come", async () => {
+  const { apply, store, redis, client } = await shop();
+  const { base } = sellerKeys(store.keyspace, 's');
+  await apply([purchase('o1', { A: 1 }), cancel('early'), cancel('late')]);
+  await redis.hset(`${base}:rest`, '20240701:units:a:b', 3, '29990101:units:A', 1);
+  await redis.zadd(`${base}:unmatched`, Date.now() / 1000 - 40 * 86_400, 'early');
+  await closeOldDays(store, 30 * DAY);
+  expect(await redis.hgetall(`${base}:rest`)).toEqual({
+    'closed:units:A': '1',
+    'closed:orders:': '1',
+    'closed:units:a:b': '3',
+    '29990101:units:A': '1',
+  });
+  expect([await client.order('s', 'early'), (await client.order('s', 'late')).cancelled]).toEqual([
+    null,
+    true,
+  ]);
+  expect((await readUnmatched(store, Date.now() + 2 * DAY)).examples).toEqual([
+    { sellerId: 's', orderId: 'late' },
+  ]);
+});
+
+test('a damaged seller is reported, and the others are closed', async () => {
+  const { apply, store, redis } = await shop();
+  await apply([purchase('o1', { A: 1 }, { sellerId: 'a' }), purchase('o1', { A: 1 })]);
+  await redis.set(`${sellerKeys(store.keyspace, 'a').base}:rest`, 'text');
+  await redis.zadd(fleetKeys(store.keyspace).sellers, 0, 'purged');
+  expect(await closeOldDays(store, DAY)).toEqual({
     orders: 1,
+    days: 1,
     faults: [{ sellerId: 'a', reason: expect.stringContaining('WRONGTYPE') }],
   });
+  expect(await redis.exists(sellerKeys(store.keyspace, 'purged').meta)).toBe(0);
 });
 
-test('an order seals every day that it was dated on, so replaying its history counts nothing', async () => {
-  const { writeOn, sweepOn, apply, units, client } = await shopInTime('standalone');
-  const versions = [0, 2, 1].map((revision) =>
-    purchase('o1', { A: 5 - revision }, { revision, occurredAt: `2024-07-0${revision + 1}T12:00:00Z` }),
-  );
-  for (const version of versions) await writeOn(-100, version);
-  await sweepOn(0);
-  expect((await client.seller('s')).sealedDays).toEqual(['2024-07-01', '2024-07-02', '2024-07-03']);
-  const rejected = await apply(Array(30).fill(versions).flat());
-  expect(rejected.filter(({ reason }) => reason.startsWith('day is sealed'))).toHaveLength(90);
-  expect(await units()).toEqual({ A: 3 });
+test.each([
+  [{ closedBefore: 10 }, { from: 9, to: 20 }, ['retention', 'retention', 'retention']],
+  [{ closedBefore: 10 }, { from: 10, to: 20 }, [undefined, undefined, undefined]],
+  [{ closedBefore: 10 }, undefined, [undefined, undefined, 'retention']],
+  [{ closed: [20] }, { from: 10, to: 20 }, ['retention', 'retention', 'retention']],
+  [{ closed: [20] }, undefined, [undefined, undefined, 'orders']],
+  [{ sealed: [10] }, { from: 10, to: 20 }, [undefined, undefined, 'orders']],
+  [{ sealed: [10], uncounted: [10] }, undefined, [undefined, 'orders', 'orders']],
+  [{ sealed: [9], uncounted: [9] }, { from: 10, to: 20 }, [undefined, undefined, undefined]],
+])('with gaps %j, figures, counts and orders of %j are incomplete for %j', (gaps, range, reasons) => {
+  expect(['figures', 'counts', 'orders'].map((needs) => incompleteFor(gaps, range, needs))).toEqual(reasons);
 });

@@ -6,22 +6,6 @@ import { shop } from './shop.js';
 
 const DAY = 86_400_000;
 
-test.each([
-  ['more units', { A: [1, 900] }, { A: [2, 100] }, {}],
-  ['then more money', { B: [2, 100] }, { A: [2, 101] }, {}],
-  ['then the earlier time', { B: [2, 100] }, { A: [2, 100] }, { occurredAt: '2024-07-01T11:00:00Z' }],
-  ['then the greater product id', { 0: [2, 100] }, { A: [2, 100] }, {}],
-])('among equal revisions: %s', async (_name, loser, winner, more) => {
-  const { inTurn, units } = await shop();
-  await inTurn(
-    purchase('o1', loser),
-    purchase('o1', winner, more),
-    purchase('o2', winner, more),
-    purchase('o2', loser),
-  );
-  expect(await units()).toEqual({ A: 4 });
-});
-
 test('different lines under one revision are a conflict, noted once; a repeat or an edit is none', async () => {
   const { inTurn, store, logs } = await shop();
   await inTurn(purchase('o1', { A: 1 }), purchase('o1', { A: 1 }), purchase('o1', { A: 3 }, { revision: 1 }));
@@ -71,6 +55,18 @@ test('the 201st refund of an order fails alone', async () => {
   const rejected = await apply([purchase('o1', { A: 500 }), ...refunds, refunds[0]]);
   expect(rejected).toEqual([{ index: 201, reason: 'the order already has 200 refunds' }]);
   expect(await units()).toEqual({ A: 300 });
+});
+
+test("a refund fails that would take its order's refunds past 1 MB, and a correction makes room", async () => {
+  const { apply, inTurn, units } = await shop();
+  const strays = Object.fromEntries(Array.from({ length: 2000 }, (_, n) => [`${n}`.padEnd(256, 'x'), 1]));
+  await inTurn(purchase('o1', { A: 5 }), refund('o1', 'r1', strays));
+  const second = refund('o1', 'r2', strays);
+  expect(await apply([second, refund('o1', 'r3', { A: 1 })])).toEqual([
+    { index: 0, reason: "the order's refunds would take more than 1 MB" },
+  ]);
+  expect(await apply([refund('o1', 'r1', { A: 1 }, { revision: 1 }), second])).toEqual([]);
+  expect(await units()).toEqual({ A: 3 });
 });
 
 test('a higher revision restores a cancel with a revision, but not one without', async () => {
@@ -135,6 +131,20 @@ test('an order that would make a total inexact fails, and its neighbours count',
   const rejected = await apply([huge('5'), purchase('6', { A: [1, 1] })]);
   expect(rejected).toEqual([{ index: 0, reason: expect.stringContaining('7e15') }]);
   expect(await revenue()).toEqual({ A: 6e15 + 1 });
+});
+
+test('orders of one batch are refused from the one that would take a total too far, either way', async () => {
+  const { apply, redis, prefix } = await shop();
+  const lines = Array(2000).fill({ productId: 'A', quantity: 0, amount: 1e12 });
+  for (const [sellerId, event, total] of [
+    ['up', purchase, 6e15],
+    ['down', credit, -6e15],
+  ]) {
+    const rejected = await apply([1, 2, 3, 4, 5].map((id) => event(id, {}, { sellerId, lines })));
+    expect(rejected.map(({ index }) => index)).toEqual([3, 4]);
+    expect(await apply(event(6, {}, { sellerId, lines }))).toHaveLength(1);
+    expect(Number(await redis.zscore(`${prefix}seller:rank:${sellerId}:revenue`, 'A'))).toBe(total);
+  }
 });
 
 test('a refused edit does not take its own order down with it', async () => {

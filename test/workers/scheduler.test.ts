@@ -71,7 +71,7 @@ describe.each(TARGETS)('the election on %s', (target) => {
   });
 });
 
-test('on a full Redis a scheduler takes the lead, forgets old orders and queues the cleanup of sessions', async () => {
+test('on a full Redis a scheduler takes the lead, closes old days and queues the cleanup of sessions', async () => {
   const server = await spawnRedis();
   onTestFinished(() => server.stop());
   const fleet = await testFleet('standalone', { REDIS_URL: server.url });
@@ -80,13 +80,11 @@ test('on a full Redis a scheduler takes the lead, forgets old orders and queues 
   expect(await fleet.client.order('s', 'o1')).not.toBeNull();
   await fleet.redis.config('SET', 'maxmemory', '1');
 
-  const scheduler = await spawnWorker('scheduler', { ...fleet.env, ORDER_RETENTION: '1s' });
+  const scheduler = await spawnWorker('scheduler', { ...fleet.env, RETENTION: '1s' });
   onTestFinished(() => scheduler.stop());
   await expect.poll(() => fleet.client.order('s', 'o1')).toBeNull();
   await expect.poll(() => fleet.store.queue('session-cleanup').getWaitingCount()).toBeGreaterThan(0);
-  await expect
-    .poll(() => fleet.redis.hget(fleetKeys(fleet.store.keyspace).sweep, 'finishedAt'))
-    .not.toBeNull();
+  expect(await fleet.redis.get(fleetKeys(fleet.store.keyspace).retention)).toBe('1000');
 });
 
 test('a task that hangs or fails holds up no other, and its failures are logged once', async () => {

@@ -3,8 +3,9 @@ import { eraseJobs, exportAll, mergeAll, restoreAll } from './backup.js';
 import { groupedRead, search } from './catalogue.js';
 import { discardJobs, retryJobs, sendAndApply } from './jobs.js';
 import { loadMarket } from './market.js';
+import { migrateStore } from './migration.js';
 import { cleanSessions, halveViews, postArticle, recountBallots, refreshRows } from './others.js';
-import { fillTimelines, followAndRead } from './people.js';
+import { followAndRead } from './people.js';
 import { firstRead, listUnmatched, purge, retention } from './rankings.js';
 import { loadShopHistory, pollShop } from './shops.js';
 import type { Work } from './stage.js';
@@ -29,7 +30,7 @@ export const WORKS: Record<string, Work> = {
   postArticle,
   recountBallots,
   followAndRead,
-  fillTimelines,
+  migrateStore,
   halveViews,
   cleanSessions,
   refreshRows,

@@ -1,6 +1,6 @@
 import { bucketOf, sellerKeys } from '../../../shared/rankings/keys.js';
 import { pruneUnmatched, readUnmatched } from '../../../shared/rankings/orders/anomalies.js';
-import { sweep } from '../../../shared/rankings/sellers/retention.js';
+import { closeOldDays } from '../../../shared/rankings/sellers/retention.js';
 import { cancel, purchase } from '../../rankings/events.js';
 import { DAY, iso, times, type Work } from './stage.js';
 
@@ -28,13 +28,10 @@ export const retention: Work = async (stage) => {
   // All in one bucket, which is then too large for one step.
   const orderIds = times(100_000, (n) => `o${n}`).filter((id) => bucketOf(id) === 0);
   await stage.apply(orderIds.map((id, n) => purchase(id, { A: 1 }, on(n % 120))));
-  const limits = { ordersMs: DAY, boardsMs: DAY };
-  const { orders, days, faults } = await stage.interrupted(() =>
-    sweep(stage.store, limits, Date.now() + 2 * DAY),
-  );
-  stage.same('swept', { orders, days, faults }, { orders: orderIds.length, days: 120, faults: [] });
-  stage.same('orders left', await stage.keys('*:orders:*'), []);
-  stage.same('sealed days', (await stage.client.seller('s')).sealedDays.length, 120);
+  const closed = await stage.interrupted(() => closeOldDays(stage.store, DAY));
+  stage.same('closed', closed, { orders: orderIds.length, days: 120, faults: [] });
+  stage.same('orders and days left', [await stage.keys('*:orders:*'), await stage.keys('*:2024*')], [[], []]);
+  stage.same('differences', (await stage.client.verify('s')).differences, []);
   stage.same('units of all time', (await stage.client.top('s')).items[0].units, orderIds.length);
 };
 

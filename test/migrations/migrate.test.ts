@@ -1,0 +1,174 @@
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { convertValue } from '../../shared/migrations/format-1.js';
+import { migrate } from '../../shared/migrations/migrate.js';
+import { purchaseJobs } from '../../shared/rankings/jobs.js';
+import { fleetKeys, sellerKeys } from '../../shared/rankings/keys.js';
+import { readUnmatched } from '../../shared/rankings/orders/anomalies.js';
+import { formatKey } from '../../shared/runtime/redis/format.js';
+import { purchase, refund } from '../rankings/events.js';
+import {
+  ask,
+  FIXTURE_QUEUES,
+  FIXTURE_SETTINGS,
+  fixtureAnswers,
+  fixtureRowSource,
+  isDrained,
+  loadFixture,
+  RELEASES,
+} from '../release/fixture.js';
+import { testFleet } from '../support/fleet.js';
+import { runCli, spawnWorker } from '../support/processes.js';
+import { until } from '../support/until.js';
+
+/** An answer may have gained fields, at any depth, but no item. One that comes from `rollup` may lag. */
+async function expectAnswers(client, answers) {
+  for (const recorded of answers)
+    await expect
+      .poll(async () => ({ ...recorded, answer: await ask(client, recorded) }))
+      .toMatchObject(recorded);
+}
+
+async function open(release, target = 'standalone', settings = {}) {
+  const source = await fixtureRowSource();
+  onTestFinished(() => void source.close());
+  const fleet = await testFleet(target, { ...FIXTURE_SETTINGS, ROW_SOURCE: source.url, ...settings });
+  await loadFixture(fleet, release);
+  async function start(name) {
+    const worker = await spawnWorker(name, fleet.env);
+    onTestFinished(() => worker.stop('SIGKILL'));
+  }
+  return { ...fleet, start, ...sellerKeys(fleet.store.keyspace, 'shop') };
+}
+
+describe.each(RELEASES)('a store of %s', (release) => {
+  test.each([
+    ['standalone', false],
+    ['cluster', true],
+  ])(
+    'gives its answers once migrated, and its jobs have the same effect, on %s',
+    async (target, hashTags) => {
+      const { env, store, client, start } = await open(release, target, { HASH_TAGS: `${hashTags}` });
+      await start('rollup');
+      await expectAnswers(client, fixtureAnswers('stored', release));
+
+      const answers = fixtureAnswers('drained', release);
+      const rows = answers.filter(({ call }) => call === 'rows.json');
+      await Promise.all(FIXTURE_QUEUES.map(start));
+      await until(() => isDrained(store));
+      await expectAnswers(
+        client,
+        answers.filter((answer) => !rows.includes(answer)),
+      );
+      // A row's load may be left to the scheduler, which comes last because it also halves the views of items.
+      await start('scheduler');
+      await expectAnswers(client, rows);
+
+      const failed = JSON.parse((await runCli(['dead', 'list', '--jobs', '--json'], env)).stdout);
+      expect(failed.map(({ queue, reason }) => `${queue}: ${reason}`).sort()).toEqual([
+        expect.stringMatching(/^purchase: day is sealed: orders of 2024-03-01/),
+        'purchase: invalid event: lines: is required',
+      ]);
+      expect(await client.verify('shop')).toMatchObject({ differences: [] });
+    },
+  );
+
+  test('keeps what it forgot as figures, and loses the keys that only it needed', async () => {
+    const { context, redis, base, meta, keys, store } = await open(release, 'standalone', {
+      HASH_TAGS: 'true',
+      CURRENCY: 'GBP',
+    });
+    await Promise.all([migrate(context), migrate(context)]);
+    const counted = release === '71ef297';
+    expect(await redis.hgetall(`${base}:rest`)).toEqual({
+      'closed:units:tea': '7',
+      'closed:revenue:tea': '700',
+      'closed:units:mug': '1',
+      'closed:revenue:mug': '900',
+      '20240301:units:tea': '2',
+      '20240301:revenue:tea': '200',
+      '20240301:units:pot': '4',
+      '20240301:revenue:pot': '8000',
+      ...(counted && { 'closed:orders:': '1', '20240301:orders:': '1' }),
+    });
+    const [gaps, currency] = await redis.hmget(meta, 'gaps', 'currency');
+    expect(JSON.parse(gaps)).toEqual({
+      closed: [19362],
+      sealed: [19783],
+      ...(!counted && { uncounted: [19362, 19783] }),
+    });
+    expect(currency).toBe(counted ? 'EUR' : 'GBP');
+    expect(
+      (await keys()).filter((key) =>
+        /:(view|derived|log|sealed|dropped|sweep|sellers:followed)(:|$)/.test(key),
+      ),
+    ).toEqual([]);
+    expect((await readUnmatched(store, Date.now())).count).toBe(2);
+  });
+});
+
+test('until it is migrated a store takes events and answers nothing; then a sealed day refuses only unknown orders', async () => {
+  const { client, context, work, apply, store } = await open('71ef297');
+  await store.queue('purchase').obliterate({ force: true });
+  const march = { sellerId: 'shop', occurredAt: '2024-03-01T12:00:00Z' };
+  const receipt = await client.send(refund('kept', 'r', { tea: 3 }, march));
+  await expect(client.top('shop')).rejects.toMatchObject({
+    name: 'UnavailableError',
+    message: expect.stringContaining('is being upgraded'),
+  });
+
+  await migrate(context);
+  work(purchaseJobs);
+  expect(await receipt.wait()).toMatchObject({ rejected: [], pending: [] });
+  const rejected = await apply([
+    purchase('sealed', { tea: 2 }, march),
+    purchase('kept', { tea: 3, lid: 5 }, { ...march, revision: 1 }),
+    purchase('dropped', { tea: 7 }, { ...march, occurredAt: '2023-01-05T12:00:00Z' }),
+  ]);
+  expect(rejected).toEqual([
+    { index: 0, reason: expect.stringMatching(/^day is sealed: orders of 2024-03-01/) },
+    { index: 2, reason: expect.stringMatching(/^day is closed: orders of 2023-01-05/) },
+  ]);
+  expect(await client.summary('shop', { period: '2024-03-01' })).toMatchObject({
+    orders: 2,
+    units: 11,
+    complete: true,
+  });
+});
+
+test('nothing is migrated while a worker of the release runs, and it is told to exit', async () => {
+  const { context, redis, store, base, logs } = await open('71ef297');
+  const processes = store.keyspace.internal('processes');
+  await redis.hset(processes, 'old', JSON.stringify({ name: 'purchase', seenAt: Date.now() + 60_000 }));
+  const migrated = migrate(context);
+  await until(() => logs.some(({ msg }) => msg.includes('previous release')));
+  expect([await redis.get(formatKey(store)), await redis.scard(`${base}:sealed`)]).toEqual([
+    '2 plain migrating',
+    2,
+  ]);
+  await redis.hdel(processes, 'old');
+  await migrated;
+  expect([await redis.get(formatKey(store)), await redis.scard(`${base}:sealed`)]).toEqual(['2 plain', 0]);
+});
+
+test("what the earlier release's purges left is removed, and a damaged key holds up nothing", async () => {
+  const { context, redis, store, client, keys, base, meta } = await open('71ef297');
+  const gone = sellerKeys(store.keyspace, 'gone');
+  await redis.hset(`${gone.base}:catalogue`, 'tea', '1 {}');
+  await redis.zadd(store.keyspace.internal('sellers:followed'), 0, 'gone');
+  await redis.hdel(meta, 'epoch', 'counted');
+  await redis.set(`${base}:orders:0`, 'text');
+  await redis.hset(`${base}:orders:1`, 'damaged', 'x %;%');
+  await migrate(context);
+  expect((await keys()).filter((key) => /gone|catalogue|categories/.test(key))).toEqual([]);
+  expect(await redis.zscore(fleetKeys(store.keyspace).sellers, 'gone')).toBeNull();
+  expect((await client.summary('shop', { period: '2024-07-08' })).orders).toBe(2);
+});
+
+test.each([
+  ['sgq0a1 fcx,ppxc0;a b,1,', 'fcx,ppxc0;a b,1,'],
+  ['sgq0a1 fcx,,,fcv,fcw;A,1,|!', 'fcx,;A,1,|!'],
+  ['sgq0a1 -5,1,-2,fcv;A,1,', '-5,1,-2;A,1,'],
+  ['sgq0a1 |r3|r 1;A,1,,1', '|r3|r 1;A,1,,1'],
+])('the record %s loses its arrival and its other days, once', (value, record) => {
+  expect([convertValue(value), convertValue(record)]).toEqual([record, record]);
+});
