@@ -21,8 +21,8 @@ const ratio = (name, value, must, aim) => ({
   target: must && { better: 'higher', must, aim },
 });
 
-async function ourRate(rig, how, events, main = MAIN) {
-  await rig.startOurs(main);
+async function ourRate(rig, how, events) {
+  await rig.startOurs();
   const seconds = await rig.drain(rig[how], events);
   await rig.expectRecount(events);
   return events.length / seconds;
@@ -64,21 +64,52 @@ export async function appendOnlySection(run) {
   ];
 }
 
+async function redisCpu(rig) {
+  const [user, system] = [await rig.info('used_cpu_user'), await rig.info('used_cpu_sys')];
+  return user.map((seconds, n) => seconds + system[n]);
+}
+
+/** What draining a backlog takes. CPU time is steadier than the rate on a busy machine. */
+async function costs(rig, how, events, main) {
+  const worker = await rig.startOurs(main);
+  const cpu = async () => [process.platform === 'linux' ? worker.cpuSeconds() : 0, ...(await redisCpu(rig))];
+  const [empty] = await rig.info('used_memory');
+  let before: number[];
+  const seconds = await rig.drain(rig[how], events, async () => {
+    before = await cpu();
+  });
+  const [workerUs, redisUs] = (await cpu()).map((after, n) => ((after - before[n]) * 1e6) / events.length);
+  await rig.expectRecount(events, ['all', 'yesterday']);
+  const orders = new Set(events.map(({ orderId }) => orderId)).size;
+  return {
+    rate: events.length / seconds,
+    workerUs,
+    redisUs,
+    bytes: ((await rig.usedWithoutJobs()) - empty) / orders,
+  };
+}
+
 /** One pair: this build's worker and another's drain the same backlog. They take turns to go first. */
 async function pair({ scale, number, progress }, otherMain, settings) {
   const builds = Object.entries({ ours: MAIN, other: otherMain });
   const figures = [];
   for (const { name, how, count } of BACKLOGS) {
-    const events = orderEvents(count * scale, number);
-    const rates = {};
-    for (const [build, main] of number % 2 ? builds : builds.toReversed()) {
-      rates[build] = await withRig((rig) => ourRate(rig, how, events, main), spawnRedis(settings));
-    }
-    progress(`${name}, ${(rates.ours / rates.other).toFixed(3)}`);
+    const [events, found] = [orderEvents(count * scale, number), {}];
+    for (const [build, main] of number % 2 ? builds : builds.toReversed())
+      found[build] = await withRig((rig) => costs(rig, how, events, main), spawnRedis(settings));
+    const { ours, other } = found;
+    progress(`${name}, ${(ours.rate / other.rate).toFixed(3)}`);
+    const compared = (what, field, unit) => [
+      { name: `${name}: ${what}`, value: ours[field], unit },
+      ratio(`${name}: ${what}, against the other`, ours[field] / other[field]),
+    ];
     figures.push(
-      rate(`${name}: this build`, rates.ours),
-      rate(`${name}: the other build`, rates.other),
-      ratio(`${name}: this against the other`, rates.ours / rates.other),
+      rate(`${name}: this build`, ours.rate),
+      rate(`${name}: the other build`, other.rate),
+      ratio(`${name}: this against the other`, ours.rate / other.rate),
+      ...(other.workerUs > 0 ? compared("worker's CPU per event", 'workerUs', 'µs') : []),
+      ...compared("Redis's CPU per event", 'redisUs', 'µs'),
+      ...(how === 'batched' ? compared('memory per order', 'bytes', 'B') : []),
     );
   }
   return figures;
@@ -92,14 +123,10 @@ export const comparisons = (otherMain) => ({
 
 /** Redis's CPU time per event on each master, the busiest first. */
 async function cpuPerEvent(rig, how, events) {
-  const cpu = async () => {
-    const [user, system] = [await rig.info('used_cpu_user'), await rig.info('used_cpu_sys')];
-    return user.map((seconds, n) => seconds + system[n]);
-  };
   await rig.startOurs();
-  const before = await cpu();
+  const before = await redisCpu(rig);
   await rig.drain(rig[how], events);
-  const after = await cpu();
+  const after = await redisCpu(rig);
   await rig.expectRecount(events);
   return after.map((seconds, n) => ((seconds - before[n]) * 1e6) / events.length).sort((a, b) => b - a);
 }

@@ -5,11 +5,9 @@ import { orderEvents } from './workload.js';
 const STEP = 100_000;
 const BOARD = /^seller:rank:\d+(:\d{8})?(:revenue)?$/;
 
-async function usedWithoutBoardsOrJobs({ store, info }) {
-  await store.queue('purchase').obliterate({ force: true });
+async function usedWithoutBoardsOrJobs({ store, usedWithoutJobs }) {
   await store.redis.del((await store.redis.keys('seller:rank:*')).filter((key) => BOARD.test(key)));
-  await store.redis.slowlog('RESET');
-  return (await info('used_memory'))[0];
+  return usedWithoutJobs();
 }
 
 /** One worker drains 1,100,000 events. The second and the last 100,000 are timed. */

@@ -1,5 +1,6 @@
+import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import { createClient } from '../shared/client/index.js';
 import { masters } from '../shared/runtime/redis/connection.js';
 import { Store } from '../shared/runtime/redis/store.js';
@@ -20,6 +21,7 @@ export async function withRig(work, servers = spawnRedis()) {
   const client = createClient({ redisUrl: url, timeoutMs: 30_000 });
   const queue = store.queue('purchase');
   const workers = [];
+  let reader = client;
   const onMasters = (command) => Promise.all(masters(store.redis).map(command));
 
   async function start(args, env) {
@@ -38,7 +40,17 @@ export async function withRig(work, servers = spawnRedis()) {
     /** `main` is the command of another build. */
     async startOurs(main = MAIN) {
       const worker = await start(['--import', TELL_PEAK_MEMORY, main, 'work', 'purchase']);
+      if (main !== MAIN) {
+        // Each build reads only the format that it writes.
+        const other = await import(new URL('../shared/client/index.js', pathToFileURL(main)).href);
+        reader = other.createClient({ redisUrl: url, timeoutMs: 30_000 });
+      }
       return {
+        /** On Linux: the time that its threads have run. */
+        cpuSeconds: () => {
+          const fields = readFileSync(`/proc/${worker.child.pid}/stat`, 'utf8').split(') ')[1].split(' ');
+          return (Number(fields[11]) + Number(fields[12])) / 100;
+        },
         stopForPeakBytes: async () => 1024 * Number(/peak (\d+)/.exec((await worker.stop()).stdout)[1]),
       };
     },
@@ -62,9 +74,10 @@ export async function withRig(work, servers = spawnRedis()) {
       }
     },
     /** Builds a backlog in the paused queue, and gives the seconds from resuming it to its end. */
-    async drain(enqueue, events) {
+    async drain(enqueue, events, onStart = async () => {}) {
       await queue.pause();
       await enqueue(events);
+      await onStart();
       const started = performance.now();
       await queue.resume();
       await rig.drained();
@@ -75,8 +88,14 @@ export async function withRig(work, servers = spawnRedis()) {
     },
 
     async expectRecount(events, periods?) {
-      const { differences } = await compareRankings(client, recount(events), periods);
+      const { differences } = await compareRankings(reader, recount(events), periods);
       if (differences.length > 0) throw new Error(`Not the recount: ${JSON.stringify(differences[0])}`);
+    },
+    /** Removes the queue and the slow log first. */
+    async usedWithoutJobs() {
+      await queue.obliterate({ force: true });
+      await store.redis.slowlog('RESET');
+      return (await rig.info('used_memory'))[0];
     },
     async longestCommandMs() {
       return longestMs((await onMasters((node) => node.slowlog('GET', '-1'))).flat());
@@ -92,7 +111,7 @@ export async function withRig(work, servers = spawnRedis()) {
     return await work(rig);
   } finally {
     await Promise.all(workers.map((worker) => worker.stop('SIGKILL')));
-    await client.close();
+    await Promise.all([client.close(), reader !== client && reader.close()]);
     store.close();
     await stop();
   }

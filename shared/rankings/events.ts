@@ -45,8 +45,12 @@ const attributes = z
   .preprocess(
     // Counted first, so that an object with very many keys is refused quickly.
     (stated: Record<string, z.input<typeof id> | null>, context) => {
-      if (stated && typeof stated === 'object' && Object.keys(stated).length > MAX_ATTRIBUTES)
+      const keys = stated && typeof stated === 'object' ? Object.keys(stated) : [];
+      if (keys.length > MAX_ATTRIBUTES)
         context.addIssue({ code: 'custom', message: `must have at most ${MAX_ATTRIBUTES} keys` });
+      // A record would pass over this one in silence.
+      else if (keys.includes('__proto__'))
+        context.addIssue({ code: 'custom', message: `a key must be ${KEY}` });
       return stated;
     },
     z.record(attributeKey, attributeValue.nullable(), {

@@ -35,6 +35,7 @@ test('counting unmatched orders costs the same however many sellers have one', a
   const sellers = Array.from({ length: 500 }, (_, sellerId) => ({ sellerId }));
   await apply(sellers.map((seller) => refund('o1', 'r', { A: 1 }, seller)));
   await apply(sellers.slice(100).map((seller) => purchase('o1', { A: 1 }, seller)));
+  const before = await calls('zcount');
   expect((await readUnmatched(store, Date.now() + 2 * DAY)).count).toBe(100);
-  expect(await calls('zcount')).toBe(1);
+  expect(await calls('zcount')).toBe(before + 1);
 });
