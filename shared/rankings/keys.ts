@@ -63,20 +63,15 @@ export function bucketOf(field: string): number {
   return (hash >>> 16) % BUCKETS;
 }
 
+type FleetKey = 'sellers' | 'retention' | 'rounds' | 'differing' | 'unfinished' | 'conflicts' | 'unmatched';
+
 /** Keys about all sellers. */
-export function fleetKeys(
-  keyspace: Keyspace,
-): Record<
-  'sellers' | 'retention' | 'sweep' | 'rounds' | 'differing' | 'unfinished' | 'conflicts' | 'unmatched',
-  string
-> {
+export function fleetKeys(keyspace: Keyspace): Record<FleetKey, string> {
   return {
     /** zset, all scores 0: every seller, in order of id. */
     sellers: keyspace.internal('sellers'),
     /** The fleet's RETENTION in milliseconds, for clients to see. */
     retention: keyspace.internal('retention'),
-    // To be deleted once the purge no longer asks.
-    sweep: keyspace.internal('sweep'),
     /** hash: when the scheduler last verified a seller, and how many it has. */
     rounds: keyspace.internal('verify'),
     /** zset: the sellers in which it found a difference. */

@@ -49,8 +49,6 @@ export interface Figures extends Record<Figure, number> {
 }
 
 const MAX_REFUNDS = 200;
-// To be deleted once the recount no longer asks.
-export const MAX_OTHER_DAYS = 32;
 
 export interface Merged {
   /** The same object as before if the event changed nothing. */

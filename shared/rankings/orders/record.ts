@@ -102,9 +102,3 @@ export function readRecord(text: string): Order {
     cancelled: !cancel ? undefined : cancel === '!' ? Number.POSITIVE_INFINITY : readNumber(cancel.slice(1)),
   };
 }
-
-// To be deleted once nothing asks.
-export const readValue = (value: string): { arrival: number; order: Order & { otherDays: number[] } } => ({
-  arrival: 0,
-  order: { ...readRecord(value), otherDays: [] },
-});

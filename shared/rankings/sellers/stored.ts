@@ -2,7 +2,6 @@
 import { scanPairs } from '../../runtime/redis/scan.js';
 import type { Store } from '../../runtime/redis/store.js';
 import { BUCKETS, readDayKey, sellerKeys } from '../keys.js';
-import { parseGaps } from './gaps.js';
 
 /** Buckets read side by side, since most hold less than one step takes. */
 const BUCKETS_AT_ONCE = 8;
@@ -31,9 +30,4 @@ export async function* readBuckets(store: Store, sellerId: string): AsyncGenerat
 export async function readDays({ redis, keyspace }: Store, sellerId: string): Promise<number[]> {
   const keys = await redis.zrange(`${sellerKeys(keyspace, sellerId).base}:days`, 0, '-1');
   return keys.map(readDayKey).sort((a, b) => a - b);
-}
-
-// To be deleted once rezone no longer asks.
-export async function readSealedDays({ redis, keyspace }: Store, sellerId: string): Promise<number[]> {
-  return parseGaps(await redis.hget(sellerKeys(keyspace, sellerId).meta, 'gaps')).sealed ?? [];
 }

@@ -3,7 +3,6 @@
  * fields are added to those under `dropped`, so all time is the sum of all the fields.
  */
 import { OrdertallyError } from '../../runtime/errors.js';
-import type { Store } from '../../runtime/redis/store.js';
 import { recordId } from '../keys.js';
 import { FIGURES, hasSales, netFigures, type Order } from '../orders/order.js';
 
@@ -44,6 +43,3 @@ export function restOf(field: string, order: Order): [name: string, added: numbe
   if (!isCredit && hasSales(figures)) added.push(['orders:', 1]);
   return added.filter(([, value]) => value !== 0);
 }
-
-// To be deleted once the restore no longer asks.
-export async function fillTotals(_store: Store, _sellerId: string, _currency?: string): Promise<void> {}

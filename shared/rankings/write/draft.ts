@@ -162,6 +162,3 @@ function whyIdle(event: OrderEvent, order: Order): string | undefined {
   const stray = event.lines.find(({ productId }) => !bought.has(productId));
   return stray && `the order has no product ${JSON.stringify(stray.productId)}, so that line refunds nothing`;
 }
-
-// To be deleted once the corrections use `replaceOrders`.
-export const effectsOf = (..._: unknown[]): unknown[] => [];

@@ -49,6 +49,14 @@ const file = z
   })
   .optional();
 
+const replaced = z
+  .never({
+    error:
+      'is replaced by RETENTION, which is unset by default and then keeps everything. Do not copy the value: ' +
+      "RETENTION goes by an order's date, and drops its day's keys too",
+  })
+  .optional();
+
 const environment = z
   .object({
     REDIS_URL: z.string({ error: 'is required, such as redis://127.0.0.1:6379' }),
@@ -67,8 +75,8 @@ const environment = z
 
     TIME_ZONE: timeZone.default('UTC'),
     CURRENCY: currency.optional(),
-    ORDER_RETENTION: duration('90d'),
-    BOARD_RETENTION: duration('400d'),
+    ORDER_RETENTION: replaced,
+    BOARD_RETENTION: replaced,
     RETENTION: milliseconds('730d').optional(),
     VERIFY_PER_DAY: count(0, 86_400).default(24),
     SESSION_IDLE: duration('30d'),
