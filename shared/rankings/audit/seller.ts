@@ -10,7 +10,7 @@ const readStep = script<string | null>(import.meta.url, 'read');
 const editStep = script<null>(import.meta.url, 'edit');
 
 const KEYS_PER_STEP = 200;
-const EDITS_PER_STEP = 1000;
+const EDITED_BYTES_PER_STEP = 60_000;
 
 export const BUCKET_NAMES = Array.from({ length: BUCKETS }, (_, bucket) => `orders:${bucket}`);
 
@@ -102,22 +102,21 @@ export class SellerAccess {
     if (this.#bookmark) await this.store.read(() => this.store.redis.unlink(this.key('verifying')));
   }
 
-  /** Needs the lock. Up to 1,000 edits are one step. */
+  /** Needs the lock. Edits are one step while they are few, and otherwise steps of a few milliseconds. */
   async edit(edits: Edit[]): Promise<void> {
     const { store, keys, token = '' } = this;
-    for (let from = 0; from < edits.length; from += EDITS_PER_STEP) {
-      const args = [
-        keys.base,
-        token,
-        this.#edits + 1,
-        JSON.stringify(edits.slice(from, from + EDITS_PER_STEP)),
-      ];
+    let step = '';
+    for (const [index, edit] of edits.entries()) {
+      step += `,${JSON.stringify(edit)}`;
+      if (step.length < EDITED_BYTES_PER_STEP && index < edits.length - 1) continue;
+      const args = [keys.base, token, this.#edits + 1, `[${step.slice(1)}]`];
       await store
         .read(() => editStep(store, [keys.meta], args))
         .catch((error: unknown) => {
           throw messageOf(error).includes('HOLDLOST') ? holdLost(this.sellerId) : error;
         });
       this.#edits++;
+      step = '';
     }
   }
 }

@@ -19,7 +19,7 @@ const reserveSeller = script<'free' | 'done' | 'taken'>(import.meta.url, 'reserv
 const SETTINGS = ['zone', 'wanted', 'name', 'currency', 'currencyImplied', 'public', 'inMarket', 'gaps'];
 /** As in ../lua/seller.lua. */
 export const KEY_NAMES = ['rest', 'listing', 'catalogue', 'named', 'names', 'unmatched', ...BUCKET_NAMES];
-const VALUES_PER_ENTRY = 1000;
+const BYTES_PER_ENTRY = 16_000;
 
 /** A seller is an entry with its `meta`, any number with `pieces` of its keys, and one with its `conflicts`. */
 export const sellerEntry = z.object({
@@ -63,8 +63,8 @@ function exportSeller(
       if (type !== 'none' && type !== (name === 'unmatched' ? 'zset' : 'hash'))
         throw new OrdertallyError(`${seller.key(name)} is a ${type}; see \`ordertally verify\``);
       if (pairs.length > 0) pieces.push({ name, values: pairs.flat() });
-      size += 2 * pairs.length;
-      if (size >= VALUES_PER_ENTRY) await flush();
+      for (const [field, value] of pairs) size += field.length + value.length;
+      if (size >= BYTES_PER_ENTRY) await flush();
     }
     if (!begun && size + Object.keys(meta).length === 0) return false;
     await flush();
