@@ -45,7 +45,8 @@ export class SellerRestore {
   /** Those days. */
   #forgotten: Gaps = {};
   #zone = 'UTC';
-  #hadSold = false;
+  /** True if the store has nothing of the seller, so that nothing need be read. */
+  #isNew = false;
   /** The file's times of names, which come before the names. */
   readonly #named = new Map<string, string>();
   /** The file's purchases on its own closed and sealed days. */
@@ -71,7 +72,7 @@ export class SellerRestore {
     const fileForgot = hasForgotten(fileGaps, fileHasRest);
     this.#keeps = ownForgot ? 'store' : 'file';
     this.#forgotten = ownForgot ? ownGaps : fileForgot ? fileGaps : {};
-    this.#hadSold = own.zone !== undefined;
+    this.#isNew = !this.restoring.merge && !own.open;
 
     // Days that cannot be recounted cannot move to another zone.
     const stated = own.wanted && (own.zone ?? own.wanted);
@@ -122,8 +123,10 @@ export class SellerRestore {
       for (const [product, stamp] of pairs) this.#named.set(product, stamp);
       return [];
     }
-    const read = (from: string): Promise<(string | null)[]> =>
-      seller.store.read(() => seller.store.redis.hmget(from, ...pairs.map(([field]) => field)));
+    const read = async (from: string): Promise<(string | null)[]> =>
+      this.#isNew
+        ? []
+        : seller.store.read(() => seller.store.redis.hmget(from, ...pairs.map(([field]) => field)));
     const [storedValues, stamps] = await Promise.all([
       read(key),
       name === 'names' ? read(seller.key('named')) : [],
@@ -172,7 +175,7 @@ export class SellerRestore {
   async end(): Promise<void> {
     const { seller } = this;
     const { meta } = seller.keys;
-    if (this.#hadSold) {
+    if (!this.#isNew) {
       await rewriteOrders(seller, (stored, field) => {
         const order = inZone(stored, this.#zone);
         if (this.#keeps === 'store' || this.#known.has(field) || !this.#isForgotten(order)) return order;
