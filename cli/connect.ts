@@ -1,6 +1,6 @@
 import { Client } from '../shared/client/client.js';
 import { OrdertallyError } from '../shared/runtime/errors.js';
-import { type Config, loadConfig, storeOptions } from '../shared/runtime/process/config.js';
+import { type Config, fleetOptions, loadConfig, storeOptions } from '../shared/runtime/process/config.js';
 import { checkFormat } from '../shared/runtime/redis/format.js';
 import { Store } from '../shared/runtime/redis/store.js';
 import { environment } from './local/private-redis.js';
@@ -23,11 +23,7 @@ export interface Connected {
 export async function connected<T>(work: (connection: Connected) => Promise<T>): Promise<T> {
   const config = await findConfig();
   const store = new Store(storeOptions(config));
-  const client = new Client(store, {
-    timeZone: config.TIME_ZONE,
-    sessionIdleMs: config.SESSION_IDLE,
-    secretKey: config.SECRET_KEY,
-  });
+  const client = new Client(store, fleetOptions(config));
   try {
     return await work({ config, store, client });
   } finally {

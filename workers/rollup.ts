@@ -1,4 +1,4 @@
-import { startRollup } from '../shared/rankings/market/rollup/rollup.js';
+import { startRollup } from '../shared/analytics/rollup.js';
 import type { Start } from '../shared/runtime/process/process.js';
 
 export const start: Start = startRollup;

@@ -64,8 +64,7 @@ function showSuggestions({ total, complete, items }: Suggestions): string {
   return listing(total, 'user', ['User', 'Name', 'Score'], rows);
 }
 
-function showTimeline({ total, incomplete, items }: Timeline): string {
-  if (incomplete) console.error('Incomplete: the scheduler has yet to add some articles to timelines.');
+function showTimeline({ total, items }: Timeline): string {
   const rows = items.map(({ time, id, poster, title }) => [
     new Date(Math.round(time * 1000)).toISOString(),
     id,

@@ -1,27 +1,42 @@
-import { Command } from 'commander';
-import type { FoundProducts, SearchQuery } from '../../shared/rankings/catalogue/read.js';
-import { limitOption, offsetOption, printAnswer, type ReadFlags } from '../read/options.js';
+import type { MarketProducts } from '../../shared/rankings/market/queries.js';
+import type { FoundProducts, SearchQuery } from '../../shared/rankings/read/queries.js';
+import {
+  categoryOption,
+  limitOption,
+  offsetOption,
+  printAnswer,
+  type ReadFlags,
+  readCommand,
+  subjectOf,
+} from '../read/options.js';
 import { shorten } from '../read/tables.js';
 import { counted, table } from '../terminal.js';
 
-function productsTable({ total, items }: FoundProducts): string {
-  const title = `${items.length} of ${counted(total, 'product')}`;
-  const rows = items.map(({ productId, name, parentId, categories }) => [
-    productId,
-    shorten(name),
-    parentId ?? '',
-    categories.join(', '),
+function productsTable(found: FoundProducts | MarketProducts): string {
+  const title = `${found.items.length} of ${counted(found.total, 'product')}`;
+  const rows = found.items.map((item) => [
+    ...('sellerId' in item ? [item.sellerId] : []),
+    item.productId,
+    shorten(item.name),
+    item.parentId ?? '',
+    item.categories.join(', '),
   ]);
-  return rows.length > 0 ? `${title}\n\n${table(['Product', 'Name', 'Parent', 'Categories'], rows)}` : title;
+  const header = [...('lagMs' in found ? ['Seller'] : []), 'Product', 'Name', 'Parent', 'Categories'];
+  return rows.length > 0 ? `${title}\n\n${table(header, rows)}` : title;
 }
 
-export const command = new Command('products')
-  .description("list or search a seller's products")
-  .argument('<seller>')
-  .option('--search <text>', 'the start of an id or name, in any case')
+export const command = readCommand('products')
+  .description("list or search a seller's products, or the market's")
+  .argument('[seller]')
+  .option('--search <text>', 'part of an id or name; case and accents do not matter')
+  .addOption(categoryOption())
   .addOption(limitOption())
   .addOption(offsetOption())
-  .option('--json', 'print the HTTP body')
-  .action((seller: string, flags: ReadFlags & SearchQuery) =>
-    printAnswer(flags, (client) => client.products(seller, flags), productsTable),
-  );
+  .action((given: string | undefined, flags: ReadFlags & SearchQuery) => {
+    const seller = subjectOf(given, flags);
+    return printAnswer<FoundProducts | MarketProducts>(
+      flags,
+      (client) => (seller === undefined ? client.market.products(flags) : client.products(seller, flags)),
+      productsTable,
+    );
+  });

@@ -1,12 +1,15 @@
 import type { MarketSummary } from '../../shared/rankings/market/queries.js';
 import type { Summary, SummaryQuery } from '../../shared/rankings/read/queries.js';
 import {
-  checkSubject,
+  categoryOption,
+  compareOption,
   decimalsOption,
   periodOption,
   printAnswer,
   type ReadFlags,
   readCommand,
+  subjectOf,
+  whereOption,
 } from '../read/options.js';
 import { money, revenueHeader, titleOf } from '../read/tables.js';
 import { type Cell, table } from '../terminal.js';
@@ -22,6 +25,9 @@ function summaryTable(summary: Summary | MarketSummary, decimals: number, days: 
   const rows = [
     ...(days ? series.map((totals) => row(totals.day, totals)) : []),
     row('Total', summary),
+    ...(summary.delisted
+      ? [['Of delisted products', '', summary.delisted.units, money(summary.delisted.revenue, decimals)]]
+      : []),
     ...(previous ? [row(`${previousFrom} to ${previousTo}`, previous)] : []),
   ];
   const revenue = revenueHeader(summary);
@@ -29,14 +35,17 @@ function summaryTable(summary: Summary | MarketSummary, decimals: number, days: 
 }
 
 export const command = readCommand('summary')
+  .addOption(compareOption('add the totals of'))
   .description('print what a seller, or the market, sold in all')
   .argument('[seller]')
   .addOption(periodOption())
-  .option('--compare', 'add the totals of the period before')
+  .addOption(categoryOption())
+  .addOption(whereOption())
+  .option('--delisted', 'add a row for what delisted products add')
   .option('--days', 'add a row for each day')
   .addOption(decimalsOption())
-  .action((seller: string | undefined, flags: ReadFlags & SummaryQuery & { days?: true }) => {
-    checkSubject(seller, flags);
+  .action((given: string | undefined, flags: ReadFlags & SummaryQuery & { days?: true }) => {
+    const seller = subjectOf(given, flags);
     return printAnswer<Summary | MarketSummary>(
       flags,
       (client) => (seller === undefined ? client.market.summary(flags) : client.summary(seller, flags)),

@@ -1,44 +1,15 @@
-import { Option } from 'commander';
-import {
-  type MarketRanking,
-  type MarketTopQuery,
-  marketColumns,
-} from '../../shared/rankings/market/queries.js';
-import { columnsFor, rankingCsv } from '../../shared/rankings/read/csv.js';
-import type { AnyRanking, AnyTopQuery } from '../../shared/rankings/read/queries.js';
-import {
-  ALL_GROUPS,
-  checkSubject,
-  decimalsOption,
-  limitOption,
-  offsetOption,
-  printAnswer,
-  type ReadFlags,
-  rankingCommand,
-} from '../read/options.js';
-import { rankingTable } from '../read/tables.js';
+import type { MarketTopQuery } from '../../shared/rankings/market/queries.js';
+import type { AnyTopQuery } from '../../shared/rankings/read/queries.js';
+import { ALL_GROUPS, compareOption, rankingCommand, subjectOf } from '../read/options.js';
+import { type PageFlags, paged, printRanking } from '../read/ranking.js';
 
-export const command = rankingCommand('top', 'all', ALL_GROUPS)
+export const command = paged(rankingCommand('top', 'all', ALL_GROUPS))
+  .addOption(compareOption('add each rank in'))
   .description("print a seller's best sellers, or the market's")
   .argument('[seller]')
-  .addOption(limitOption())
-  .addOption(offsetOption())
-  .option('--compare', 'add each rank in the period before')
-  .addOption(decimalsOption())
-  .addOption(
-    new Option('--csv', 'print CSV, with revenue in minor units unless --decimals is given').conflicts(
-      'json',
-    ),
-  )
-  .action((seller: string | undefined, flags: ReadFlags & AnyTopQuery & MarketTopQuery & { csv?: true }) => {
-    checkSubject(seller, flags);
-    const columns = flags.market ? marketColumns(flags) : columnsFor(flags);
-    return printAnswer<AnyRanking | MarketRanking>(
-      flags,
-      (client) => (seller === undefined ? client.market.top(flags) : client.top(seller, flags)),
-      (ranking, decimals) =>
-        flags.csv
-          ? rankingCsv(ranking, flags.decimals, columns).slice(0, -1)
-          : rankingTable(ranking, decimals, process.stdout.isTTY, flags.group),
+  .action((given: string | undefined, flags: PageFlags & AnyTopQuery & MarketTopQuery) => {
+    const seller = subjectOf(given, flags);
+    return printRanking(flags, (client) =>
+      seller === undefined ? client.market.top(flags) : client.top(seller, flags),
     );
   });

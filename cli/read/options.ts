@@ -1,4 +1,5 @@
 import { Command, Option } from 'commander';
+import { PERIOD_FORMS } from '../../shared/rankings/read/period.js';
 import { decimalsOf } from '../../shared/rankings/sellers/currency.js';
 import { OrdertallyError } from '../../shared/runtime/errors.js';
 import { integer, parseField } from '../../shared/runtime/events/fields.js';
@@ -20,17 +21,32 @@ interface Heading {
 }
 
 const INCOMPLETE = {
-  retention: 'retention has dropped some days of this period, so their sales are missing',
-  orders: 'the orders of some days were forgotten before they could be counted',
-  filling: 'the figures are being filled in; see `ordertally status`',
+  retention: 'retention has closed some days, so their sales or orders are missing',
+  orders: 'it needs orders that an earlier release forgot',
+  filling: 'a restore or rezone is under way; see `ordertally status`',
+  loss: 'Redis has lost data; see `ordertally doctor`',
   damaged: 'a seller whose keys are damaged is left out; see `ordertally verify`',
 };
 
 export const periodOption = (otherwise = 'all'): Option =>
+  new Option('--period <period>', PERIOD_FORMS).default(otherwise);
+
+export const whereOption = (): Option =>
+  new Option('--where <key:value>', 'only the orders with this attribute; may be repeated').argParser(
+    (condition, earlier: string[] = []) => [...earlier, condition],
+  );
+
+export const categoryOption = (): Option =>
+  new Option('--category <id>', 'only the products whose entry lists it');
+
+export const compareOption = (what: string): Option =>
   new Option(
-    '--period <period>',
-    'all, today, yesterday, week, month, 7d, 30d, 2026-12-25, 2026-W52, 2026-12, 2026 or FROM..TO',
-  ).default(otherwise);
+    '--compare [how]',
+    `${what} the period before; sofar: as many of its days as have passed; year: a year before`,
+  );
+
+export const csvOption = (): Option =>
+  new Option('--csv', 'print CSV, with revenue in minor units unless --decimals is given').conflicts('json');
 
 export const limitOption = (): Option =>
   new Option('--limit <n>', 'rows to print, up to 1000').argParser(wholeNumber).default(50);
@@ -55,17 +71,29 @@ export const readCommand = (name: string): Command =>
 export const rankingCommand = (name: string, period: string, groups: string): Command =>
   readCommand(name)
     .addOption(periodOption(period))
-    .option('--by <figure>', "units or revenue; orders for the market's sellers", 'units')
-    .option('--category <id>', 'only the products whose entry lists it')
+    .option('--by <figure>', 'units, revenue or orders', 'units')
+    .addOption(categoryOption())
+    .addOption(whereOption())
+    .option('--min <n>', 'rank no row whose figure is below this', wholeNumber)
     .option('--group <row>', `what a row is: ${groups}`, 'product')
     .option('--include-delisted', 'count delisted products too');
 
-export const ALL_GROUPS = 'product, parent or category; in the market also item or seller';
+export const ALL_GROUPS = 'product, parent, category or attribute:<key>; in the market also item or seller';
 
-export function checkSubject(seller: string | undefined, { market, currency }: ReadFlags): void {
-  if ((seller === undefined) !== Boolean(market))
+/** The seller that is asked about; undefined for the market. */
+export function subjectOf(
+  given: string | undefined,
+  flags: ReadFlags & { compare?: unknown },
+): string | undefined {
+  let seller = given;
+  // In `--compare 123`, that is the seller.
+  if (seller === undefined && !flags.market && typeof flags.compare === 'string')
+    [seller, flags.compare] = [flags.compare, true];
+  if ((seller === undefined) !== Boolean(flags.market))
     throw new OrdertallyError('Give either a seller or --market');
-  if (currency && !market) throw new OrdertallyError('--currency needs --market: nothing is converted');
+  if (flags.currency && !flags.market)
+    throw new OrdertallyError('--currency needs --market: nothing is converted');
+  return seller;
 }
 
 /** Prints an answer as JSON, or as `show` lays it out. What it may lack goes to standard error. */
@@ -77,7 +105,7 @@ export function printAnswer<Answer extends Heading>(
   return connected(async ({ client, config }) => {
     const answer = await ask(client);
     if (answer.incomplete) console.error(`Incomplete: ${INCOMPLETE[answer.incomplete]}.`);
-    if (answer.lagMs) console.error(`The market may be ${span(answer.lagMs)} behind.`);
+    if (answer.lagMs) console.error(`This may be ${span(answer.lagMs)} behind.`);
     const decimals = flags.decimals ?? decimalsOf(answer.currency, config.CURRENCY_DECIMALS);
     const text = flags.json ? JSON.stringify(answer) : show(answer, decimals);
     if (text) console.log(text);

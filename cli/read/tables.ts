@@ -4,7 +4,7 @@ import { type Cell, printable, table } from '../terminal.js';
 const BAR_WIDTH = 20;
 const NAME_WIDTH = 40;
 
-type Heading = Pick<MarketRanking, 'from' | 'to' | 'timeZone'> & {
+type Heading = Pick<MarketRanking, 'from' | 'to' | 'since' | 'timeZone'> & {
   sellerId?: string;
   currency: string | null;
 };
@@ -13,7 +13,7 @@ type Row = MarketRow & { gain?: number };
 /** A seller's or the market's, of any grouping. */
 type Ranking = Heading & Pick<MarketRanking, 'by' | 'total'> & { items: Row[] };
 
-const PLURALS = {
+const PLURALS: Record<string, string> = {
   product: 'products',
   parent: 'parents',
   item: 'items',
@@ -43,21 +43,17 @@ export function money(minorUnits: number, decimals: number): string {
 export const revenueHeader = ({ currency }: Heading): string =>
   currency && currency !== 'XXX' ? `Revenue (${currency})` : 'Revenue';
 
-export function titleOf({ sellerId, from, to, timeZone }: Heading): string {
-  const period = from ? `${from === to ? from : `${from} to ${to}`} (${timeZone})` : 'all time';
+export function titleOf({ sellerId, from, to, since, timeZone }: Heading): string {
+  const days = from ? `${from === to ? from : `${from} to ${to}`} (${timeZone})` : 'all time';
+  const period = since ? `since ${since}` : days;
   return `${sellerId === undefined ? 'Market' : `Seller ${printable(sellerId)}`}, ${period}`;
 }
 
 /** Has the columns that its rows have. `bars` draws each row's figure against the greatest. */
-export function rankingTable(
-  ranking: Ranking,
-  decimals: number,
-  bars: boolean,
-  group: keyof typeof PLURALS = 'product',
-): string {
+export function rankingTable(ranking: Ranking, decimals: number, bars: boolean, group = 'product'): string {
   const { by, total, items } = ranking;
-  if (total === 0) return `${titleOf(ranking)}: no ${group} has ${by} above 0`;
-  const title = `${titleOf(ranking)}, by ${by}: ${items.length} of ${total.toLocaleString('en')} ${PLURALS[group]}`;
+  if (total === 0) return `${titleOf(ranking)}: no ${group in PLURALS ? group : 'value'} has ${by} above 0`;
+  const title = `${titleOf(ranking)}, by ${by}: ${items.length} of ${total.toLocaleString('en')} ${PLURALS[group] ?? 'values'}`;
   if (items.length === 0) return title;
 
   const revenue = revenueHeader(ranking);
@@ -67,6 +63,7 @@ export function rankingTable(
     Before: row.previousRank === null ? '-' : row.previousRank?.toLocaleString('en'),
     Seller: row.sellerId,
     Category: row.category,
+    Value: row.value,
     Product: row.productId,
     Name: row.name === undefined ? undefined : shorten(row.name),
     Orders: row.orders,

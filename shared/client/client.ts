@@ -1,41 +1,8 @@
 import { eraseSeller } from '../operations/erase.js';
 import type { Event } from '../queues.js';
-import {
-  type CategoryList,
-  type FoundProducts,
-  readCategories,
-  type SearchQuery,
-  searchProducts,
-  searchQuery,
-} from '../rankings/catalogue/read.js';
-import { BoardReader } from '../rankings/read/board-reader.js';
-import { readOrder } from '../rankings/read/order.js';
-import { readProduct } from '../rankings/read/product.js';
-import {
-  type AnyRanking,
-  type AnyTopQuery,
-  type CountedOrder,
-  type Movers,
-  type MoversQuery,
-  moversQuery,
-  type ProductQuery,
-  type ProductStanding,
-  productQuery,
-  type RankedCategory,
-  type Ranking,
-  type Ranks,
-  type RanksQuery,
-  type ReadOptions,
-  rankedIds,
-  ranksQuery,
-  type Summary,
-  type SummaryQuery,
-  summaryQuery,
-  type TopQuery,
-  topQuery,
-} from '../rankings/read/queries.js';
-import { type Reading, readMovers, readRanks, readTop } from '../rankings/read/ranking.js';
-import { readSummary } from '../rankings/read/summary.js';
+import { type CountedOrder, readOrder } from '../rankings/read/order.js';
+import * as read from '../rankings/read/queries.js';
+import { type Query, Reader } from '../rankings/read/reader.js';
 import {
   findSellers,
   type NamedSeller,
@@ -66,6 +33,8 @@ import { SessionCalls } from './sessions.js';
 import { ShopCalls, SourceCalls } from './shops.js';
 import { VoteCalls } from './votes.js';
 
+const sellerOf = (sellerId: Id): string => parseId('sellerId', sellerId);
+
 /** Sends events and reads results. Make one with `createClient` and share it. */
 export class Client {
   readonly market: MarketCalls;
@@ -77,7 +46,7 @@ export class Client {
   readonly source: SourceCalls;
   readonly backup: BackupCalls;
   readonly #link: Link;
-  readonly #reader: BoardReader;
+  readonly #reader: Reader;
   readonly #feed: Feed;
 
   constructor(store: Store, options: Link['options']) {
@@ -90,9 +59,9 @@ export class Client {
       read: (work) => store.read(() => checked().then(work)),
       write: (work) => store.write(() => checked().then(work)),
     };
-    this.#reader = new BoardReader(store, options.timeZone ?? 'UTC');
+    this.#reader = new Reader(store, options.timeZone ?? 'UTC');
     this.#feed = new Feed(store);
-    this.market = new MarketCalls(this.#link);
+    this.market = new MarketCalls((query, options) => this.#read(query, options));
     this.votes = new VoteCalls(this.#link);
     this.people = new PeopleCalls(this.#link);
     this.sessions = new SessionCalls(this.#link);
@@ -111,66 +80,122 @@ export class Client {
   }
 
   /** A seller's best sellers. */
-  top(sellerId: Id, query?: TopQuery, options?: ReadOptions): Promise<Ranking>;
+  top(sellerId: Id, query?: read.TopQuery, options?: read.ReadOptions): Promise<read.Ranking>;
   top(
     sellerId: Id,
-    query: AnyTopQuery & { group: 'category' },
-    options?: ReadOptions,
-  ): Promise<Ranking<RankedCategory>>;
-  top(sellerId: Id, query: AnyTopQuery, options?: ReadOptions): Promise<AnyRanking>;
-  async top(sellerId: Id, query: AnyTopQuery = {}, options?: ReadOptions): Promise<AnyRanking> {
-    const [reading, parsed] = [this.#reading(sellerId, options), parseInput(topQuery, query)];
-    return this.#link.read(() => readTop(reading, parsed));
+    query: read.AnyTopQuery & { group: 'category' },
+    options?: read.ReadOptions,
+  ): Promise<read.Ranking<read.RankedCategory>>;
+  top(
+    sellerId: Id,
+    query: read.AnyTopQuery & { group: `attribute:${string}` },
+    options?: read.ReadOptions,
+  ): Promise<read.Ranking<read.RankedValue>>;
+  top(sellerId: Id, query: read.AnyTopQuery, options?: read.ReadOptions): Promise<read.AnyRanking>;
+  async top(
+    sellerId: Id,
+    query: read.AnyTopQuery = {},
+    options?: read.ReadOptions,
+  ): Promise<read.AnyRanking> {
+    return this.#read(
+      { kind: 'top', sellerId: sellerOf(sellerId), ...parseInput(read.topQuery, query) },
+      options,
+    );
   }
 
   /** The rows that gained most on the period before. */
-  async movers(sellerId: Id, query: MoversQuery = {}, options?: ReadOptions): Promise<Movers> {
-    const [reading, parsed] = [this.#reading(sellerId, options), parseInput(moversQuery, query)];
-    return this.#link.read(() => readMovers(reading, parsed));
+  async movers(sellerId: Id, query: read.MoversQuery = {}, options?: read.ReadOptions): Promise<read.Movers> {
+    return this.#read(
+      { kind: 'movers', sellerId: sellerOf(sellerId), ...parseInput(read.moversQuery, query) },
+      options,
+    );
   }
 
   /** The ranks of up to 200 products, in the order asked. */
-  async ranks(sellerId: Id, productIds: Id[], query: RanksQuery = {}, options?: ReadOptions): Promise<Ranks> {
-    const [reading, parsed] = [this.#reading(sellerId, options), parseInput(ranksQuery, query)];
-    const products = parseField('product', rankedIds, productIds);
-    return this.#link.read(() => readRanks(reading, products, parsed));
+  async ranks(
+    sellerId: Id,
+    productIds: Id[],
+    query: read.RanksQuery = {},
+    options?: read.ReadOptions,
+  ): Promise<read.Ranks> {
+    const products = parseField('product', read.rankedIds, productIds).map((productId) => ({ productId }));
+    return this.#read(
+      { kind: 'ranks', sellerId: sellerOf(sellerId), ...parseInput(read.ranksQuery, query), products },
+      options,
+    );
   }
 
-  /** One product's entry, rank, neighbours and days. Null if the seller has never had it. */
+  /** One product's details, rank, neighbours and days. Null if the seller has never had it. */
   async product(
     sellerId: Id,
     productId: Id,
-    query: ProductQuery = {},
-    options?: ReadOptions,
-  ): Promise<ProductStanding | null> {
-    const [reading, product] = [this.#reading(sellerId, options), parseId('productId', productId)];
-    const parsed = parseInput(productQuery, query);
-    return this.#link.read(() => readProduct(reading, product, parsed));
+    query: read.ProductQuery = {},
+    options?: read.ReadOptions,
+  ): Promise<read.ProductStanding | null> {
+    const subject = { sellerId: sellerOf(sellerId), productId: parseId('productId', productId) };
+    const answer = await this.#read<read.ProductStanding>(
+      { kind: 'product', ...subject, ...parseInput(read.productQuery, query) },
+      options,
+    );
+    return 'productId' in answer ? answer : null;
   }
 
-  #reading(sellerId: Id, options: ReadOptions | undefined): Reading {
-    return { reader: this.#reader, sellerId: parseId('sellerId', sellerId), now: Date.now(), options };
+  /** The seller's other products, ranked by the purchases that have both. */
+  async together(
+    sellerId: Id,
+    productId: Id,
+    query: read.TogetherQuery = {},
+    options?: read.ReadOptions,
+  ): Promise<read.Ranking> {
+    const subject = { sellerId: sellerOf(sellerId), together: parseId('productId', productId) };
+    return this.#read(
+      {
+        kind: 'top',
+        ...subject,
+        by: 'orders',
+        includeDelisted: false,
+        ...parseInput(read.togetherQuery, query),
+      },
+      options,
+    );
   }
 
   /** What a seller sold in all, and on each day. */
-  async summary(sellerId: Id, query: SummaryQuery = {}): Promise<Summary> {
-    const [seller, parsed] = [parseId('sellerId', sellerId), parseInput(summaryQuery, query)];
-    const { store, options } = this.#link;
-    return this.#link.read(() => readSummary(store, seller, parsed, options.timeZone ?? 'UTC', Date.now()));
+  async summary(
+    sellerId: Id,
+    query: read.SummaryQuery = {},
+    options?: read.ReadOptions,
+  ): Promise<read.Summary> {
+    return this.#read(
+      { kind: 'summary', sellerId: sellerOf(sellerId), ...parseInput(read.summaryQuery, query) },
+      options,
+    );
   }
 
   /** The categories in use. */
-  async categories(sellerId: Id): Promise<CategoryList> {
-    const seller = parseId('sellerId', sellerId);
-    return this.#link.read(() => readCategories(this.#link.store, seller));
+  async categories(sellerId: Id): Promise<read.CategoryList> {
+    return this.#read({ kind: 'categories', sellerId: sellerOf(sellerId) });
   }
 
-  /** The products whose id or name starts with `search`, by id. */
-  async products(sellerId: Id, query: SearchQuery = {}, options: ReadOptions = {}): Promise<FoundProducts> {
-    const [seller, parsed] = [parseId('sellerId', sellerId), parseInput(searchQuery, query)];
-    return this.#link.read(() =>
-      this.#reader.walk(seller, options, (paced) => searchProducts(this.#link.store, seller, parsed, paced)),
+  /** The attributes in use, each with its values of most orders. */
+  async attributes(sellerId: Id, options?: read.ReadOptions): Promise<read.AttributeList> {
+    return this.#read({ kind: 'attributes', sellerId: sellerOf(sellerId) }, options);
+  }
+
+  /** The products and parents whose id or name has `search` in it, by id. */
+  async products(
+    sellerId: Id,
+    query: read.SearchQuery = {},
+    options?: read.ReadOptions,
+  ): Promise<read.FoundProducts> {
+    return this.#read(
+      { kind: 'search', sellerId: sellerOf(sellerId), ...parseInput(read.searchQuery, query) },
+      options,
     );
+  }
+
+  #read<Answer>(query: Query, options?: read.ReadOptions): Promise<Answer> {
+    return this.#link.read(() => this.#reader.read<Answer>(query, options));
   }
 
   /** How an order was counted. Null if it is unknown or has been forgotten. */
@@ -210,7 +235,8 @@ export class Client {
 
   async seller(sellerId: Id): Promise<Seller> {
     const seller = parseId('sellerId', sellerId);
-    return this.#link.read(() => readSeller(this.#link.store, seller));
+    const { store, options } = this.#link;
+    return this.#link.read(() => readSeller(store, seller, options.timeZone, options.publicSellers));
   }
 
   /** Seller ids in byte order; with `names`, each with its name. `search` looks in both. */

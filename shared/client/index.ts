@@ -5,23 +5,45 @@ import { Client } from './client.js';
 import type { ClientOptions } from './link.js';
 
 export type { Event } from '../queues.js';
-export type { CategoryList, FoundProducts, SearchQuery } from '../rankings/catalogue/read.js';
+export type {
+  MarketCategories,
+  MarketCategoriesQuery,
+  MarketCurrencies,
+  MarketMovers,
+  MarketMoversQuery,
+  MarketProducts,
+  MarketRanking,
+  MarketRanks,
+  MarketRanksQuery,
+  MarketRow,
+  MarketSearchQuery,
+  MarketSummary,
+  MarketSummaryQuery,
+  MarketTopQuery,
+  SellersProduct,
+} from '../rankings/market/queries.js';
+export type { CountedOrder } from '../rankings/read/order.js';
 export type {
   AnyRanking,
   AnyTopQuery,
-  CountedOrder,
+  AttributeList,
+  CategoryList,
+  FoundProducts,
   Movers,
   MoversQuery,
   ProductQuery,
   ProductStanding,
   RankedCategory,
   RankedProduct,
+  RankedValue,
   Ranking,
   Ranks,
   RanksQuery,
   ReadOptions,
+  SearchQuery,
   Summary,
   SummaryQuery,
+  TogetherQuery,
   TopQuery,
 } from '../rankings/read/queries.js';
 export type { NamedSeller, SellersQuery } from '../rankings/sellers/directory.js';
@@ -38,7 +60,7 @@ export type * from './audit.js';
 export type * from './backup.js';
 export type { Change, SubscribeOptions, Unsubscribe } from './feed.js';
 export type { ClientOptions, Id } from './link.js';
-export type * from './market.js';
+export type { MarketCalls } from './market.js';
 export type * from './people.js';
 export { SendError } from './producer.js';
 export type { Receipt, WaitResult } from './receipt.js';

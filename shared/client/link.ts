@@ -10,6 +10,8 @@ export interface ClientOptions extends StoreOptions {
   sessionIdleMs?: number;
   /** The fleet's `SECRET_KEY`, for `shops.connect`. */
   secretKey?: string | undefined;
+  /** The fleet's `PUBLIC_SELLERS`, for `seller`. */
+  publicSellers?: boolean;
 }
 
 /** What the client shares with its groups of calls. */

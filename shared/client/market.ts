@@ -1,112 +1,67 @@
-import { ask, type Question } from '../rankings/market/ask.js';
-import {
-  type MarketCategories,
-  type MarketCategoriesQuery,
-  type MarketCurrencies,
-  type MarketMovers,
-  type MarketMoversQuery,
-  type MarketRanking,
-  type MarketRanks,
-  type MarketRanksQuery,
-  type MarketSummary,
-  type MarketSummaryQuery,
-  type MarketTopQuery,
-  marketCategoriesQuery,
-  marketMoversQuery,
-  marketRanksQuery,
-  marketSummaryQuery,
-  marketTopQuery,
-  type SellersProduct,
-  sellersProducts,
-} from '../rankings/market/queries.js';
-import { type DayRange, parsePeriod, previousRange } from '../rankings/read/period.js';
-import type { ReadOptions } from '../rankings/read/queries.js';
+import * as market from '../rankings/market/queries.js';
+import type { AttributeList, ReadOptions } from '../rankings/read/queries.js';
+import type { Query } from '../rankings/read/reader.js';
 import { parseField, parseInput } from '../runtime/events/fields.js';
-import { dayIn } from '../runtime/events/time-zone.js';
-import type { Link } from './link.js';
-
-export type { MarketRow } from '../rankings/market/queries.js';
-export type {
-  MarketCategories,
-  MarketCategoriesQuery,
-  MarketCurrencies,
-  MarketMovers,
-  MarketMoversQuery,
-  MarketRanking,
-  MarketRanks,
-  MarketRanksQuery,
-  MarketSummary,
-  MarketSummaryQuery,
-  MarketTopQuery,
-  SellersProduct,
-};
-
-type Days = Record<'range' | 'before', DayRange | undefined>;
 
 /**
  * All sellers together: `client.market`. It needs a `rollup` process, and every answer says in `lagMs` how far behind
  * it may be. With the option `storefront`, only the public sellers count.
  */
 export class MarketCalls {
-  readonly #link: Link;
+  readonly #read: <Answer>(query: Query, options?: ReadOptions) => Promise<Answer>;
 
-  constructor(link: Link) {
-    this.#link = link;
+  constructor(read: <Answer>(query: Query, options?: ReadOptions) => Promise<Answer>) {
+    this.#read = read;
   }
 
-  /** The best-selling products, parents, items, categories or sellers. */
-  async top(query: MarketTopQuery = {}, options?: ReadOptions): Promise<MarketRanking> {
-    const { period, compare, ...rest } = parseInput(marketTopQuery, query);
-    return this.#askOf(period, compare, (days) => ({ kind: 'top', ...days, ...rest }), options);
+  /** The best-selling products, parents, items, categories, sellers or values of an attribute. */
+  async top(query: market.MarketTopQuery = {}, options?: ReadOptions): Promise<market.MarketRanking> {
+    return this.#read({ kind: 'top', ...parseInput(market.marketTopQuery, query) }, options);
   }
 
   /** The rows that gained most on the period before. */
-  async movers(query: MarketMoversQuery = {}, options?: ReadOptions): Promise<MarketMovers> {
-    const { period, ...rest } = parseInput(marketMoversQuery, query);
-    return this.#askOf(period, true, (days) => ({ kind: 'movers', ...days, ...rest }), options);
+  async movers(query: market.MarketMoversQuery = {}, options?: ReadOptions): Promise<market.MarketMovers> {
+    return this.#read({ kind: 'movers', ...parseInput(market.marketMoversQuery, query) }, options);
   }
 
   /** The ranks of up to 200 sellers' products, in the order asked. */
   async ranks(
-    of: SellersProduct[],
-    query: MarketRanksQuery = {},
+    of: market.SellersProduct[],
+    query: market.MarketRanksQuery = {},
     options?: ReadOptions,
-  ): Promise<MarketRanks> {
-    const { period, ...rest } = parseInput(marketRanksQuery, query);
-    const products = parseField('product', sellersProducts, of);
-    return this.#askOf(period, false, (days) => ({ kind: 'ranks', ...days, ...rest, products }), options);
+  ): Promise<market.MarketRanks> {
+    const products = parseField('product', market.sellersProducts, of);
+    return this.#read({ kind: 'ranks', ...parseInput(market.marketRanksQuery, query), products }, options);
   }
 
   /** What was sold in all, and on each day. */
-  async summary(query: MarketSummaryQuery = {}, options?: ReadOptions): Promise<MarketSummary> {
-    const { period, compare, ...rest } = parseInput(marketSummaryQuery, query);
-    return this.#askOf(period, compare, (days) => ({ kind: 'summary', ...days, ...rest }), options);
+  async summary(query: market.MarketSummaryQuery = {}, options?: ReadOptions): Promise<market.MarketSummary> {
+    return this.#read({ kind: 'summary', ...parseInput(market.marketSummaryQuery, query) }, options);
+  }
+
+  /** The products and parents whose id or name has `search` in it, by id. */
+  async products(
+    query: market.MarketSearchQuery = {},
+    options?: ReadOptions,
+  ): Promise<market.MarketProducts> {
+    return this.#read({ kind: 'search', ...parseInput(market.marketSearchQuery, query) }, options);
   }
 
   /** The categories in use. */
-  async categories(query: MarketCategoriesQuery = {}, options?: ReadOptions): Promise<MarketCategories> {
-    return this.#ask({ kind: 'categories', ...parseInput(marketCategoriesQuery, query) }, options);
+  async categories(
+    query: market.MarketCategoriesQuery = {},
+    options?: ReadOptions,
+  ): Promise<market.MarketCategories> {
+    return this.#read({ kind: 'categories', ...parseInput(market.marketQuery, query) }, options);
+  }
+
+  /** The attributes in use, each with its values of most orders. */
+  async attributes(query: market.MarketCategoriesQuery = {}, options?: ReadOptions): Promise<AttributeList> {
+    return this.#read({ kind: 'attributes', ...parseInput(market.marketQuery, query) }, options);
   }
 
   /** The currencies in which sellers have sold. Each is a market of its own. */
-  currencies(options?: ReadOptions): Promise<MarketCurrencies> {
-    return this.#ask({ kind: 'currencies' }, options);
-  }
-
-  async #askOf<Answer>(
-    period: string,
-    compare: boolean,
-    questionOf: (days: Days) => Question,
-    options: ReadOptions | undefined,
-  ): Promise<Answer> {
-    const { timeZone = 'UTC' } = this.#link.options;
-    const range = parsePeriod(period, dayIn(timeZone, Date.now()));
-    const before = compare && range ? previousRange(period, range) : undefined;
-    return { period, timeZone, ...(await this.#ask<Answer>(questionOf({ range, before }), options)) };
-  }
-
-  #ask<Answer>(question: Question, { signal, storefront }: ReadOptions = {}): Promise<Answer> {
-    const asked = storefront ? { ...question, storefront } : question;
-    return this.#link.read(() => ask<Answer>(this.#link.store, asked, signal));
+  currencies(options?: ReadOptions): Promise<market.MarketCurrencies> {
+    return this.#read({ kind: 'currencies' }, options);
   }
 }

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { startRollup } from '../../shared/rankings/market/rollup/rollup.js';
+import { startRollup } from '../../shared/analytics/rollup.js';
 import { entry, purchase } from '../rankings/events.js';
 import { shop } from '../rankings/shop.js';
 import { settled } from '../support/market.js';

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { startRollup } from '../../shared/rankings/market/rollup/rollup.js';
+import { startRollup } from '../../shared/analytics/rollup.js';
 import { purchase } from '../rankings/events.js';
 import { settled } from '../support/market.js';
 import { bearer, CREDENTIALS, site } from '../workers/web/site.js';

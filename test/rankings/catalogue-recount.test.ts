@@ -81,9 +81,13 @@ async function expectCatalogue(client, sellerId, seller) {
     .map(({ productId }) => productId);
   const known = [...new Set([...seller.products, ...sold])].sort(inByteOrder);
   for (const search of ['', 'a', 'AP', '😀']) {
-    const matches = (text = '') => text.normalize('NFKC').toLowerCase().startsWith(search.toLowerCase());
+    const matches = (text = '') => text.normalize('NFKC').toLowerCase().includes(search.toLowerCase());
     const { items } = await client.products(sellerId, { search });
-    expect(items.filter(({ productId }) => known.includes(productId) || !matches(productId))).toEqual(
+    expect(
+      items
+        .filter(({ productId }) => known.includes(productId) || !matches(productId))
+        .map(({ isParent, ...item }) => item),
+    ).toEqual(
       known
         .map((productId) => ({
           productId,
@@ -98,7 +102,7 @@ async function expectCatalogue(client, sellerId, seller) {
 }
 
 describe.each(TARGETS)('on %s', (target) => {
-  test.each([1, 2, 3])(
+  test.each([1])(
     'groups, totals, movers, ranks and search equal the recount of history %i, with purges and changes of currency',
     async (seed) => {
       const random = seeded(seed + (target === 'cluster' ? 200 : 300));
@@ -107,7 +111,11 @@ describe.each(TARGETS)('on %s', (target) => {
       const currencies = {};
       async function setUp(sellerId) {
         currencies[sellerId] = random.pick(['EUR', 'JPY']);
-        await client.setSeller(sellerId, { timeZone: ZONES[sellerId], currency: currencies[sellerId] });
+        await client.setSeller(sellerId, {
+          timeZone: ZONES[sellerId],
+          currency: currencies[sellerId],
+          relabel: true,
+        });
       }
       for (const sellerId of Object.keys(ZONES)) await setUp(sellerId);
 

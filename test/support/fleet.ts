@@ -1,10 +1,13 @@
 import { randomUUID } from 'node:crypto';
+import { rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
 import { inject, onTestFinished } from 'vitest';
 import { createClient } from '../../shared/client/index.js';
 import { consume } from '../../shared/runtime/jobs/runner.js';
-import { loadConfig, storeOptions } from '../../shared/runtime/process/config.js';
+import { fleetOptions, loadConfig, storeOptions } from '../../shared/runtime/process/config.js';
 import { createContext } from '../../shared/runtime/process/context.js';
 import { masters } from '../../shared/runtime/redis/connection.js';
 
@@ -15,10 +18,12 @@ export const TARGETS = ['standalone', 'cluster'];
  * Everything it opens is closed when the test ends.
  */
 export async function testFleet(target = 'standalone', settings = {}) {
+  const folder = join(tmpdir(), `ordertally-${randomUUID()}`);
   const env = {
     REDIS_URL: inject(target),
     KEY_PREFIX: `t${randomUUID().slice(0, 8)}:`,
     SECRET_KEY: 'k'.repeat(32),
+    ROLLUP_DIR: folder,
     ...settings,
   };
   const config = loadConfig(env);
@@ -28,19 +33,31 @@ export async function testFleet(target = 'standalone', settings = {}) {
     pino({ level: 'debug' }, { write: (line) => logs.push(JSON.parse(line)) }),
   );
   const { store } = context;
-  const client = createClient({
-    ...storeOptions(config),
-    timeZone: config.TIME_ZONE,
-    sessionIdleMs: config.SESSION_IDLE,
-    secretKey: config.SECRET_KEY,
-  });
+  const client = createClient({ ...storeOptions(config), ...fleetOptions(config) });
   const services = [];
   onTestFinished(async () => {
     await Promise.all(services.map((service) => service.stop()));
     await client.close();
     store.close();
+    rmSync(folder, { recursive: true, force: true });
   });
   await store.use(async () => {});
+
+  let starting: Promise<unknown>;
+  const rollup = () =>
+    (starting ??= import('../../shared/analytics/rollup.js').then(async ({ startRollup }) => {
+      services.push(await startRollup(context));
+      return services.at(-1);
+    }));
+  // Most tests need no rollup, so one starts with a seller's first read that does.
+  for (const name of ['top', 'movers', 'ranks', 'product', 'products', 'together', 'summary', 'attributes']) {
+    const read = client[name].bind(client);
+    client[name] = (...args) =>
+      read(...args).catch((error) => {
+        if (!error.message.includes('needs a rollup')) throw error;
+        return rollup().then(() => read(...args));
+      });
+  }
 
   return {
     /** For real processes. */
@@ -51,6 +68,8 @@ export async function testFleet(target = 'standalone', settings = {}) {
     redis: store.redis,
     client,
     logs,
+    /** Starts a rollup in this process, unless one has been. */
+    rollup,
     /** Starts a worker in this process. */
     work(jobs) {
       const metrics = new Registry();

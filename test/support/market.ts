@@ -45,7 +45,7 @@ export function comparedMarketOf(sellers, query, before) {
   return marketOf(sellers, query).map((row) => ({
     ...row,
     previousRank: ranks.get(keyOf(row)) ?? null,
-    gain: row[by] - (figures.get(keyOf(row))?.[by] ?? 0),
+    gain: row[by] - Math.max(0, figures.get(keyOf(row))?.[by] ?? 0),
   }));
 }
 

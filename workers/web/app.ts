@@ -1,6 +1,7 @@
 import Fastify, { type FastifyBaseLogger, type FastifyInstance, LogController } from 'fastify';
 import { serializerCompiler, validatorCompiler } from 'fastify-type-provider-zod';
 import { Client } from '../../shared/client/client.js';
+import { fleetOptions } from '../../shared/runtime/process/config.js';
 import type { Context } from '../../shared/runtime/process/context.js';
 import { guardAccess } from './access/guard.js';
 import { boardRoutes } from './bull-board/routes.js';
@@ -48,11 +49,7 @@ const GROUPS = [
 
 export async function buildApp(context: Context): Promise<FastifyInstance> {
   const { config, store, log } = context;
-  const client = new Client(store, {
-    timeZone: config.TIME_ZONE,
-    sessionIdleMs: config.SESSION_IDLE,
-    secretKey: config.SECRET_KEY,
-  });
+  const client = new Client(store, fleetOptions(config));
   const app = Fastify({
     loggerInstance: log as FastifyBaseLogger,
     logController: new LogController({ disableRequestLogging: true }),

@@ -1,59 +1,72 @@
--- A view is a board derived for reading, such as one figure summed over a range of days. Readers build it and bring
--- it up to date from the log, so it costs a write nothing.
---   :derived               hash  id -> JSON { what it sums, position in the log, usedAt, scans and cursor if unfinished }
---   :derived:<id>          zset  row -> figure
---   :derived:<id>:other    zset  row -> the other figure
---   :derived:<id>:pending  set   products that a reader must work out before it answers
---   :derived:<id>:parts    hash  in a view that groups products: what each has added
--- `viewedAt` in :meta is the second in which any view was last read, and is absent if there are none.
---@include log
+-- A cached ranking is a seller's period, category or grouping that is in use, kept as two sorted sets. Readers bring it
+-- up to date from a log of sales, so it costs a write one list entry. All these keys expire by themselves.
+--   :cached                             zset    id -> the millisecond at which it expires
+--   :cached:<id>                        string  its position in the log; or a token, while `rollup` is writing it
+--   :cached:<id>:units, :revenue        zset    row -> figure
+--   :log                                list    a placeholder, then "<day> <units> <revenue> <product>" for each sale
+-- `logged` in :meta is the position of the log's last entry.
 --@include changes
 
-local VIEW_IDLE_SECONDS = 600
+local LOG_ENTRIES = 20000
 
-local function viewKeys(base, id)
-  local key = base .. ':derived:' .. id
-  return key, key .. ':other', key .. ':pending', key .. ':parts'
+local function cachedKeys(base, id)
+  local key = base .. ':cached:' .. id
+  return key, key .. ':units', key .. ':revenue'
 end
 
-local function dropView(base, id)
-  redis.call('UNLINK', viewKeys(base, id))
-  redis.call('HDEL', base .. ':derived', id)
+local function isFollowed(base)
+  return redis.call('EXISTS', base .. ':log') == 1
 end
 
-local function dropViews(base)
-  for _, id in ipairs(redis.call('HKEYS', base .. ':derived')) do dropView(base, id) end
-  redis.call('HDEL', base .. ':meta', 'viewedAt')
-  if redis.call('HEXISTS', base .. ':meta', 'watched') == 0 then redis.call('UNLINK', base .. ':log') end
-end
-
--- Whether a change must be logged. Views that nobody reads are dropped here, as is a log that no `rollup` reads.
-local function isFollowed(base, viewedAt, watched, now)
-  if watched and tonumber(watched) < now - VIEW_IDLE_SECONDS then
-    watched = false
-    redis.call('HDEL', base .. ':meta', 'watched', 'readBy')
-    if not viewedAt then redis.call('UNLINK', base .. ':log') end
+local function appendLog(base, entries)
+  if #entries == 0 then return end
+  if redis.call('RPUSH', base .. ':log', unpack(entries)) > LOG_ENTRIES then
+    redis.call('LTRIM', base .. ':log', -LOG_ENTRIES, -1)
   end
-  if viewedAt and tonumber(viewedAt) < now - VIEW_IDLE_SECONDS then
-    dropViews(base)
-    return watched
+  redis.call('HINCRBY', base .. ':meta', 'logged', #entries)
+end
+
+-- Starts the log if there is none, and keeps it until the given millisecond. Returns the position of its last entry.
+local function keepLog(base, keepUntil)
+  local log, meta = base .. ':log', base .. ':meta'
+  if not isFollowed(base) then
+    -- The time in microseconds is above every position of an earlier log.
+    redis.call('HSET', meta, 'logged', string.format('%d%06d', unpack(redis.call('TIME'))))
+    redis.call('RPUSH', log, '')
   end
-  return viewedAt or watched
+  if redis.call('PEXPIRETIME', log) < tonumber(keepUntil) then redis.call('PEXPIREAT', log, keepUntil) end
+  return redis.call('HGET', meta, 'logged')
 end
 
--- For a script that changes products otherwise than by a sale.
-local function productsChanged(base, products, now)
-  local viewedAt, watched = unpack(redis.call('HMGET', base .. ':meta', 'viewedAt', 'watched'))
-  if not isFollowed(base, viewedAt, watched, now) then return end
-  local entries = {}
-  for i, product in ipairs(products) do entries[i] = lookAgain(product) end
-  appendLog(base, entries)
+-- How many entries follow a position; nil if the log does not reach back to it.
+local function entriesAfter(base, logged, position)
+  local behind = tonumber(logged or '') and tonumber(position or '') and logged - position
+  return behind and behind >= 0 and behind < redis.call('LLEN', base .. ':log') and behind or nil
 end
 
--- For a script that changes boards wholesale.
+local function keepCached(base, id, state, keepUntil)
+  local key, units, revenue = cachedKeys(base, id)
+  local index = base .. ':cached'
+  redis.call('SET', key, state, 'PXAT', keepUntil)
+  redis.call('PEXPIREAT', units, keepUntil)
+  redis.call('PEXPIREAT', revenue, keepUntil)
+  if redis.call('ZADD', index, 'CH', keepUntil, id) == 1 then
+    redis.call('ZREMRANGEBYSCORE', index, '-inf', redis.call('TIME')[1] .. '000')
+    redis.call('PEXPIREAT', index, redis.call('ZRANGE', index, -1, -1, 'WITHSCORES')[2] or 0)
+  end
+end
+
+-- For a script that changes a product's details or listing, which the log does not describe.
+local function productsChanged(base)
+  if redis.call('UNLINK', base .. ':log') == 0 then return end
+  -- pcall: this is also the way out of a key of the wrong type.
+  for _, id in ipairs(redis.pcall('ZRANGE', base .. ':cached', 0, -1)) do redis.call('UNLINK', cachedKeys(base, id)) end
+  redis.call('UNLINK', base .. ':cached')
+end
+
+-- For a script that changes a seller wholesale.
 local function allChanged(base)
-  dropViews(base)
+  productsChanged(base)
   dropChanges(base)
   redis.call('UNLINK', base .. ':verifying')
-  breakLog(base)
 end

@@ -1,93 +1,110 @@
-/** The readers' side of the market: a read leaves its question in Redis, and `rollup` keeps the answer beside it. */
+/** Asking `rollup`: a read leaves its question in Redis, and finds the answer there. See `lua/market.lua`. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { BusyError, InvalidInputError, OrdertallyError, UnavailableError } from '../../runtime/errors.js';
+import { InvalidInputError, OrdertallyError, UnavailableError } from '../../runtime/errors.js';
 import { script } from '../../runtime/redis/lua.js';
 import type { Store } from '../../runtime/redis/store.js';
-import type { DayRange } from '../read/period.js';
+import type { Answer, Question } from '../read/question.js';
 import { marketKey } from './changes.js';
-import type { MarketRanking, MarketTopQuery } from './queries.js';
 
-type Reply = [state: 'answered', lagMs: number, answer: string] | [state: 'waiting' | 'off' | 'full'];
+/** `rollup` is 'ready', 'loading', 'off', 'absent', or says what its fault is. */
+type Reply =
+  [state: 'answered', lagMs: number, answer: string] | [state: 'waiting', since: string, rollup: string];
 const readAnswer = script<Reply>(import.meta.url, 'read-answer');
 const readState = script<string | null>(import.meta.url, 'read-state');
 
-const WAIT_MS = 5000;
-const RETRY_MS = 10;
-
-export interface Ranked {
-  /** Undefined for all time. */
-  range: DayRange | undefined;
-  /** The period to compare with. */
-  before?: DayRange | undefined;
-  by: MarketRanking['by'];
-  group: NonNullable<MarketTopQuery['group']>;
-  category?: string | undefined;
-  includeDelisted: boolean;
-}
-
-/** A query with its period turned into days. Its JSON is its name in Redis. */
-export type Question = { currency?: string | undefined; storefront?: boolean | undefined } & (
-  | ({ kind: 'top'; offset: number; limit: number } & Ranked)
-  | ({ kind: 'movers'; limit: number } & Ranked)
-  | ({ kind: 'ranks'; products: { sellerId: string; productId: string }[] } & Ranked)
-  | ({ kind: 'summary' } & Pick<Ranked, 'range' | 'before'>)
-  | { kind: 'categories' | 'currencies' }
-);
+/** How long a read waits: for a newer answer than it could have, for a `rollup` to be ready, and for its turn. */
+const WAIT_MS = { newer: 2000, ready: 5000, turn: 30_000 };
+/** A waiting read asks again this often, as its question may have been lost. */
+export const ASK_AGAIN_MS = 1000;
 
 /** What `rollup` publishes in place of an answer. */
 export interface Refusal {
-  /** The question must name one of these. */
-  currencies?: string[];
-  error?: string;
+  refusal?: {
+    message: string;
+    /** The question must name one of these. */
+    currencies?: string[];
+    /** It may be answered another time. */
+    passing?: boolean;
+  };
 }
 
-function accepted<Answer>(answer: Answer & Refusal): Answer {
-  const { currencies: choices, error } = answer;
-  if (error) throw new OrdertallyError(error);
-  if (!choices) return answer;
-  const message = `must be given, as each currency is a market of its own: ${choices.join(', ')}`;
-  throw new InvalidInputError([{ field: 'currency', message, choices }]);
+function accepted(answer: Answer & Refusal): Answer {
+  if (!answer.refusal) return answer;
+  const { message, currencies: choices, passing } = answer.refusal;
+  if (choices) throw new InvalidInputError([{ field: 'currency', message, choices }]);
+  throw passing ? new UnavailableError(message) : new OrdertallyError(message);
 }
 
-/** Gives the published answer, and waits for the first if the question is new. */
-export async function ask<Answer>(
+function call(store: Store, question: Question, since: string, takes: string, asks: boolean): Promise<Reply> {
+  const { keyspace } = store;
+  const args = [marketKey(keyspace, ''), JSON.stringify(question), since, takes, asks ? 1 : 0];
+  return readAnswer(store, [marketKey(keyspace, 'on')], args);
+}
+
+/** Leaves a question whose answer nobody waits for. */
+export async function request(store: Store, question: Question): Promise<void> {
+  await call(store, question, '', 'current', true);
+}
+
+/** Gives an answer that has all that was completed before the call; or, if it `mayLag`, one that says how old it is. */
+export async function ask(
   store: Store,
   question: Question,
+  mayLag: boolean,
   signal?: AbortSignal,
-): Promise<Answer & { lagMs: number }> {
-  const keys = [marketKey(store.keyspace, 'on')];
-  const asker = question.storefront ? 'strangers' : 'operator';
-  const args = [marketKey(store.keyspace, ''), asker, JSON.stringify(question)];
-  for (let waited = 0; ; ) {
-    const reply = await readAnswer(store, keys, args);
-    if (reply[0] === 'answered') return Object.assign(accepted(JSON.parse(reply[2])), { lagMs: reply[1] });
-    if (reply[0] === 'off') throw new UnavailableError('The market is off until a rollup process starts');
-    if (reply[0] === 'full') throw new BusyError('Too many different market queries are under way');
-    if (waited >= WAIT_MS) {
-      throw new UnavailableError('The market has no answer: its rollup process is loading, or not running');
+): Promise<Answer> {
+  const started = performance.now();
+  let [since, askedAt, readyAt] = ['', -Infinity, 0];
+  for (;;) {
+    const waited = performance.now() - started;
+    const asks = waited - askedAt >= ASK_AGAIN_MS;
+    if (asks) askedAt = waited;
+    const reply = await call(
+      store,
+      question,
+      since,
+      !mayLag ? 'current' : waited < WAIT_MS.newer ? 'recent' : 'any',
+      asks,
+    );
+    if (reply[0] === 'answered')
+      return Object.assign(accepted(JSON.parse(reply[2])), mayLag && { lagMs: reply[1] });
+
+    const [, first, rollup] = reply;
+    if (rollup === 'off')
+      throw new UnavailableError('This read needs a rollup process, and none has started');
+    // A seller's question does not wait for the other sellers to be loaded.
+    if (rollup === 'ready' || (rollup === 'loading' && question.sellerId !== undefined)) readyAt = waited;
+    else if (rollup !== 'loading' && rollup !== 'absent') throw new UnavailableError(rollup);
+    if (waited - readyAt > WAIT_MS.ready) {
+      throw new UnavailableError(
+        `There is no answer: the rollup process is ${rollup === 'absent' ? 'not running' : rollup}`,
+      );
     }
-    const pause = RETRY_MS + waited / 10;
-    await sleep(pause);
-    waited += pause;
+    if (waited > WAIT_MS.turn)
+      throw new UnavailableError('The rollup process is too busy to answer; ask again');
+    since = first;
+    await sleep(Math.min(3 + waited / 10, 200));
     signal?.throwIfAborted();
   }
 }
 
-/** What `rollup` says of itself with each set of answers. */
+/** What `rollup` says of itself. */
 export interface Report {
   sellers: number;
   products: number;
+  /** The sums that it keeps for questions in use. */
   queries: number;
   /** The sellers that are left out. */
   damaged: { count: number; examples: { sellerId: string; reason: string }[] };
 }
 
-export type MarketState = Partial<Report> & { lagMs: number };
+/** `fault` is why `rollup` cannot use its file. */
+export type MarketState = Partial<Report> & { lagMs: number; fault?: string };
 
-/** Null while the market is off. The report is absent until the first sellers have been loaded. */
+/** Null while the market is off. The report is absent until the sellers have been loaded. */
 export async function readMarketState(store: Store): Promise<MarketState | null> {
   const state = await readState(store, [marketKey(store.keyspace, 'on')], [marketKey(store.keyspace, '')]);
   if (!state) return null;
-  const { lagMs, report = '{}' } = JSON.parse(state);
-  return { lagMs, ...JSON.parse(report) };
+  const { report = '{}', ...rest } = JSON.parse(state);
+  return { ...rest, ...JSON.parse(report) };
 }

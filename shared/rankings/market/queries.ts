@@ -1,26 +1,15 @@
+/** What the market's reads take and give. */
 import { z } from 'zod';
 import { currency, expecting, id, integer } from '../../runtime/events/fields.js';
-import { FIGURES } from '../orders/order.js';
-import {
-  groupedQuery,
-  label,
-  MAX_LIMIT,
-  MAX_RANKS,
-  oneUseOfCategory,
-  ranking,
-  ranksQuery,
-  summary,
-  summaryQuery,
-  topQuery,
-} from '../read/queries.js';
+import * as seller from '../read/queries.js';
 
 const MAX_OFFSET = 10_000;
 /** How many rows of a ranking can be read. Rows beyond them have no rank. */
-export const DEPTH = MAX_OFFSET + MAX_LIMIT;
+export const DEPTH = MAX_OFFSET + seller.MAX_LIMIT;
 /** The market of the sellers that have no currency. */
 export const NO_CURRENCY = 'XXX';
 
-const market = {
+export const marketQuery = z.object({
   currency: z
     .string(expecting('an ISO 4217 code, such as EUR'))
     .toUpperCase()
@@ -30,116 +19,73 @@ const market = {
     )
     .optional()
     .describe('Needed once sellers have sold in several. XXX is that of sellers with none.'),
-};
-const by = z.enum([...FIGURES, 'orders'], expecting('units, revenue or orders'));
-
-const grouped = groupedQuery.extend({
-  ...market,
-  by: by.default('units').describe('orders needs group=seller'),
-  group: z
-    .enum(
-      ['product', 'parent', 'item', 'category', 'seller'],
-      expecting('product, parent, item, category or seller'),
-    )
-    .default('product')
-    .describe('What a row is'),
 });
+const offset = integer(0, MAX_OFFSET).default(0);
 
-const ordersOfSellers: [(query: z.output<typeof grouped>) => boolean, object] = [
-  ({ by, group, category }) => by !== 'orders' || (group === 'seller' && category === undefined),
-  { path: ['by'], message: 'can be orders only with group=seller and no category' },
-];
-
-export const marketTopQuery = grouped
-  .extend({ offset: integer(0, MAX_OFFSET).default(0), compare: topQuery.shape.compare })
-  .refine(...oneUseOfCategory)
-  .refine(...ordersOfSellers);
-
-export const marketMoversQuery = grouped
-  .extend({ period: grouped.shape.period.unwrap().default('7d') })
-  .refine(...oneUseOfCategory)
-  .refine(...ordersOfSellers)
-  .refine(({ period }) => period !== 'all', { path: ['period'], message: 'all has no period before it' });
-
-export const marketRanksQuery = ranksQuery.extend(market);
-export const marketSummaryQuery = summaryQuery.extend(market);
-export const marketCategoriesQuery = z.object(market);
+export const marketTopQuery = z
+  .object({
+    ...seller.topQuery.shape,
+    ...marketQuery.shape,
+    offset,
+    group: seller.groupOf('product', 'parent', 'item', 'category', 'seller'),
+  })
+  .refine(...seller.oneUseOfCategory);
+export const marketMoversQuery = marketTopQuery.safeExtend(seller.comparing);
+export const marketRanksQuery = seller.ranksQuery.extend(marketQuery.shape);
+export const marketSummaryQuery = seller.summaryQuery.extend(marketQuery.shape);
+export const marketSearchQuery = seller.searchQuery.extend({ ...marketQuery.shape, offset });
 
 export const sellersProducts = z
-  .array(z.object({ sellerId: id, productId: id }), expecting(`1 to ${MAX_RANKS} sellers' products`))
+  .array(z.object({ sellerId: id, productId: id }), expecting(`1 to ${seller.MAX_RANKS} sellers' products`))
   .min(1)
-  .max(MAX_RANKS);
+  .max(seller.MAX_RANKS);
 
-const standing = {
-  complete: ranking.shape.complete,
-  incomplete: z
-    .enum([...ranking.shape.incomplete.unwrap().options, 'damaged'])
-    .optional()
-    .describe('As for a seller; or a seller whose keys are damaged is left out'),
-  lagMs: z.number().describe('How far behind it may be. At 0 it has all that was completed before the read.'),
+const heading = {
+  ...seller.completeness.shape,
+  currency: z.string(),
+  lagMs: seller.attributeList.shape.lagMs,
 };
-const heading = { currency: z.string(), ...standing };
 
-const row = z.object({
-  rank: z.number(),
+const row = seller.rankedRow.extend({
   sellerId: z.string().optional().describe('For a product, parent or seller'),
   sellerName: z.string().nullable().optional(),
   productId: z.string().optional().describe('For a product, parent or item'),
   category: z.string().optional().describe('For a category'),
-  ...label.partial().shape,
-  orders: z.number().optional().describe('For a seller, unless a category is given'),
-  units: z.number(),
-  revenue: z.number().describe('In minor units'),
-  previousRank: z
-    .number()
-    .nullable()
-    .optional()
-    .describe(`With compare: null if it was not among the first ${DEPTH}`),
+  value: z.string().optional().describe('For an attribute'),
+  ...seller.label.partial().shape,
 });
 
-export const marketRanking = ranking.omit({ sellerId: true }).extend({ ...heading, by, items: z.array(row) });
-
-export const marketMovers = marketRanking.extend({
-  items: z.array(row.extend({ gain: z.number().describe('The figure, less that of the period before') })),
-});
-
+export const marketRanking = seller.ranking
+  .omit({ sellerId: true })
+  .extend({ ...heading, items: z.array(row) });
+export const marketMovers = marketRanking.extend({ items: z.array(row.extend(seller.gain)) });
 export const marketRanks = marketRanking.extend({
-  items: z.array(
-    z.object({
-      sellerId: z.string(),
-      productId: z.string(),
-      rank: z.number().nullable().describe(`Null if it is not among the first ${DEPTH}`),
-    }),
-  ),
+  items: z.array(seller.productRank.extend({ sellerId: z.string() })),
 });
-
-export const marketSummary = summary.omit({ sellerId: true }).extend(heading);
-export const marketCategories = z.object({
+export const marketSummary = seller.summary.omit({ sellerId: true }).extend(heading);
+export const marketCategories = seller.categoryList.extend(heading);
+export const marketProducts = seller.foundProducts.extend({
   ...heading,
-  items: z.array(z.string()).describe('In byte order'),
+  items: z.array(seller.foundProduct.extend({ sellerId: z.string(), sellerName: z.string().nullable() })),
 });
-export const marketCurrencies = marketCategories.omit({ currency: true });
+export const marketCurrencies = marketCategories.omit({ currency: true }).extend({
+  markets: z
+    .array(z.object({ currency: z.string(), orders: z.number(), sellers: z.number() }))
+    .describe('Most orders first'),
+});
 
 export type MarketTopQuery = z.input<typeof marketTopQuery>;
 export type MarketMoversQuery = z.input<typeof marketMoversQuery>;
 export type MarketRanksQuery = z.input<typeof marketRanksQuery>;
 export type MarketSummaryQuery = z.input<typeof marketSummaryQuery>;
-export type MarketCategoriesQuery = z.input<typeof marketCategoriesQuery>;
+export type MarketSearchQuery = z.input<typeof marketSearchQuery>;
+export type MarketCategoriesQuery = z.input<typeof marketQuery>;
 export type SellersProduct = z.input<typeof sellersProducts>[number];
 export type MarketRow = z.output<typeof row>;
 export type MarketRanking = z.output<typeof marketRanking>;
 export type MarketMovers = z.output<typeof marketMovers>;
 export type MarketRanks = z.output<typeof marketRanks>;
 export type MarketSummary = z.output<typeof marketSummary>;
+export type MarketProducts = z.output<typeof marketProducts>;
 export type MarketCategories = z.output<typeof marketCategories>;
 export type MarketCurrencies = z.output<typeof marketCurrencies>;
-
-/** The columns of a ranking as CSV. */
-export function marketColumns({ group = 'product', category }: MarketTopQuery): string[] {
-  const figures = ['units', 'revenue'];
-  if (group === 'category') return ['rank', 'category', ...figures];
-  const seller = group === 'item' ? [] : ['sellerId', 'sellerName'];
-  if (group === 'seller')
-    return ['rank', ...seller, ...(category === undefined ? ['orders'] : []), ...figures];
-  return ['rank', ...seller, 'productId', 'name', ...figures, 'url', 'imageUrl'];
-}

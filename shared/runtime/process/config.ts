@@ -1,4 +1,6 @@
 import { readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
 import ms from 'ms';
 import { z } from 'zod';
 import { describeIssue, messageOf, OrdertallyError } from '../errors.js';
@@ -104,7 +106,13 @@ const environment = z
     SHOP_REREAD: duration('1h'),
     SHOP_TIMEOUT: timeout('20s'),
 
+    ORDERTALLY_HOME: z.string().optional(),
     ROLLUP_DIR: z.string().optional(),
+    ROLLUP_MEMORY: z
+      .string()
+      .regex(/^(\d{3,}MB|[1-9]\d*GB)$/, 'must be a size of 100MB or more, such as 1GB')
+      .default('1GB'),
+    QUESTION_TIMEOUT: timeout('10s'),
 
     CONCURRENCY: count(1, 10_000).default(200),
     BULK_JOBS: z.stringbool({ error: 'must be true or false' }).default(true),
@@ -174,6 +182,27 @@ export function loadConfig(variables: NodeJS.ProcessEnv): Config {
   throw new OrdertallyError(
     ['Bad configuration:', ...issuesOf(result.error).map(describeIssue)].join('\n  '),
   );
+}
+
+/** Where the private Redis and `rollup` keep their files. */
+export const homeOf = ({ ORDERTALLY_HOME }: { ORDERTALLY_HOME?: string | undefined }): string =>
+  resolve(ORDERTALLY_HOME || join(homedir(), '.ordertally'));
+
+/** What a client must know of the fleet's settings. */
+export function fleetOptions(config: Config): FleetOptions {
+  return {
+    timeZone: config.TIME_ZONE,
+    sessionIdleMs: config.SESSION_IDLE,
+    secretKey: config.SECRET_KEY,
+    publicSellers: config.PUBLIC_SELLERS,
+  };
+}
+
+interface FleetOptions {
+  timeZone: string;
+  sessionIdleMs: number;
+  secretKey: string | undefined;
+  publicSellers: boolean;
 }
 
 export function storeOptions(config: Config): StoreOptions {

@@ -1,6 +1,5 @@
 import { onTestFinished } from 'vitest';
 import { delistJobs, purchaseJobs } from '../../../shared/rankings/jobs.js';
-import { startRollup } from '../../../shared/rankings/market/rollup/rollup.js';
 import { buildApp } from '../../../workers/web/app.js';
 import { testFleet } from '../../support/fleet.js';
 import { spawnRedis } from '../../support/servers.js';
@@ -16,10 +15,7 @@ export const basic = (password) => ({
 export async function site(settings = {}, { target = 'standalone', idle = false, market = false } = {}) {
   const fleet = await testFleet(target, settings);
   if (!idle) for (const jobs of [purchaseJobs, delistJobs]) fleet.work(jobs);
-  if (market) {
-    const rollup = await startRollup(fleet.context);
-    onTestFinished(() => rollup.stop());
-  }
+  if (market) await fleet.rollup();
   const app = await buildApp(fleet.context);
   const origin = await app.listen({ host: '127.0.0.1', port: 0 });
   onTestFinished(() => {

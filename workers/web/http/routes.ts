@@ -31,9 +31,9 @@ export function onHangUp({ raw }: FastifyReply, leave: () => void): void {
 
 export const hungUp = (): Error => new HttpError(499, 'The caller hung up');
 
-/** A ranking read for one caller: limited, and given up when the caller hangs up. */
+/** A read for one caller, given up when the caller hangs up. */
 export function onBehalf(reply: FastifyReply): ReadOptions {
   const caller = new AbortController();
   onHangUp(reply, () => caller.abort(hungUp()));
-  return { signal: caller.signal, limited: true };
+  return { signal: caller.signal };
 }

@@ -27,7 +27,7 @@ export function sharedReads(): AnswerWith {
     const abandoned = new AbortController();
     const start = async (): Promise<Buffer> => {
       waiting.delete(url);
-      return Buffer.from(JSON.stringify(await read({ signal: abandoned.signal, limited: true })));
+      return Buffer.from(JSON.stringify(await read({ signal: abandoned.signal })));
     };
     const body = (running.get(url) ?? Promise.resolve()).then(start);
     const forget = (): unknown => running.get(url) === ended && running.delete(url);

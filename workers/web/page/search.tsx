@@ -1,7 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { FoundProducts } from '../../../shared/rankings/catalogue/read.js';
-import type { Ranks } from '../../../shared/rankings/read/queries.js';
+import type { FoundProducts, Ranks } from '../../../shared/rankings/read/queries.js';
 import { apiUrl, getJson } from './api.js';
 import { formatCount, plural } from './format.js';
 import { ErrorNotice, Notice } from './notice.js';

@@ -1,133 +1,91 @@
-import {
-  marketCategories,
-  marketCategoriesQuery,
-  marketColumns,
-  marketCurrencies,
-  marketMovers,
-  marketMoversQuery,
-  marketRanking,
-  marketRanks,
-  marketRanksQuery,
-  marketSummary,
-  marketSummaryQuery,
-  marketTopQuery,
-} from '../../../shared/rankings/market/queries.js';
-import { rankingCsv } from '../../../shared/rankings/read/csv.js';
-import { rankedIds } from '../../../shared/rankings/read/queries.js';
+import * as read from '../../../shared/rankings/market/queries.js';
+import { attributeList, rankedIds } from '../../../shared/rankings/read/queries.js';
 import { InvalidInputError } from '../../../shared/runtime/errors.js';
-import { queryList, queryOf } from '../http/input.js';
-import { onBehalf, type Routes } from '../http/routes.js';
-import { sharedReads } from '../http/shared-reads.js';
-import { csvDecimals, csvResponse } from './rankings.js';
+import { queryList } from '../http/input.js';
+import { readRoutes } from '../http/read-routes.js';
+import type { Routes } from '../http/routes.js';
 
-const tags = ['market'];
+export const pairs = { seller: queryList(rankedIds), product: queryList(rankedIds) };
 
-const csvQuery = marketTopQuery.safeExtend({ decimals: csvDecimals });
-const pairsQuery = marketRanksQuery.extend({ seller: queryList(rankedIds), product: queryList(rankedIds) });
+export function pairsOf({ seller, product }: Record<keyof typeof pairs, string[]>): read.SellersProduct[] {
+  if (seller.length !== product.length) {
+    throw new InvalidInputError([{ field: 'seller', message: 'must be given once for each product' }]);
+  }
+  return product.map((productId, index) => ({ sellerId: seller[index] as string, productId }));
+}
 
 export const marketRoutes: Routes = async (app, { client: { market } }) => {
-  const answer = sharedReads();
+  const add = readRoutes(app, 'market');
 
-  app.get(
+  add(
     '/v1/market/top',
     {
-      schema: {
-        summary: 'The best-selling products, parents, items, categories or sellers of the whole market',
-        tags,
-        querystring: queryOf(marketTopQuery),
-        response: { 200: marketRanking },
-      },
+      summary: "The whole market's best sellers",
+      query: read.marketTopQuery,
+      answer: read.marketRanking,
+      csv: [],
     },
-    ({ query }, reply) => answer(reply, (options) => market.top(query, options)),
+    (_, query, options) => market.top(query, options),
   );
-
-  app.get(
-    '/v1/market/top.csv',
-    {
-      schema: {
-        summary: 'The same rows as CSV',
-        tags,
-        querystring: queryOf(csvQuery),
-        response: csvResponse,
-      },
-    },
-    async ({ query }, reply) => {
-      const top = await market.top(query, onBehalf(reply));
-      if (top.incomplete) reply.header('ordertally-incomplete', top.incomplete);
-      reply.header('ordertally-lag-ms', top.lagMs);
-      return reply
-        .type('text/csv; charset=utf-8')
-        .send(rankingCsv(top, query.decimals, marketColumns(query)));
-    },
-  );
-
-  app.get(
+  add(
     '/v1/market/summary',
     {
-      schema: {
-        summary: 'What the market sold in all, and on each day',
-        tags,
-        querystring: queryOf(marketSummaryQuery),
-        response: { 200: marketSummary },
-      },
+      summary: 'What the market sold in all, and on each day',
+      query: read.marketSummaryQuery,
+      answer: read.marketSummary,
     },
-    ({ query }, reply) => answer(reply, (options) => market.summary(query, options)),
+    (_, query, options) => market.summary(query, options),
   );
-
-  app.get(
+  add(
     '/v1/market/movers',
     {
-      schema: {
-        summary: 'The rows that gained most on the period before',
-        tags,
-        querystring: queryOf(marketMoversQuery),
-        response: { 200: marketMovers },
-      },
+      summary: 'The rows that gained most on the period before',
+      query: read.marketMoversQuery,
+      answer: read.marketMovers,
+      csv: ['previousRank', 'gain'],
     },
-    ({ query }, reply) => answer(reply, (options) => market.movers(query, options)),
+    (_, query, options) => market.movers(query, options),
   );
-
-  app.get(
+  const ranksQuery = read.marketRanksQuery.extend(pairs);
+  add(
     '/v1/market/ranks',
     {
-      schema: {
-        summary: 'The ranks of up to 200 pairs of seller and product, in the order asked',
-        tags,
-        querystring: queryOf(pairsQuery),
-        response: { 200: marketRanks },
-      },
+      summary: 'The ranks of up to 200 pairs of seller and product, in the order asked',
+      query: ranksQuery,
+      body: ranksQuery.strict(),
+      answer: read.marketRanks,
     },
-    ({ query: { seller, product, ...query } }, reply) => {
-      if (seller.length !== product.length) {
-        throw new InvalidInputError([{ field: 'seller', message: 'must be given once for each product' }]);
-      }
-      const pairs = product.map((productId, index) => ({ sellerId: seller[index] as string, productId }));
-      return market.ranks(pairs, query, onBehalf(reply));
-    },
+    (_, query, options) => market.ranks(pairsOf(query), query, options),
   );
-
-  app.get(
-    '/v1/market/categories',
+  add(
+    '/v1/market/products',
     {
-      schema: {
-        summary: 'The categories in use',
-        tags,
-        querystring: queryOf(marketCategoriesQuery),
-        response: { 200: marketCategories },
-      },
+      summary: 'The products and parents with a text in their id or name, by id',
+      query: read.marketSearchQuery,
+      answer: read.marketProducts,
     },
-    ({ query }, reply) => market.categories(query, onBehalf(reply)),
+    (_, query, options) => market.products(query, options),
   );
-
-  app.get(
+  add(
+    '/v1/market/categories',
+    { summary: 'The categories in use', query: read.marketQuery, answer: read.marketCategories },
+    (_, query, options) => market.categories(query, options),
+  );
+  add(
+    '/v1/market/attributes',
+    {
+      summary: "The orders' attributes, each with its values of most orders",
+      query: read.marketQuery,
+      answer: attributeList,
+    },
+    (_, query, options) => market.attributes(query, options),
+  );
+  add(
     '/v1/market/currencies',
     {
-      schema: {
-        summary: 'The currencies in which sellers have sold, each a market of its own',
-        tags,
-        response: { 200: marketCurrencies },
-      },
+      summary: 'The currencies in which sellers have sold, each a market of its own',
+      answer: read.marketCurrencies,
     },
-    (_request, reply) => market.currencies(onBehalf(reply)),
+    (_, _query, options) => market.currencies(options),
   );
 };

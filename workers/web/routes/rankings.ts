@@ -1,184 +1,113 @@
-import { z } from 'zod';
-import { categoryList, foundProducts, searchQuery } from '../../../shared/rankings/catalogue/read.js';
-import { columnsFor, rankingCsv } from '../../../shared/rankings/read/csv.js';
-import { orderPage, orderPageQuery } from '../../../shared/rankings/read/order.js';
-import {
-  countedOrder,
-  movers,
-  moversQuery,
-  productQuery,
-  productStanding,
-  rankedIds,
-  ranking,
-  ranks,
-  ranksQuery,
-  summary,
-  summaryQuery,
-  topQuery,
-} from '../../../shared/rankings/read/queries.js';
-import { id, integer } from '../../../shared/runtime/events/fields.js';
-import { queryList, queryOf, sellerParams } from '../http/input.js';
-import { HttpError, onBehalf, type Routes } from '../http/routes.js';
-import { sharedReads } from '../http/shared-reads.js';
+import { countedOrder, orderPage, orderPageQuery } from '../../../shared/rankings/read/order.js';
+import * as read from '../../../shared/rankings/read/queries.js';
+import { id } from '../../../shared/runtime/events/fields.js';
+import { sellerParams as params, queryList } from '../http/input.js';
+import { readRoutes } from '../http/read-routes.js';
+import { HttpError, type Routes } from '../http/routes.js';
 
-const tags = ['rankings'];
-
-export const csvDecimals = integer(0, 6).default(0).describe('With 2, a revenue of 2990 is 29.90');
-export const csvResponse = {
-  200: { description: 'The rows', content: { 'text/csv': { schema: z.string() } } },
-};
-const csvQuery = topQuery.safeExtend({ decimals: csvDecimals });
+const SELLER = '/v1/sellers/:id';
+export const productParams = params.extend({ productId: id });
 
 function notFound(message: string): never {
   throw new HttpError(404, message);
 }
 
 export const rankingRoutes: Routes = async (app, { client }) => {
-  const answer = sharedReads();
+  const add = readRoutes(app, 'rankings');
 
-  app.get(
-    '/v1/sellers/:id/top',
-    {
-      schema: {
-        summary: "A seller's best sellers",
-        tags,
-        params: sellerParams,
-        querystring: queryOf(topQuery),
-        response: { 200: ranking },
-      },
-    },
-    ({ params, query }, reply) => answer(reply, (options) => client.top(params.id, query, options)),
+  add(
+    `${SELLER}/top`,
+    { summary: "A seller's best sellers", params, query: read.topQuery, answer: read.ranking, csv: [] },
+    ({ id }, query, options) => client.top(id, query, options),
   );
-
-  app.get(
-    '/v1/sellers/:id/top.csv',
+  add(
+    `${SELLER}/summary`,
     {
-      schema: {
-        summary: 'The same rows as CSV',
-        tags,
-        params: sellerParams,
-        querystring: queryOf(csvQuery),
-        response: csvResponse,
-      },
+      summary: 'What a seller sold in all, and on each day',
+      params,
+      query: read.summaryQuery,
+      answer: read.summary,
     },
-    async ({ params, query }, reply) => {
-      const top = await client.top(params.id, query, onBehalf(reply));
-      if (top.incomplete) reply.header('ordertally-incomplete', top.incomplete);
-      return reply.type('text/csv; charset=utf-8').send(rankingCsv(top, query.decimals, columnsFor(query)));
-    },
+    ({ id }, query, options) => client.summary(id, query, options),
   );
-
-  app.get(
-    '/v1/sellers/:id/summary',
+  add(
+    `${SELLER}/movers`,
     {
-      schema: {
-        summary: 'What a seller sold in all, and on each day',
-        tags,
-        params: sellerParams,
-        querystring: queryOf(summaryQuery),
-        response: { 200: summary },
-      },
+      summary: 'The rows that gained most on the period before',
+      params,
+      query: read.moversQuery,
+      answer: read.movers,
+      csv: ['previousRank', 'gain'],
     },
-    ({ params, query }, reply) => answer(reply, () => client.summary(params.id, query)),
+    ({ id }, query, options) => client.movers(id, query, options),
   );
-
-  app.get(
-    '/v1/sellers/:id/movers',
+  const ranksQuery = read.ranksQuery.extend({ product: queryList(read.rankedIds) });
+  add(
+    `${SELLER}/ranks`,
     {
-      schema: {
-        summary: 'The rows that gained most on the period before',
-        tags,
-        params: sellerParams,
-        querystring: queryOf(moversQuery),
-        response: { 200: movers },
-      },
+      summary: 'The ranks of up to 200 products, in the order asked',
+      params,
+      query: ranksQuery,
+      body: ranksQuery.strict(),
+      answer: read.ranks,
     },
-    ({ params, query }, reply) => answer(reply, (options) => client.movers(params.id, query, options)),
+    ({ id }, query, options) => client.ranks(id, query.product, query, options),
   );
-
-  app.get(
-    '/v1/sellers/:id/ranks',
-    {
-      schema: {
-        summary: 'The ranks of up to 200 products, in the order asked',
-        tags,
-        params: sellerParams,
-        querystring: queryOf(ranksQuery.extend({ product: queryList(rankedIds) })),
-        response: { 200: ranks },
-      },
-    },
-    ({ params, query }, reply) => client.ranks(params.id, query.product, query, onBehalf(reply)),
+  add(
+    `${SELLER}/categories`,
+    { summary: 'The categories in use', params, answer: read.categoryList },
+    ({ id }) => client.categories(id),
   );
-
-  app.get(
-    '/v1/sellers/:id/categories',
+  add(
+    `${SELLER}/attributes`,
     {
-      schema: {
-        summary: 'The categories in use',
-        tags,
-        params: sellerParams,
-        response: { 200: categoryList },
-      },
+      summary: "The orders' attributes, each with its values of most orders",
+      params,
+      answer: read.attributeList,
     },
-    ({ params }) => client.categories(params.id),
+    ({ id }, _query, options) => client.attributes(id, options),
   );
-
-  app.get(
-    '/v1/sellers/:id/products',
+  add(
+    `${SELLER}/products`,
     {
-      schema: {
-        summary: 'The products whose id or name starts with a text, by id',
-        tags,
-        params: sellerParams,
-        querystring: queryOf(searchQuery),
-        response: { 200: foundProducts },
-      },
+      summary: 'The products and parents with a text in their id or name, by id',
+      params,
+      query: read.searchQuery,
+      answer: read.foundProducts,
     },
-    ({ params, query }, reply) => client.products(params.id, query, onBehalf(reply)),
+    ({ id }, query, options) => client.products(id, query, options),
   );
-
-  app.get(
-    '/v1/sellers/:id/products/:productId',
+  add(
+    `${SELLER}/products/:productId`,
     {
-      schema: {
-        summary: "One product's entry, rank, figures, neighbours and days",
-        tags,
-        params: sellerParams.extend({ productId: id }),
-        querystring: queryOf(productQuery),
-        response: { 200: productStanding },
-      },
+      summary: "One product's details, rank, figures, neighbours and days",
+      params: productParams,
+      query: read.productQuery,
+      answer: read.productStanding,
     },
-    async ({ params, query }, reply) =>
-      (await client.product(params.id, params.productId, query, onBehalf(reply))) ??
-      notFound('The seller has no such product'),
+    async ({ id, productId }, query, options) =>
+      (await client.product(id, productId, query, options)) ?? notFound('The seller has no such product'),
   );
-
-  app.get(
-    '/v1/sellers/:id/orders',
+  add(
+    `${SELLER}/products/:productId/together`,
     {
-      schema: {
-        summary: 'The remembered orders and credits, as counted',
-        tags,
-        params: sellerParams,
-        querystring: queryOf(orderPageQuery),
-        response: { 200: orderPage },
-      },
+      summary: 'What is bought with a product',
+      params: productParams,
+      query: read.togetherQuery,
+      answer: read.together,
+      csv: [],
     },
-    ({ params, query }) => client.orderPage(params.id, query),
+    ({ id, productId }, query, options) => client.together(id, productId, query, options),
   );
-
-  app.get(
-    '/v1/sellers/:id/orders/:orderId',
-    {
-      schema: {
-        summary: 'How an order was counted',
-        tags,
-        params: sellerParams.extend({ orderId: id }),
-        response: { 200: countedOrder },
-      },
-    },
-    async ({ params }) =>
-      (await client.order(params.id, params.orderId)) ??
-      notFound('The order is unknown, or has been forgotten'),
+  add(
+    `${SELLER}/orders`,
+    { summary: 'The orders and credits, as counted', params, query: orderPageQuery, answer: orderPage },
+    ({ id }, query) => client.orderPage(id, query),
+  );
+  add(
+    `${SELLER}/orders/:orderId`,
+    { summary: 'How an order was counted', params: params.extend({ orderId: id }), answer: countedOrder },
+    async ({ id, orderId }) =>
+      (await client.order(id, orderId)) ?? notFound('The order is unknown, or its day is closed'),
   );
 };

@@ -1,30 +1,43 @@
--- The market's keys, which share a slot. Each name is `base` and one of those below. All of it is derived, and `rollup`
--- makes it again if it is lost.
---   on                                string  the millisecond at which a rollup first started
---   marked                            set     sellers that have changed since `rollup` last took the marks
---   asked:operator, asked:strangers   zset    question -> millisecond at which it was last asked
---   answers                           hash    question -> JSON; expires unless `rollup` keeps it
---   state                             hash    asOf: what was completed before this millisecond is in the answers;
---                                             busy: `rollup` holds marks that the answers lack; news: the questions
---                                             have changed; turn, process: see ../rollup/lua/take-marks.lua;
---                                             report: see ../ask.ts
---@include ../../lua/hold
+-- The keys through which readers and `rollup` meet. They share a slot, and each name is `base` and one of those below.
+-- All of it is derived, and is made again if it is lost. Times are in microseconds, by Redis's clock.
+--   on            string  when a rollup first started
+--   alive         string  'loading', 'ready' or a fault; expires unless `rollup` keeps it
+--   marked        set     sellers that have changed since `rollup` last took the marks
+--   questions     list    "<time asked> <version that the reader has, or -> <question>", until `rollup` takes them
+--   published     hash    a question's SHA-1 -> "<as of> <time published> <version> <answer>"
+--   publishedAt   zset    the same SHA-1 -> time published
+--   state         hash    version: names what rollup's file holds; asOf: all that was completed before then is in it;
+--                         busy: `rollup` holds marks that the version lacks; bytes: of `published`; cleared: no
+--                         answer from before then may be published; turn, process: see take-marks.lua; report
 
-local ASKERS = { 'operator', 'strangers' }
 -- With no `rollup` to take a purged seller out of them, answers last no longer than this.
 local ANSWERS_MS = 30000
 -- A failover can lose marks, which only a live `rollup` makes good.
-local SILENCE_MS = 3000
+local SILENCE_US = 3e6
 
-local function forget(base, question)
-  for _, asker in ipairs(ASKERS) do redis.call('ZREM', base .. 'asked:' .. asker, question) end
-  redis.call('HDEL', base .. 'answers', question)
+local function clockUs()
+  local seconds, microseconds = unpack(redis.call('TIME'))
+  return seconds * 1e6 + microseconds
 end
 
--- 0 only if every mark that was ever set has been taken, and what it stood for has been published.
+-- Lua would write a large number with 14 digits.
+local function digits(number)
+  return string.format('%d', number)
+end
+
+local function lagSince(asOf, now)
+  return math.max(math.ceil((now - asOf) / 1000), 1)
+end
+
+-- The lag in milliseconds of the latest version, and that version. It is 0 only if every mark that was ever set has been
+-- taken, and what it stood for has been stored.
 local function lagOf(base, now)
-  local asOf, busy = unpack(redis.call('HMGET', base .. 'state', 'asOf', 'busy'))
-  local lag = now - (asOf or redis.call('GET', base .. 'on'))
-  if asOf and not busy and lag < SILENCE_MS and redis.call('EXISTS', base .. 'marked') == 0 then return 0 end
-  return math.max(lag, 1)
+  local asOf, busy, version = unpack(redis.call('HMGET', base .. 'state', 'asOf', 'busy', 'version'))
+  if asOf and not busy and now - asOf < SILENCE_US and redis.call('EXISTS', base .. 'marked') == 0 then return 0, version end
+  return lagSince(asOf or redis.call('GET', base .. 'on'), now), version
+end
+
+local function keepAnswers(base)
+  redis.call('PEXPIRE', base .. 'published', ANSWERS_MS)
+  redis.call('PEXPIRE', base .. 'publishedAt', ANSWERS_MS)
 end

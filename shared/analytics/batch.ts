@@ -1,0 +1,281 @@
+/** What has been read from Redis and not yet stored, and the one transaction that stores it. */
+import { labelOf, readEntry } from '../rankings/catalogue/entry.js';
+import { readDayKey, recordId } from '../rankings/keys.js';
+import { netFigures } from '../rankings/orders/order.js';
+import { readRecord } from '../rankings/orders/record.js';
+import { type Gaps, isClosed } from '../rankings/sellers/gaps.js';
+import { column, joined, type Run, Sql, sql } from './sql.js';
+
+/** A row of `sellers`. */
+export interface Seller {
+  n: number;
+  id: string;
+  name: string | null;
+  currency: string | null;
+  zone: string | null;
+  /** JSON, as in Redis. */
+  gaps: string | null;
+  lack: 'filling' | 'damaged' | null;
+  /** With `behind`, how far its list of changes has been read; see lua/read-changes.lua. */
+  bookmark: string | null;
+  sold: boolean;
+  public: boolean;
+  inMarket: boolean;
+  orders: number;
+  /** The position at which its lines last came to count differently, so that sums must add them up again. */
+  reset: number;
+  behind: number;
+  /** The position in its log of sales that its lines equal, if that is known. */
+  logged: number | null;
+}
+
+/** The row of `state`. */
+export interface State {
+  position: number;
+  products: number;
+  lastReset: number;
+  hasPurged: boolean;
+}
+
+/** Two texts match in a search if this makes them equal. Going through capitals makes ß and ss one. */
+export const searchText = (text: string): string =>
+  text
+    .normalize('NFKD')
+    .replace(/[\u0300-\u036f]/g, '')
+    .toUpperCase()
+    .toLowerCase()
+    .replace(/[øłđς]/g, (letter) => 'oldσ'['øłđς'.indexOf(letter)] as string)
+    .normalize('NFC');
+
+/** Rows gathered by column, which is how they are handed over. */
+class Rows<Name extends string> {
+  readonly columns: Record<Name, unknown[]>;
+  length = 0;
+
+  constructor(private readonly types: Record<Name, Parameters<typeof column>[0]>) {
+    this.columns = Object.fromEntries(Object.keys(types).map((name) => [name, []])) as never;
+  }
+
+  add(row: Record<Name, unknown>): number {
+    for (const name in this.columns) this.columns[name].push(row[name]);
+    return this.length++;
+  }
+
+  get sql(): Sql {
+    const names = Object.keys(this.types) as Name[];
+    return sql`(SELECT ${joined(
+      ', ',
+      names.map((name) => sql`${column(this.types[name], this.columns[name])} AS "${new Sql(name)}"`),
+    )})`;
+  }
+}
+
+const [N, TEXT, FLAG] = ['BIGINT', 'VARCHAR', 'BOOLEAN'] as const;
+const SELLER = {
+  ...{ n: N, id: TEXT, name: TEXT, currency: TEXT, zone: TEXT, gaps: TEXT, lack: TEXT, bookmark: TEXT },
+  ...{ sold: FLAG, public: FLAG, inMarket: FLAG, orders: N, reset: N, behind: N, logged: N },
+};
+
+export class Batch {
+  /** The sellers whose rows change. */
+  readonly sellers = new Set<Seller>();
+  /** The numbers of sellers that have left, or have been loaded again under another. */
+  readonly dropped: number[] = [];
+  /** A product is known by its place `i` here, until it is stored. */
+  readonly #products = new Rows({ i: N, seller: N, id: TEXT, search: TEXT, known: FLAG });
+  readonly #places = new Map<Seller, Map<string, number>>();
+  readonly #details = new Map<
+    number,
+    Record<'i' | 'parent' | 'delisted' | 'label' | 'search' | 'categories', unknown>
+  >();
+  readonly #lines = new Rows({
+    sale: N,
+    i: N,
+    seller: N,
+    day: N,
+    time: N,
+    units: N,
+    revenue: N,
+    orders: N,
+    first: N,
+    attributes: TEXT,
+  });
+  /** Whether any answer may differ once it is stored. */
+  changes = false;
+
+  constructor(private readonly state: State) {}
+
+  get size(): number {
+    return this.#lines.length + this.#products.length;
+  }
+
+  #place(seller: Seller, id: string, known = true): number {
+    const places = this.#places.get(seller) ?? new Map<string, number>();
+    this.#places.set(seller, places);
+    let i = places.get(id);
+    if (i === undefined) {
+      i = this.#products.add({
+        i: this.#products.length,
+        seller: seller.n,
+        id,
+        search: searchText(id),
+        known,
+      });
+      places.set(id, i);
+    }
+    this.#products.columns.known[i] ||= known;
+    this.changes = true;
+    return i;
+  }
+
+  reset(seller: Seller): void {
+    seller.reset = this.state.lastReset = ++this.state.position;
+    this.changes = true;
+  }
+
+  drop(seller: Seller): void {
+    this.reset(seller);
+    this.sellers.delete(seller);
+    this.dropped.push(seller.n);
+  }
+
+  /** Adds an order's net lines, or with a `sign` of -1 takes them back. */
+  addRecord(seller: Seller, gaps: Gaps, field: string, record: string, sign: 1 | -1): void {
+    const order = readRecord(record);
+    const { purchase } = order;
+    if (!purchase) return;
+    const isCredit = recordId(field).kind === 'credit';
+    const [times, orders, sale] = [isCredit ? -sign : sign, isCredit ? 0 : sign, ++this.state.position];
+    const [day, time] = isClosed(gaps, purchase.day) ? [null, null] : [purchase.day, purchase.occurredAt];
+    const attributes = purchase.attributes ? JSON.stringify(purchase.attributes) : null;
+    let first = orders;
+    for (const { productId, units, revenue } of netFigures(order)) {
+      const i = this.#place(seller, productId);
+      if (units === 0 && revenue === 0) continue;
+      this.#lines.add({
+        sale,
+        i,
+        seller: seller.n,
+        day,
+        time,
+        units: times * units,
+        revenue: times * revenue,
+        orders,
+        first,
+        attributes,
+      });
+      seller.orders += first;
+      first = 0;
+    }
+  }
+
+  /** Adds a field of `:rest`, the figures that no record explains. */
+  addRest(seller: Seller, gaps: Gaps, field: string, value: string): void {
+    const [, key = '', figure, productId = ''] = /^([^:]*):([^:]*):(.*)$/s.exec(field) ?? [];
+    const day = key === 'closed' || isClosed(gaps, readDayKey(key)) ? null : readDayKey(key);
+    const [units, revenue, first] = ['units', 'revenue', 'orders'].map((name) =>
+      name === figure ? Number(value) : 0,
+    );
+    const i = figure === 'orders' ? null : this.#place(seller, productId);
+    this.#lines.add({
+      sale: ++this.state.position,
+      i,
+      seller: seller.n,
+      day,
+      time: null,
+      units,
+      revenue,
+      orders: 0,
+      first,
+      attributes: null,
+    });
+    seller.orders += first as number;
+  }
+
+  /** Takes a product's values in `:names`, `:catalogue` and `:listing`. */
+  describe(
+    seller: Seller,
+    id: string,
+    soldAs: string | false,
+    stored: string | false,
+    listing: string | false,
+  ): void {
+    const [i, entry] = [this.#place(seller, id), readEntry(stored)];
+    const label = labelOf(entry, soldAs);
+    this.#details.set(i, {
+      i,
+      parent: entry.parentId === undefined ? i : this.#place(seller, entry.parentId, false),
+      delisted: Number(listing) % 2 !== 0,
+      label: label.name === null && !label.url && !label.imageUrl ? null : JSON.stringify(label),
+      search: searchText(`${id}\n${label.name ?? ''}`),
+      categories: entry.categories ? JSON.stringify(entry.categories) : null,
+    });
+  }
+
+  async store(run: Run): Promise<void> {
+    const { state, dropped } = this;
+    if (this.#products.length > 0) await this.#storeProducts(run);
+    if (this.#lines.length > 0) {
+      const product = this.#products.length > 0 ? sql`n` : sql`NULL`;
+      await run(sql`INSERT INTO lines SELECT sale, l.seller, ${product}, day, time, units, revenue, orders, first, attributes
+        FROM ${this.#lines.sql} l ${this.#products.length > 0 && sql`LEFT JOIN named USING (i)`}`);
+    }
+    for (const table of dropped.length > 0 ? ['lines', 'memberships', 'products'] : []) {
+      await run(sql`DELETE FROM ${new Sql(table)} WHERE seller IN (SELECT ${column(N, dropped)})`);
+    }
+    const sellers = new Rows(SELLER);
+    for (const seller of this.sellers) sellers.add(seller);
+    await run(sql`DELETE FROM sellers WHERE n IN (SELECT ${column(N, [...dropped, ...sellers.columns.n])})`);
+    await run(sql`INSERT INTO sellers BY NAME FROM ${sellers.sql}`);
+    await run(sql`UPDATE state SET position = ${state.position}, products = ${state.products}, lastReset = ${state.lastReset},
+      hasPurged = ${state.hasPurged ? 1 : 0}`);
+  }
+
+  /** Finds or gives each product's number, in the temporary table `named`, and stores what is new about it. */
+  async #storeProducts(run: Run): Promise<void> {
+    const { state } = this;
+    await run(sql`CREATE TEMP TABLE named AS
+      WITH given AS MATERIALIZED (FROM ${this.#products.sql}),
+        same AS MATERIALIZED (SELECT seller, id, n, item, known FROM products SEMI JOIN given USING (id)),
+        numbered AS (
+          SELECT given.*, same.n IS NULL AS isNew, given.known AND NOT same.known AS isFound,
+            coalesce(same.n, ${state.products} + count(*) FILTER (same.n IS NULL) OVER (ORDER BY i)) AS n
+          FROM given LEFT JOIN same USING (seller, id))
+      SELECT numbered.*, coalesce(item, min(n) OVER (PARTITION BY id)) AS item
+      FROM numbered LEFT JOIN (SELECT DISTINCT id, item FROM same) USING (id)`);
+    const [{ added = 0, found = 0, changed = 0 } = {}] = await run<Record<string, number>>(sql`
+      SELECT count(*) FILTER (isNew) AS added, count(*) FILTER (isFound) AS found,
+        count(*) FILTER (NOT isNew AND i IN (SELECT ${column(N, [...this.#details.keys()])})) AS changed FROM named`);
+    state.products += added;
+    if (found > 0)
+      await run(sql`UPDATE products SET known = true WHERE n IN (SELECT n FROM named WHERE isFound)`);
+    if (added + changed === 0) return;
+
+    const details = new Rows({
+      i: N,
+      parent: N,
+      delisted: FLAG,
+      label: TEXT,
+      search: TEXT,
+      categories: TEXT,
+    });
+    for (const row of this.#details.values()) details.add(row);
+    await run(sql`CREATE TEMP TABLE described AS
+      SELECT own.n, own.seller, own.item, coalesce(up.n, own.n) AS parent, own.known, coalesce(delisted, false) AS delisted,
+        own.id, label, coalesce(d.search, own.search) AS search, categories, own.isNew
+      FROM named own LEFT JOIN ${details.sql} d USING (i) LEFT JOIN named up ON up.i = d.parent
+      WHERE own.isNew OR d.i IS NOT NULL ORDER BY own.n`);
+    if (changed > 0) {
+      const moved = await run<{
+        seller: number;
+      }>(sql`SELECT DISTINCT p.seller FROM products p JOIN described d USING (n)
+        WHERE (p.parent, p.delisted, p.categories) IS DISTINCT FROM (d.parent, d.delisted, d.categories)`);
+      const numbers = new Set(moved.map(({ seller }) => seller));
+      for (const seller of this.#places.keys()) if (numbers.has(seller.n)) this.reset(seller);
+      await run(sql`DELETE FROM products WHERE n IN (SELECT n FROM described);
+        DELETE FROM memberships WHERE product IN (SELECT n FROM described)`);
+    }
+    await run(sql`INSERT INTO products SELECT * EXCLUDE (isNew) FROM described;
+      INSERT INTO memberships SELECT seller, n, unnest(categories::JSON::VARCHAR[]) FROM described`);
+  }
+}

@@ -1,0 +1,185 @@
+/** Takes readers' questions in turn, so that none can starve the others, and publishes their answers. */
+import pLimit, { type LimitFunction } from 'p-limit';
+import { ASK_AGAIN_MS, type Refusal } from '../rankings/market/ask.js';
+import { marketKey } from '../rankings/market/changes.js';
+import { type Question, TOO_LARGE } from '../rankings/read/question.js';
+import { messageOf, OrdertallyError } from '../runtime/errors.js';
+import type { Context } from '../runtime/process/context.js';
+import { script } from '../runtime/redis/lua.js';
+import { answerTo } from './answers.js';
+import { cache } from './cache.js';
+import type { Database } from './database.js';
+import type { Snapshot } from './ranking.js';
+import type { Run } from './sql.js';
+import { type Scope, Sums, Unbuilt } from './sums.js';
+
+const publish = script<string | null>(import.meta.url, 'publish');
+
+/** Node has four threads for such work, and one is left for storing orders. */
+const AT_ONCE = 3;
+
+/** What questions need of the turns that keep the file current. */
+export interface Source {
+  /** Names what the file holds. */
+  readonly version: string;
+  /** All that was completed before this time is in the file. */
+  readonly asOf: number;
+  /** Resolves once every seller has been loaded, and the file is about as current as it can be. */
+  caughtUp(): Promise<void>;
+  syncSeller(sellerId: string): Promise<void>;
+}
+
+interface Job {
+  /** By Redis's clock, the latest start of a read that wants it. */
+  askedAt: number;
+  /** By this process's clock, when a reader last asked. */
+  heardAt: number;
+  /** The version of the answer that its readers have, or '-' if one is waiting. */
+  held: string;
+}
+
+export class Questions {
+  readonly sums: Sums;
+  readonly #jobs = new Map<string, Job>();
+  readonly #queues = new Map<string, LimitFunction>();
+  readonly #running = pLimit(AT_ONCE);
+
+  constructor(
+    private readonly context: Pick<Context, 'store' | 'config'>,
+    private readonly database: Database,
+    private readonly source: Source,
+    private readonly signal: AbortSignal,
+  ) {
+    this.sums = new Sums((scope, statement) => {
+      // A table that cannot be dropped goes with the database.
+      this.#inQueue(queueOf(scope), () => this.#transaction((run) => run(statement))).catch(() => {});
+    });
+  }
+
+  /** Takes an entry of the list `questions`. Readers who ask the same share one answer. */
+  async take(entry: string): Promise<void> {
+    const [, askedAt, held = '-', text = ''] = /^(\d+) (\S+) (.*)$/s.exec(entry) ?? [];
+    const known = this.#jobs.get(text);
+    const job = Object.assign(known ?? {}, {
+      askedAt: Math.max(Number(askedAt), known?.askedAt ?? 0),
+      heardAt: performance.now(),
+      held: known?.held === '-' ? '-' : held,
+    });
+    if (known || !text) return;
+    this.#jobs.set(text, job);
+    try {
+      const question: Question = JSON.parse(text);
+      const asker = question.storefront
+        ? 'public'
+        : question.sellerId === undefined
+          ? undefined
+          : `asker ${question.sellerId}`;
+      const answer = (): Promise<boolean> => this.#answer(text, question, job);
+      for (let done = false; !done; ) done = await (asker ? this.#inQueue(asker, answer) : answer());
+    } finally {
+      this.#jobs.delete(text);
+    }
+  }
+
+  /** False if it must be answered again. */
+  async #answer(text: string, question: Question, job: Job): Promise<boolean> {
+    const { source, context } = this;
+    const { store } = context;
+    const { sellerId, currency, storefront } = question;
+    const scope: Scope = sellerId === undefined ? { currency, storefront } : { sellerId, storefront };
+    const catchUp = (): Promise<void> =>
+      sellerId === undefined ? source.caughtUp() : source.syncSeller(sellerId);
+    const isWanted = (): boolean =>
+      job.held !== source.version && performance.now() - job.heardAt < 5 * ASK_AGAIN_MS;
+    if (question.kind === 'cache') {
+      await cache(store, question, (work) => catchUp().then(() => this.#read(scope, question, work))).catch(
+        (error) => this.#refusalOf(error),
+      );
+      return true;
+    }
+
+    let [asOf, version] = [job.askedAt, ''];
+    await catchUp();
+    const answer = await this.#read(scope, question, async (snapshot) => {
+      // Noted before the snapshot's first query, so the answer is no older than they say.
+      [asOf, version] = [sellerId === undefined ? source.asOf : asOf, source.version];
+      return isWanted() ? answerTo(question, snapshot) : undefined;
+    }).catch((error: unknown) => this.#refusalOf(error));
+    if (!answer) return true;
+
+    const { keyspace } = store;
+    // A refusal that may pass must not stand for as long as nothing is sold.
+    const args = [
+      marketKey(keyspace, ''),
+      text,
+      asOf,
+      answer.refusal?.passing ? 'none' : version,
+      JSON.stringify(answer),
+    ];
+    const purgedAt = await store.read(() => publish(store, [marketKey(keyspace, 'on')], args));
+    job.askedAt = Math.max(job.askedAt, Number(purgedAt));
+    return sellerId === undefined || job.askedAt <= asOf;
+  }
+
+  /** Throws what is no fault of the question's. */
+  #refusalOf(error: unknown): Refusal {
+    const [message, { config }] = [messageOf(error), this.context];
+    if (error instanceof OrdertallyError && error.name === 'OrdertallyError') return { refusal: { message } };
+    if (/Overflow|out of range/.test(message)) return { refusal: { message: TOO_LARGE } };
+    const limit = /Out of Memory/.test(message)
+      ? `${config.ROLLUP_MEMORY} of memory (ROLLUP_MEMORY)`
+      : /INTERRUPT/.test(message) &&
+        !this.signal.aborted &&
+        `${config.QUESTION_TIMEOUT / 1000} s (QUESTION_TIMEOUT)`;
+    if (!limit) throw error;
+    return {
+      refusal: {
+        message: `This question needs more than ${limit}; ask about a shorter period`,
+        passing: true,
+      },
+    };
+  }
+
+  /** The market's first reads have a queue of their own, so that the questions in use go on being answered. */
+  async #read<T>(scope: Scope, { kind }: Question, work: (snapshot: Snapshot) => Promise<T>): Promise<T> {
+    const slowQueue = scope.sellerId === undefined ? 'first reads' : queueOf(scope);
+    for (;;) {
+      try {
+        return await this.#inQueue(kind === 'search' ? slowQueue : queueOf(scope), () =>
+          this.sums.use(this.#transaction, (run, tableOf) => work({ run, tableOf, scope: { ...scope } })),
+        );
+      } catch (error) {
+        if (!(error instanceof Unbuilt)) throw error;
+        await this.#inQueue(slowQueue, () => this.sums.build(error.sum, this.#transaction));
+      }
+    }
+  }
+
+  readonly #transaction = <T>(work: (run: Run) => Promise<T>): Promise<T> =>
+    this.#running(async () => {
+      this.signal.throwIfAborted();
+      const limit = new AbortController();
+      const abort = (): void => limit.abort(new Error('INTERRUPT'));
+      const timer = setTimeout(abort, this.context.config.QUESTION_TIMEOUT);
+      this.signal.addEventListener('abort', abort);
+      return this.database.transaction(work, limit.signal).finally(() => {
+        clearTimeout(timer);
+        this.signal.removeEventListener('abort', abort);
+      });
+    });
+
+  /** Work in one queue runs one at a time, so a queue has one place among those that wait to run. */
+  async #inQueue<T>(name: string, work: () => Promise<T>): Promise<T> {
+    const queue = this.#queues.get(name) ?? pLimit(1);
+    this.#queues.set(name, queue);
+    return queue(async () => {
+      try {
+        return await work();
+      } finally {
+        if (queue.pendingCount === 0) this.#queues.delete(name);
+      }
+    });
+  }
+}
+
+const queueOf = ({ sellerId }: Scope): string => (sellerId === undefined ? 'market' : `seller ${sellerId}`);

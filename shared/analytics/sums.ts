@@ -1,0 +1,221 @@
+/** Every figure is read from a table of sums. One that is in use is kept, and takes in only the lines that are new. */
+import { LRUCache } from 'lru-cache';
+import type { Span } from '../rankings/read/period.js';
+import type { State } from './batch.js';
+import { allOf, joined, type Run, Sql, sql } from './sql.js';
+
+/** About 45 bytes each. A table is charged for no fewer than `MIN_ROWS`. */
+const MAX_ROWS = 16_000_000;
+const MIN_ROWS = 40_000;
+const IDLE_MS = 300_000;
+
+/** Which sellers count: one, or those of a market. */
+export interface Scope {
+  sellerId?: string | undefined;
+  currency?: string | undefined;
+  storefront?: boolean | undefined;
+}
+
+/** What is summed, and into which rows. Each row is of one seller, so one seller's rows can be made again alone. */
+export interface Sum {
+  scope: Scope;
+  span: Span | undefined;
+  where: string[] | undefined;
+  /** With `attributes`, a row is a whole set of them. */
+  group: 'product' | 'parent' | 'item' | 'category' | 'seller' | 'day' | 'attributes' | `attribute:${string}`;
+  products: 'listed' | 'delisted' | 'all';
+  category?: string | undefined;
+  /** A row for each category of a product, so that one table serves them all. */
+  perCategory?: boolean | undefined;
+  /** Counts orders even where that is costly. */
+  orders?: boolean | undefined;
+  together?: string | undefined;
+  /** The condition on lines leaves parts of orders out. */
+  ofSomeLines?: boolean;
+}
+
+/** A condition on `sellers`. */
+export function inScope({ sellerId, currency, storefront }: Scope): Sql {
+  if (sellerId !== undefined) return sql`id = ${sellerId}`;
+  return allOf(
+    sql`inMarket`,
+    storefront && sql`public`,
+    currency !== undefined && sql`coalesce(currency, 'XXX') = ${currency}`,
+  );
+}
+
+/** A condition on a table with the column `seller`. */
+export const ofSellers = (scope: Scope, more = sql`true`): Sql =>
+  sql`seller IN (SELECT n FROM sellers WHERE ${inScope(scope)} AND ${more})`;
+
+function inSpan(span: Span | undefined): Sql | undefined {
+  if (!span) return undefined;
+  if (!span.since) return sql`day BETWEEN ${span.from} AND ${span.to}`;
+  return allOf(sql`time >= ${span.since}`, span.until !== undefined && sql`time < ${span.until}`);
+}
+
+/** Quotes inside a JSON string are escaped, so `"key":"value"` can match nothing but that attribute. */
+function hasAttributes(where: string[] = []): Sql[] {
+  const alternatives = new Map<string, Sql[]>();
+  for (const condition of where) {
+    const key = condition.slice(0, condition.indexOf(':'));
+    const pair = `"${key}":${JSON.stringify(condition.slice(key.length + 1))}`;
+    alternatives.set(key, [...(alternatives.get(key) ?? []), sql`contains(attributes, ${pair})`]);
+  }
+  return [...alternatives.values()].map((values) => sql`(${joined(' OR ', values)})`);
+}
+
+/** A condition on the column `product`. */
+export function ofProducts({ products, category }: Pick<Sum, 'products' | 'category'>): Sql {
+  const delisted = sql`SELECT 1 FROM products WHERE delisted AND n = product`;
+  return allOf(
+    products !== 'all' && sql`${products === 'listed' && sql`NOT`} EXISTS (${delisted})`,
+    category !== undefined && sql`product IN (SELECT product FROM memberships WHERE category = ${category})`,
+  );
+}
+
+/** The other lines of the purchases that have a product; by parent, that have any of its family. */
+function boughtWith({ scope, group, span, together = '' }: Sum, which: Sql): Sql {
+  const asked = sql`FROM products WHERE ${ofSellers(scope)} AND id = ${together}`;
+  const own =
+    group === 'parent'
+      ? sql`SELECT n FROM products WHERE parent IN (SELECT unnest([n, parent]) ${asked})`
+      : sql`SELECT n ${asked}`;
+  return sql`product NOT IN (${own}) AND sale IN (SELECT sale FROM lines WHERE ${allOf(which, inSpan(span))} AND orders <> 0 AND product IN (${own}))`;
+}
+
+/** The rows `seller, key, units, revenue, orders`, and `category` if `perCategory`, of the lines that meet `which`. */
+export function sumsOf(sum: Sum, which: Sql): Sql {
+  const { group, perCategory } = sum;
+  const attribute =
+    group.startsWith('attribute:') && sql`(attributes ->> ${`$.${group.slice('attribute:'.length)}`})`;
+  const key = attribute || new Sql(group);
+  const ofProduct = ['product', 'parent', 'item', 'category'].includes(group);
+  const lines = sql`lines WHERE ${allOf(
+    which,
+    inSpan(sum.span),
+    ...hasAttributes(sum.where),
+    sum.together !== undefined && boughtWith(sum, which),
+    !ofProduct && ofProducts(sum),
+  )}`;
+  const rest = sql`
+    ${(group === 'parent' || group === 'item') && sql`JOIN (SELECT n AS product, parent, item FROM products) USING (product)`}
+    ${(group === 'category' || perCategory) && sql`JOIN (SELECT product, category FROM memberships) USING (product)`}
+    WHERE ${allOf(ofProduct && ofProducts(sum), group !== 'day' && sql`key IS NOT NULL`)}`;
+  const row = sql`seller, ${key} AS key ${perCategory && sql`, category`}`;
+  const figures = sql`sum(units)::BIGINT AS units, sum(revenue)::BIGINT AS revenue`;
+
+  // An order has one line for each product, and `first` marks one line of each order. In any other row it may have
+  // several lines or none, so it must be looked for.
+  const ofWholeOrders =
+    !ofProduct && sum.products === 'all' && sum.category === undefined && !sum.ofSomeLines;
+  if (sum.orders && !ofWholeOrders && group !== 'product' && group !== 'item') {
+    return sql`SELECT seller, key ${perCategory && sql`, category`}, ${figures}, sum(orders)::BIGINT AS orders
+      FROM (SELECT sale, ${row}, ${figures}, any_value(orders) AS orders FROM (FROM ${lines}) ${rest} GROUP BY ALL) GROUP BY ALL`;
+  }
+  // Summing comes before the joins, which then meet each product once.
+  const grain = ofProduct
+    ? sql`any_value(seller) AS seller, product`
+    : sql`seller ${group !== 'seller' && sql`, ${attribute ? sql`attributes` : key}`}`;
+  const summed = sql`(SELECT ${grain}, ${figures}, sum(${ofProduct ? sql`orders` : sql`first`})::BIGINT AS orders FROM ${lines} GROUP BY ALL)`;
+  return group === 'parent' || group === 'category' || attribute
+    ? sql`SELECT ${row}, ${figures}, sum(orders)::BIGINT AS orders FROM ${summed} ${rest} GROUP BY ALL`
+    : sql`SELECT ${row}, units, revenue, orders FROM ${summed} ${rest}`;
+}
+
+interface Table {
+  name: Sql;
+  scope: Scope;
+  rows: number;
+  /** It has the lines up to this position. */
+  position: number;
+  /** Tables are numbered as they are finished. */
+  number: number;
+}
+
+/** Thrown through a question that needs a table of sums which its snapshot lacks. Build it, and ask again. */
+export class Unbuilt extends Error {
+  constructor(readonly sum: Sum) {
+    super('The sums have not been built');
+  }
+}
+
+type Transaction = <T>(work: (run: Run) => Promise<T>) => Promise<T>;
+
+/** The tables of sums in use. Two calls of `use` for one scope must not overlap. */
+export class Sums {
+  readonly #tables: LRUCache<string, Table>;
+  #begun = 0;
+  #finished = 0;
+
+  /** `drop` is given the statement that removes a table, to run when nothing of that scope is under way. */
+  constructor(drop: (scope: Scope, statement: Sql) => void) {
+    this.#tables = new LRUCache({
+      maxSize: MAX_ROWS,
+      sizeCalculation: ({ rows }) => Math.min(Math.max(rows, MIN_ROWS), MAX_ROWS / 4),
+      ttl: IDLE_MS,
+      ttlAutopurge: true,
+      updateAgeOnGet: true,
+      dispose: ({ scope, name }) => drop(scope, sql`DROP TABLE ${name}`),
+    });
+  }
+
+  get size(): number {
+    return this.#tables.size;
+  }
+
+  clear(): void {
+    this.#tables.clear();
+  }
+
+  async build(sum: Sum, transaction: Transaction): Promise<void> {
+    const id = JSON.stringify(sum);
+    if (this.#tables.has(id)) return;
+    const name = new Sql(`memory.sums${++this.#begun}`);
+    const built = await transaction(async (run) => {
+      const [state] = await run<State>(sql`FROM state`);
+      const [made] = await run<{ Count: number }>(
+        sql`CREATE TABLE ${name} AS ${sumsOf(sum, ofSellers(sum.scope))}`,
+      );
+      return { position: state?.position ?? 0, rows: made?.Count ?? 0 };
+    });
+    this.#tables.set(id, { name, scope: sum.scope, ...built, number: ++this.#finished });
+  }
+
+  /** Runs `work` in a transaction, with a function that brings a table of sums up to its snapshot and names it. */
+  async use<T>(
+    transaction: Transaction,
+    work: (run: Run, tableOf: (sum: Sum) => Promise<Sql>) => Promise<T>,
+  ): Promise<T> {
+    const [visible, advanced] = [this.#finished, new Set<Table>()];
+    let state: State | undefined;
+    const result = await transaction((run) =>
+      work(run, async (sum) => {
+        const table = this.#tables.get(JSON.stringify(sum));
+        if (!table || table.number > visible) throw new Unbuilt(sum);
+        state ??= (await run<State>(sql`FROM state`))[0] as State;
+        if (!advanced.has(table) && table.position < state.position) await advance(run, table, sum, state);
+        advanced.add(table);
+        return table.name;
+      }),
+    );
+    for (const table of advanced) table.position = (state as State).position;
+    return result;
+  }
+}
+
+async function advance(run: Run, { name, position }: Table, sum: Sum, { lastReset }: State): Promise<void> {
+  const unchanged = ofSellers(sum.scope, sql`reset <= ${position}`);
+  // A product belongs to one seller, and a join on fewer columns is faster.
+  const same = joined(' AND ', [
+    sql`t.key IS NOT DISTINCT FROM d.key`,
+    sum.group !== 'product' && sum.group !== 'parent' && sql`t.seller = d.seller`,
+    sum.perCategory && sql`t.category = d.category`,
+  ]);
+  await run(sql`MERGE INTO ${name} t USING (${sumsOf(sum, sql`sale > ${position} AND ${unchanged}`)}) d ON ${same}
+    WHEN MATCHED THEN UPDATE SET units = t.units + d.units, revenue = t.revenue + d.revenue, orders = t.orders + d.orders
+    WHEN NOT MATCHED THEN INSERT`);
+  if (lastReset <= position) return;
+  await run(sql`DELETE FROM ${name} WHERE NOT ${unchanged}`);
+  await run(sql`INSERT INTO ${name} ${sumsOf(sum, ofSellers(sum.scope, sql`reset > ${position}`))}`);
+}
