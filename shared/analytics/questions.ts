@@ -3,9 +3,10 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import { ASK_AGAIN_MS, type Refusal } from '../rankings/market/ask.js';
 import { marketKey } from '../rankings/market/changes.js';
 import { type Question, TOO_LARGE } from '../rankings/read/question.js';
-import { messageOf, OrdertallyError } from '../runtime/errors.js';
+import { messageOf } from '../runtime/errors.js';
 import type { Context } from '../runtime/process/context.js';
 import { script } from '../runtime/redis/lua.js';
+import { isOutage } from '../runtime/redis/outage.js';
 import { answerTo } from './answers.js';
 import { cache } from './cache.js';
 import type { Database } from './database.js';
@@ -17,6 +18,7 @@ const publish = script<string | null>(import.meta.url, 'publish');
 
 /** Node has four threads for such work, and one is left for storing orders. */
 const AT_ONCE = 3;
+const FAULT_IN_FILE = /\b(IO|FATAL|INTERNAL|Serialization|Corruption) Error|invalidated/;
 
 /** What questions need of the turns that keep the file current. */
 export interface Source {
@@ -45,7 +47,7 @@ export class Questions {
   readonly #running = pLimit(AT_ONCE);
 
   constructor(
-    private readonly context: Pick<Context, 'store' | 'config'>,
+    private readonly context: Pick<Context, 'store' | 'config' | 'log'>,
     private readonly database: Database,
     private readonly source: Source,
     private readonly signal: AbortSignal,
@@ -121,23 +123,20 @@ export class Questions {
     return sellerId === undefined || job.askedAt <= asOf;
   }
 
-  /** Throws what is no fault of the question's. */
+  /** Throws a fault of the file's or of Redis's, which is none of the question's. */
   #refusalOf(error: unknown): Refusal {
-    const [message, { config }] = [messageOf(error), this.context];
-    if (error instanceof OrdertallyError && error.name === 'OrdertallyError') return { refusal: { message } };
-    if (/Overflow|out of range/.test(message)) return { refusal: { message: TOO_LARGE } };
+    const [message, { config, log }] = [messageOf(error), this.context];
+    if (this.signal.aborted || isOutage(error) || FAULT_IN_FILE.test(message)) throw error;
+    if (message === TOO_LARGE || /Overflow|out of range/.test(message))
+      return { refusal: { message: TOO_LARGE } };
     const limit = /Out of Memory/.test(message)
       ? `${config.ROLLUP_MEMORY} of memory (ROLLUP_MEMORY)`
-      : /INTERRUPT/.test(message) &&
-        !this.signal.aborted &&
-        `${config.QUESTION_TIMEOUT / 1000} s (QUESTION_TIMEOUT)`;
-    if (!limit) throw error;
-    return {
-      refusal: {
-        message: `This question needs more than ${limit}; ask about a shorter period`,
-        passing: true,
-      },
-    };
+      : /INTERRUPT/.test(message) && `${config.QUESTION_TIMEOUT / 1000} s (QUESTION_TIMEOUT)`;
+    if (!limit) log.error({ err: error }, 'a question failed');
+    const reason = limit
+      ? `needs more than ${limit}; ask about a shorter period`
+      : "failed; rollup's log says why";
+    return { refusal: { message: `This question ${reason}`, passing: true } };
   }
 
   /** The market's first reads have a queue of their own, so that the questions in use go on being answered. */

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { delist, entry, purchase } from '../rankings/events.js';
 import { CATEGORIES, entries, history, PRODUCTS, ZONES } from '../rankings/histories.js';
 import { shop } from '../rankings/shop.js';
@@ -164,7 +164,8 @@ test.each(TARGETS)(
   'every question equals the recount of shuffled, repeated, edited and refunded orders (%s)',
   async (target) => {
     const random = seeded(target === 'cluster' ? 1 : 2);
-    const { client, apply, rollup } = await shop(target);
+    const { client, apply, rollup, logs } = await shop(target);
+    onTestFinished(() => expect(logs.filter(({ level }) => level >= 50)).toEqual([]));
     await rollup();
     for (const [sellerId, zone] of Object.entries(ZONES)) await client.setTimeZone(sellerId, zone);
     const arrivals = random.shuffle(

@@ -52,7 +52,7 @@ export const marketRoutes: Routes = async (app, { client: { market } }) => {
     {
       summary: 'The ranks of up to 200 pairs of seller and product, in the order asked',
       query: ranksQuery,
-      body: ranksQuery.strict(),
+      body: ranksQuery.strict().meta({ examples: [{ seller: ['123'], product: ['tea'] }] }),
       answer: read.marketRanks,
     },
     (_, query, options) => market.ranks(pairsOf(query), query, options),

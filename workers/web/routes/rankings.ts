@@ -48,7 +48,7 @@ export const rankingRoutes: Routes = async (app, { client }) => {
       summary: 'The ranks of up to 200 products, in the order asked',
       params,
       query: ranksQuery,
-      body: ranksQuery.strict(),
+      body: ranksQuery.strict().meta({ examples: [{ product: ['tea'], inCategories: true }] }),
       answer: read.ranks,
     },
     ({ id }, query, options) => client.ranks(id, query.product, query, options),

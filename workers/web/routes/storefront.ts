@@ -136,8 +136,18 @@ export const storefrontRoutes: Routes = async (app, { client, config }) => {
       respond(reply, request.params as Params, request.query as Query),
     );
     if (path.endsWith('/ranks')) {
-      app.post(path, { schema: { ...schema, body: query }, bodyLimit: 2 ** 18 }, (request, reply) =>
-        respond(reply, request.params as Params, request.body as Query),
+      app.post(
+        path,
+        {
+          schema: {
+            ...schema,
+            body: query.meta({
+              examples: [{ ...(!params && { seller: ['123'] }), product: ['tea'] }] as never,
+            }),
+          },
+          bodyLimit: 2 ** 18,
+        },
+        (request, reply) => respond(reply, request.params as Params, request.body as Query),
       );
     }
   }
