@@ -37,7 +37,7 @@ export function useBrowser() {
     page.on('console', (entry) => /Content.Security.Policy/i.test(entry.text()) && faults.push(entry.text()));
     page.on('request', (request) => {
       requests.push(request);
-      if (!/^(blob:)?http:\/\/127\.0\.0\.1:|^data:/.test(request.url())) faults.push(request.url());
+      if (!/^(blob:)?https?:\/\/127\.0\.0\.1:|^data:/.test(request.url())) faults.push(request.url());
     });
     onTestFinished(async () => {
       await context.close();

@@ -1,12 +1,12 @@
 import type { VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
-import { apiUrl, getJson, isKnownSeller, sellerPath } from './api.js';
+import type { NamedSeller } from '../../../shared/rankings/sellers/directory.js';
+import { apiUrl, getJson, sellerPath, withQuery } from './api.js';
 import { Masthead } from './masthead.js';
 import { ErrorNotice, Notice } from './notice.js';
-import { ShopsCard } from './shops-card.js';
+import { ShopsBanner, ShopsCard } from './shops-card.js';
 import { useData } from './use-data.js';
 
-const PAGE_SIZE = 120;
+const PAGE_SIZE = 60;
 const PLACES = [
   ['/market', 'Market', 'What sells best across all sellers'],
   ['/board', 'Queues', 'Waiting and failed jobs, in Bull Board'],
@@ -14,92 +14,85 @@ const PLACES = [
   ['/metrics', 'Metrics', 'The whole fleet, for Prometheus'],
 ];
 
-/** Goes to a seller's page, or says why not. */
-function Opening({ sellerId, listed }: { sellerId: string; listed: boolean }): VNode | null {
-  const { data: known, error } = useData(
-    sellerId,
-    async (signal) => listed || isKnownSeller(sellerId, signal),
-  );
-  useEffect(() => {
-    if (known) location.assign(sellerPath(sellerId));
-  }, [known]);
-  if (!error && known !== false) return null;
+// Searching and paging load the page again, so its address is all the state there is.
+const query = new URLSearchParams(location.search);
+const search = query.get('search')?.trim() || undefined;
+const after = query.get('after') || undefined;
+
+function NoneFound(): VNode {
+  if (after || !search) return <p role="status">There are no more sellers.</p>;
   return (
-    <p class="warning" role="alert">
-      {error?.message ?? (
-        <>
-          No seller “<bdi>{sellerId}</bdi>” is known. Check the id, capitals included, or{' '}
-          <a href={sellerPath(sellerId)}>wait for its first sale</a>.
-        </>
-      )}
+    <p role="status">
+      No seller has “<bdi>{search}</bdi>” in its name or id. If that is a new seller's id, you can{' '}
+      <a href={sellerPath(search)}>wait for its first sale</a>.
     </p>
   );
 }
 
-function Sellers({ ids }: { ids: string[] }): VNode {
-  const [wanted, setWanted] = useState('');
-  const [opening, setOpening] = useState<{ sellerId: string; at: number } | undefined>(undefined);
-  const shown = ids.slice(0, PAGE_SIZE);
+/** `found` has one seller more than a page, if there is a next one. */
+function Sellers({ found }: { found: NamedSeller[] | undefined }): VNode {
+  const shown = found?.slice(0, PAGE_SIZE) ?? [];
+  const next = found?.[PAGE_SIZE] && withQuery('/', { search, after: shown.at(-1)?.sellerId });
   return (
-    <section class="card">
+    <section class="card sellers">
       <header>
         <h2>Sellers</h2>
-        <form
-          onSubmit={(event) => {
-            event.preventDefault();
-            setOpening({ sellerId: wanted, at: event.timeStamp });
-          }}
-        >
+        <form action="/">
           <input
-            aria-label="Seller id"
-            placeholder="Seller id"
-            required
-            onInput={({ currentTarget }) => setWanted(currentTarget.value)}
+            type="search"
+            name="search"
+            aria-label="Name or id"
+            placeholder="Name or id"
+            defaultValue={search}
           />
           <button type="submit" class="button">
-            Open
+            Search
           </button>
         </form>
       </header>
-      {opening && (
-        <Opening key={opening.at} sellerId={opening.sellerId} listed={ids.includes(opening.sellerId)} />
+      {found?.length === 0 && <NoneFound />}
+      {shown.length > 0 && (
+        <ul>
+          {shown.map(({ sellerId, name }) => (
+            <li key={sellerId}>
+              <a href={sellerPath(sellerId)}>
+                <bdi>{name ?? sellerId}</bdi>
+                {name && <bdi class="detail">{` ${sellerId}`}</bdi>}
+              </a>
+            </li>
+          ))}
+        </ul>
       )}
-      <ul class="sellers">
-        {shown.map((id) => (
-          <li key={id}>
-            <a href={sellerPath(id)}>{id}</a>
-          </li>
-        ))}
-      </ul>
-      {ids.length > PAGE_SIZE && (
+      {(search || after || next) && (
         <footer>
-          <a href={`/?${new URLSearchParams({ after: shown.at(-1) ?? '' })}`}>More sellers</a>
+          {(search || after) && <a href="/">All sellers</a>}
+          {next && <a href={next}>More sellers</a>}
         </footer>
       )}
     </section>
   );
 }
 
-/** The operator's way in. */
+/** The operator's start page. */
 export function Home(): VNode {
-  const after = new URLSearchParams(location.search).get('after') ?? '';
-  const { data, error } = useData(after, (signal) =>
-    getJson<{ items: string[] }>(apiUrl('/sellers', { after, limit: `${PAGE_SIZE + 1}` }), signal),
-  );
+  const url = apiUrl('/sellers', { names: 'true', search, after, limit: `${PAGE_SIZE + 1}` });
+  const { data, error } = useData(url, (signal) => getJson<{ items: NamedSeller[] }>(url, signal));
+  const isEmpty = data?.items.length === 0 && !search && !after;
   return (
     <main>
       <Masthead title="ordertally" subtitle="Order events in, exact best sellers out" />
+      <ShopsBanner />
       <nav class="places">
         {PLACES.map(([href, name, what]) => (
           <a key={href} class="card" href={href}>
-            <b>{name}</b> {what}
+            <b>{name}</b> <span>{what}</span>
           </a>
         ))}
       </nav>
       {error && <ErrorNotice error={error} />}
-      {data && data.items.length > 0 && <Sellers ids={data.items} />}
+      {(data || error) && !isEmpty && <Sellers found={data?.items} />}
       <ShopsCard />
-      {data?.items.length === 0 && (
+      {isEmpty && (
         <Notice title="No sellers yet">
           <p>
             Post a purchase to <code>/v1/events</code>, connect a shop with <code>ordertally connect</code>,
