@@ -9,11 +9,18 @@ export const SESSION_QUEUES: string[] = [sessionQueue.name, cleanupQueue.name];
 /** A failed event may have its token under any name, so in a session's event only these are shown. */
 const SESSION_FIELDS = new Set(['type', 'user', 'item', 'count', 'occurredAt']);
 const FIELD_NAME = /^[a-z_.-]{1,24}$/i;
-const SECRET_NAME = /token|session|cookie|authorization|password|secret/i;
-/** A token's field inside text of any notation. */
-const TOKEN_IN_TEXT = /token[\\"'\s]*[:=]/i;
-/** The same in JSON or a query string alone: "Gift token: £10" is a product's name. */
-const TOKEN_IN_CODE = /token\\*":\s*\\*"|[?&][\w-]*token=/i;
+/** Words that name a secret in a field, in a query string and in text alike. */
+const SECRET =
+  'token|secret|passw(?:or)?d|passphrase|authorization|credentials?|(?:api|access|private|consumer|signing|auth)[\\s_.-]?key';
+const SECRET_NAME = new RegExp(`${SECRET}|session|cookie|bearer|jwt|signature|^(?:key|auth|pass|pwd)$`, 'i');
+const PASSWORD_IN_URL = '://[^\\s/:@]*:[^\\s/@]+@';
+/** A secret's field inside text of any notation. */
+const SECRET_IN_TEXT = new RegExp(`(?:${SECRET})[\\\\"'\\s]*[:=]|${PASSWORD_IN_URL}`, 'i');
+/** The same in JSON or an address alone: "Gift token: £10" is a product's name. */
+const SECRET_IN_CODE = new RegExp(
+  `(?:${SECRET})\\\\*":\\s*\\\\*"|[?&][\\w-]*(?:${SECRET})=|${PASSWORD_IN_URL}`,
+  'i',
+);
 const MAX_DEPTH = 16;
 
 /** The fields that events are meant to have, at any depth. Their text is written by people. */
@@ -48,8 +55,8 @@ function redactSessionEvent(event: object): object {
 function redact(value: unknown, inSessionQueue: boolean, depth: number, field = ''): unknown {
   if (value === null || value === undefined) return value;
   if (inSessionQueue && typeof value !== 'object') return HIDDEN;
-  const token = OWN_FIELDS.has(field) ? TOKEN_IN_CODE : TOKEN_IN_TEXT;
-  if (typeof value !== 'object') return token.test(String(value)) ? HIDDEN : value;
+  const secret = OWN_FIELDS.has(field) ? SECRET_IN_CODE : SECRET_IN_TEXT;
+  if (typeof value !== 'object') return secret.test(String(value)) ? HIDDEN : value;
   if (depth > MAX_DEPTH) return HIDDEN;
   if (Array.isArray(value)) return value.map((item) => redact(item, inSessionQueue, depth + 1, field));
   if (inSessionQueue || isSessionEvent(value)) return redactSessionEvent(value);

@@ -22,6 +22,13 @@ test.each([
   ['a link', { type: 'article.post', link: `https://example.com/?access_token=${TOKEN}` }],
   ['JSON in a name', { type: 'purchase', lines: [{ name: JSON.stringify(touch) }] }],
   ['a note', { type: 'purchase', note: `token: ${TOKEN}` }],
+  ...['apiKey', 'api_key', 'X-API-Key', 'accessKeyId', 'private_key', 'passwd', 'auth'].map((name) => [
+    `a field called ${name}`,
+    { type: 'purchase', more: { [name]: TOKEN } },
+  ]),
+  ['a link with a key', { type: 'article.post', link: `https://example.com/?a=1&api_key=${TOKEN}` }],
+  ['a link with a password', { type: 'article.post', link: `https://me:${TOKEN}@example.com/` }],
+  ['a key in JSON that was cut short', `{"sellerId":"s","apiKey":"${TOKEN}`],
   ['a bare token', TOKEN],
   ['bare tokens', [TOKEN, TOKEN]],
 ])('hides the token of %s on every queue', (_, data) => {
@@ -39,6 +46,7 @@ test('keeps what an operator needs, and leaves its argument alone', () => {
 test.each([
   ['purchase', { type: 'purchase', lines: [{ productId: 'token=5', name: 'Gift token: £10' }] }],
   ['vote', { type: 'article.post', title: 'The "token": a history', groups: ['token: all'] }],
+  ['purchase', { type: 'purchase', author: 'ann', lines: [{ name: 'Secret: the API key ring' }] }],
   ['session', { type: 'cart.set', item: 'Gift token: £10' }],
 ])("people's words about tokens are shown on %s", (queue, event) => {
   expect(redactJobData(queue, event)).toEqual(event);
