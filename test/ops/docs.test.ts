@@ -5,10 +5,14 @@ import { useBrowser } from './browser.js';
 const open = useBrowser();
 
 test("every route's example runs on /docs as it stands, and the key is not printed", async () => {
-  const { origin, get, client } = await site(CREDENTIALS, { market: true });
+  const { origin, get, client } = await site(
+    { ...CREDENTIALS, SECRET_KEY: 'k'.repeat(64) },
+    { market: true },
+  );
   const page = await open(`${origin}/docs`, { reducedMotion: 'reduce' });
   await page.getByRole('button', { name: 'Authorize' }).click();
   await page.locator('#auth-bearer-value').fill(CREDENTIALS.API_KEY);
+  expect(await page.locator('#auth-bearer-value').getAttribute('type')).toBe('password');
   await page.getByRole('button', { name: 'Apply credentials' }).first().click();
   await page.getByRole('button', { name: 'Close' }).first().click();
 
@@ -27,7 +31,7 @@ test("every route's example runs on /docs as it stands, and the key is not print
         const [shown] = (await form.innerText()).split('Response headers');
         // An example may name what this installation lacks, but the route must have understood it.
         expect(shown, `${route} ${type}`).toMatch(/Server response\s+Code\s+Details\s+(2\d\d|404)/);
-        expect(shown).not.toMatch(new RegExp(`${CREDENTIALS.API_KEY}|There is no such`));
+        expect(shown).not.toMatch(new RegExp(`${CREDENTIALS.API_KEY}|There is no such|"string"`));
         statuses[route] = await answer.locator('.response-col_status').innerText();
         await form.locator('.btn-clear').click();
       }
@@ -43,3 +47,31 @@ test("every route's example runs on /docs as it stands, and the key is not print
     'PUT /v1/sellers/{id}': '200',
   });
 }, 300_000);
+
+test('on a phone, with a password outside ASCII, a body is sent whole and printed without its secrets', async () => {
+  const ADMIN_PASSWORD = 'pass:wörd-密码';
+  const { origin, store } = await site({ ...CREDENTIALS, ADMIN_PASSWORD }, { idle: true });
+  const phone = { viewport: { width: 360, height: 740 }, isMobile: true, reducedMotion: 'reduce' };
+  const page = await open(`${origin}/docs`, phone);
+  expect(await page.getByRole('link', { name: 'Start page' }).getAttribute('href')).toBe('/');
+  await page.getByRole('button', { name: 'Authorize' }).waitFor();
+  await page.getByRole('button', { name: 'Authorize' }).click();
+  await page.locator('[name=username]').fill('Zoë');
+  await page.locator('[name=password]').fill(ADMIN_PASSWORD);
+  await page.getByRole('button', { name: 'Apply credentials' }).last().click();
+  await page.getByRole('button', { name: 'Close' }).first().click();
+
+  const form = page.locator('.opblock-post', { has: page.locator('[data-path="/v1/events"]') });
+  await form.locator('.opblock-summary-control').click();
+  await form.locator('.try-out__btn').click();
+  const event = { type: 'session.touch', token: 'very"secret', item: 'tea' };
+  await form.locator('textarea').fill(JSON.stringify({ ...event, keySecret: 'very', api_key: 'very' }));
+  await form.locator('.execute').click();
+  expect(await form.locator('.live-responses-table .response .response-col_status').innerText()).toBe('202');
+  const curl = await form.locator('.curl').innerText();
+  expect(curl).toContain('"token":"<SECRET>","item":"tea"');
+  expect(curl).not.toContain('very');
+  const [job] = await store.queue('session').getWaiting();
+  expect([job.data].flat()).toMatchObject([event]);
+  expect(await page.evaluate(() => [innerWidth, document.documentElement.scrollWidth])).toEqual([360, 360]);
+});

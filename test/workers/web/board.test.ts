@@ -1,4 +1,4 @@
-import { Job } from 'bullmq';
+import { Job, Worker } from 'bullmq';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { inspectFailed } from '../../../shared/operations/inspect.js';
 import { QUEUE_NAMES } from '../../../shared/queues.js';
@@ -36,6 +36,7 @@ test('no view shows a token, and data that is not JSON breaks none', async () =>
   const shown = (await get(listing)).json().queues.find(({ name }) => name === 'session').jobs;
   expect(shown).toHaveLength(3);
   expect(shown.at(-1).data).toMatchObject({ user: 'ann' });
+  expect((await put(`${API}/session/job-schedulers/often/run`)).json().job.data.token).toBe('[hidden]');
   expect((await put(`${API}/session/${jobs[2].id}/clean`)).statusCode).toBe(204);
 });
 
@@ -138,7 +139,7 @@ test('"Retry all" reaches every job, though some fail again at once', async () =
 
 test('saving or duplicating what is shown cannot overwrite a token', async () => {
   const { app, get, store } = await site({}, { idle: true });
-  const { id } = await store.queue('session').add('session.touch', touch);
+  const { id, timestamp } = await store.queue('session').add('session.touch', touch);
   const { data } = (await get(`${API}/session/${id}`)).json().job;
   const edit = (jobData) =>
     app.inject({ method: 'PATCH', url: `${API}/session/${id}/update-data`, payload: { jobData } });
@@ -148,8 +149,11 @@ test('saving or duplicating what is shown cannot overwrite a token', async () =>
   expect((await add({ name: 'copy', data, options: {} })).statusCode).toBe(400);
   expect((await store.queue('session').getJob(id)).data).toEqual(touch);
   expect((await edit({ ...touch, user: 'bo' })).statusCode).toBe(200);
-  const added = await add({ name: 'copy', data: touch, options: { jobId: 'active' } });
-  expect(added.json().job.id).toMatch(/^\d+$/);
+  const options = { jobId: 'active', timestamp: 1, delay: 5000, deduplication: { id: 'd' } };
+  const added = await add({ name: 'copy', data: touch, options });
+  const { job } = added.json();
+  expect([job.id, job.opts]).toEqual([expect.stringMatching(/^\d+$/), { attempts: 0 }]);
+  expect(job.timestamp).toBeGreaterThanOrEqual(timestamp);
 });
 
 test('a retried job gets all its attempts again', async () => {
@@ -187,10 +191,54 @@ test('while Redis is away the board answers 503, and then works again', async ()
   await expect.poll(async () => (await get(API)).statusCode).toBe(200);
 });
 
-test('on a full Redis the board names the cause', async () => {
-  const { get, put, redis } = await fragileSite();
-  expect((await get(API)).statusCode).toBe(200);
+test('a full Redis refuses a new job, with the cause, and no other button', async () => {
+  const { app, put, store, redis } = await fragileSite();
+  await store.queue('purchase').add('purchase', {});
   await redis.config('SET', 'maxmemory', '1');
-  const refused = await put(`${API}/purchase/pause`);
+  const refused = await app.inject({ method: 'POST', url: `${API}/purchase/add`, payload: { data: {} } });
   expect([refused.statusCode, refused.json().message]).toEqual([503, expect.stringContaining('maxmemory')]);
+  for (const button of ['pause', 'resume', 'purchase/pause', 'purchase/empty'])
+    expect((await put(`${API}/${button}`)).statusCode, button).toBe(200);
+  expect(await store.queue('purchase').isPaused()).toBe(true);
+  expect(await store.queue('purchase').getWaitingCount()).toBe(0);
+});
+
+test("a paused queue's backlog is counted, listed and cleaned as paused", async () => {
+  const { get, put, store } = await site({}, { idle: true });
+  const queue = store.queue('purchase');
+  const { id } = await queue.add('purchase', {}, { timestamp: Date.now() - 60_000 });
+  await queue.pause();
+  expect((await get(API)).json().queues[0].counts).toMatchObject({ waiting: 0, paused: 1 });
+  expect(await listed(get, 'purchase', 'waiting')).toEqual([]);
+  for (const tab of ['paused', 'latest']) expect(await listed(get, 'purchase', tab)).toMatchObject([{ id }]);
+  await put(`${API}/purchase/clean/paused`);
+  expect(await queue.getWaitingCount()).toBe(0);
+});
+
+test.each(TARGETS)('a job that is running, has run or is gone cannot be edited, on %s', async (target) => {
+  const { app, store } = await site({}, { target, idle: true });
+  const queue = store.queue('purchase');
+  const { id } = await queue.add('purchase', { n: 0 });
+  const edit = async (n) =>
+    (
+      await app.inject({
+        method: 'PATCH',
+        url: `${API}/purchase/${id}/update-data`,
+        payload: { jobData: { n } },
+      })
+    ).statusCode;
+  const connection = store.connect('patient');
+  const worker = new Worker('purchase', null, { connection, prefix: queue.opts.prefix });
+  onTestFinished(() => worker.close(true).finally(() => connection.disconnect()));
+
+  expect(await edit(1)).toBe(200);
+  const job = await worker.getNextJob('lock');
+  expect(await edit(2)).toBe(409);
+  await job.moveToWait('lock');
+  expect(await edit(3)).toBe(409);
+  await (await worker.getNextJob('lock')).moveToCompleted(null, 'lock', false);
+  expect(await edit(4)).toBe(409);
+  expect((await queue.getJob(id)).data).toEqual({ n: 1 });
+  await queue.remove(id);
+  expect(await edit(5)).toBe(404);
 });

@@ -1,4 +1,4 @@
-import type { FastifyRequest } from 'fastify';
+import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { HttpError } from '../http/routes.js';
 import { isLoopback } from './settings.js';
 
@@ -16,8 +16,15 @@ export const SECURITY_HEADERS = {
   'cache-control': 'no-store',
 };
 
-/** For Bull Board and Swagger UI, which write styles inline. */
-export const INLINE_STYLES = { 'content-security-policy': `${POLICY} 'unsafe-inline'` };
+/** For the pages of Bull Board and Swagger UI: passes their HTML through `edit`, and lets them write styles inline. */
+export function adoptPages(app: FastifyInstance, edit: (html: string) => string): void {
+  app.addHook('onSend', async (_, reply, payload) => {
+    const isPage = reply.statusCode === 200 && `${reply.getHeader('content-type')}`.includes('html');
+    if (!isPage || typeof payload !== 'string') return payload;
+    reply.header('content-security-policy', `${POLICY} 'unsafe-inline'`);
+    return edit(payload);
+  });
+}
 
 export const isRead = ({ method }: FastifyRequest): boolean => method === 'GET' || method === 'HEAD';
 

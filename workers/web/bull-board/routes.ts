@@ -1,28 +1,42 @@
+import { STATUS_CODES } from 'node:http';
 import { createBullBoard } from '@bull-board/api';
 import { FastifyAdapter } from '@bull-board/fastify';
+import type { FastifyRequest } from 'fastify';
 import { retryFailed } from '../../../shared/operations/mend.js';
 import { QUEUE_NAMES } from '../../../shared/queues.js';
 import { dataBytes } from '../../../shared/runtime/bullmq/job-text.js';
 import { messageOf, UnavailableError } from '../../../shared/runtime/errors.js';
+import { storeOptions } from '../../../shared/runtime/process/config.js';
 import { isOutage } from '../../../shared/runtime/redis/outage.js';
-import type { Store } from '../../../shared/runtime/redis/store.js';
-import { INLINE_STYLES } from '../access/browsers.js';
+import { Store } from '../../../shared/runtime/redis/store.js';
+import { adoptPages } from '../access/browsers.js';
 import { statusOf } from '../http/errors.js';
 import type { Routes } from '../http/routes.js';
-import { SafeAdapter } from './adapter.js';
-import { READ_BYTES } from './queue.js';
+import { READ_BYTES, SafeAdapter } from './adapter.js';
+import { editJob } from './job-data.js';
 
 const WEB_FONTS = /<link href="https:[^>]*>/g;
+/** Built from ../page/bull-board.ts. */
+const OWN_SCRIPT = '<script type="module" src="/assets/bull-board.js"></script>';
 
 type Params = Partial<Record<'queueName' | 'queueStatus' | 'jobId', string>>;
 
-/** Takes the place of those of Bull Board's handlers that an adapter cannot mend. */
-async function ownAnswer(store: Store, route: string, params: Params): Promise<object | undefined> {
-  const { queueName: queue = '', queueStatus: state, jobId = '' } = params;
+/** Takes the place of those of Bull Board's handlers that an adapter cannot fix. */
+async function ownAnswer(
+  store: Store,
+  { routeOptions, params, body }: FastifyRequest,
+): Promise<object | undefined> {
+  const route = routeOptions.url ?? '';
+  const { queueName: queue = '', queueStatus: state, jobId = '' } = params as Params;
   if (!QUEUE_NAMES.includes(queue)) return undefined;
   // Its own takes the newest hundred again and again, and stops once those are all jobs that failed anew.
   if (route.endsWith('/retry/:queueStatus') && (state === 'failed' || state === 'completed')) {
     return { retried: await retryFailed(store, { queue, state }), skipped: 0 };
+  }
+  // Its own saves whatever state the job is in.
+  if (route.endsWith('/update-data')) {
+    await editJob(store, queue, jobId, (body as { jobData?: unknown } | undefined)?.jobData);
+    return {};
   }
   // Its own reads the job's data, however large.
   if (route.endsWith('/flow') && (await dataBytes(store, queue, jobId)) > READ_BYTES) {
@@ -31,11 +45,16 @@ async function ownAnswer(store: Store, route: string, params: Params): Promise<o
   return undefined;
 }
 
-export const boardRoutes: Routes = async (app, { store }) => {
+export const boardRoutes: Routes = async (app, { store, config }) => {
+  // Workers write on past `maxmemory`, so the buttons that stop them or free memory must work there too.
+  const ownStore = new Store(storeOptions(config));
+  ownStore.ignoreMaxmemory();
+  app.addHook('onClose', async () => ownStore.close());
+
   const server = new FastifyAdapter();
   createBullBoard({
     serverAdapter: server,
-    queues: QUEUE_NAMES.map((name) => new SafeAdapter(store, name)),
+    queues: QUEUE_NAMES.map((name) => new SafeAdapter(ownStore, store.queue(name))),
     options: {
       uiConfig: { boardTitle: 'ordertally', hideDocsLink: true, miscLinks: [{ text: 'Sellers', url: '/' }] },
     },
@@ -45,20 +64,15 @@ export const boardRoutes: Routes = async (app, { store }) => {
       isOutage(error) && !(error instanceof UnavailableError)
         ? [503, `Redis at ${store.address.label} is unavailable: ${messageOf(error)}`]
         : [statusOf(error), error.message];
-    // The board's type lists only the statuses that it gives itself.
-    return { status: status as 500, body: { error: { key: 'ERRORS.INTERNAL_SERVER_ERROR' }, message } };
+    // The board's types list only the statuses and headlines that it gives itself.
+    return { status, body: { error: STATUS_CODES[status], message } } as never;
   });
 
-  app.addHook('preHandler', async ({ routeOptions: { url = '' }, params }, reply) => {
-    if (!url.startsWith('/board/api/')) return;
-    const answer = await store.use(() => ownAnswer(store, url, params as Params));
+  app.addHook('preHandler', async (request, reply) => {
+    if (!request.routeOptions.url?.startsWith('/board/api/')) return;
+    const answer = await ownStore.use(() => ownAnswer(ownStore, request));
     if (answer) return reply.send(answer);
   });
-  app.addHook('onSend', async (_, reply, payload) => {
-    const isPage = typeof payload === 'string' && `${reply.getHeader('content-type')}`.includes('html');
-    if (!isPage) return payload;
-    reply.headers(INLINE_STYLES);
-    return payload.replace(WEB_FONTS, '');
-  });
+  adoptPages(app, (html) => html.replace(WEB_FONTS, '').replace('</head>', `${OWN_SCRIPT}</head>`));
   await app.register(server.registerPlugin(), { prefix: '/board' });
 };

@@ -50,11 +50,15 @@ interface Parameter {
 interface Operation {
   parameters?: Parameter[];
   requestBody?: { content: Record<string, { example?: unknown }> };
+  'x-example'?: unknown;
 }
 
 /** Gives every form values that run as they stand. */
 function addExamples(paths: Record<string, Record<string, Operation>>, timeZone: string): void {
-  for (const { parameters = [] } of Object.values(paths).flatMap(Object.values) as Operation[]) {
+  for (const operation of Object.values(paths).flatMap(Object.values) as Operation[]) {
+    const { parameters = [], requestBody, 'x-example': body } = operation;
+    if (body) Object.assign(requestBody?.content['application/json'] ?? {}, { example: body });
+    delete operation['x-example'];
     for (const parameter of parameters) {
       const { anyOf, ...schema } = parameter.schema;
       // An id is a string or a number in a body, but an address holds only text, and Swagger UI takes no union there.
@@ -80,7 +84,10 @@ const transform: typeof jsonSchemaTransform = (route) => {
   if (need === 'nothing' || need === 'operator') return jsonSchemaTransform(route);
   const response = { ...(route.schema?.response as object), default: errorBody.describe('An error') };
   const security: Record<string, string[]>[] = [{ key: [] }, { operator: [] }];
-  return jsonSchemaTransform({ ...route, schema: { ...route.schema, response, security } });
+  // zod leaves out the examples of a schema that transforms its input, as any with an id does.
+  const examples = (route.schema?.body as z.ZodType | undefined)?.meta()?.examples as unknown[] | undefined;
+  const schema = { ...route.schema, response, security, 'x-example': examples?.[0] };
+  return jsonSchemaTransform({ ...route, schema });
 };
 
 /** Describes the routes that are registered after it, from the schemas that validate them. */
@@ -115,5 +122,5 @@ export async function describeApi(app: FastifyInstance, timeZone: string): Promi
     $schema: 'https://json-schema.org/draft/2020-12/schema',
     ...eventSchema,
   }));
-  await docsPage(app);
+  await app.register(docsPage);
 }

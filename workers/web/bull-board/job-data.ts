@@ -1,6 +1,8 @@
+/** A job's data on its way to the board's page, and back from its forms. */
 import type { JobsOptions } from 'bullmq';
 import { HIDDEN, redactJobText, SESSION_QUEUES } from '../../../shared/operations/redact.js';
 import { isRounded, JsonScanner } from '../../../shared/runtime/events/json-text.js';
+import type { Store } from '../../../shared/runtime/redis/store.js';
 import { HttpError } from '../http/routes.js';
 
 /** How much of a job's data a list shows, and how much its own page. The browser colours every character. */
@@ -9,7 +11,7 @@ export const OPENED_BYTES = 256 * 1024;
 
 const CUT = '[cut]';
 
-export interface StoredJob {
+interface StoredJob {
   opts: JobsOptions;
   /** Its data; empty if that was too large to read. */
   text: string;
@@ -55,4 +57,30 @@ export function refuseAltered(form: unknown): void {
     throw new HttpError(400, `The job contains ${HIDDEN}; write the real value in its place`);
   if (text?.includes(`"${CUT} The data is`))
     throw new HttpError(400, 'Only a part of the data is shown here, so it cannot be saved');
+}
+
+/** KEYS: the job, the failed jobs. ARGV: its id, its new data, the most bytes of old data. Gives a key of REFUSALS. */
+const EDIT = `
+if redis.call('HEXISTS', KEYS[1], 'data') == 0 then return 'gone' end
+if redis.call('HEXISTS', KEYS[1], 'processedOn') == 1 and not redis.call('ZSCORE', KEYS[2], ARGV[1]) then return 'taken' end
+if redis.call('HSTRLEN', KEYS[1], 'data') > tonumber(ARGV[3]) then return 'large' end
+redis.call('HSET', KEYS[1], 'data', ARGV[2])`;
+
+const REFUSALS = {
+  gone: [404, 'The job is gone: a worker has applied it, or it was removed'],
+  taken: [409, 'A worker has taken the job, so its events may be counted already; send a correction instead'],
+  large: [400, 'The job is too large to edit here; send its events again and remove it'],
+} as const;
+
+/** Replaces the data of a job that has failed or has never run. Any other would show what was not counted. */
+export async function editJob(store: Store, queue: string, id: string, data: unknown): Promise<void> {
+  if (data === undefined) throw new HttpError(400, 'jobData: is required');
+  refuseAltered(data);
+  const keys = [id, 'failed'].map((name) => store.queue(queue).toKey(name));
+  const refusal = await store.write(() =>
+    store.redis.eval(EDIT, 2, ...keys, id, JSON.stringify(data), OPENED_BYTES),
+  );
+  if (!refusal) return;
+  const [status, message] = REFUSALS[refusal as keyof typeof REFUSALS];
+  throw new HttpError(status, message);
 }
