@@ -303,8 +303,10 @@ tests:
         values: 1x120
       - series: 'ordertally_shop_state{job="ordertally",seller="s",platform="woocommerce",state="failing"}'
         values: 1x3 stale _x9 1x15 stale
-      - series: 'ordertally_shop_last_poll_timestamp_seconds{job="ordertally",seller="s"}'
-        values: 0+60x40 2400x80
+      - series: 'ordertally_shop_state{job="ordertally",seller="new",platform="shopify",state="waiting"}'
+        values: 1x120
+      - series: 'ordertally_shop_state{job="ordertally",seller="s",platform="woocommerce",state="stale"}'
+        values: _x100 1x20
     promql_expr_test:
       - expr: *firing
         eval_time: 12m
@@ -319,4 +321,24 @@ tests:
       - expr: *firing
         eval_time: 115m
         exp_samples:
-          - { value: 1, labels: '{alertname="OrdertallyShopFailing"}' }
+          - { value: 1, labels: '{alertname="OrdertallyShopsStale"}' }
+
+  - name: a database that loads, fails, and then is read no more
+    interval: 1m
+    input_series:
+      - series: 'up{job="ordertally"}'
+        values: 1x30
+      - series: 'ordertally_source_state{job="ordertally",state="loading"}'
+        values: 1x9 stale
+      - series: 'ordertally_source_state{job="ordertally",state="failing"}'
+        values: _x10 1x2 stale
+      - series: 'ordertally_source_state{job="ordertally",state="stale"}'
+        values: _x13 1x17
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 13m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 16m
+        exp_samples:
+          - { value: 1, labels: '{alertname="OrdertallySourceFailing"}' }

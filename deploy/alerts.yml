@@ -143,14 +143,28 @@ groups:
           description: "`ordertally status` names the sellers. If the command has stopped, run it again."
 
       - alert: OrdertallyShopFailing
-        expr: >-
-          max by (job, seller) (ordertally_shop_state{state!~"ok|loading"}) > 0
-          or time() - max by (job, seller) (ordertally_shop_last_poll_timestamp_seconds) > 3600
+        expr: max by (job, seller) (ordertally_shop_state{state=~"failing|needs-secrets|erase-asked"}) > 0
         for: 10m
         labels: { severity: warning }
         annotations:
-          summary: The shop of seller {{ $labels.seller }} is failing, is not being polled, or needs the operator.
-          description: "`ordertally shops` says why. Check that the shop process runs."
+          summary: The shop of seller {{ $labels.seller }} is failing, or needs the operator.
+          description: "`ordertally shops` says why, and when a Retry-After ends."
+
+      - alert: OrdertallyShopsStale
+        expr: count by (job) (max by (job, seller) (ordertally_shop_state{state="stale"})) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $value }} shops are not being read."
+          description: Check that the shop process runs.
+
+      - alert: OrdertallySourceFailing
+        expr: max by (job) (ordertally_source_state{state=~"failing|stale"}) > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: Orders are not being read from the database.
+          description: "`ordertally source` says why. Check that a shop process runs with ORDER_SOURCE."
 
       - alert: OrdertallyRowsLate
         expr: >-

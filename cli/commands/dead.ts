@@ -1,13 +1,17 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import {
+  discardFailed,
+  inspectFailed,
+  type JobDetails,
+  retryFailed,
+} from '../../shared/operations/dead-letters.js';
+import {
   type FailedJob,
   type FailureGroup,
   findFailed,
   groupFailed,
   type Selector,
 } from '../../shared/operations/failed-jobs.js';
-import { inspectFailed, type JobDetails } from '../../shared/operations/inspect.js';
-import { discardFailed, retryFailed } from '../../shared/operations/mend.js';
 import { QUEUE_NAMES } from '../../shared/queues.js';
 import { OrdertallyError } from '../../shared/runtime/errors.js';
 import { withStore } from '../connect.js';

@@ -11,7 +11,7 @@ function describe({ level, check, node, found, mend }: Finding): string {
 }
 
 export const command = new Command('doctor')
-  .description('check Redis and the row source, and say how to mend them; exits with 1 on a problem')
+  .description('check Redis and the row source, and say how to fix them; exits with 1 on a problem')
   .option('--json', 'print JSON')
   .option('--acknowledge', 'first clear the report that Redis lost data')
   .action(({ json, acknowledge }: { json?: true; acknowledge?: true }) =>

@@ -57,13 +57,15 @@ function unfinishedNotes({ unfinished: { count, examples } }: Status): string[] 
   ];
 }
 
+const FINE = ['ok', 'loading', 'waiting'];
+
 /** What an operator should look into. */
 function notes(status: Status): string[] {
   const { dataLostAt, queues, processes, conflicts, unmatched, differing, overdueRows } = status;
   const absent = Object.keys(PROCESSES).filter(
     (name) => !status.unused.includes(name) && !processes.some((each) => each.name === name),
   );
-  const troubled = status.shops.filter(({ state }) => state !== 'ok' && state !== 'loading');
+  const troubled = status.shops.filter(({ state }) => !FINE.includes(state));
   const failed = queues.reduce((sum, queue) => sum + queue.failed, 0);
   return [
     dataLostAt !== null && `${describeLoss(dataLostAt)}. ${LOSS_FIX}`,
@@ -74,6 +76,9 @@ function notes(status: Status): string[] {
         warnings > 0 && `${counted(warnings, 'warning')} so far in ${name}: see its workers' logs`,
     ),
     troubled.length > 0 && `${counted(troubled.length, 'shop')} in need of a look: see \`ordertally shops\``,
+    status.source &&
+      !FINE.includes(status.source.state) &&
+      `ORDER_SOURCE is ${status.source.state}: see \`ordertally source\``,
     overdueRows === null && 'No row can be refreshed: the key schedule: is not a sorted set',
     !!overdueRows && `${counted(overdueRows, 'row')} more than ${OVERDUE_SECONDS} s overdue`,
     conflicts.count > 0 &&
@@ -90,7 +95,7 @@ function notes(status: Status): string[] {
     ...differing.examples.map((sellerId) => `  seller ${sellerId}`),
     ...unfinishedNotes(status),
     ...marketNotes(status),
-  ].filter((note) => note !== false);
+  ].filter((note) => typeof note === 'string');
 }
 
 export const command = new Command('status')

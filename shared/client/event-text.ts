@@ -1,3 +1,5 @@
+// Finds events in a body or a file. Neither JSON.parse nor lossless-json reads a series of values, such as jq's
+// output, or can pause between two for other requests; json-text.ts has the measurements.
 import { InvalidInputError, type Issue } from '../runtime/errors.js';
 import { JsonFault, JsonScanner } from '../runtime/events/json-text.js';
 

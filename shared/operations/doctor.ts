@@ -5,9 +5,103 @@ import type { Config } from '../runtime/process/config.js';
 import { checkWritable } from '../runtime/process/probes.js';
 import { checkFormat } from '../runtime/redis/format.js';
 import { describeLoss, LOSS_FIX, readLoss } from '../runtime/redis/loss.js';
-import { readServers } from '../runtime/redis/servers.js';
+import { evictionOf, memoryOf, readServers, type Server } from '../runtime/redis/servers.js';
 import type { Store } from '../runtime/redis/store.js';
-import { ok, problem, SERVER_CHECKS, type Verdict, warning } from './server-checks.js';
+
+/** What one check found. A `problem` loses data or stops the fleet; a `warning` may come to that. */
+interface Verdict {
+  level: 'ok' | 'warning' | 'problem';
+  found: string;
+  /** How to fix it. */
+  mend?: string;
+}
+
+const ok = (found: string): Verdict => ({ level: 'ok', found });
+const warning = (found: string, fix: string): Verdict => ({ level: 'warning', found, mend: fix });
+const problem = (found: string, fix: string): Verdict => ({ level: 'problem', found, mend: fix });
+
+const MEMORY_WARNING = 0.85;
+const MEMORY_PROBLEM = 0.95;
+
+/** Undefined where CONFIG is forbidden or renamed, as on most hosted services. INFO tells nearly as much. */
+async function setting({ node }: Server, name: string): Promise<string | undefined> {
+  const [, value] = (await node.config('GET', name).catch(() => [])) as string[];
+  return value;
+}
+
+function version({ info }: Server): Verdict {
+  const fix = 'Run Redis 7.0 or later, or Valkey.';
+  if (!info.redis_version) return warning('the server does not say', fix);
+  const found = info.valkey_version ? `Valkey ${info.valkey_version}` : `Redis ${info.redis_version}`;
+  return Number.parseInt(info.redis_version, 10) >= 7 ? ok(found) : problem(found, fix);
+}
+
+function eviction(server: Server): Verdict {
+  const { info } = server;
+  const policy = info.maxmemory_policy;
+  const fix = 'Set `maxmemory-policy noeviction`.';
+  if (!policy) return warning('the server does not say', fix);
+  if (evictionOf(server)) return problem(`${policy}: a full Redis would drop the fleet's keys`, fix);
+  if (policy !== 'noeviction') return warning(`${policy}: harmless only while maxmemory is unset`, fix);
+  const evicted = Number(info.evicted_keys ?? 0);
+  return evicted === 0
+    ? ok(policy)
+    : warning(
+        `${policy} now, but ${evicted} keys were evicted since the server started`,
+        "If any were the fleet's, rankings may be wrong: compare them with the shop's orders.",
+      );
+}
+
+async function persistence(server: Server): Promise<Verdict> {
+  const { info } = server;
+  const failed = ['aof_last_write_status', 'aof_last_bgrewrite_status', 'rdb_last_bgsave_status'].find(
+    (field) => info[field] === 'err',
+  );
+  if (failed)
+    return problem(
+      `saving fails (${failed})`,
+      "Free the disk or fix its permissions; Redis's log has the cause.",
+    );
+  if (info.aof_enabled === '1') {
+    return (await setting(server, 'appendfsync')) === 'no'
+      ? warning('the append-only file is never synced', 'Set `appendfsync everysec`.')
+      : ok('append-only file');
+  }
+  const fix = 'Run `CONFIG SET appendonly yes`, then put `appendonly yes` in the configuration.';
+  const save = await setting(server, 'save');
+  if (save === '') return problem('none: a restart loses everything', fix);
+  return save
+    ? warning('snapshots only: a crash loses what came after the last one', fix)
+    : warning(
+        'no append-only file, and CONFIG is forbidden, so snapshots are unknown',
+        "Turn on the append-only file in your provider's settings.",
+      );
+}
+
+function memory(server: Server): Verdict {
+  const {
+    used_memory_human: used = 'an unknown amount',
+    maxmemory,
+    maxmemory_human,
+    total_system_memory_human,
+  } = server.info;
+  const { limitBytes, share } = memoryOf(server);
+  if (limitBytes === 0) return ok(`${used} used, with no maxmemory`);
+  const limit = Number(maxmemory) ? maxmemory_human : `the machine's ${total_system_memory_human}`;
+  const found = `${used} of ${limit} used (${Math.round(share * 100)}%)`;
+  const fix =
+    'Give Redis more memory, drain any backlog, lower SESSION_LIMIT, or close old days with RETENTION.';
+  if (share >= MEMORY_PROBLEM) return problem(found, fix);
+  return share >= MEMORY_WARNING ? warning(found, fix) : ok(found);
+}
+
+/** The checks made on each master. */
+export const SERVER_CHECKS: Record<string, (server: Server) => Verdict | Promise<Verdict>> = {
+  version,
+  eviction,
+  persistence,
+  memory,
+};
 
 export interface Finding extends Verdict {
   check: string;
@@ -16,8 +110,8 @@ export interface Finding extends Verdict {
 }
 
 /** Runs a check that fails by throwing. `work` gives what to say if it passes. */
-async function attempt(check: string, mend: string, work: () => Promise<string>): Promise<Finding> {
-  return { check, ...(await work().then(ok, (error) => problem(messageOf(error), mend))) };
+async function attempt(check: string, fix: string, work: () => Promise<string>): Promise<Finding> {
+  return { check, ...(await work().then(ok, (error) => problem(messageOf(error), fix))) };
 }
 
 async function checkServers(store: Store): Promise<Finding[]> {
@@ -30,7 +124,7 @@ async function checkServers(store: Store): Promise<Finding[]> {
   return findings;
 }
 
-const ACL_MEND = 'Give the user the ACL rule in docs/deploy.md.';
+const ACL_FIX = 'Give the user the ACL rule in docs/deploy.md.';
 
 function checkUse(store: Store): Promise<Finding[]> {
   const { redis, keyspace } = store;
@@ -43,7 +137,7 @@ function checkUse(store: Store): Promise<Finding[]> {
         return 'Redis takes them';
       },
     ),
-    attempt('permissions', ACL_MEND, async () => {
+    attempt('permissions', ACL_FIX, async () => {
       await store.use(async () => {
         await redis.eval(
           "return redis.call('EXISTS', KEYS[1])",
@@ -78,10 +172,10 @@ async function checkRows(store: Store, config: Config): Promise<Finding> {
   }
   // A Redis that cannot be read has a finding of its own.
   const scheduled = await store.use(() => store.redis.zcard(rowKeys(store.keyspace).schedule)).catch(() => 0);
-  const mend = 'Set ROW_SOURCE for the cache-row process, and here to have it checked.';
+  const fix = 'Set ROW_SOURCE for the cache-row process, and here to have it checked.';
   return {
     check,
-    ...(scheduled > 0 ? warning('none is set, but rows are scheduled', mend) : ok('none is set')),
+    ...(scheduled > 0 ? warning('none is set, but rows are scheduled', fix) : ok('none is set')),
   };
 }
 
@@ -97,10 +191,10 @@ async function checkRedis(store: Store): Promise<Finding[]> {
     ];
   } catch (error) {
     const found = messageOf(error);
-    const mend = found.includes('NOPERM')
-      ? ACL_MEND
+    const fix = found.includes('NOPERM')
+      ? ACL_FIX
       : 'Check that Redis runs, the address and password in REDIS_URL, and for TLS, REDIS_CA_FILE and REDIS_TLS_SERVERNAME.';
-    return [{ check, ...problem(found, mend) }];
+    return [{ check, ...problem(found, fix) }];
   }
 }
 

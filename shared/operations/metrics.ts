@@ -5,7 +5,7 @@ import { type FleetMetric, readFleetMetrics } from '../runtime/process/fleet-met
 import { checkWritable } from '../runtime/process/probes.js';
 import { evictionOf, memoryOf, readServers, type Server } from '../runtime/redis/servers.js';
 import type { Store } from '../runtime/redis/store.js';
-import type { Shop } from '../shops/settings.js';
+import type { Shop, Source } from '../shops/settings.js';
 import { OVERDUE_SECONDS, readStatus, type Status } from './status.js';
 
 type Labels = Record<string, string | number>;
@@ -61,7 +61,7 @@ function addStatus(registry: Registry, status: Status): void {
     gauge(registry, 'overdue_rows', `Rows over ${OVERDUE_SECONDS} s past due.`, overdueRows);
 }
 
-function addShops(registry: Registry, shops: Shop[]): void {
+function addShops(registry: Registry, shops: Shop[], source: Source | null): void {
   const times = (timeOf: (shop: Shop) => string | null | undefined): Series[] =>
     shops.flatMap((shop): Series[] => {
       const time = timeOf(shop);
@@ -71,6 +71,13 @@ function addShops(registry: Registry, shops: Shop[]): void {
     ({ sellerId: seller, platform, state }): Series => [{ seller, platform, state }, 1],
   );
   gauge(registry, 'shop_state', '1 for the state of each connected shop.', states);
+  gauge(
+    registry,
+    'source_state',
+    '1 for the state of the database source.',
+    source ? [[{ state: source.state }, 1]] : [],
+  );
+  gauge(registry, 'source_unreadable', 'Orders and products that it cannot count.', source?.unreadable ?? 0);
   gauge(
     registry,
     'shop_last_delivery_timestamp_seconds',
@@ -130,7 +137,7 @@ async function scrape(store: Store): Promise<Scrape> {
     );
     const registry = AggregatorRegistry.aggregate([totals.map(inOrder)]) as Registry;
     addStatus(registry, status);
-    addShops(registry, status.shops);
+    addShops(registry, status.shops, status.source);
     addServers(registry, servers);
     return { registry, up: true };
   } catch (error) {

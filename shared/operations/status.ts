@@ -1,14 +1,13 @@
-import { type Differing, readDiffering } from '../rankings/audit/rounds.js';
 import { type MarketState, readMarketState } from '../rankings/market/ask.js';
 import { type Conflict, readConflicts, readUnmatched, type Unmatched } from '../rankings/orders/anomalies.js';
-import { readUnfinished, type Unfinished } from '../rankings/sellers/unfinished.js';
+import { type Listed, readListed } from '../rankings/sellers/unfinished.js';
 import { rowKeys } from '../rows/keys.js';
 import { messageOf } from '../runtime/errors.js';
 import { liveProcesses, type Presence, unusedProcesses } from '../runtime/process/presence.js';
 import { readLoss } from '../runtime/redis/loss.js';
 import type { Store } from '../runtime/redis/store.js';
-import type { Shop } from '../shops/settings.js';
-import { listShops } from '../shops/stored.js';
+import type { Shop, Source } from '../shops/settings.js';
+import { listShops, readSource } from '../shops/states.js';
 import { type QueueState, readQueues } from './queues.js';
 
 /** The fleet at one moment, for `status` and the metrics. */
@@ -21,13 +20,14 @@ export interface Status {
   market: MarketState | null;
   conflicts: { count: number; examples: Conflict[] };
   unmatched: Unmatched;
-  differing: Differing;
-  unfinished: Unfinished;
+  differing: Listed;
+  unfinished: Listed;
   /** Null if another program has made `schedule:` something other than a sorted set. */
   overdueRows: number | null;
   /** When the fleet noticed that Redis had lost data, until that is acknowledged. */
   dataLostAt: number | null;
   shops: Shop[];
+  source: Source | null;
 }
 
 export const OVERDUE_SECONDS = 5;
@@ -55,8 +55,8 @@ export async function readStatus(store: Store, now: number): Promise<Status> {
   );
   const [differing, unfinished, unused, market] = await store.use(() =>
     Promise.all([
-      readDiffering(store),
-      readUnfinished(store),
+      readListed(store, 'differing'),
+      readListed(store, 'unfinished'),
       unusedProcesses(store),
       readMarketState(store),
     ]),
@@ -78,5 +78,6 @@ export async function readStatus(store: Store, now: number): Promise<Status> {
     overdueRows,
     dataLostAt,
     shops: await store.read(() => listShops(store)),
+    source: await store.read(() => readSource(store)),
   };
 }

@@ -55,7 +55,7 @@ export function rowTasks({ store }: Context): SchedulerTask[] {
   const dispatcher = new Dispatcher(store);
   return [
     // In every scheduler, since a takeover lasts longer than many a row's delay.
-    { name: 'row refresh', everyMs: 20, idleMs: 250, everywhere: true, run: (now) => dispatcher.run(now) },
+    { name: 'row refresh', everyMs: 20, idleMs: 500, everywhere: true, run: (now) => dispatcher.run(now) },
     { name: 'uncached rows', everyMs: 60_000, run: (now, signal) => forgetUncached(store, now, signal) },
   ];
 }

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import type { BackupPart } from '../runtime/backup/part.js';
-import { readPieces, texts } from '../runtime/backup/pieces.js';
+import { type BackupPart, texts } from '../runtime/backup/part.js';
 import { script } from '../runtime/redis/lua.js';
 import { scanPairs } from '../runtime/redis/scan.js';
 import { scanKeys } from '../runtime/redis/scan-keys.js';
@@ -40,7 +39,7 @@ const sessionEntry = z.discriminatedUnion('kind', [
 type SessionEntry = z.output<typeof sessionEntry>;
 
 async function* valuesOf(store: Store, key: string): AsyncGenerator<string[]> {
-  for await (const pieces of readPieces(store, [['', key]])) for (const { values } of pieces) yield values;
+  for await (const pairs of scanPairs(store, 'ZSCAN', key)) yield pairs.flat();
 }
 
 async function* sessionsOf(store: Store): AsyncGenerator<SessionEntry> {
@@ -59,11 +58,9 @@ async function* visitorsOf(store: Store): AsyncGenerator<SessionEntry> {
   for await (const keys of scanKeys(store, start, 'set')) {
     for (const key of keys) {
       const [day, expiresAt] = [key.slice(start.length), await store.redis.pexpiretime(key)];
-      let estimate = (await store.redis.getBuffer(`${key}:estimate`))?.toString('hex');
-      for await (const values of valuesOf(store, key)) {
-        yield { kind: 'visitors', id: '', day, expiresAt, values, estimate };
-        estimate = undefined;
-      }
+      const estimate = (await store.redis.getBuffer(`${key}:estimate`))?.toString('hex');
+      // The set stops growing at 10,000.
+      yield { kind: 'visitors', id: '', day, expiresAt, values: await store.redis.smembers(key), estimate };
     }
   }
 }

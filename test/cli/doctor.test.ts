@@ -4,8 +4,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { freePort } from '../../cli/local/redis-server.js';
-import { diagnose } from '../../shared/operations/doctor.js';
-import { SERVER_CHECKS } from '../../shared/operations/server-checks.js';
+import { diagnose, SERVER_CHECKS } from '../../shared/operations/doctor.js';
 import { testFleet } from '../support/fleet.js';
 import { runCli } from '../support/processes.js';
 import { spawnRedis } from '../support/servers.js';
@@ -29,7 +28,7 @@ async function patient(settings = [], env = {}) {
   };
 }
 
-test('exits with 0 on a warning and with 1 on a problem, saying how to mend it', async () => {
+test('exits with 0 on a warning and with 1 on a problem, saying how to fix it', async () => {
   const { env, redis } = await patient(['--maxmemory-policy', 'allkeys-lru']);
   expect(await runCli(['doctor'], env)).toMatchObject({
     status: 0,

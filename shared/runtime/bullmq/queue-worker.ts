@@ -95,7 +95,7 @@ export class QueueWorker extends Worker {
       lockDuration: LOCK_MS,
       stalledInterval: 1000,
       // Seconds until an idle worker looks again, in case a dying one took the wake-up with it.
-      drainDelay: 2,
+      drainDelay: 4,
       // A worker must notice that a rate limit was lifted before it is taken for stuck.
       maximumRateLimitDelay: 500,
       // Stalling says that a worker died, not that the job is bad.

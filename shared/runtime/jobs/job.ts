@@ -77,7 +77,7 @@ export const IDLE = Symbol('idle');
 /** Work that the leading scheduler repeats. A former leader may still be running it, so it must bear that. */
 export interface PeriodicTask {
   name: string;
-  /** The pause between the end of one run and the start of the next. */
+  /** The pause between the end of one run and the start of the next. One of 250 to 1,000 ends early, on a multiple of itself. */
   everyMs: number;
   /** The pause after a run that gives `IDLE`. */
   idleMs?: number;

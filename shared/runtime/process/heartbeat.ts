@@ -16,9 +16,18 @@ import {
 const GAP_MS = 3 * HEARTBEAT_MS;
 
 const EXPECT_MS = 10_000;
+/** A process with nothing new to say reports this often. */
+const QUIET_MS = 2500;
 
 /** A timer may fire this early. */
 const SLACK_MS = 20;
+
+/** Waits for the clock's next multiple of `everyMs`. Waking a process costs more than most periodic work, so they wake together. */
+export async function nextTick(everyMs: number, signal: AbortSignal): Promise<void> {
+  await sleep(everyMs - ((Date.now() + SLACK_MS) % everyMs) + SLACK_MS, undefined, { signal }).catch(
+    () => {},
+  );
+}
 
 /** Does `work` once a second until `signal` aborts. Never throws. */
 export async function everyBeat(
@@ -34,10 +43,7 @@ export async function everyBeat(
       if (isOutage(error)) outage.failed(error);
       else log.warn({ err: error }, 'heartbeat failed');
     }
-    // On the second, since waking a process, and Redis, costs more than the work.
-    await sleep(HEARTBEAT_MS - ((Date.now() + SLACK_MS) % HEARTBEAT_MS) + SLACK_MS, undefined, {
-      signal,
-    }).catch(() => {});
+    await nextTick(HEARTBEAT_MS, signal);
   }
 }
 
@@ -50,6 +56,7 @@ export class Heartbeat {
   /** Repeated, as an `up` elsewhere may leave out what runs here. */
   readonly #expect: () => Promise<void>;
   #handled = 0;
+  #beatAt = 0;
   #checkedAt = Date.now();
   #excusedUntil = 0;
 
@@ -77,19 +84,23 @@ export class Heartbeat {
   }
 
   async #beat(): Promise<void> {
-    const { store } = this.context;
     const presence = this.#presence;
-    const now = await store.now();
-    presence.startedAt ||= now;
+    const now = await this.context.store.now();
     const handled = this.service.handled?.() ?? 0;
-    const seconds = Math.max(HEARTBEAT_MS, now - presence.seenAt) / 1000;
-    presence.eventsPerSecond = Math.round((handled - this.#handled) / seconds);
-    presence.seenAt = now;
-    presence.memoryBytes = process.memoryUsage.rss();
-    this.#handled = handled;
-    await Promise.all([writePresence(store, presence), this.#flusher.flush(), this.#expect()]);
+    const seconds = Math.max(HEARTBEAT_MS, now - this.#beatAt) / 1000;
+    const rate = Math.round((handled - this.#handled) / seconds);
+    const hasNews = handled > this.#handled || presence.eventsPerSecond > 0 || this.context.outage.active;
+    [this.#handled, this.#beatAt] = [handled, now];
+    if (hasNews || Math.abs(now - presence.seenAt) > QUIET_MS) await this.#report(now, rate);
     presence.trouble ??= await this.#check();
     if (presence.trouble) this.onTrouble(presence.trouble);
+  }
+
+  async #report(now: number, eventsPerSecond: number): Promise<void> {
+    const presence = this.#presence;
+    presence.startedAt ||= now;
+    Object.assign(presence, { seenAt: now, eventsPerSecond, memoryBytes: process.memoryUsage.rss() });
+    await Promise.all([writePresence(this.context.store, presence), this.#flusher.flush(), this.#expect()]);
   }
 
   /** Time in which the service could not have worked is not held against it. */

@@ -4,7 +4,7 @@ import type { Store } from './store.js';
 export const lossKey = (store: Store): string => store.keyspace.internal('loss');
 
 export const LOSS_FIX =
-  'Restore a backup or send the missing events again, then run `ordertally doctor --acknowledge`.';
+  'Restore a backup with --merge, or send the missing events again, then run `ordertally doctor --acknowledge`.';
 
 export function describeLoss(noticedAt: number): string {
   return `Redis lost data, noticed at ${new Date(noticedAt).toISOString()}, so figures may be wrong`;

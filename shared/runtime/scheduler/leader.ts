@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { IDLE, type PeriodicTask } from '../jobs/job.js';
 import type { Context, Service } from '../process/context.js';
+import { nextTick } from '../process/heartbeat.js';
 import { throttle } from '../process/log.js';
 import { isOutage } from '../redis/outage.js';
 import { Lease } from './lease.js';
@@ -68,7 +69,8 @@ class Candidate implements Service {
         onFailure?.();
         pauseMs = AFTER_FAILURE_MS;
       }
-      await sleep(pauseMs, undefined, { signal }).catch(() => {});
+      if (pauseMs >= 250 && pauseMs <= 1000) await nextTick(pauseMs, signal);
+      else await sleep(pauseMs, undefined, { signal }).catch(() => {});
     }
   }
 
