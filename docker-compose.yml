@@ -17,6 +17,7 @@ x-settings: &settings
   CURRENCY_DECIMALS:
   VERIFY_PER_DAY:
   PUBLIC_SELLERS:
+  QUESTION_TIMEOUT:
   SHOP_POLL:
   SHOP_REREAD:
   SHOP_TIMEOUT:
@@ -153,6 +154,10 @@ services:
   rollup:
     <<: *process
     command: [work, rollup]
+    environment:
+      <<: *settings
+      ROLLUP_MEMORY:
+      ROLLUP_DIR:
     # Its file is a cache, so each container has a volume of its own, and starts afresh if that is lost.
     volumes: [/app/home]
 

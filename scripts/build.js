@@ -31,7 +31,13 @@ const forBrowsers = {
   format: 'esm',
   target: ['chrome110', 'firefox115', 'safari16.4'],
 };
-buildSync({ ...forBrowsers, entryPoints: [{ in: `${PAGE}/top-element.ts`, out: 'top' }] });
+buildSync({
+  ...forBrowsers,
+  entryPoints: [
+    { in: `${PAGE}/top-element.ts`, out: 'top' },
+    { in: `${PAGE}/bull-board.ts`, out: 'bull-board' },
+  ],
+});
 buildSync({
   ...forBrowsers,
   entryPoints: [

@@ -9,6 +9,7 @@ const MAY_USE = {
   cli: ['workers', 'shared'],
   workers: ['shared'],
   shared: ['shared'],
+  'shared/analytics': ['shared/runtime', 'shared/rankings'],
   'shared/client': ['shared'],
   'shared/migrations': ['shared'],
   'shared/operations': ['shared'],

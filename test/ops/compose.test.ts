@@ -76,6 +76,6 @@ test('every setting in .env reaches a process, but for those that the file or th
   const dropped = settings.filter((setting) =>
     NAMES.every((name) => all[name].environment[setting] !== 'set'),
   );
-  const fixed = /^(REDIS_.*|HOST|(HEALTH_)?PORT|ORDERTALLY_HOME|ROLLUP_DIR)$/;
+  const fixed = /^(REDIS_.*|HOST|(HEALTH_)?PORT|ORDERTALLY_HOME)$/;
   expect(dropped.filter((name) => !fixed.test(name))).toEqual([]);
 });

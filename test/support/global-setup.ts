@@ -1,4 +1,5 @@
-import { spawnCluster, spawnRedis } from './servers.js';
+import { rmSync } from 'node:fs';
+import { spawnCluster, spawnRedis, tempFolder } from './servers.js';
 
 /** A container if there is Docker, unless REDIS_SERVER chooses the server: see cli/local/find-redis.ts. */
 async function startStandalone() {
@@ -18,7 +19,11 @@ export default async function setup({ provide }) {
   const [standalone, cluster] = await Promise.all([startStandalone(), spawnCluster()]);
   provide('standalone', standalone.url);
   provide('cluster', cluster.url);
+  // Inherited by the tests and the processes that they spawn.
+  const rollups = tempFolder();
+  process.env.ROLLUP_DIR = rollups;
   return async () => {
+    rmSync(rollups, { recursive: true, force: true });
     await Promise.all([standalone.stop(), cluster.stop()]);
   };
 }

@@ -12,9 +12,9 @@ process.once('exit', () => {
 
 /** Starts a Node program with only `env` as its environment, and what it needs to find programs. */
 export function spawnNode(args: string[], env = {}, options = {}) {
-  const { PATH, REDIS_SERVER, ORDERTALLY_HOME } = process.env;
+  const { PATH, REDIS_SERVER, ORDERTALLY_HOME, ROLLUP_DIR } = process.env;
   const child = spawn(process.execPath, args, {
-    env: { PATH, REDIS_SERVER, ORDERTALLY_HOME, ...env },
+    env: { PATH, REDIS_SERVER, ORDERTALLY_HOME, ROLLUP_DIR, ...env },
     ...options,
   });
   children.add(child);

@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { MetricsFlusher } from '../../../shared/runtime/process/fleet-metrics.js';
+import { expectProcesses } from '../../../shared/runtime/process/presence.js';
 import { PROCESSES } from '../../../workers/index.js';
 import { buildApp } from '../../../workers/web/app.js';
 import { purchase } from '../../rankings/events.js';
@@ -97,8 +98,8 @@ test('tells a full Redis from one that is away, and recovers', async () => {
 });
 
 test('every process that can be started is counted, running or not, once the fleet has used it', async () => {
-  const { get, redis, prefix } = await site({}, { idle: true });
-  await redis.sadd(`${prefix}ordertally:processes:started`, 'shop', 'follow', 'rollup');
+  const { get, store } = await site({}, { idle: true });
+  await expectProcesses(store, ['shop', 'follow', 'rollup'], true);
   const counted = (await get('/metrics')).body.matchAll(/^ordertally_processes\{process="(.+)"\}/gm);
   expect(Array.from(counted, ([, name]) => name)).toEqual(Object.keys(PROCESSES));
 });
