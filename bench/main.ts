@@ -20,6 +20,7 @@ import { firstReadPairs, readSection } from './reads.js';
 import { withRig } from './rig.js';
 import { rowSection } from './rows.js';
 import { sessionSection } from './sessions.js';
+import { sourceSection } from './source.js';
 import { verifySection } from './verify.js';
 import { voteSection } from './votes.js';
 
@@ -38,6 +39,7 @@ const SECTIONS = {
   sessions: sessionSection,
   rows: rowSection,
   import: importSection,
+  source: sourceSection,
   verify: verifySection,
   backup: backupSection,
   hooks: hookSection,

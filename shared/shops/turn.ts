@@ -118,6 +118,7 @@ export class Turn {
       [...found.news],
       [...found.notes, ...want(found.wanted, Date.now())],
     );
+    if (purpose !== 'history') this.#sellers.clear();
     // Remembering a whole history would cost more than loading it.
     const remembers =
       purpose !== 'history' || found.orders.length + found.products.length <= SENT.largestPage;
@@ -170,7 +171,7 @@ export class Turn {
     return candidates;
   }
 
-  /** As the seller was when this turn first met it. */
+  /** As the seller was when this step, or this turn of the history, first met it. */
   #seller(sellerId: string): Promise<SellerFacts> {
     const { store, config } = this.context;
     const read = async (): Promise<SellerFacts> => {
@@ -192,11 +193,13 @@ export class Turn {
     unread: Unread[],
   ): Promise<void> {
     const [{ store }, { sellerId, orderId, sale }] = [this.context, read];
-    const seller = await this.#seller(sellerId);
-    const isNew = purpose === 'history' && this.sellerId === SOURCE && !seller.hasSold;
+    // Looking up each order would take longer than reading it.
+    const isNew =
+      purpose === 'history' && this.sellerId === SOURCE && !(await this.#seller(sellerId)).hasSold;
     const stored = isNew ? null : await readStored(store, sellerId, 'order', orderId);
     if (!differsFromSent && isCounted(read, stored, this.isOwn)) return;
 
+    const seller = await this.#seller(sellerId);
     const revision = Math.max(this.#revisions + at, latestRevision(stored) + 1, sentRevision + 1);
     if (sale?.currency && seller.currency && sale.currency.toUpperCase() !== seller.currency) {
       const reason = `currency: is ${sale.currency}, but the seller's is ${seller.currency}, and nothing is converted`;

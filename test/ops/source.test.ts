@@ -361,14 +361,17 @@ describe.for(DATABASES)('$name', ({ name, start, connect, series, instant, zonel
     await comesTo({ p: [2, 200] });
     await sql(`INSERT INTO ${table} (order_id, currency) VALUES (7, 'USD')`);
     await reread();
-    expect((await failedJobs(6)).map(({ failedReason }) => failedReason).sort()).toEqual([
-      'order 2: amount: must be a whole number of 0 or more, in minor units, not 12.50',
-      'order 3: quantity: must be a whole number of 0 or more, not -1',
-      'order 4: quantity: is NULL',
-      expect.stringMatching(/^order 5: (division by zero|Subquery returns more)/),
-      "order 7: currency: is USD, but the seller's is EUR, and nothing is converted",
-      'order NULL: order_id: is NULL',
-    ]);
+    const reasons = async () => (await failedJobs(1)).map(({ failedReason }) => failedReason).sort();
+    await expect
+      .poll(reasons)
+      .toEqual([
+        'order 2: amount: must be a whole number of 0 or more, in minor units, not 12.50',
+        'order 3: quantity: must be a whole number of 0 or more, not -1',
+        'order 4: quantity: is NULL',
+        expect.stringMatching(/^order 5: (division by zero|Subquery returns more)/),
+        "order 7: currency: is USD, but the seller's is EUR, and nothing is converted",
+        'order NULL: order_id: is NULL',
+      ]);
     expect(await client.source.get()).toMatchObject({ state: 'ok', unreadable: 6 });
     expect(await runCli(['source', '--check'], env)).toMatchObject({
       status: 2,

@@ -1,14 +1,22 @@
-import { execFile, spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { createConnection } from 'mysql2/promise';
 import which from 'which';
 import { freePort } from '../../cli/local/redis-server.js';
 import { tempFolder } from './servers.js';
 import { until } from './until.js';
+
+/** What `mariadb-install-db` would run, which does not work with the server's core package alone. */
+function grantTables(program: string) {
+  const start = ['mysql/mysql', 'mariadb/mariadb']
+    .map((name) => join(program, '../../share', `${name}_system_tables`))
+    .find((path) => existsSync(`${path}.sql`));
+  const texts = ['', '_data'].map((end) => readFileSync(`${start}${end}.sql`, 'utf8'));
+  return ['CREATE DATABASE mysql;', 'USE mysql;', 'SET @auth_root_socket = NULL;', ...texts].join('\n');
+}
 
 /**
  * A throwaway MariaDB on loopback, with an empty database `shop`. It needs `mariadbd` installed, but no service.
@@ -16,7 +24,7 @@ import { until } from './until.js';
  */
 export async function startMariadb(settings: string[] = [], { grants = false } = {}) {
   const program = await which('mariadbd', { path: `${process.env.PATH}:/usr/sbin`, nothrow: true });
-  if (!program) throw new Error('MariaDB is not installed. On Debian: apt-get install mariadb-server');
+  if (!program) throw new Error('MariaDB is not installed. On Debian: apt-get install mariadb-server-core');
   const [port, folder] = [await freePort(), tempFolder()];
   mkdirSync(join(folder, 'data'));
   const files = [
@@ -26,11 +34,7 @@ export async function startMariadb(settings: string[] = [], { grants = false } =
     `--datadir=${folder}/data`,
   ];
   if (grants)
-    await promisify(execFile)('mariadb-install-db', [
-      ...files,
-      '--auth-root-authentication-method=normal',
-      '--skip-test-db',
-    ]);
+    execFileSync(program, [...files, '--bootstrap'], { input: grantTables(program), stdio: 'pipe' });
   const args = [
     ...files,
     ...(grants ? [] : ['--skip-grant-tables']),

@@ -7,7 +7,7 @@ import { migrateStore } from './migration.js';
 import { cleanSessions, halveViews, postArticle, recountBallots, refreshRows } from './others.js';
 import { followAndRead } from './people.js';
 import { firstRead, listUnmatched, purge, retention } from './rankings.js';
-import { loadShopHistory, pollShop } from './shops.js';
+import { loadShopHistory, pollShop, readDatabase } from './shops.js';
 import type { Work } from './stage.js';
 
 /** Every piece of work that takes several calls to Redis. A feature that adds one adds it here. */
@@ -40,4 +40,5 @@ export const WORKS: Record<string, Work> = {
   eraseJobs,
   loadShopHistory,
   pollShop,
+  readDatabase,
 };
