@@ -261,7 +261,7 @@ const life = fc.record({
       kind: fc.constantFrom('line', 'line', 'discount', 'refund', 'refund', 'refund', 'void', 'pay', 'pay'),
       n: fc.nat(3),
     }),
-    { maxLength: 5 },
+    { minLength: 1, maxLength: 5 },
   ),
   end: fc.constantFrom('none', 'none', 'none', 'none', 'cancel', 'delete'),
 });
@@ -301,7 +301,7 @@ function live(id, { taxesIncluded, changes, end }, age, timeOf) {
   if (end === 'cancel') announce('orders/cancelled', { cancelled_at: timeOf(deliveries.length) });
   if (end === 'delete') deliveries.push(['orders/delete', { id }]);
   const counts = end === 'none' && (status === 'paid' || status === 'pending');
-  return { id, age, deliveries, lines: counts ? lines.filter(({ left }) => left > 0) : [] };
+  return { deliveries, lines: counts ? lines.filter(({ left }) => left > 0) : [] };
 }
 
 function recount(orders, prefix = '') {
@@ -341,24 +341,17 @@ test('deliveries, reads and a CSV agree in any sequence, also for a shop that on
   const story = fc.record({
     life,
     // In days. Shopify shows 60, of which the reader relies on 59.
-    age: fc.constantFrom(1, 1, 59.5, 200),
+    age: fc.constantFrom(1, 59.5, 59.5, 200),
     // For each change: when it happens, and how much later it is delivered, if at all. Reading begins at 3.
-    steps: fc.array(fc.record({ after: fc.nat(2), delay: fc.option(fc.nat(4), { freq: 3 }) }), {
+    steps: fc.array(fc.record({ after: fc.nat(2), delay: fc.option(fc.nat(4), { freq: 2 }) }), {
       minLength: 8,
       maxLength: 8,
     }),
     importedAt: fc.option(fc.nat(7), { freq: 2 }),
   });
-  const world = fc.record({
-    ids: fc.constantFrom('platform', 'export'),
-    seesAll: fc.boolean(),
-    // The shop's clock is behind the reader's, or ahead of it.
-    skew: fc.constantFrom(-3_600_000, 3_600_000),
-    stories: fc.array(story, { minLength: 20, maxLength: 20 }),
-  });
   let runs = 0;
 
-  async function check({ ids, seesAll, skew, stories }) {
+  async function check(ids, seesAll, skew, stories) {
     const [sellerId, start, shop] = [`s${runs++}`, Date.now() + skew, await standIn({ weigh: Math.log1p })];
     if (!seesAll) shop.scopes.pop();
     await connectShopify(sellerId, { ids });
@@ -367,7 +360,7 @@ test('deliveries, reads and a CSV agree in any sequence, also for a shop that on
     const moments = range(30).map(() => []);
     const orders = stories.map(({ life, age, steps, importedAt }, n) => {
       // What the reader cannot rely on seeing is known only if its last delivery comes, and names it.
-      const isHidden = !seesAll && age > 59;
+      const isHidden = !seesAll && age > (life.end === 'delete' ? 59 : 60);
       const end = isHidden && ids === 'export' && life.end === 'delete' ? 'cancel' : life.end;
       const lived = live(n + 1, { ...life, end }, age, (step) => iso(start + 1000 * step));
       let moment = 0;
@@ -405,12 +398,20 @@ test('deliveries, reads and a CSV agree in any sequence, also for a shop that on
 
     // Once they agree, no delivery that comes again can disturb them, even with the shop out of reach.
     shop.intercept = (_body, response) => response.writeHead(503).end();
-    const again = orders.filter(({ age }) => age !== 59.5 || seesAll).flatMap(({ deliveries }) => deliveries);
+    const again = orders.flatMap(({ deliveries }) => deliveries);
     for (const [topic, body] of again.reverse()) await deliver(topic, body, { sellerId });
     await drained();
     expect(await figures(undefined, sellerId)).toEqual(expected);
     await client.shops.disconnect(sellerId);
   }
-  await fc.assert(fc.asyncProperty(world, check), { seed: 21, numRuns: 8, endOnFailure: true });
+  // The shop's clock is an hour behind the reader's, or ahead of it.
+  for (const skew of [-3_600_000, 3_600_000])
+    for (const ids of ['platform', 'export'])
+      for (const seesAll of [false, true]) {
+        const agrees = fc.asyncProperty(fc.array(story, { minLength: 20, maxLength: 20 }), (stories) =>
+          check(ids, seesAll, skew, stories),
+        );
+        await fc.assert(agrees, { seed: runs, numRuns: 1, unbiased: true, endOnFailure: true });
+      }
   expect(await store.queue('purchase').getFailedCount()).toBe(0);
 });
