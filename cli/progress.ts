@@ -1,16 +1,10 @@
 const CLEAR_LINE = '\r\x1b[K';
-
 const BAR_CELLS = 20;
 
 /** A percentage and a bar on standard error, if that is a terminal. */
 export class Progress {
   #stage: { name: string; done: number; total: number } | undefined;
   #shown = '';
-
-  start(name: string, total: number): void {
-    if (process.stderr.isTTY) this.#stage = { name, done: 0, total };
-    this.advance(0);
-  }
 
   advance(steps: number): void {
     if (!this.#stage) return;
@@ -21,7 +15,6 @@ export class Progress {
     this.#draw(`${name} ${Math.floor(100 * share)}% [${bar}]`);
   }
 
-  /** For work that keeps its own count. */
   show(name: string, done: number, total: number): void {
     if (process.stderr.isTTY) this.#stage = { name, done, total };
     this.advance(0);

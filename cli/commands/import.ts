@@ -1,14 +1,16 @@
 import { setFlagsFromString } from 'node:v8';
-import { Command, Option } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { attributeKey, MAX_ATTRIBUTES } from '../../shared/rankings/events.js';
 import { OrdertallyError } from '../../shared/runtime/errors.js';
 import { currency, parseField, parseId } from '../../shared/runtime/events/fields.js';
 import { timeZone } from '../../shared/runtime/events/time-zone.js';
 import { encodingOption } from '../decode.js';
 import { LIMITS } from '../import/files/source.js';
 import type { ImportOptions } from '../import/options.js';
-import { checkImport, dryRun, runImport } from '../import/run.js';
-import { parseCondition } from '../import/values/conditions.js';
-import { parseDateFormat } from '../import/values/date-format.js';
+import { Report } from '../import/report.js';
+import { runImport } from '../import/run.js';
+import { parseCondition } from '../import/values/cells.js';
+import { parseDateFormat } from '../import/values/dates.js';
 import { DECIMAL_MARKS } from '../import/values/numbers.js';
 import { decimalsOption } from '../read/options.js';
 import { wholeNumber } from '../terminal.js';
@@ -18,18 +20,36 @@ function each<T>(parse: (text: string) => T): (text: string, earlier?: T[]) => T
   return (text, earlier = []) => [...earlier, parse(text)];
 }
 
+function parseAttribute(text: string): [key: string, column: string] {
+  const [, key, column] = /^(.*?)=(.+)$/s.exec(text) ?? [];
+  if (!column) throw new InvalidArgumentError('It must be KEY=COLUMN, as in country=Country.');
+  return [parseField("--attribute's key", attributeKey, key), column];
+}
+
 export const command = new Command('import')
   .description('load orders from CSV, TSV, gzip or xlsx files; a row is an order line')
   .argument('<file...>', 'the files, or - for standard input')
-  .optionsGroup('Columns (a Shopify order export needs only the seller):')
-  .option('--order <column>', "the order's id")
+  .optionsGroup('Columns (leave them out to have them suggested; a Shopify export needs only the seller):')
+  .option('--order <column>', "the order's id; if repeated, the columns are joined", each(String))
   .option('--product <column>', "the product's id; if repeated, the first that is not blank", each(String))
-  .option('--time <column>', 'when the order was placed')
+  .option(
+    '--time <column>',
+    'when the order was placed; repeat it for a date and a time of day',
+    each(String),
+  )
   .addOption(new Option('--seller <column>', "the seller's id").conflicts('sellerId'))
   .option('--seller-id <id>', 'the seller of every row', (text) => parseId('--seller-id', text))
   .option('--quantity <column>', 'units, 1 if left out; a negative row becomes a credit')
+  .option('--returned <column>', "how many of the row's units came back")
   .addOption(new Option('--price <column>', 'money per unit, in major units').conflicts('total'))
   .option('--total <column>', 'money per row, in major units')
+  .option('--currency-column <column>', "the row's currency (default: a column headed Currency)")
+  .option('--no-currency-column', 'if that column is not the currency of the price')
+  .option(
+    '--attribute <key=column>',
+    'a fact about the order, as in country=Country; may be repeated',
+    each(parseAttribute),
+  )
   .option('--name <column>', "the product's name")
   .option('--parent <column>', 'the id of the product that it is a variant of')
   .option('--category <column>', "the product's category; may be repeated", each(String))
@@ -38,6 +58,9 @@ export const command = new Command('import')
   .option('--where <condition>', "keep only rows that match, as in 'SKU!=POST|GIFT*'", each(parseCondition))
   .option('--cancel-where <condition>', "cancel orders that match, as in 'Status=void'", each(parseCondition))
   .option('--credit-where <condition>', "rows that are returns, as in 'Type=refund'", each(parseCondition))
+  .addOption(
+    new Option('--order-numbers <kind>', 'whether they start again each day').choices(['daily', 'unique']),
+  )
   .option('--by-weight', 'count a row with a fractional quantity as one unit, with all its money')
   .option('--sheet <name>', 'the sheet of a workbook; may be repeated', each(String))
   .optionsGroup('Reading:')
@@ -64,18 +87,29 @@ export const command = new Command('import')
   .option('--wait', 'return once the orders are applied')
   .addHelpText(
     'after',
-    `\nLimits: ${LIMITS}.\nExit status: 0 if no row was rejected, 2 if some were or --check found a difference, 1 if the import stopped.`,
+    `\nLimits: ${LIMITS}.\nExit status: 0 if all was read, 2 if a row was rejected, an order was skipped for its day or --check found a difference, 1 if the import stopped.`,
   )
   .action(async (files: string[], options: ImportOptions) => {
-    if (options.seller === undefined && options.sellerId === undefined) {
-      throw new OrdertallyError("Name the seller's column with --seller, or the one seller with --seller-id");
+    if (new Set(options.attribute?.map(([key]) => key)).size > MAX_ATTRIBUTES) {
+      throw new OrdertallyError(`An order can have at most ${MAX_ATTRIBUTES} attributes`);
     }
     if (options.categorySeparator !== undefined && !(options.categorySeparator && options.category)) {
       throw new OrdertallyError('--category-separator needs some text, and a --category column');
     }
     // Events outlive a young collection, from which V8 would wrongly learn to make all of them old at once.
     setFlagsFromString('--no-allocation-site-pretenuring');
-    const report = await (options.check ? checkImport : options.dryRun ? dryRun : runImport)(files, options);
-    console.log(report.summary(options));
+    const report = new Report({ ...options, typed: process.argv.slice(3) });
+    await runImport(files, report).finally(() => report.progress.stop());
+    console.log(report.summary());
     if (!report.clean) process.exitCode = 2;
   });
+
+// Commander would keep the last value of a repeated flag, and drop the others in silence.
+for (const option of command.options) {
+  let first: string | undefined;
+  command.on(`option:${option.name()}`, (value?: string) => {
+    first ??= value;
+    if (value !== first && !Array.isArray(command.getOptionValue(option.attributeName())))
+      command.error(`error: option '${option.flags}' may be given only once`);
+  });
+}

@@ -1,20 +1,27 @@
-import type { Condition } from './values/conditions.js';
-import type { DateFormat } from './values/date-format.js';
+import type { Condition } from './values/cells.js';
+import type { DateFormat } from './values/dates.js';
 import type { DecimalMark } from './values/numbers.js';
 
-/** What a single column can hold. Each is also the name of its flag. */
-export const ROLES = ['order', 'time', 'seller', 'quantity', 'price', 'total', 'name', 'parent'] as const;
-export type Role = (typeof ROLES)[number];
+/** The flags that name columns. */
+export const COLUMN_FLAGS = [
+  ...(['order', 'product', 'time', 'seller', 'quantity', 'returned', 'price', 'total'] as const),
+  ...(['name', 'parent', 'category', 'currencyColumn'] as const),
+];
+export const CONDITION_FLAGS = ['where', 'cancelWhere', 'creditWhere'] as const;
+export type ColumnFlag = (typeof COLUMN_FLAGS)[number];
+export type ConditionFlag = (typeof CONDITION_FLAGS)[number];
 
-export interface ImportOptions extends Partial<Record<Role, string>> {
-  /** A row's product is in the first of these columns that is not blank. */
-  product?: string[];
-  category?: string[];
+/** `cancelWhere` is `--cancel-where`. */
+export const flagName = (key: string): string => `--${key.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
+
+export interface ImportOptions
+  extends Partial<Record<ColumnFlag, string | string[] | false> & Record<ConditionFlag, Condition[]>> {
+  /** The command's arguments as they were typed. */
+  typed: string[];
+  attribute?: [key: string, column: string][];
   categorySeparator?: string;
   sellerId?: string;
-  where?: Condition[];
-  cancelWhere?: Condition[];
-  creditWhere?: Condition[];
+  orderNumbers?: 'daily' | 'unique';
   byWeight?: boolean;
   sheet?: string[];
   timeZone?: string;

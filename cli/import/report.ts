@@ -1,102 +1,107 @@
+import Big from 'big.js';
 import { isoDate } from '../../shared/runtime/events/time-zone.js';
 import { type Applied, describeApplied } from '../outbox.js';
 import { Progress } from '../progress.js';
-import { printable } from '../terminal.js';
-import { Findings, plural } from './findings.js';
+import { type Cell, counted, printable, table } from '../terminal.js';
+import type { Row } from './files/table.js';
 import type { ImportOptions } from './options.js';
-import type { Preview } from './preview.js';
-import type { Fault } from './values/cells.js';
 
 const FAULTS_ON_TERMINAL = 50;
-
-interface Place {
-  table: { name: string };
-  line: number;
-}
-
-class DayRange {
-  #from = Number.POSITIVE_INFINITY;
-  #to = Number.NEGATIVE_INFINITY;
-
-  add(day: number): void {
-    this.#from = Math.min(this.#from, day);
-    this.#to = Math.max(this.#to, day);
-  }
-
-  toString(): string {
-    return this.#from > this.#to ? 'none' : `${isoDate(this.#from)} to ${isoDate(this.#to)}`;
-  }
-}
+const EXAMPLES = 10;
+const PREVIEW = ['Line', 'Event', 'Seller', 'Order', 'Time (UTC)', 'Product', 'Name', 'Units', 'Total'];
+const REFUSED = {
+  closed: 'that RETENTION has closed',
+  sealed: 'whose orders were forgotten, and may be counted',
+};
+const UNASSIGNED = {
+  refund: 'Partial refunds were not subtracted, as the file does not name their products: {order}.',
+  discount: "Discounts beyond the value of an order's lines were not subtracted: {order}.",
+};
 
 /** What an import tells its user: faults on standard error as they are found, and a summary at the end. */
 export class Report {
   readonly progress = new Progress();
-  readonly findings = new Findings();
-  readonly counts = {
-    rows: 0,
-    orders: 0,
-    credits: 0,
-    cancels: 0,
-    entries: 0,
-    dropped: 0,
-    rejected: 0,
-    failed: 0,
-  };
+  readonly counts = { Rows: 0, Orders: 0, Credits: 0, Cancels: 0, Products: 0, Dropped: 0, Rejected: 0 };
+  firstDay = Number.POSITIVE_INFINITY;
+  lastDay = Number.NEGATIVE_INFINITY;
   /** Set once every event has been waited for. */
   applied: Applied | undefined;
+  /** Whether every row was read, and every order counted or compared. */
+  #isWhole = true;
   readonly #sellers = new Set<string>();
-  readonly #days = new DayRange();
-  readonly #sealed = { count: 0, days: new DayRange() };
-  readonly #totals = { count: 0, first: '' };
   /** What --check has found. */
   readonly #differences = { Missing: 0, Different: 0, Extra: 0 };
-  readonly #notes: string[] = [];
-  #copies = 0;
+  /** By sentence. */
+  readonly #findings = new Map<
+    string,
+    { count: number; examples: Set<string>; last?: string; sum?: string }
+  >();
+  readonly #preview: Cell[][] = [];
   #faults = 0;
 
-  constructor(readonly preview?: Preview) {}
+  constructor(readonly options: ImportOptions) {}
 
   get clean(): boolean {
-    return this.counts.rejected + this.counts.failed === 0 && this.#agrees;
+    return this.#isWhole && !Object.values(this.#differences).some(Boolean);
   }
 
-  get #agrees(): boolean {
-    return Object.values(this.#differences).every((count) => count === 0);
-  }
-
-  counted(what: 'orders' | 'credits' | 'cancels', sellerId: string, day?: number): void {
+  counted(what: 'Orders' | 'Credits' | 'Cancels', sellerId: string, day?: number): void {
     this.counts[what]++;
     this.#sellers.add(sellerId);
-    if (day !== undefined) this.#days.add(day);
+    this.firstDay = Math.min(this.firstDay, day ?? this.firstDay);
+    this.lastDay = Math.max(this.lastDay, day ?? this.lastDay);
   }
 
-  sealed(day: number): void {
-    this.#sealed.count++;
-    this.#sealed.days.add(day);
+  /** A sentence for the summary, said once. */
+  note(sentence: string): void {
+    if (!this.#findings.has(sentence)) this.#findings.set(sentence, { count: 0, examples: new Set() });
   }
 
-  totalsRow(place: string): void {
-    if (this.#totals.count++ === 0) this.#totals.first = place;
+  /** The summary has the sentence once, with `{order}` as `2 orders ("7", "9")`. */
+  found(sentence: string, example: string): { last?: string; sum?: string } {
+    const finding = this.#findings.get(sentence) ?? { count: 0, examples: new Set() };
+    this.#findings.set(sentence, finding);
+    finding.count++;
+    if (finding.examples.size <= EXAMPLES) finding.examples.add(example);
+    return finding;
   }
 
-  note(text: string): void {
-    this.#notes.push(text);
+  skipped(what: string, row: Row): [] {
+    this.found(`Skipped as a ${what}: {row}.`, row.place);
+    return [];
   }
 
-  reject({ table, line }: Place, { reason }: Fault): void {
-    this.counts.rejected++;
-    this.#fault(`${table.name}, line ${line}: ${reason}`);
+  refused(why: keyof typeof REFUSED, day: number): [] {
+    this.#isWhole = false;
+    this.found(`Skipped for a day ${REFUSED[why]}: {order}.`, isoDate(day));
+    return [];
   }
 
-  /** Rejects a row that another file has too. It needs no mending. */
-  copy(place: Place, reason: string): void {
-    this.#copies++;
-    this.reject(place, { reason });
+  otherOffset(zone: string, offset: number): void {
+    const sentence = `The offsets of {row} disagree with ${zone}, in which days are counted. A seller's first import can set another zone with --time-zone.`;
+    this.found(sentence, (offset < 0 ? '-' : '+') + new Date(Math.abs(offset)).toISOString().slice(11, 16));
   }
 
-  /** A worker gave up on an event. */
+  /** Money of a Shopify order that belongs to no product, in minor units. Each of its vendors reports it in turn. */
+  unassigned(orderId: string, money: Record<keyof typeof UNASSIGNED, number>, decimals: number): void {
+    for (const kind of ['refund', 'discount'] as const) {
+      if (money[kind] === 0 || this.#findings.get(UNASSIGNED[kind])?.last === orderId) continue;
+      const finding = Object.assign(this.found(UNASSIGNED[kind], orderId), { last: orderId });
+      finding.sum = new Big(`${money[kind]}e-${decimals}`).plus(finding.sum ?? 0).toFixed(decimals);
+    }
+  }
+
+  reject(row: Row, reason: string, needsMending = true): void {
+    this.counts.Rejected++;
+    this.#isWhole = false;
+    this.#fault(`${row.place}: ${reason}`);
+    if (needsMending && !this.options.check)
+      this.note('Orders count without their rejected rows. Mend those and import the whole file again.');
+  }
+
   failed(place: string, reason: string): void {
-    this.counts.failed++;
+    this.#isWhole = false;
+    this.found('The workers gave up on {event}: see `ordertally dead list`.', place);
     this.#fault(`${place}: the order failed: ${reason}`);
   }
 
@@ -104,51 +109,62 @@ export class Report {
     this.#fault(`${place}: warning: ${message}`);
   }
 
+  warn(message: string): void {
+    this.progress.say(message);
+  }
+
   /** These are what --check is run for, so all are listed, on standard output. */
-  differs(kind: 'Missing' | 'Different' | 'Extra', text: string): void {
+  differs(kind: 'Missing' | 'Different' | 'Extra', seller: { id: string }, text: string): void {
     this.#differences[kind]++;
-    this.progress.say(printable(`${kind}: ${text}`), console.log);
+    this.progress.say(printable(`${kind}: seller ${JSON.stringify(seller.id)}, ${text}`), console.log);
   }
 
   #fault(message: string): void {
-    const number = ++this.#faults;
-    if (number <= FAULTS_ON_TERMINAL || !process.stderr.isTTY) this.progress.say(printable(message));
-    else if (number === FAULTS_ON_TERMINAL + 1)
-      this.progress.say('There are more. Add 2>FILE to list them all.');
+    if (++this.#faults <= FAULTS_ON_TERMINAL || !process.stderr.isTTY) this.warn(printable(message));
+    else if (this.#faults === FAULTS_ON_TERMINAL + 1)
+      this.warn('There are more. Add 2>FILE to list them all.');
   }
 
-  summary({ dryRun, check }: ImportOptions): string {
-    const { rows, orders, credits, cancels, entries, dropped, rejected, failed } = this.counts;
-    const [sealed, totals] = [this.#sealed, this.#totals];
+  /** Keeps how the first rows were read, for --dry-run. */
+  preview(row: () => Cell[]): void {
+    if (this.options.dryRun && this.#preview.length < EXAMPLES) this.#preview.push(row());
+  }
+
+  #conclusion(): string {
+    const { dryRun, check } = this.options;
+    if (dryRun) return 'Dry run: nothing was written.';
+    if (this.#sellers.size === 0) return `Nothing was ${check ? 'compared' : 'imported'}.`;
+    if (!check && !this.applied) return 'Queued for the workers.';
+    if (!check) return this.applied?.fresh ? 'Applied.' : 'Nothing changed.';
+    if (Object.values(this.#differences).some(Boolean)) return 'What is counted differs.';
+    return this.#isWhole ? 'What is counted agrees.' : 'Not all could be compared; the rest is as counted.';
+  }
+
+  summary(): string {
+    const { Rows, Orders, Credits, Cancels, Products, Dropped, Rejected } = this.counts;
     const figures = {
-      Rows: rows,
-      Orders: orders,
-      Credits: credits,
-      ...(cancels > 0 && { Cancels: cancels }),
-      ...(entries > 0 && { Entries: entries }),
-      Sellers: this.#sellers.size,
-      Dates: `${this.#days}`,
-      ...(dropped > 0 && { Dropped: `${plural(dropped, 'row')}, by --where` }),
-      ...(totals.count > 0 && { Skipped: `${plural(totals.count, 'totals row')}, from ${totals.first}` }),
-      ...(sealed.count > 0 && { Sealed: `${plural(sealed.count, 'order')} skipped, ${sealed.days}` }),
-      Rejected: rejected,
-      ...(check && this.#differences),
-      ...(this.applied && { Events: describeApplied(this.applied) }),
-      ...(failed > 0 && { Failed: `${plural(failed, 'event')}: see \`ordertally dead list\`` }),
+      ...{
+        Rows,
+        Orders,
+        Credits,
+        Cancels: Cancels || '',
+        Products: Products || '',
+        Sellers: this.#sellers.size,
+      },
+      Dates: Orders + Credits > 0 ? `${isoDate(this.firstDay)} to ${isoDate(this.lastDay)}` : 'none',
+      Dropped: Dropped > 0 ? `${counted(Dropped, 'row')}, by --where` : '',
+      Rejected,
+      ...(this.options.check && this.#differences),
+      Events: this.applied ? describeApplied(this.applied) : '',
     };
-    const lines = Object.entries(figures).map(
-      ([name, value]) => name.padEnd(10) + value.toLocaleString('en'),
-    );
-    lines.push('', ...this.#notes, ...this.findings.sentences());
-    if (rejected > this.#copies && !check) {
-      lines.push('Orders count without their rejected rows. Mend those and import the whole file again.');
-    }
-    if (dryRun) lines.push('Dry run: nothing was written.');
-    else if (check && orders + credits + cancels === 0) lines.push('Nothing was compared.');
-    else if (check) lines.push(this.#agrees ? 'What is counted agrees.' : 'What is counted differs.');
-    else if (orders + credits + cancels + entries === 0) lines.push('Nothing was imported.');
-    else if (!this.applied) lines.push('Queued for the workers.');
-    else lines.push(this.applied.fresh > 0 ? 'Applied.' : 'Nothing changed.');
-    return (this.preview ? `${this.preview}\n\n` : '') + lines.map(printable).join('\n');
+    const shown = Object.entries(figures).filter(([, value]) => value !== '');
+    const lines = shown.map(([name, value]) => name.padEnd(10) + value.toLocaleString('en'));
+    const sentences = [...this.#findings].map(([sentence, { count, examples, sum }]) => {
+      const named = [...examples].map((example, at) => (at < EXAMPLES ? JSON.stringify(example) : '…'));
+      const rest = ` (${named.join(', ')})${sum ? `, ${sum} in all` : ''}`;
+      return sentence.replace(/\{(\w+)\}/, (all, noun) => (count > 0 ? counted(count, noun) + rest : all));
+    });
+    const preview = this.options.dryRun ? `${table(PREVIEW, this.#preview, ['Units', 'Total'])}\n\n` : '';
+    return preview + [...lines, '', ...sentences, this.#conclusion()].map(printable).join('\n');
   }
 }

@@ -1,8 +1,14 @@
-// The thread in which `csv-records.ts` runs the parser. It answers each piece of text, and null for the end.
+// The thread in which `delimited.ts` runs the parser. It answers each piece of text, and null for the end.
 import { on } from 'node:events';
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { parse } from 'csv-parse';
-import type { Parsed } from './csv-records.js';
+
+/** The records that one piece of text completed. */
+export interface Parsed {
+  records: string[][];
+  /** If the parser gave up: how many records it had read in all. */
+  brokenAfter?: number | undefined;
+}
 
 const port = parentPort as MessagePort;
 // A piece's records are taken all at once, so the parser must never wait for room.

@@ -1,53 +1,71 @@
+import { on } from 'node:events';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { Worker } from 'node:worker_threads';
 import type { Options } from 'csv-parse';
-import { parse as parseAtOnce } from 'csv-parse/sync';
+import { parse } from 'csv-parse/sync';
 import { OrdertallyError } from '../../../shared/runtime/errors.js';
 import type { ImportOptions } from '../options.js';
-import type { Table, TableRow } from '../values/cells.js';
 import { readTime } from '../values/dates.js';
-import { parseRecords } from './csv-records.js';
-import { chooseHeader, MAX_TITLE_ROWS, positionsOf } from './header.js';
-import { planFor } from './shopify.js';
-import { MAX_ROW_BYTES } from './source.js';
+import type { Parsed } from './csv-thread.js';
+import { chooseHeader, MAX_TITLE_ROWS, planFor, positionsOf, SAMPLE_ROWS } from './header.js';
+import { MAX_ROW_BYTES, type Sheet } from './source.js';
 
 const DELIMITERS = [',', ';', '\t', '|'];
 const LINE_END = /\r\n?|\n/g;
 const HEAD_LENGTH = 65_536;
+const PIECES_AHEAD = 8;
+/** A thread runs only built code, also when this module is run from its source. */
+const ROOT = join(createRequire(import.meta.url).resolve('ordertally/package.json'), '..');
 
-// Quotes are relaxed for inch marks, as in: Teapot 8" wide.
-const DIALECT: Options = {
+const dialect = (delimiter: string, quotes = true): Options => ({
+  delimiter,
+  quote: quotes && '"',
   record_delimiter: ['\r\n', '\n', '\r'],
+  // For inch marks, as in: Teapot 8" wide.
   relax_quotes: true,
   relax_column_count: true,
   ltrim: true,
   max_record_size: MAX_ROW_BYTES,
-};
-
-/** How a table's rows are written. */
-interface Shape {
-  delimiter: string;
-  quotes: boolean;
-  width: number;
-  timeColumn: number;
-}
-type Dialect = Pick<Shape, 'delimiter' | 'quotes'>;
-
-const parserOptions = ({ delimiter, quotes }: Dialect): Options => ({
-  ...DIALECT,
-  delimiter,
-  quote: quotes && '"',
 });
 
 /** The relaxed parser leaves the quotes on a cell that has padding after them. */
-function unquote(cells: string[], { quotes }: Dialect): string[] {
-  return quotes ? cells.map((cell) => (cell[0] === '"' ? cell.replace(/^"(.*)"\s+$/, '$1') : cell)) : cells;
-}
+const unquote = (cells: string[], { quote }: Options): string[] =>
+  quote ? cells.map((cell) => (cell[0] === '"' ? cell.replace(/^"(.*)"\s+$/, '$1') : cell)) : cells;
 
-function firstRecord(text: string, dialect: Dialect): string[] {
+function firstRecords(text: string, options: Options, to: number): string[][] {
   try {
-    return unquote(parseAtOnce(text, { ...parserOptions(dialect), to: 1 })[0] ?? [], dialect);
+    return parse(text, { ...options, to }).map((cells) => unquote(cells, options));
   } catch {
     // A title with a lone quote.
     return [];
+  }
+}
+
+/** Parses on a second core, as that is half the work of reading a file. */
+async function* parseInThread(
+  head: string,
+  rest: AsyncIterable<string>,
+  options: Options,
+): AsyncGenerator<Parsed> {
+  const thread = new Worker(join(ROOT, 'dist/cli/import/files/csv-thread.js'), {
+    workerData: options,
+    execArgv: [],
+  });
+  const answers = on(thread, 'message');
+  const answer = async (): Promise<Parsed> => JSON.parse((await answers.next()).value[0]);
+  try {
+    thread.postMessage(head);
+    let ahead = 1;
+    for await (const piece of rest) {
+      thread.postMessage(piece);
+      if (ahead < PIECES_AHEAD) ahead++;
+      else yield answer();
+    }
+    thread.postMessage(null);
+    for (; ahead >= 0; ahead--) yield answer();
+  } finally {
+    await thread.terminate();
   }
 }
 
@@ -55,7 +73,7 @@ function firstRecord(text: string, dialect: Dialect): string[] {
  * Whether a record of several lines is really rows that a lone opening quote has swallowed. A note of several lines
  * leaves its row as wide as the header, and its lines do not look like rows.
  */
-function swallowsRows(cells: string[], { delimiter, width, timeColumn }: Shape): boolean {
+function swallowsRows(cells: string[], delimiter: string, width: number, timeColumn: number): boolean {
   const swallows = (cell: string): boolean => {
     const holdsRow = cell.split(delimiter).length >= width;
     // The parser leaves the opening quote in place if the next one stands within a cell.
@@ -71,41 +89,12 @@ function swallowsRows(cells: string[], { delimiter, width, timeColumn }: Shape):
   return cells.some(swallows) || cells.join(delimiter).split(LINE_END).filter(isRow).length > 1;
 }
 
-async function* records(
-  name: string,
-  text: AsyncIterable<string>,
-  from: number,
-  shape: Shape,
-): AsyncGenerator<Iterable<TableRow>> {
-  let line = from;
-  const broken = (at: number): OrdertallyError =>
-    new OrdertallyError(
-      `${name}, line ${at}: a quote is never closed in its row, or the row is longer than 1 MB. If the file quotes nothing, give --no-quotes`,
-    );
-  function* numbered(records: string[][]): Generator<TableRow> {
-    for (const cells of records) {
-      const start = line++;
-      for (const cell of cells) {
-        if (cell.includes('\n') || cell.includes('\r')) line += cell.match(LINE_END)?.length ?? 0;
-      }
-      if (line > start + 1 && swallowsRows(cells, shape)) throw broken(start);
-      if (start > from) yield { line: start, cells: unquote(cells, shape) };
-    }
-  }
-  for await (const { records, brokenAfter } of parseRecords(text, parserOptions(shape))) {
-    yield numbered(records);
-    // Rows may be lost with the parser's stream, so its count is used too.
-    if (brokenAfter !== undefined) throw broken(Math.max(line, from + brokenAfter));
-  }
-}
-
 /** Reads CSV or TSV. The header is the row that names the columns asked for, and it settles the delimiter. */
 export async function readDelimited(
   name: string,
   text: AsyncGenerator<string>,
   options: ImportOptions,
-): Promise<Table> {
-  const { quotes = true } = options;
+): Promise<Sheet> {
   let head = '';
   while (head.length < HEAD_LENGTH) {
     const next = await text.next();
@@ -114,19 +103,43 @@ export async function readDelimited(
   }
   const starts = [0, ...[...head.matchAll(LINE_END)].map((end) => end.index + end[0].length)];
   const candidates = starts.slice(0, MAX_TITLE_ROWS + 1).flatMap((start, index) =>
-    DELIMITERS.map((delimiter) => ({
-      start,
-      delimiter,
-      line: index + 1,
-      header: firstRecord(head.slice(start), { delimiter, quotes }),
-    })),
+    DELIMITERS.map((delimiter) => {
+      const first = (count: number): string[][] =>
+        firstRecords(head.slice(start), dialect(delimiter, options.quotes), count);
+      return {
+        start,
+        delimiter,
+        from: index + 1,
+        header: first(1)[0] ?? [],
+        below: () => first(SAMPLE_ROWS).slice(1),
+      };
+    }),
   );
-  const { header, start, delimiter, line } = chooseHeader(name, candidates, options);
-  const body = (async function* () {
-    yield head.slice(start);
-    yield* text;
-  })();
-  const timeColumn = positionsOf(header, planFor(header, options).time as string)[0] as number;
-  const shape = { delimiter, quotes, width: header.length, timeColumn };
-  return { name, header, rows: records(name, body, line, shape) };
+  const { header, start, delimiter, from } = chooseHeader(name, candidates, options);
+  const parsing = dialect(delimiter, options.quotes);
+  const timeColumn = positionsOf(header, planFor(header, options).columns.time?.[0] as string)[0] as number;
+
+  let line = from;
+  const broken = (at: number): OrdertallyError =>
+    new OrdertallyError(
+      `${name}, line ${at}: a quote is never closed in its row, or the row is longer than 1 MB. If the file quotes nothing, give --no-quotes`,
+    );
+  function* numbered(records: string[][]): Generator<[number, string[]]> {
+    for (const cells of records) {
+      const at = line++;
+      for (const cell of cells) {
+        if (cell.includes('\n') || cell.includes('\r')) line += cell.match(LINE_END)?.length ?? 0;
+      }
+      if (line > at + 1 && swallowsRows(cells, delimiter, header.length, timeColumn)) throw broken(at);
+      if (at > from) yield [at, unquote(cells, parsing)];
+    }
+  }
+  async function* rows(): AsyncGenerator<Iterable<[number, string[]]>> {
+    for await (const { records, brokenAfter } of parseInThread(head.slice(start), text, parsing)) {
+      yield numbered(records);
+      // Rows may be lost with the parser's stream, so its count is used too.
+      if (brokenAfter !== undefined) throw broken(Math.max(line, from + brokenAfter));
+    }
+  }
+  return { name, header, rows: rows() };
 }

@@ -3,6 +3,7 @@ import { stat } from 'node:fs/promises';
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { messageOf, OrdertallyError } from '../../../shared/runtime/errors.js';
+import type { Cell } from '../values/cells.js';
 
 const MAX_LINES = 2_000_000;
 const MAX_MEGABYTES = 500;
@@ -11,17 +12,8 @@ export const MAX_ROW_BYTES = 1e6;
 export const MAX_WORKBOOK_MEGABYTES = 50;
 export const LIMITS = `${MAX_LINES.toLocaleString('en')} lines and ${MAX_MEGABYTES} MB a call, and ${MAX_WORKBOOK_MEGABYTES} MB a workbook, all unpacked`;
 
-function tooLarge(name: string): OrdertallyError {
-  return new OrdertallyError(
-    `${name} takes the import past its limits: ${LIMITS}. Import it in parts, each order whole in one part`,
-  );
-}
-
-export function workbookTooLarge(name: string): OrdertallyError {
-  return new OrdertallyError(
-    `${name} unpacks to more than ${MAX_WORKBOOK_MEGABYTES} MB, the limit for a workbook. Save it as CSV, which may have ${MAX_LINES.toLocaleString('en')} lines`,
-  );
-}
+const tooLarge = (name: string): OrdertallyError =>
+  new OrdertallyError(`${name} takes the import past its limits: ${LIMITS}. Split it between orders`);
 
 /** One input, with any gzip undone. */
 export interface Source {
@@ -30,6 +22,16 @@ export interface Source {
   size: number;
   /** Can be read once. */
   bytes(): AsyncIterable<Buffer>;
+}
+
+/** A CSV file or one sheet of a workbook, from its header on. */
+export interface Sheet {
+  name: string;
+  header: string[];
+  /** Many at a time, since awaiting each would cost as much as reading it. */
+  rows: AsyncIterable<Iterable<[line: number, cells: Cell[]]>> | Iterable<[number, Cell[]]>[];
+  /** Its day numbers count from 1904, as in workbooks from old Macs. */
+  from1904?: boolean;
 }
 
 /** What one call may still read. */

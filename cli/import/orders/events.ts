@@ -1,149 +1,179 @@
 import type { Event } from '../../../shared/queues.js';
+import { MAX_ATTRIBUTES } from '../../../shared/rankings/events.js';
+import type { Order } from '../../../shared/rankings/orders/order.js';
+import { refusalOf } from '../../../shared/rankings/sellers/gaps.js';
 import { DAY_MS } from '../../../shared/runtime/events/fields.js';
-import { dayIn } from '../../../shared/runtime/events/time-zone.js';
+import { dayIn, isoDate } from '../../../shared/runtime/events/time-zone.js';
+import { money } from '../../read/tables.js';
+import type { Row } from '../files/table.js';
 import type { Report } from '../report.js';
-import { Fault } from '../values/cells.js';
-import { hasOffset } from '../values/local-time.js';
+import { Fault, quote } from '../values/cells.js';
+import { hasOffset } from '../values/dates.js';
+import { compare, RETURNED } from './compare.js';
 import type { Entries } from './entries.js';
+import { type OrderLine, readLine, sumsUp } from './lines.js';
 import type { OrderRows } from './orders.js';
-import { type LineSettings, type OrderLine, readLine } from './read-line.js';
-import { creditsOf } from './returns.js';
-import type { SellerFacts } from './sellers.js';
+import { creditsOf, datedId, type Part, purchasesOf } from './returns.js';
+import type { Kind, Seller } from './sellers.js';
+import { readShopifyOrder } from './shopify.js';
 import { Tally, withoutCopies } from './tally.js';
 
-export interface EventSettings extends LineSettings {
-  revision?: number | undefined;
-  /** Collects what the rows say of their products, if any column does. */
-  entries?: Entries | undefined;
-}
+/** One order on its way from rows to events. */
+export class Draft {
+  /** Whether its id turned out to be that of another order. */
+  clashes = false;
+  #isVoid = false;
+  #stored: Map<string, Order | null> | undefined;
 
-const isVoid = ({ cancelled, shopify }: OrderRows): boolean => cancelled || shopify?.reversed === true;
+  constructor(
+    readonly order: OrderRows,
+    readonly seller: Seller,
+    private readonly report: Report,
+    private readonly entries: Entries | undefined,
+  ) {}
 
-/**
- * A bad row is left out and the rest of its order is sent. Among equal revisions more units win, then more
- * money, then the earlier time, so the mended order replaces the partial one when it is imported.
- */
-function readLines(
-  order: OrderRows,
-  seller: SellerFacts,
-  settings: LineSettings,
-  report: Report,
-): OrderLine[] {
-  const { zone } = seller;
-  const lines: OrderLine[] = [];
-  for (const row of order.rows) {
-    const line = readLine(row, seller, settings);
-    const share = order.shopify?.shares.get(row) ?? 0;
-    if (line instanceof Fault || share instanceof Fault) {
-      if (!isVoid(order)) report.reject(row, line instanceof Fault ? line : (share as Fault));
-      continue;
+  async events(): Promise<Event[]> {
+    const [{ orderId }, { seller, report }] = [this.order, this];
+    const lines = this.#readLines();
+    const returned = new Map<number, OrderLine[]>();
+    for (const line of lines) {
+      if (line.kind === 'credit' && !returned.get(line.date)?.push(line)) returned.set(line.date, [line]);
     }
-    line.amount -= share;
-    // A time in UTC says nothing of where the shop is.
-    if (line.offset && !hasOffset(zone, line.time, line.offset)) report.findings.offset(zone, line.offset);
-    lines.push(line);
-  }
-  return lines;
-}
+    if (seller.hasSold) await this.#lookUp([...returned.keys()]);
+    const stored = (kind: Kind, id: string): Order['purchase'] => this.#stored?.get(kind + id)?.purchase;
+    const order = { orderId, seller, options: report.options, stored };
 
-/** An order's purchase, and its returns by their date. */
-function tallyOrder(
-  order: OrderRows,
-  seller: SellerFacts,
-  settings: EventSettings,
-  report: Report,
-): { purchase: Tally; returns: Map<number, Tally> } {
-  const { sellerId, orderId } = order;
-  const tally = (lines: OrderLine[]): Tally => {
-    const sum = new Tally();
-    for (const line of withoutCopies(lines, report)) {
-      const refusal = sum.refusal(line);
-      if (refusal) {
-        if (!isVoid(order)) report.reject(line.row, refusal);
-        continue;
-      }
-      sum.add(line);
-      const event = isVoid(order) ? 'cancel' : line.kind;
-      report.preview?.add({ ...line, line: line.row.line, event, sellerId, orderId }, seller.decimals);
-    }
-    settings.entries?.add(sellerId, sum);
-    return sum;
-  };
-
-  const sold: OrderLine[] = [];
-  const returned = new Map<number, OrderLine[]>();
-  for (const line of readLines(order, seller, settings, report)) {
-    if (line.kind === 'purchase') sold.push(line);
+    const sold = lines.filter(({ kind }) => kind === 'purchase');
+    const purchases = purchasesOf(sold, returned, order);
+    if (this.#clashes(purchases[0]?.[1] ?? [], lines)) return [];
+    const events = purchases.flatMap(([id, some]) => this.#eventsOf('order', [id, this.#tally(some)]));
     // A void order counts for nothing, so nothing is to be taken off for it either.
-    else if (!isVoid(order)) returned.get(line.date)?.push(line) ?? returned.set(line.date, [line]);
+    if (this.#isVoid || returned.size === 0) return events;
+    const returns = new Map([...returned].map(([date, some]) => [date, this.#tally(some)]));
+    return events.concat(creditsOf(returns, order, report).flatMap((part) => this.#eventsOf('credit', part)));
   }
-  const earliest = sold.reduce((first, { time }) => Math.min(first, time), Number.POSITIVE_INFINITY);
-  if (sold.some(({ time }) => time - earliest > DAY_MS)) report.findings.order('farApart', orderId);
-  return {
-    purchase: tally(sold),
-    returns: new Map([...returned].map(([date, lines]) => [date, tally(lines)])),
-  };
-}
 
-/** Whether the order is counted already with as many units and more money, which an equal revision cannot lower. */
-async function losesDiscount(
-  order: OrderRows,
-  purchase: Tally,
-  seller: SellerFacts,
-  revision: number,
-): Promise<boolean> {
-  const counted = (await seller.stored('order', order.orderId))?.purchase;
-  if (!counted || counted.revision < revision) return false;
-  const total = (figure: 'quantity' | 'amount'): number =>
-    counted.lines.reduce((sum, line) => sum + line[figure], 0);
-  return total('quantity') >= purchase.quantity && total('amount') > purchase.amount;
-}
+  /** A bad row is left out. The whole order has more units or money, so it replaces this one when it is imported. */
+  #readLines(): OrderLine[] {
+    const [{ rows, all, orderId, cancelled }, { seller, report }] = [this.order, this];
+    const shopify = rows[0]?.table.isShopify ? readShopifyOrder(all, seller.decimals) : undefined;
+    this.#isVoid = cancelled || shopify?.reversed === true;
+    if (shopify && !this.#isVoid) report.unassigned(orderId, shopify.unassigned, seller.decimals);
+    return rows.flatMap((row) => {
+      const skipped = shopify?.noSales.get(row) ?? (sumsUp(row, rows, seller.decimals) && 'total or note');
+      if (skipped) return report.skipped(skipped, row);
+      const [line, share] = [readLine(row, seller), shopify?.shares.get(row) ?? 0];
+      if (line instanceof Fault) return this.#reject(row, line);
+      if (share instanceof Fault) return this.#reject(row, share);
+      line.amount -= share;
+      // A time in UTC says nothing of where the shop is.
+      if (line.offset && !hasOffset(seller.zone, line.time, line.offset))
+        report.otherOffset(seller.zone, line.offset);
+      return line;
+    });
+  }
 
-/** A promise only if Redis must be asked: one for every order would take as long as reading it. */
-export function eventsOf(
-  order: OrderRows,
-  seller: SellerFacts,
-  settings: EventSettings,
-  report: Report,
-): Event[] | Promise<Event[]> {
-  const { sellerId, orderId, cancelled, shopify } = order;
-  const { revision } = settings;
-  const { purchase, returns } = tallyOrder(order, seller, settings, report);
-  const events: Event[] = [];
-  const add = ({ time, sums }: Tally, creditId?: string): void => {
-    const day = dayIn(seller.zone, time);
-    if (seller.sealedDays.has(day)) {
-      report.sealed(day);
-      return;
+  #reject(row: Row, { reason }: Fault): [] {
+    if (!this.#isVoid) this.report.reject(row, reason);
+    return [];
+  }
+
+  async #lookUp(returnDates: number[]): Promise<void> {
+    const ids = [this.order.orderId, ...returnDates.map((date) => datedId(this.order.orderId, date))];
+    const read = (kind: Kind): Promise<readonly [string, Order | null]>[] =>
+      ids.map(async (id) => [kind + id, await this.seller.read(kind, id)] as const);
+    this.#stored = new Map(await Promise.all([...read('order'), ...(ids[1] ? read('credit') : [])]));
+  }
+
+  /** Rejects the order if its id is counted on another day with other lines, as one of the two would be lost. */
+  #clashes(sold: OrderLine[], all: OrderLine[]): boolean {
+    const [{ orderId }, { check, revision = 0 }] = [this.order, this.report.options];
+    const stored = this.#stored?.get(`order${orderId}`)?.purchase;
+    if (check || stored?.revision !== revision || sold.length === 0) return false;
+    const isSameDay = sold.some(({ time }) => dayIn(this.seller.zone, time) === stored.day);
+    this.clashes = !isSameDay && !new Tally(sold).equals(stored.lines);
+    const reason = `order ${quote(orderId)} is already counted on ${isoDate(stored.day)}, with other lines. If it has rows in several files, import them in one call`;
+    for (const { row } of this.clashes ? all : []) this.report.reject(row, reason, false);
+    return this.clashes;
+  }
+
+  #tally(lines: OrderLine[]): Tally {
+    const [{ sellerId, orderId }, tally] = [this.order, new Tally()];
+    for (const line of withoutCopies(lines, this.report)) {
+      const limit = tally.limitFor(line);
+      if (limit) this.#reject(line.row, line.row.fault('product', `takes its order past ${limit}`));
+      else tally.add(line);
     }
-    const [occurredAt, lines] = [new Date(time).toISOString(), [...sums.values()]];
-    events.push(
-      creditId === undefined
-        ? { type: 'purchase', sellerId, orderId, revision, occurredAt, lines }
-        : { type: 'credit', sellerId, creditId, revision, occurredAt, lines },
-    );
-    seller.hasSales = true;
-    if (!isVoid(order)) report.counted(creditId === undefined ? 'orders' : 'credits', sellerId, day);
-  };
-
-  if (purchase.lines.length > 0) add(purchase);
-  if (isVoid(order)) {
-    if (purchase.lines.length > 0 && events.length === 0) return [];
-    report.counted('cancels', sellerId);
-    // A payment's status can change again, so it never cancels for good. The purchase follows its cancel, so that
-    // the cancel is not shown as one that has found no order.
-    return [
-      { type: 'cancel', sellerId, orderId, revision: cancelled ? revision : (revision ?? 0) },
-      ...events,
-    ];
+    for (const { row, kind, time, productId, name, quantity, returned, amount } of tally.lines) {
+      this.report.preview(() => [
+        ...[row.line, this.#isVoid ? 'cancel' : kind, sellerId, orderId],
+        ...[
+          new Date(time).toISOString().slice(0, 19).replace('T', ' '),
+          productId,
+          [...name].slice(0, 30).join(''),
+        ],
+        ...[returned > 0 ? `${quantity} - ${returned}` : quantity, money(amount, this.seller.decimals)],
+      ]);
+    }
+    this.entries?.add(sellerId, tally);
+    return tally;
   }
-  const isDiscounted = Boolean(shopify?.shares.size) && events.length > 0;
-  if (!isDiscounted && returns.size === 0) return events;
-  return (async () => {
-    if (isDiscounted && (await losesDiscount(order, purchase, seller, revision ?? 0)))
-      report.findings.order('lostDiscount', orderId);
-    const credits = returns.size > 0 ? await creditsOf(orderId, returns, seller, revision ?? 0, report) : [];
-    for (const { creditId, tally } of credits) add(tally, creditId);
-    return events;
-  })();
+
+  /** The events of one purchase or credit. */
+  #eventsOf(kind: Kind, [id, tally]: Part): Event[] {
+    const [{ sellerId, cancelled, rows }, { seller, report }] = [this.order, this];
+    const [{ revision, returned }, { currency }] = [report.options, seller];
+    const stored = this.#stored?.get(kind + id);
+    // A payment's status can change again, so it never cancels for good.
+    const events: Event[] = this.#isVoid
+      ? [{ type: 'cancel', sellerId, orderId: id, revision: cancelled ? revision : (revision ?? 0) }]
+      : [];
+    if (tally.lines.length > 0) {
+      const day = dayIn(seller.zone, tally.time);
+      const refusal = refusalOf(seller.gaps, day, Boolean(stored?.purchase));
+      if (refusal) return report.refused(refusal, day);
+      seller.isImported = true;
+      if (!this.#isVoid) report.counted(kind === 'order' ? 'Orders' : 'Credits', sellerId, day);
+      const [occurredAt, attributes] = [new Date(tally.time).toISOString(), this.#attributesOf(tally)];
+      const lines = [...tally.sums.values()];
+      events.push(
+        kind === 'order'
+          ? { type: 'purchase', sellerId, orderId: id, revision, occurredAt, currency, attributes, lines }
+          : { type: 'credit', sellerId, creditId: id, revision, occurredAt, currency, attributes, lines },
+      );
+      // A refund of nothing takes back one that an earlier import made.
+      const wasReturned = returned && stored?.refunds.some(({ refundId }) => refundId === RETURNED);
+      if (wasReturned || tally.lines.some((line) => line.returned > 0))
+        events.push({
+          type: 'refund',
+          sellerId,
+          orderId: id,
+          refundId: RETURNED,
+          revision,
+          occurredAt,
+          currency,
+          lines: tally.returns(),
+        });
+      if (tally.lines.some(({ time }) => time - tally.time > DAY_MS))
+        report.found(
+          'Rows lie more than a day apart in {order}. Each counts as one; see --order-numbers.',
+          id,
+        );
+    }
+    if (this.#isVoid) report.counted('Cancels', sellerId);
+    if (events.length === 0 || !(stored || report.options.check)) return events;
+    return compare({ kind, id, events, stored, place: (rows[0] as Row).place }, seller, report);
+  }
+
+  /** An order has one value for a key: that of its first row. */
+  #attributesOf({ lines }: Tally): Record<string, string> | undefined {
+    const { row: first } = lines[0] as OrderLine;
+    const roles = first.table.attributes.filter((role) => first.get(role) !== '').slice(-MAX_ATTRIBUTES);
+    if (roles.some((role) => lines.some(({ row }) => row.get(role) !== first.get(role))))
+      this.report.found(
+        "The rows of {order} differ in an attribute. The first row's value stands.",
+        this.order.orderId,
+      );
+    return roles[0] && Object.fromEntries(roles.map((role) => [role.slice(1), String(first.get(role))]));
+  }
 }

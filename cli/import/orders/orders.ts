@@ -1,119 +1,135 @@
-import type { Test } from '../files/layout.js';
-import type { Row } from '../files/row-store.js';
+import { OrdertallyError } from '../../../shared/runtime/errors.js';
+import { DAY_MS } from '../../../shared/runtime/events/fields.js';
+import { isoDate } from '../../../shared/runtime/events/time-zone.js';
+import type { Role } from '../files/header.js';
+import type { Files } from '../files/read-files.js';
+import type { Row } from '../files/table.js';
+import type { ImportOptions } from '../options.js';
 import type { Report } from '../report.js';
-import { type Cell, Fault, remembered } from '../values/cells.js';
-import { holds } from '../values/conditions.js';
-import { type LineSettings, readId } from './read-line.js';
-import type { Sellers } from './sellers.js';
-import { readShopifyOrder, type ShopifyOrder } from './shopify-order.js';
+import { type Cell, Fault, isBlank, quote } from '../values/cells.js';
+import { isReturn } from './lines.js';
 
 /** One seller's rows under one order id, after --where. */
 export interface OrderRows {
   sellerId: string;
   orderId: string;
   rows: Row[];
+  /** Those of every seller, before --where. */
+  all: Row[];
   cancelled: boolean;
-  shopify: ShopifyOrder | undefined;
 }
 
-const SHIFTED = new Fault('has more cells than the header; a value that holds the delimiter needs quotes');
-const FOLLOWS_SHIFTED = new Fault("leaves cells to its order's first row, which was rejected");
-
 /** A blank takes the value of the nearest row above that has one, else of the first below. */
-function fillDown(rows: Row[], field: 'seller' | 'time'): void {
-  const valueIn = ({ table, cells }: Row): Cell => table.layout.get(cells, field);
-  let value = rows.map(valueIn).find((cell) => cell !== '');
-  if (value === undefined) return;
-  for (const row of rows) {
-    if (valueIn(row) === '') row.table.layout.set(row.cells, field, value);
-    else value = valueIn(row);
+function fillDown(rows: Row[], role: Role): void {
+  let giver = rows.find((row) => row.get(role) !== '');
+  for (const row of giver ? rows : []) {
+    if (row.get(role) === '') row.copy(role, giver as Row);
+    else giver = row;
   }
 }
 
-/** Gives the blank cells that conditions look at the value on the order's first row. */
-function inheritTested(rows: Row[]): void {
-  const testsOf = ({ table }: Row): Test[] => [...table.layout.where, ...table.layout.cancelWhere];
-  const [first] = rows as [Row];
-  for (const { condition, slot, inherits } of testsOf(first)) {
-    if (!inherits) continue;
-    // Shopify's order-level columns are known, so their one value is found even in a re-sorted file.
-    const giver = first.table.layout.isShopify
-      ? rows.find(({ table, cells }) => table === first.table && cells[slot] !== '')
-      : first;
-    for (const row of rows) {
-      const own = testsOf(row).find((test) => test.condition === condition);
-      if (own && row.cells[own.slot] === '') row.cells[own.slot] = giver?.cells[slot] ?? '';
+/** Gives each row what an export states once for the whole order. */
+function fillOrder(rows: Row[], report?: Report): void {
+  for (const role of ['time', 'currencyColumn', ...(rows[0] as Row).table.attributes] as const)
+    fillDown(rows, role);
+  for (const table of new Set(rows.map((row) => row.table))) {
+    const own = rows.filter((row) => row.table === table);
+    for (const slot of table.inherited) {
+      const [giver, blank] = [
+        own.find((row) => !isBlank(row.at(slot))),
+        own.filter((row) => isBlank(row.at(slot))),
+      ];
+      if (!giver || blank.length === 0) continue;
+      for (const row of blank) row.cells[slot] = giver.at(slot);
+      const column = quote(table.headings[slot] as Cell);
+      report?.note(`${table.name} states ${column} once for an order, so its other rows took that value.`);
     }
   }
 }
 
-const passes = ({ cells }: Row, { condition, slot }: Test): boolean => holds(condition, cells[slot] as Cell);
-const isKept = (row: Row): boolean => row.table.layout.where.every((test) => passes(row, test));
+const isKept = (row: Row): boolean => row.table.tests.where.every((test) => row.passes(test));
 
 /** With `--where Status=paid --cancel-where Status=void`, the void orders are still cancelled. So with returns. */
 function meets(row: Row, flag: 'cancelWhere' | 'creditWhere'): boolean {
-  const { layout } = row.table;
-  return layout[flag].some(
-    (met) => passes(row, met) && layout.where.every((test) => test.slot === met.slot || passes(row, test)),
+  const { where, [flag]: tests } = row.table.tests;
+  return tests.some(
+    (met) => row.passes(met) && where.every((test) => test.slot === met.slot || row.passes(test)),
   );
 }
 
-function soundRows(all: Row[], report: Report): Row[] {
-  return all.filter((row) => {
-    const leavesBlank = ({ slot, inherits }: Test): boolean => inherits && row.cells[slot] === '';
-    const orphaned = all[0]?.shifted && row.table.layout.where.some(leavesBlank);
-    if (row.shifted || orphaned) report.reject(row, row.shifted ? SHIFTED : FOLLOWS_SHIFTED);
-    return !row.shifted && !orphaned;
+/** The date as written, in days since 1970. It is the same whatever zone it is read in. */
+const dateOf = (row: Row): number => Math.floor((row.time()?.reading ?? Number.NaN) / DAY_MS);
+
+/** Sorts the rows that share an order id into each seller's order, and reports those that belong to none. */
+export function ordersIn(group: Row[], options: ImportOptions, report?: Report): OrderRows[] {
+  const all = group.filter((row) => {
+    const { tests, inherited } = row.table;
+    const reason = row.shifted
+      ? 'has more cells than the header; a value that holds the delimiter needs quotes'
+      : group[0]?.shifted &&
+        tests.where.some(({ slot }) => inherited.has(slot) && row.at(slot) === '') &&
+        "leaves cells to its order's first row, which was rejected";
+    if (reason) report?.reject(row, reason);
+    return !reason;
+  });
+  const isDaily = options.orderNumbers === 'daily';
+  if (all.length > 1) {
+    fillDown(all, 'seller');
+    if (isDaily) fillDown(all, 'time');
+    // In a Shopify export the first row speaks for every vendor; elsewhere two sellers may just share an id.
+    if (all[0]?.table.isShopify) fillOrder(all, report);
+  }
+
+  const orders = new Map<string, OrderRows>();
+  for (const row of all) {
+    const [id, sellerId] = [row.orderId(), options.sellerId ?? row.id('seller')];
+    if (id instanceof Fault || sellerId instanceof Fault) {
+      if (isKept(row)) report?.reject(row, (id instanceof Fault ? id : (sellerId as Fault)).reason);
+      else if (report) report.counts.Dropped++;
+      continue;
+    }
+    const orderId = isDaily && row.time() ? `${id}@${isoDate(dateOf(row))}` : id;
+    const key = `${sellerId}\0${orderId}`;
+    if (!orders.get(key)?.rows.push(row))
+      orders.set(key, { sellerId, orderId, rows: [row], all, cancelled: false });
+  }
+  return [...orders.values()].filter((order) => {
+    const { rows } = order;
+    if (rows.length > 1) fillOrder(rows, report);
+    order.cancelled = rows.some((row) => meets(row, 'cancelWhere'));
+    order.rows = rows.filter((row) => isKept(row) || meets(row, 'cancelWhere') || meets(row, 'creditWhere'));
+    if (report) report.counts.Dropped += rows.length - order.rows.length;
+    return order.rows.length > 0;
   });
 }
 
-/** Sorts the rows that share an order id into each seller's order, and reports those that belong to none. */
-export function* ordersIn(
-  all: Row[],
-  sellers: Sellers,
-  settings: LineSettings & { sellerId?: string },
-  report: Report,
-): Generator<OrderRows> {
-  const rows = soundRows(all, report);
-  if (rows.length > 1) fillDown(rows, 'seller');
-
-  // By decimals, in which vendors may differ.
-  const shopifyIn = rows.some(({ table }) => table.layout.isShopify)
-    ? remembered((decimals: number) => readShopifyOrder(rows, decimals, settings))
-    : undefined;
-  const orders = new Map<string, OrderRows>();
-  for (const row of rows) {
-    const [orderId, sellerId] = [readId(row, 'order'), settings.sellerId ?? readId(row, 'seller')];
-    if (orderId instanceof Fault || sellerId instanceof Fault) {
-      if (isKept(row)) report.reject(row, orderId instanceof Fault ? orderId : (sellerId as Fault));
-      else report.counts.dropped++;
-      continue;
+/**
+ * Looks over all the orders before any is sent. It stops the import if order numbers seem to start again each day,
+ * and gives by seller the currencies that its orders name, the commonest first.
+ */
+export function survey(files: Files, options: ImportOptions): Map<string, string[]> {
+  const named = new Map<string, Map<string, number>>();
+  const recurring = { count: 0, of: 0, example: '' };
+  for (const group of files.namesCurrency || files.rows.repeatsIds ? files.rows.groups() : []) {
+    for (const { sellerId, orderId, rows } of ordersIn(group, options)) {
+      const sign = rows[0]?.currency();
+      const counts = named.get(sellerId) ?? new Map<string, number>();
+      if (sign) named.set(sellerId, counts.set(sign, (counts.get(sign) ?? 0) + 1));
+      recurring.of++;
+      if (options.orderNumbers || rows.every((row) => row.timeCell === rows[0]?.timeCell)) continue;
+      // A sale on the date of a return is an exchange.
+      const dates = new Set(rows.map(dateOf));
+      for (const date of [Number.NaN, ...rows.filter(isReturn).map(dateOf)]) dates.delete(date);
+      if (dates.size > 1 && recurring.count++ === 0)
+        recurring.example = `${quote(orderId)} is on ${[...dates].slice(0, 2).map(isoDate).join(' and ')}`;
     }
-    const key = `${sellerId}\0${orderId}`;
-    const shopify = shopifyIn?.(sellers.get(sellerId).decimals);
-    const order = orders.get(key) ?? { sellerId, orderId, rows: [], cancelled: false, shopify };
-    orders.set(key, order);
-    order.rows.push(row);
   }
-
-  // In a Shopify export the first row speaks for every vendor; elsewhere two sellers may just share an id.
-  if (orders.size > 1 && rows[0]?.table.layout.isShopify) inheritTested(rows);
-  let counted: OrderRows | undefined;
-  for (const order of orders.values()) {
-    if (order.rows.length > 1) {
-      fillDown(order.rows, 'time');
-      inheritTested(order.rows);
-    }
-    const cancelled = order.rows.some((row) => meets(row, 'cancelWhere'));
-    const kept = order.rows.filter(
-      (row) => isKept(row) || meets(row, 'cancelWhere') || meets(row, 'creditWhere'),
+  if (recurring.count > Math.max(1, recurring.of / 2)) {
+    throw new OrdertallyError(
+      `Most order ids recur on several days: ${recurring.example}. If the numbers start again each day, give --order-numbers daily. If another column tells the orders apart, name it with a second --order. If each id is one order, give --order-numbers unique`,
     );
-    report.counts.dropped += order.rows.length - kept.length;
-    if (kept.length === 0) continue;
-    if (!cancelled) counted = order;
-    [order.rows, order.cancelled] = [kept, cancelled];
-    yield order;
   }
-  if (counted?.shopify && !counted.shopify.reversed)
-    report.findings.unassigned(counted.shopify.unassigned, sellers.get(counted.sellerId).decimals);
+  const commonestFirst = (counts: Map<string, number>): string[] =>
+    [...counts].sort((a, b) => b[1] - a[1]).map(([sign]) => sign);
+  return new Map([...named].map(([sellerId, counts]) => [sellerId, commonestFirst(counts)]));
 }

@@ -1,80 +1,121 @@
 import { createHash } from 'node:crypto';
+import type { Purchase } from '../../../shared/rankings/orders/order.js';
+import { refusalOf } from '../../../shared/rankings/sellers/gaps.js';
 import { DAY_MS, id } from '../../../shared/runtime/events/fields.js';
 import { dayIn, isoDate } from '../../../shared/runtime/events/time-zone.js';
+import type { ImportOptions } from '../options.js';
 import type { Report } from '../report.js';
-import type { SellerFacts } from './sellers.js';
+import type { OrderLine } from './lines.js';
+import type { Kind, Seller } from './sellers.js';
 import { Tally } from './tally.js';
 
-export interface Credit {
-  creditId: string;
-  tally: Tally;
+/** The lines of an order that make one purchase or credit, and its id. */
+export type Part = [id: string, tally: Tally];
+
+/** An order with returns, and what is stored under its ids. */
+interface Returns {
+  orderId: string;
+  seller: Seller;
+  options: ImportOptions;
+  stored(kind: Kind, id: string): Purchase | undefined;
 }
 
 /** Depends on the file alone, so that a return has one id whatever else is imported, and in whichever zone. */
-function datedId(orderId: string, date: number): string {
+export function datedId(orderId: string, date: number): string {
   const plain = `${orderId}@${isoDate(date)}`;
   return id.safeParse(plain).success ? plain : createHash('sha256').update(plain).digest('hex');
 }
 
+const holds = ({ lines }: Purchase, productId: string, units = 0): boolean =>
+  lines.some((line) => line.productId === productId && line.quantity >= units);
+
 /**
- * Gives each date's return a credit of its own. A credit may also be stored under the order's bare id, as upstream
- * services and release 0.1.0 send it: the sum of several dates' returns, on the first of them. The returns that it
- * accounts for keep that id, so that none is subtracted twice.
+ * Sorts an order's sales by the id of their purchase. Under the order's own id, what a later export sold in exchange
+ * for a return would replace the order itself, so an exchange is a purchase with the id of its credit.
  */
-export async function creditsOf(
-  orderId: string,
-  byDate: Map<number, Tally>,
-  seller: SellerFacts,
-  revision: number,
-  report: Report,
-): Promise<Credit[]> {
-  const credits = [...byDate]
-    .map(([date, tally]) => ({ creditId: datedId(orderId, date), tally }))
-    .sort((a, b) => a.tally.time - b.tally.time);
-  const dayOf = ({ tally }: Credit): number => dayIn(seller.zone, tally.time);
-  const joined = (some: Credit[]): Credit => ({
-    creditId: orderId,
-    tally: new Tally(some.flatMap(({ tally }) => tally.lines)),
-  });
-  const stored = await seller.stored('credit', orderId);
-  if (!stored?.purchase) {
+export function purchasesOf(
+  sold: OrderLine[],
+  returned: Map<number, OrderLine[]>,
+  order: Returns,
+): [string, OrderLine[]][] {
+  const { orderId, seller, options, stored } = order;
+  const [original, exchanges] = [stored('order', orderId), [] as [string, OrderLine[]][]];
+  let rest = sold;
+  for (const [date, back] of options.orderNumbers === 'daily' ? [] : returned) {
+    const own = new Tally(sold.filter((line) => line.date === date));
+    if (own.lines.length === 0) continue;
+    const [id, day] = [datedId(orderId, date), dayIn(seller.zone, own.time)];
+    const [known, soFar] = [stored('order', id), new Tally(sold.filter((line) => line.date <= date))];
+    let isExchange = soFar.time < own.time || back.some(({ productId }) => !own.sums.has(productId));
+    if (original && !known) {
+      const isSameInOtherZone = own.time - original.occurredAt < DAY_MS && own.equals(original.lines);
+      const follows =
+        original.day < day && !isSameInOtherZone && (options.revision ?? 0) <= original.revision;
+      // The order's own purchase may have these lines already.
+      const isCredited = Boolean(stored('credit', id) ?? stored('credit', orderId));
+      const isCounted =
+        original.day === day
+          ? isCredited || own.lines.some(({ productId }) => holds(original, productId))
+          : isCredited &&
+            [...soFar.sums.values()].every((sum) => holds(original, sum.productId, sum.quantity));
+      if (isCounted && follows && soFar.time === own.time) rest = rest.filter((line) => line.date !== date);
+      isExchange = !isCounted && (isExchange || follows);
+    }
+    const lines = own.lines.filter(({ productId }) => isExchange || (known && holds(known, productId)));
+    if (lines.length > 0) exchanges.push([id, lines]);
+    rest = rest.filter((line) => !lines.includes(line));
+  }
+  return [[orderId, rest], ...exchanges];
+}
+
+/**
+ * Gives each date's return a credit of its own. An upstream service may have sent a credit under the order's bare
+ * id: the sum of several dates' returns, on the first of them. The returns that it accounts for keep that id, so
+ * that none is subtracted twice.
+ */
+export function creditsOf(byDate: Map<number, Tally>, order: Returns, report: Report): Part[] {
+  const { orderId, seller, options, stored } = order;
+  const credits = [...byDate].map(([date, tally]): Part => [datedId(orderId, date), tally]);
+  credits.sort((a, b) => a[1].time - b[1].time);
+  const dayOf = ([, tally]: Part): number => dayIn(seller.zone, tally.time);
+  const joined = (some: Part[]): Part => [orderId, new Tally(some.flatMap(([, tally]) => tally.lines))];
+  const sum = stored('credit', orderId);
+  if (!sum) {
     // A sealed day may hide a forgotten sum, so all of the returns are skipped with it.
-    return seller.sealedDays.has(dayOf(credits[0] as Credit)) ? [joined(credits)] : credits;
+    const [first] = credits as [Part];
+    const isHidden = refusalOf(seller.gaps, dayOf(first), Boolean(stored('credit', first[0]))) === 'sealed';
+    return isHidden ? [joined(credits)] : credits;
   }
 
-  const sum = stored.purchase;
-  const known = await Promise.all(credits.map(({ creditId }) => seller.stored('credit', creditId)));
-  const open = credits.filter((_, index) => !known[index]);
+  const open = credits.filter(([creditId]) => !stored('credit', creditId));
   const left = new Map(sum.lines.map(({ productId, quantity }) => [productId, quantity]));
   const unitsLeft = (): number => [...left.values()].reduce((all, units) => all + Math.max(0, units), 0);
-  const fits = ({ tally }: Credit): boolean =>
-    [...tally.sums.values()].every(({ productId, quantity }) => quantity <= (left.get(productId) ?? -1));
   // Read in another zone, the first return lies less than a day from the sum.
   const first =
     open.find((credit) => dayOf(credit) === sum.day) ??
     open.find(
-      (credit) =>
-        Math.abs(credit.tally.time - sum.occurredAt) < DAY_MS && credit.tally.quantity === unitsLeft(),
+      ([, { time, quantity }]) => Math.abs(time - sum.occurredAt) < DAY_MS && quantity === unitsLeft(),
     );
-  if (first && revision > sum.revision)
+  if (first && (options.revision ?? 0) > sum.revision)
     return credits.map((credit) => (credit === first ? joined([first]) : credit));
 
-  const [within, doubtful]: [Credit[], Credit[]] = [[], []];
+  const [within, doubtful]: [Part[], Part[]] = [[], []];
   for (const credit of open) {
-    const mayBeWithin = dayOf(credit) > sum.day && fits(credit);
-    if (credit === first || (first && mayBeWithin)) {
+    const sums = [...credit[1].sums.values()];
+    const fits =
+      dayOf(credit) > sum.day &&
+      sums.every(({ productId, quantity }) => quantity <= (left.get(productId) ?? -1));
+    if (credit === first || (first && fits)) {
       within.push(credit);
-      for (const { productId, quantity } of credit.tally.lines)
-        left.set(productId, (left.get(productId) ?? 0) - quantity);
-    } else if (
-      stored.otherDays.includes(dayOf(credit)) ||
-      (mayBeWithin && credit.tally.quantity < unitsLeft())
-    ) {
-      doubtful.push(credit);
-    }
+      for (const { productId, quantity } of sums) left.set(productId, (left.get(productId) ?? 0) - quantity);
+    } else if (fits && credit[1].quantity < unitsLeft()) doubtful.push(credit);
   }
-  if (doubtful.length > 0 || (within.length > 1 && unitsLeft() > 0))
-    report.findings.order('summedReturns', orderId);
+  if (doubtful.length > 0 || (within.length > 1 && unitsLeft() > 0)) {
+    report.found(
+      "The returns of {order} may be miscounted: a credit under the order's id may hold some, and those were left out. Import all of an order's returns in one call, with a higher --revision.",
+      orderId,
+    );
+  }
   const apart = credits.filter((credit) => !within.includes(credit) && !doubtful.includes(credit));
   return first ? [joined(within), ...apart] : apart;
 }

@@ -1,7 +1,7 @@
-import { MAX_AMOUNT, MAX_LINES, MAX_QUANTITY } from '../../../shared/rankings/events.js';
+import { MAX_AMOUNT, MAX_LINES, MAX_QUANTITY, type OrderEvent } from '../../../shared/rankings/events.js';
+import { merge, UNKNOWN_ORDER } from '../../../shared/rankings/orders/order.js';
 import type { Report } from '../report.js';
-import { Fault } from '../values/cells.js';
-import { faultIn, type OrderLine } from './read-line.js';
+import type { OrderLine } from './lines.js';
 
 export interface Sum {
   productId: string;
@@ -22,18 +22,15 @@ export class Tally {
     for (const line of lines) this.add(line);
   }
 
-  /** Why a line would take the event past a limit, if it would. */
-  refusal({ row, productId, quantity, amount }: OrderLine): Fault | undefined {
+  /** The limit of an event that a line would pass, if there is one. */
+  limitFor({ productId, quantity, amount }: OrderLine): string | false {
     const sum = this.sums.get(productId);
-    const past = (limit: number, what: string): Fault =>
-      faultIn(
-        row,
-        row.table.layout.productField(row.cells),
-        new Fault(`takes its order past ${limit.toLocaleString('en')} ${what}`),
-      );
-    if (!sum) return this.sums.size === MAX_LINES ? past(MAX_LINES, 'products') : undefined;
-    if (sum.quantity + quantity > MAX_QUANTITY) return past(MAX_QUANTITY, 'units of one product');
-    return sum.amount + amount > MAX_AMOUNT ? past(MAX_AMOUNT, 'minor units for one product') : undefined;
+    if (!sum) return this.sums.size === MAX_LINES && `${MAX_LINES.toLocaleString('en')} products`;
+    if (sum.quantity + quantity > MAX_QUANTITY)
+      return `${MAX_QUANTITY.toLocaleString('en')} units of one product`;
+    return (
+      sum.amount + amount > MAX_AMOUNT && `${MAX_AMOUNT.toLocaleString('en')} minor units for one product`
+    );
   }
 
   add(line: OrderLine): void {
@@ -41,31 +38,42 @@ export class Tally {
     const sum = this.sums.get(productId) ?? { productId, quantity: 0, amount: 0 };
     sum.quantity += quantity;
     sum.amount += amount;
-    if (name) sum.name = name;
+    if (name && line.kind === 'purchase') sum.name = name;
     this.sums.set(productId, sum);
     this.lines.push(line);
     this.quantity += quantity;
     this.amount += amount;
     this.time = Math.min(this.time, time);
   }
+
+  /** The units of --returned, each with its share of its row's money. With none, a line of nothing. */
+  returns(): Sum[] {
+    const back = this.lines.filter(({ returned }) => returned > 0);
+    const refund = new Tally();
+    for (const line of back[0] ? back : this.lines.slice(0, 1)) {
+      const amount = Math.round(line.amount * (line.returned / (line.quantity || 1)));
+      refund.add({ ...line, kind: 'credit', quantity: line.returned, amount });
+    }
+    return [...refund.sums.values()];
+  }
+
+  /** Whether a stored purchase has just these products, units and amounts. */
+  equals(lines: Sum[]): boolean {
+    const isOwn = ({ productId, quantity, amount }: Sum): boolean =>
+      this.sums.get(productId)?.quantity === quantity && this.sums.get(productId)?.amount === amount;
+    return lines.length === this.sums.size && lines.every(isOwn);
+  }
 }
 
-const byProduct = (tally: Tally): Sum[] =>
-  [...tally.sums.values()].sort((a, b) => (a.productId < b.productId ? -1 : 1));
-
-/** Above 0 if `a` would replace `b` when the two are imported in separate calls. */
-function compare(a: Tally, b: Tally): number {
-  const lead = a.quantity - b.quantity || a.amount - b.amount || b.time - a.time;
-  if (lead !== 0) return lead;
-  const others = byProduct(b);
-  for (const [index, sum] of byProduct(a).entries()) {
-    const other = others[index];
-    if (!other) break;
-    if (sum.productId !== other.productId) return sum.productId > other.productId ? 1 : -1;
-    const more = sum.quantity - other.quantity || sum.amount - other.amount;
-    if (more !== 0) return more;
-  }
-  return a.sums.size - b.sums.size;
+/** The workers' own rule, so that files give the same result in one call as in several. */
+function beats(a: Tally, b: Tally): boolean {
+  const [own, other] = [a, b].map(({ time, sums }) => ({
+    type: 'credit',
+    occurredAt: time,
+    lines: [...sums.values()],
+  }));
+  const stored = merge(UNKNOWN_ORDER, other as OrderEvent, 'UTC').order;
+  return merge(stored, own as OrderEvent, 'UTC').order !== stored;
 }
 
 /**
@@ -76,19 +84,18 @@ export function withoutCopies(lines: OrderLine[], report: Report): OrderLine[] {
   if (lines[0]?.row.table === lines.at(-1)?.row.table) return lines;
   const exports = [...new Set(lines.map(({ row }) => row.table))]
     .map((table) => ({ table, tally: new Tally(lines.filter(({ row }) => row.table === table)) }))
-    .sort((a, b) => compare(b.tally, a.tally));
+    .sort((a, b) => Number(beats(b.tally, a.tally)) - Number(beats(a.tally, b.tally)));
   const standing: typeof exports = [];
   for (const own of exports) {
     const fuller = standing.find(({ tally }) =>
       own.tally.lines.some(({ productId }) => tally.sums.has(productId)),
     );
-    if (!fuller) {
-      standing.push(own);
-      continue;
+    if (!fuller) standing.push(own);
+    else {
+      const how = beats(fuller.tally, own.tally) ? 'fuller or earlier' : 'the same';
+      for (const { row } of own.tally.lines)
+        report.reject(row, `repeats an order that is ${how} in ${fuller.table.name}`, false);
     }
-    const how = compare(fuller.tally, own.tally) === 0 ? 'the same' : 'fuller or earlier';
-    for (const { row } of own.tally.lines)
-      report.copy(row, `repeats an order that is ${how} in ${fuller.table.name}`);
   }
   return lines.filter(({ row }) => standing.some(({ table }) => table === row.table));
 }

@@ -1,8 +1,9 @@
 import { OrdertallyError } from '../../../shared/runtime/errors.js';
 import { quote } from './cells.js';
+import { DATE_ORDERS, type DateOrder, readDay } from './days.js';
+import { DECIMAL_MARKS, type DecimalMark, parseNumber } from './numbers.js';
 
-export interface Question<Choice> {
-  /** Such as "the decimal mark". */
+interface Question<Choice> {
   about: string;
   flag: string;
   choices: readonly Choice[];
@@ -10,54 +11,58 @@ export interface Question<Choice> {
   read(text: string, choice: Choice): string | number | undefined;
 }
 
+export const DATE_ORDER: Question<DateOrder> = {
+  about: 'the order of day, month and year',
+  flag: '--date-format',
+  choices: DATE_ORDERS,
+  read: readDay,
+};
+
+export const DECIMAL_MARK: Question<DecimalMark> = {
+  about: 'the decimal mark',
+  flag: '--decimal-mark',
+  choices: DECIMAL_MARKS,
+  read: (text, mark) => parseNumber(mark)(text)?.toString(),
+};
+
 /** Settles one way of reading for a whole table, from the values that can be read in only some of the ways. */
 export class Convention<Choice extends string> {
-  #possible: readonly Choice[];
-  #narrowedBy = '';
-  /** By pair of choices: the first value that is valid under both and means two things. */
-  readonly #doubts = new Map<string, string>();
+  /** The first value of each pattern. `01-` means one thing under the first choice, another under the second. */
+  readonly #examples = new Map<string, string>();
   readonly #seen = new Set<string>();
 
   constructor(
     private readonly table: string,
     private readonly question: Question<Choice>,
     private readonly stated: Choice | undefined,
-  ) {
-    this.#possible = question.choices;
-  }
+  ) {}
 
   observe(text: string, line: number): void {
     if (this.stated || this.#seen.has(text)) return;
     if (this.#seen.size < 20_000) this.#seen.add(text);
-    const { choices, read } = this.question;
-    const meanings = new Map(choices.map((choice) => [choice, read(text, choice)]));
-    if (choices.every((choice) => meanings.get(choice) === undefined)) return;
-
-    const example = (): string => `${quote(text)} on line ${line}`;
-    const left = this.#possible.filter((choice) => meanings.get(choice) !== undefined);
-    if (left.length === 0) throw this.#unsettled(`${this.#narrowedBy} and ${example()} disagree`, choices);
-    if (left.length < this.#possible.length) [this.#possible, this.#narrowedBy] = [left, example()];
-    for (const [a, b] of pairs(left)) {
-      if (meanings.get(a) !== meanings.get(b) && !this.#doubts.has(a + b)) this.#doubts.set(a + b, example());
-    }
+    const meanings = this.question.choices.map((choice) => this.question.read(text, choice));
+    const pattern = meanings.map((each) => (each === undefined ? '-' : meanings.indexOf(each))).join('');
+    if (/\d/.test(pattern) && !this.#examples.has(pattern))
+      this.#examples.set(pattern, `${quote(text)} on line ${line}`);
   }
 
-  /** Call it after the last row. Throws if the choice matters and is still open. */
+  /** Call it after the last row. Throws if the values disagree, or the choice matters and is still open. */
   settle(): Choice {
-    for (const [a, b] of pairs(this.#possible)) {
-      const doubt = this.#doubts.get(a + b);
-      if (doubt) throw this.#unsettled(`${doubt} can be read in more than one way`, this.#possible);
+    const { about, flag, choices } = this.question;
+    const stop = (why: string, among: readonly Choice[]): never => {
+      const flags = among.map((choice) => `${flag} ${choice.length === 1 ? `'${choice}'` : choice}`);
+      throw new OrdertallyError(`${this.table} does not settle ${about}: ${why}. Give ${flags.join(' or ')}`);
+    };
+    let [possible, narrowedBy] = [choices, ''];
+    for (const [pattern, example] of this.#examples) {
+      const left = possible.filter((choice) => pattern[choices.indexOf(choice)] !== '-');
+      if (left.length === 0) stop(`${narrowedBy} and ${example} disagree`, choices);
+      if (left.length < possible.length) [possible, narrowedBy] = [left, example];
     }
-    return this.stated ?? (this.#possible[0] as Choice);
+    for (const [pattern, example] of this.#examples) {
+      const meanings = new Set(possible.map((choice) => pattern[choices.indexOf(choice)]));
+      if (meanings.size > 1) stop(`${example} can be read in more than one way`, possible);
+    }
+    return this.stated ?? (possible[0] as Choice);
   }
-
-  #unsettled(why: string, choices: readonly Choice[]): OrdertallyError {
-    const { about, flag } = this.question;
-    const flags = choices.map((choice) => `${flag} ${choice.length === 1 ? `'${choice}'` : choice}`);
-    return new OrdertallyError(`${this.table} does not settle ${about}: ${why}. Give ${flags.join(' or ')}`);
-  }
-}
-
-function pairs<T>(items: readonly T[]): [T, T][] {
-  return items.flatMap((a, index) => items.slice(index + 1).map((b): [T, T] => [a, b]));
 }

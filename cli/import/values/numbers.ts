@@ -1,21 +1,21 @@
 import Big from 'big.js';
 import { BLANK, type Cell, Fault, remembered } from './cells.js';
-import type { Question } from './convention.js';
 
 export const DECIMAL_MARKS = ['.', ','] as const;
 export type DecimalMark = (typeof DECIMAL_MARKS)[number];
 
+const CURRENCIES = Intl.supportedValuesOf('currency');
 /** What may stand beside a number without changing its size: not `k`, `%`, `¢` or `kg`. */
 const LABELS = [
   '[A-Z]{0,3}(?!¢)\\p{Sc}',
-  ...Intl.supportedValuesOf('currency'),
+  ...CURRENCIES,
   'RMB|RM|Rs\\.?|Rp\\.?|kr\\.?|Fr\\.?|zł|Kč|Ft|lei|TL|руб\\.?|лв\\.?|грн\\.?|[元円원]',
   'pcs?\\.?|pieces?|units?|ea|[Nn]os\\.?|NOS|Pcs\\.?|PCS|Stk\\.?|Stück|[件个個]',
 ].join('|');
 /** Such as `AU $`, and signs that are plain letters. After a number, these could be a multiple or a measure. */
 const PREFIXES = '[A-Z]{1,3} (?!¢)\\p{Sc}|S/\\.?|B/\\.|Bs\\.?|[KTU][Ss]h|Dhs?\\.?|[RQLNP]';
-const BEFORE = new RegExp(`^([-+(]?) ?(?:${LABELS}|${PREFIXES})(?![\\p{L}\\p{Sc}]| \\p{Sc}) ?`, 'u');
-const AFTER = new RegExp(` ?(?:${LABELS})([-)]?)$`, 'u');
+const BEFORE = new RegExp(`^([-+(]?) ?(${LABELS}|${PREFIXES})(?![\\p{L}\\p{Sc}]| \\p{Sc}) ?`, 'u');
+const AFTER = new RegExp(` ?(${LABELS})([-)]?)$`, 'u');
 
 /** Groups of three, or the Indian 12,34,567. */
 function digitsPattern(mark: string, otherMark: string): RegExp {
@@ -35,7 +35,7 @@ function parse(text: string, mark: DecimalMark): Big | undefined {
   if (/\p{No}/u.test(text)) return undefined;
   const plain = text.normalize('NFKC').replace(/[−–]/g, '-');
   if (ACCOUNTING_ZERO.test(plain)) return new Big(0);
-  const signed = plain.replace(NO_FRACTION, '').replace(BEFORE, '$1').replace(AFTER, '$1');
+  const signed = plain.replace(NO_FRACTION, '').replace(BEFORE, '$1').replace(AFTER, '$2');
   const negative = /^(?:- ?(.+)|(.+)-|\((.+)\))$/.exec(signed);
   const digits = negative ? (negative[1] ?? negative[2] ?? negative[3] ?? '') : signed.replace(/^\+/, '');
   const match = DIGITS[mark].exec(digits);
@@ -44,28 +44,16 @@ function parse(text: string, mark: DecimalMark): Big | undefined {
   return negative ? size.neg() : size;
 }
 
-const READERS = {
-  '.': remembered((text: string) => parse(text, '.')),
-  ',': remembered((text: string) => parse(text, ',')),
-};
-
-export const DECIMAL_MARK: Question<DecimalMark> = {
-  about: 'the decimal mark',
-  flag: '--decimal-mark',
-  choices: DECIMAL_MARKS,
-  read: (text, mark) => READERS[mark](text)?.toString(),
-};
+export const parseNumber = remembered((mark: DecimalMark) => remembered((text: string) => parse(text, mark)));
 
 export function readNumber(cell: Cell, mark: DecimalMark): Big | Fault {
   // A spreadsheet shows 15 digits; the rest is binary noise, as in 1.0049999999999999.
   if (typeof cell === 'number') return new Big(cell.toPrecision(15));
   if (cell === '') return BLANK;
-  const otherMark = mark === '.' ? ',' : '.';
-  return (
-    READERS[mark](cell) ??
-    new Fault(
-      READERS[otherMark](cell) ? `is not a number with the decimal mark '${mark}'` : 'is not a number',
-    )
+  const value = parseNumber(mark)(cell);
+  if (value) return value;
+  return new Fault(
+    `is not a number${parseNumber(mark === '.' ? ',' : '.')(cell) ? ` with the decimal mark '${mark}'` : ''}`,
   );
 }
 
@@ -75,3 +63,57 @@ const SCALES = Array.from({ length: 7 }, (_, decimals) => new Big(10 ** decimals
 export function minorUnits(major: Big, decimals: number): number {
   return Number(major.times(SCALES[decimals] as Big).toFixed(0, Big.roundHalfUp));
 }
+
+/** Signs in local use that `Intl` does not give in English. */
+const LOCAL_SIGNS: Record<string, string> = {
+  ...{
+    CNY: 'RMB 元',
+    TWD: '元',
+    HKD: '元',
+    JPY: '円',
+    KRW: '원',
+    INR: 'RS',
+    TRY: 'TL',
+    CHF: 'FR',
+    PEN: 'S/',
+  },
+  ...{ RUB: 'РУБ', UAH: 'ГРН', BGN: 'ЛВ', KES: 'KSH' },
+};
+const plainSign = (text: string): string => text.normalize('NFKC').toUpperCase().replace(/[\s.]/g, '');
+const signsOf = remembered((currency: string): string[] => {
+  const [sign = '', narrow = ''] = (['symbol', 'narrowSymbol'] as const).map((currencyDisplay) => {
+    const parts = new Intl.NumberFormat('en', { style: 'currency', currency, currencyDisplay }).formatToParts(
+      0,
+    );
+    return plainSign(parts[0]?.value ?? '');
+  });
+  // As in $, A$, AU$ and AUD$.
+  const bare = narrow.match(/\p{Sc}/u)?.[0];
+  const prefixed = bare ? [0, 1, 2, 3].map((length) => currency.slice(0, length) + bare) : [];
+  return [currency, sign, narrow, ...prefixed, ...(LOCAL_SIGNS[currency]?.split(' ') ?? [])];
+});
+
+/** The currencies that a code or sign may mean. A lone letter may mean too many to tell. */
+const meaningsOf = remembered((sign: string): string[] =>
+  /^[A-Z]?$/.test(sign)
+    ? []
+    : isCode(sign)
+      ? [sign]
+      : CURRENCIES.filter((code) => signsOf(code).includes(sign)),
+);
+
+export const isCode = (sign: string | undefined): sign is string => CURRENCIES.includes(sign as string);
+
+/** Whether two codes or signs can mean one currency, as `$` and `CAD` can. */
+export const mayBeSame = (a: string, b: string): boolean =>
+  a === b || meaningsOf(a).some((code) => meaningsOf(b).includes(code));
+
+/** The code or sign in a column of currencies. */
+export const readSign = remembered((cell: Cell): string => plainSign(String(cell)));
+
+/** The code or sign beside an amount, if it is a known one. In `$7 USD` the code says more. */
+export const signBeside = remembered((cell: Cell): string | undefined => {
+  const text = String(cell).normalize('NFKC').replace('−', '-');
+  const signs = [AFTER.exec(text)?.[1], BEFORE.exec(text)?.[2]].map((sign) => plainSign(sign ?? ''));
+  return signs.find(isCode) ?? signs.find((sign) => meaningsOf(sign).length > 0);
+});

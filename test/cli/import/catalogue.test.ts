@@ -35,12 +35,12 @@ test.each(TARGETS)(
       '4,2024-03-03,B,-1,1.00,,returned,',
       '4,2024-03-03,C,1,1.00,,implied,',
     ];
-    expect((await load(file, ENTRIES.slice(0, 2))).stdout).not.toContain('Entries');
+    expect((await load(file, ENTRIES.slice(0, 2))).stdout).not.toContain('Products');
     expect(await entries()).toEqual(['A null ', 'B null ', 'C null stated']);
 
     expect(await load(file, ENTRIES)).toMatchObject({
       status: 0,
-      stdout: expect.stringMatching(/Entries +3\n/),
+      stdout: expect.stringMatching(/Products +3\n/),
     });
     await load([HEADER, '0,2024-02-01,A,1,1.00,,older,'], ENTRIES);
     expect(await entries()).toEqual(['A 17850 mugs,gift,new', 'B null returned', 'C null stated']);
@@ -98,7 +98,7 @@ test("decimals come from --decimals, else the seller's currency, else CURRENCY_D
   ]);
   expect(mixed).toMatchObject({
     status: 2,
-    stderr: expect.stringContaining('line 3: its seller counts in JPY'),
+    stderr: expect.stringContaining('line 3: --currency is KWD, but its seller counts in JPY'),
   });
   expect(await Promise.all(['new', 'yen', 'none', 'flag', 'default'].map(revenue))).toEqual([
     '1200000 KWD',
@@ -112,7 +112,25 @@ test("decimals come from --decimals, else the seller's currency, else CURRENCY_D
 test("the import says when the workers' CURRENCY has other decimals than it read", async () => {
   const { load } = await importer('standalone', { CURRENCY: 'JPY' });
   const { stdout } = await load(shops('s'), ['--seller', 'Shop'], { CURRENCY: '' });
-  expect(stdout).toContain(
-    'The workers gave JPY to 1 seller ("s"), whose money was read with other decimals',
-  );
+  expect(stdout).toMatch(/currency JPY to 1 seller \("s"\).*read with other decimals/s);
+});
+
+test('a file gives its currency to a new seller, and only --currency to one that has sold', async () => {
+  const { load, client } = await importer();
+  const inYen = (id) => ['Order,Date,SKU,Qty,Price,Shop,Currency', `2,2024-03-01,A,1,5,${id},JPY`];
+  const currencies = () => Promise.all(['old', 'new'].map(async (id) => (await client.seller(id)).currency));
+  await load(shops('old'), ['--seller', 'Shop']);
+  const { stdout } = await load([...inYen('old'), inYen('new')[1]], ['--seller', 'Shop']);
+  expect(stdout).toMatch(/"old"\) is in JPY\. It has no currency/);
+  expect(await currencies()).toEqual([null, 'JPY']);
+  const labelled = await load(inYen('old'), ['--seller', 'Shop', '--currency', 'JPY', '--revision', '1']);
+  expect(labelled.stdout).toContain('gives the currency JPY to 1 seller ("old")');
+  expect(await currencies()).toEqual(['JPY', 'JPY']);
+});
+
+test('a product has the name of its latest order, though the file lists that first', async () => {
+  const { load, client } = await importer();
+  const rows = ['Order,Date,SKU,Qty,Price,Title', '9,2024-06-01,A,1,1,Jug', '8,2023-06-01,A,1,1,Pitcher'];
+  await load(rows, ['--seller-id', 's', '--name', 'Title']);
+  expect((await client.top('s')).items).toMatchObject([{ name: 'Jug', units: 2 }]);
 });

@@ -1,11 +1,12 @@
 import { expect, test } from 'vitest';
-import { sweep } from '../../../shared/rankings/sellers/retention.js';
+import { sellerKeys } from '../../../shared/rankings/keys.js';
+import { closeOldDays } from '../../../shared/rankings/sellers/retention.js';
 import { DAY_MS } from '../../../shared/runtime/events/fields.js';
 import { cancel, purchase, refund } from '../../rankings/events.js';
 import { shop } from '../../rankings/shop.js';
 import { TARGETS } from '../../support/fleet.js';
 import { runCli } from '../../support/processes.js';
-import { csv } from './read.js';
+import { csv, HEADER } from './read.js';
 
 const FLAGS = '--order Order --time Date --product SKU --quantity Qty --price Price --seller-id s'.split(' ');
 const ROWS = [
@@ -66,19 +67,56 @@ test('--check finds another day, a credit, a cancel on either side and a refund'
   ]);
 });
 
-test('--check writes nothing, and passes sealed days by', async () => {
-  const { run, check, keys, store, client } = await importer();
+test('--check writes nothing', async () => {
+  const { check, keys, client } = await importer();
   const before = await keys();
   const flags = '--time-zone Asia/Tokyo --currency EUR --category SKU'.split(' ');
   expect((await check(ROWS, ...flags)).found).toHaveLength(4);
   expect(await keys()).toEqual(before);
   expect(await client.sellers()).toEqual([]);
+});
 
-  await run(ROWS.slice(2, 3), '--wait');
-  await sweep(store, { ordersMs: DAY_MS, boardsMs: 9 * DAY_MS }, Date.now() + 2 * DAY_MS);
-  await run(ROWS, '--wait');
-  expect(await run(ROWS, '--check')).toMatchObject({
-    status: 0,
-    stdout: expect.stringMatching(/Sealed +1 order/),
+test('orders on closed days, and unknown ones on sealed days, are skipped and never said to agree', async () => {
+  const { run, store, units } = await importer();
+  const [closed, known, open] = ['1,2024-03-01,A,1,1', '2,2024-04-01,B,1,1', '3,2024-05-01,C,1,1'];
+  await run([closed, known], '--wait');
+  const sealed = [Date.parse('2024-04-01') / DAY_MS];
+  await store.redis.hset(sellerKeys(store.keyspace, 's').meta, 'gaps', JSON.stringify({ sealed }));
+  await closeOldDays(store, Date.now() - Date.parse('2024-03-15'));
+
+  const rows = [closed, known.replace('B,1', 'B,2'), '4,2024-04-01,D,1,1', open];
+  for (const [flag, ending] of [
+    ['--wait', 'Applied.'],
+    ['--check', 'Not all could be compared'],
+  ]) {
+    const { status, stdout } = await run(rows, flag);
+    expect(status).toBe(2);
+    expect(stdout).toMatch(/closed: 1 order \("2024-03-01"\).*forgotten.*: 1 order \("2024-04-01"\)/s);
+    expect(stdout).toContain(ending);
+    expect(stdout).not.toContain('agrees');
+  }
+  expect(await units()).toEqual({ A: 1, B: 2, C: 1 });
+});
+
+test('importing again adds attributes and returned units with no conflict, and --check compares both', async () => {
+  const { env, client, units, revenue } = await importer();
+  const file = (country, back) => `${HEADER},Land,Back\n1,2024-03-01,A,3,2.00,${country},${back}\n`;
+  const run = (content, ...flags) => runCli(['import', '-', ...FLAGS, ...flags], env, content);
+  const more = ['--attribute', 'country=Land', '--returned', 'Back'];
+  await run(file('DE', 1), '--wait');
+  expect((await run(file('DE', 0), ...more, '--check')).stdout).toContain(
+    'as its country the file has "DE", and nothing is counted',
+  );
+
+  expect(await run(file('DE', 1), ...more, '--wait')).toMatchObject({
+    stdout: expect.stringContaining('2 new, 0 unchanged, 0 warned of'),
+    stderr: '',
   });
+  expect([await units(), await revenue()]).toEqual([{ A: 2 }, { A: 400 }]);
+  expect((await client.order('s', '1')).attributes).toEqual({ country: 'DE' });
+  expect((await run(file('DE', 1), ...more, '--check')).status).toBe(0);
+  expect((await run(file('DE', 2), ...more, '--check')).stdout).toContain('has 1 for 2.00, and 2 for 4.00');
+
+  await run(file('DE', 0), ...more, '--wait', '--revision', '1');
+  expect(await units()).toEqual({ A: 3 });
 });

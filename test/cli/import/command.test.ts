@@ -3,8 +3,6 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { MAX_BACKLOG, MAX_BATCHES_IN_FLIGHT } from '../../../cli/outbox.js';
 import { purchaseJobs } from '../../../shared/rankings/jobs.js';
-import { sweep } from '../../../shared/rankings/sellers/retention.js';
-import { DAY_MS } from '../../../shared/runtime/events/fields.js';
 import { TARGETS, testFleet } from '../../support/fleet.js';
 import { runCli, spawnCli } from '../../support/processes.js';
 import { writeFiles } from './files.js';
@@ -86,7 +84,7 @@ test('the summary tells of zones that it fixes, cannot set, or that the offsets 
   const right = await load(file, '--dry-run', '--time-zone', 'America/Chicago');
   expect(right.stdout).toContain('fixes the time zone of 1 seller ("123") as America/Chicago');
   expect(right.stdout).not.toMatch(/disagree|could not/);
-  expect((await load(file)).stdout).toMatch(/1 row \(-06:00\) disagree with UTC.*fixes .* as UTC/s);
+  expect((await load(file)).stdout).toMatch(/1 row \("-06:00"\) disagree with UTC.*fixes .* as UTC/s);
   const late = await load(file, '--time-zone', 'America/Chicago');
   expect(late.stdout).toMatch(/could not set the zone of 1 seller \("123"\).* UTC\.\nNothing changed/);
 });
@@ -107,18 +105,98 @@ test('a discount that loses to an earlier import is pointed out', async () => {
     );
   await load(0);
   const lost = await load(2);
-  expect(lost.stdout).toMatch(/1 warned of.*higher amounts stand for 1 order \("#1"\).*--revision/s);
+  expect(lost.stdout).toMatch(/could not change 1 order \("#1"\).*--revision/s);
   expect(lost.stderr).toContain('line 2: warning: ');
   expect(await top()).toEqual(['A×1=500']);
-  expect((await load(2, '--revision', '1')).stdout).not.toContain('higher amounts');
+  expect((await load(2, '--revision', '1')).stdout).not.toContain('could not change');
   expect(await top()).toEqual(['A×1=300']);
+});
+
+test("it names the orders that a shop's higher revision keeps it from changing", async () => {
+  const { env, top, client } = await shop();
+  const delivered = (orderId) => ({
+    ...{ type: 'purchase', sellerId: '123', orderId, revision: 99, occurredAt: '2024-03-01T00:00:00Z' },
+    lines: [{ productId: 'A', quantity: 1, amount: 500 }],
+  });
+  await (await client.send(['#1', '#2'].map(delivered))).wait();
+  const { stdout } = await runCli(
+    ['import', '-', '--seller-id', '123', '--wait'],
+    env,
+    'Name,Created at,Financial Status,Lineitem sku,Lineitem quantity,Lineitem price\n#1,2024-03-01,paid,A,1,5\n#2,2024-03-01,refunded,A,1,5\n',
+  );
+  expect(stdout).toMatch(/could not change 1 order \("#2"\).*reading the shop/);
+  expect(await top()).toEqual(['A×2=1000']);
+});
+
+test('a flag that takes one value is refused a second', async () => {
+  const { status, stderr } = await runCli(['import', ...EXAMPLE, '--quantity', 'Price', '--dry-run'], {});
+  expect([status, stderr]).toEqual([
+    1,
+    expect.stringContaining("'--quantity <column>' may be given only once"),
+  ]);
+});
+
+describe('an order whose rows are in two exports', () => {
+  const march = ['1,2024-03-10,A,2,3'];
+  const exchange = ['1,2024-04-02,A,-1,3', '1,2024-04-02,B,1,3'];
+  const replacement = ['1,2024-04-02,A,-1,3', '1,2024-04-02,A,1,3'];
+  const EXCHANGED = ['A×1=300', 'B×1=300'];
+
+  test.each([
+    ['an exchange after it', [march, exchange, [...march, ...exchange]], EXCHANGED],
+    ['an exchange before it', [exchange, march], EXCHANGED],
+    ['an exchange with it', [[...exchange, ...march], march, exchange], EXCHANGED],
+    ['a replacement after it', [march, replacement, replacement], ['A×2=600']],
+  ])('counts whole, with %s', async (_name, calls, expected) => {
+    const { load, top } = await shop();
+    for (const rows of calls) expect(await load(orders(...rows))).toMatchObject({ status: 0, stderr: '' });
+    expect((await top()).sort()).toEqual(expected);
+  });
+
+  test("an exchange that is counted within the order's own purchase is not counted again", async () => {
+    const { load, top, client } = await shop();
+    const [a, b] = ['A', 'B'].map((productId) => ({ productId, quantity: 1, amount: 300 }));
+    const events = [
+      { type: 'purchase', orderId: '1', occurredAt: '2024-03-10T00:00:00Z', lines: [a, a, b] },
+      { type: 'credit', creditId: '1@2024-04-02', occurredAt: '2024-04-02T00:00:00Z', lines: [a] },
+    ];
+    await (await client.send(events.map((event) => ({ ...event, sellerId: '123' })))).wait();
+    for (const rows of [[...march, ...exchange], exchange])
+      expect((await load(orders(...rows))).stdout).toContain('Nothing changed.');
+    expect((await top()).sort()).toEqual(EXCHANGED);
+  });
+
+  test('where the later part came first and looks like the order itself, one call mends it', async () => {
+    const { load, top } = await shop();
+    await load(orders(...replacement));
+    const { status, stdout, stderr } = await load(orders(...march));
+    expect([status, stderr]).toEqual([
+      2,
+      expect.stringMatching(/already counted on 2024-04-02.*in one call/),
+    ]);
+    expect(stdout + stderr).not.toContain('--revision');
+    await load(orders(...march, ...replacement));
+    expect(await top()).toEqual(['A×2=600']);
+  });
+
+  test("a till's next day, under the same numbers, stops before it replaces anything", async () => {
+    const { load, top } = await shop();
+    await load(orders('1,2024-03-01,A,1,1', '2,2024-03-01,A,1,1'));
+    const next = orders(...[1, 2, 3].map((number) => `${number},2024-03-02,B,2,1`));
+    expect(await load(next)).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining('--order-numbers daily'),
+    });
+    await load(next, '--order-numbers', 'daily');
+    expect(await top()).toEqual(['B×6=600', 'A×2=200']);
+  });
 });
 
 describe('returns of one order on two dates', () => {
   const march = ['1,2024-03-10,A,9,1', '1,2024-03-12,A,-1,1'];
   const april = ['1,2024-04-02,A,-3,1'];
   const both = [...march, ...april];
-  /** A credit under the order's own id, as release 0.1.0 imported it. */
+  /** A credit under the order's own id, as an upstream service may send it. */
   const summed = (date, quantity) => ({
     type: 'credit',
     sellerId: '123',
@@ -152,33 +230,21 @@ describe('returns of one order on two dates', () => {
     expect(await totals()).toEqual(RIGHT);
   });
 
-  test.each([
-    ['were summed', [summed('2024-03-12', 4)], april, 'A×5=500'],
-    ['replaced each other', [summed('2024-03-12', 1), summed('2024-04-02', 3)], march, 'A×6=600'],
-  ])('those that %s change only with --revision', async (_how, credits, doubtful, all) => {
-    const { load, totals } = await shopWith(credits);
+  test('those that were summed change only with --revision', async () => {
+    const { load, totals } = await shopWith([summed('2024-03-12', 4)]);
     expect(await load(both)).toContain('Nothing changed.');
-    expect(await load(doubtful)).toMatch(/returns of 1 order \("1"\).*--revision/);
-    expect((await totals())[0]).toBe(all);
+    expect(await load(april)).toMatch(/returns of 1 order \("1"\).*--revision/);
+    expect((await totals())[0]).toBe('A×5=500');
     await load(both, '--revision', '1');
     expect(await load(both)).not.toContain('miscounted');
     expect(await totals()).toEqual(RIGHT);
   });
-});
 
-test('orders on sealed days are skipped and reported', async () => {
-  const { load, top, store, client } = await shop();
-  await load(orders('1,2024-03-01,A,1,1'));
-  const retention = { ordersMs: DAY_MS, boardsMs: 400 * DAY_MS };
-  await expect
-    .poll(async () => {
-      await sweep(store, retention, Date.now() + 30 * DAY_MS, new AbortController().signal);
-      return (await client.seller('123')).sealedDays;
-    })
-    .toEqual(['2024-03-01']);
-  const { status, stdout } = await load(orders('1,2024-03-01,A,1,1', '2,2024-03-02,B,2,1'));
-  expect([status, stdout]).toEqual([0, expect.stringContaining('1 order skipped, 2024-03-01 to 2024-03-01')]);
-  expect(await top()).toEqual(['B×2=200', 'A×1=100']);
+  test('an earlier one that a later one has replaced there counts again', async () => {
+    const { load, totals } = await shopWith([summed('2024-03-12', 1), summed('2024-04-02', 3)]);
+    await load(both);
+    expect(await totals()).toEqual(RIGHT);
+  });
 });
 
 test('a dry run and an ambiguous file write nothing', async () => {

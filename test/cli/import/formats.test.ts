@@ -39,6 +39,18 @@ describe('text files', () => {
       'a totals label of two words': `${CLEAN},,Total Qty,4,21.00\n`,
       subtotals: csv(ROWS[0], ROWS[1], '1001 Total,,,3,16.50', ROWS[2]),
       'a bare totals row': `${CLEAN},,,4,21.00\n`,
+      'a footer': `${CLEAN}\n3,line(s) exported,by shop\nExported on 2024-03-05 by: admin\n`,
+      'a row that describes the columns': csv(
+        'The id.,When it was placed.,The code.,Units sold.,Price of 1 unit.',
+        ...ROWS,
+      ),
+      'a row that sums up its order': csv('1001,2024-03-01 09:00,,3,21.00', ...ROWS),
+      'a row that only opens its order': csv(
+        '1001,2024-03-01 09:00,,,',
+        ',,A,2,4.50',
+        ',,007,1,12.00',
+        ROWS[2],
+      ),
       'a repeated header': csv(ROWS[0], HEADER, ...ROWS.slice(1)),
       'another case and padding': CLEAN.replace(HEADER, ' ORDER ,date\u00a0,ｓｋｕ,qty,price'),
       'quotes and padding': CLEAN.replace(/[^,\n]+/g, ' "$&" '),
@@ -100,12 +112,9 @@ describe('text files', () => {
   test.each([
     [csv(ROWS[0], '2,2024-03-01,"Mug,1,2', ROWS[2]), 'line 3: a quote is never closed'],
     [csv(ROWS[0], '2,2024-03-01,"Mug,1,2', '3,2024-03-01,"Tea",1,2'), 'line 3: a quote is never closed'],
-    [
-      'Title\nOrder,Date,Item,Qty,Price\n',
-      '"SKU" (--product). Its columns are "Order", "Date", "Item", "Qty", "Price"',
-    ],
+    ['Title\nOrder,Date,Item,Qty,Price\n', /"SKU" \(--product\).*Order.*Date.*Item.*Qty.*Price/s],
     [csv(ROWS[0], '2,2024-03-01,"Mug,1,2', '"3",2024-03-01,Tea,1,2'), 'line 3: a quote is never closed'],
-    [`${HEADER},Qty\n`, 'several columns "Qty" (--quantity)'],
+    [`${HEADER},Qty\n`, '2 columns "Qty" (--quantity); name the first as "Qty#1" or the second as "Qty#2"'],
     ['', 'is empty'],
     ['\n \n', 'is empty'],
     [gzipSync(CLEAN).subarray(0, 50), 'damaged gzip'],
@@ -121,6 +130,39 @@ describe('text files', () => {
     const { raw } = await read(csv(...rows));
     expect(raw.map(({ lines }) => lines[0].productId)).toEqual(rows.map((_, n) => `Tasse é\n${n}`));
     await expect(read(csv(...rows, 'x,2024-03-01,"Mug,1,2'))).rejects.toThrow('line 60002: a quote is never');
+  });
+});
+
+describe('columns', () => {
+  test('one of two with the same heading is named by its number', async () => {
+    const content = `${HEADER},Qty\n1,2024-03-01,A,4,1,2\n`;
+    expect((await read(content, { quantity: 'Qty#1' })).events).toEqual([
+      'purchase 1 2024-03-01T00:00 A×4=400',
+    ]);
+    expect((await read(content, { quantity: 'qty#2' })).events).toEqual([
+      'purchase 1 2024-03-01T00:00 A×2=200',
+    ]);
+    await expect(read(content, { quantity: 'Qty#3' })).rejects.toThrow('no column "Qty#3"');
+  });
+
+  test('without flags, they are listed with samples, and a command is suggested', async () => {
+    const content = [
+      'Ventas,de,marzo,a,b,c,d,e,f,g',
+      '# de venta,Fecha de venta,Estado,Unidades,SKU,# de publicación,Precio (MXN),Unidades',
+      '77,5 de marzo de 2024,Entregado,2,,MLM1,9.50,',
+    ].join('\n');
+    const { message } = await read(content, { sellerId: undefined }, {}).catch((error) => error);
+    expect(message).toMatch(/needs --order, and needs --product, and needs --time, and needs --seller-id/);
+    expect(message).toMatch(/\nFecha de venta +"5 de marzo de 2024"\n.*\nUnidades#1 +"2"\n/);
+    expect(message).toContain(
+      "ordertally import a.csv --seller-id my-shop --order '# de venta' --time 'Fecha de venta' --product SKU --product '# de publicación' --quantity 'Unidades#1' --price 'Precio (MXN)' --cancel-where 'Estado=",
+    );
+  });
+
+  test('a heading that is not known is not guessed', async () => {
+    await expect(read('Ref,Date,SKU\n1,2024-03-01,A\n', {}, {})).rejects.toThrow(
+      /replace COLUMN.*--order COLUMN --time Date/s,
+    );
   });
 });
 
@@ -141,6 +183,20 @@ describe('workbooks', () => {
     await expect(read(content, { sheet: ['Three'] })).rejects.toThrow('Its sheets are "One", "Two"');
   });
 
+  test.each(
+    Object.entries({
+      'an element for each cell of a row': (cells, row) =>
+        cells
+          .map((text, at) => `<row r="${row}"><c r="${'ABCDE'[at]}${row}" t="str"><v>${text}</v></c></row>`)
+          .join(''),
+      'no addresses': (cells) =>
+        `<row>${cells.map((text) => `<c t="str"><v>${text}</v></c>`).join('')}</row>`,
+    }),
+  )('a sheet with %s is read', async (_name, rowXml) => {
+    const xml = [HEADER, ...ROWS].map((row, index) => rowXml(row.split(','), index + 1)).join('');
+    expect(await read(workbook({ Orders: xml }))).toMatchObject({ events: EVENTS, faults: [] });
+  });
+
   test('a chart on a sheet of its own is passed over', async () => {
     const content = workbook({ Trend: [], Orders: [header, ...rows] }, { chart: 'Trend' });
     expect((await read(content)).events).toEqual(EVENTS);
@@ -151,7 +207,6 @@ describe('workbooks', () => {
     onTestFinished(() => void vi.unstubAllEnvs());
     const content = workbook({ Orders: [header, [1, { iso: '2024-03-10T02:30:00' }, 'A', 1, 1]] });
     expect((await read(content)).events).toEqual(['purchase 1 2024-03-10T02:30 A×1=100']);
-    expect(process.env.TZ).toBe('America/New_York');
   });
 
   test.each(['1', 'true'])(

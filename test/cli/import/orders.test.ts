@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { parseCondition } from '../../../cli/import/values/conditions.js';
+import { parseCondition } from '../../../cli/import/values/cells.js';
 import { csv, HEADER, read } from './read.js';
 
 const conditions = (...texts: string[]) => texts.map(parseCondition);
@@ -81,16 +81,84 @@ describe('orders', () => {
 
   test('ids whose rows lie more than a day apart are named', async () => {
     const { summary } = await read({
-      a: csv('7,2024-03-01,A,1,1', '8,2024-03-01,A,1,1', '9,2024-03-01,A,1,1'),
-      b: csv('7,2024-03-15,B,1,1', '8,2024-03-02,B,1,1', '8,2024-03-20,B,-1,1', '9,2024-03-15,A,1,1'),
+      a: csv(...[4, 5, 6, 7, 8, 9].map((id) => `${id},2024-03-01,A,1,1`)),
+      b: csv('7,2024-03-15,B,1,1', '8,2024-03-02,B,1,1', '8,2024-03-20,B,-1,1', '9,2024-03-15,C,1,1'),
     });
     expect(summary).toContain('more than a day apart in 2 orders ("7", "9")');
   });
 
   test('the product is in the first of its columns that is not blank', async () => {
-    const content = `${HEADER},Title\n1,2024-03-01,,2,1,Scone\n1,,J-1,1,1,Jam\n,,,1,1,Scone\n`;
+    const content = `${HEADER},Title\n1,2024-03-01,,2,1,Scone\n1,,J-1,1,1,Jam\n,,--,1,1,Scone\n`;
     const { events } = await read(content, { product: ['SKU', 'Title'] });
     expect(events).toEqual(['purchase 1 2024-03-01T00:00 Scone×3=300 J-1×1=100']);
+  });
+
+  test('numbers that start again each day stop the import, until a flag tells the orders apart', async () => {
+    const rows = [
+      '7,2024-03-01 18:00,A,1,1',
+      ',,B,1,1',
+      '8,2024-03-01 18:05,A,1,1',
+      '7,2024-03-02 09:00,A,2,1',
+      '8,2024-03-02 09:05,A,3,1',
+    ];
+    const ids = async (flags) =>
+      (await read(csv(...rows), flags)).raw.map(({ orderId, lines }) => `${orderId} ${lines.length}`);
+    await expect(ids({})).rejects.toThrow(/"7" is on 2024-03-01 and 2024-03-02.*--order-numbers daily/);
+    expect(await ids({ orderNumbers: 'daily' })).toEqual([
+      '7@2024-03-01 2',
+      '7@2024-03-02 1',
+      '8@2024-03-01 1',
+      '8@2024-03-02 1',
+    ]);
+    expect(await ids({ orderNumbers: 'unique' })).toEqual(['7 2', '8 1']);
+    expect(await ids({ order: ['Date', 'Order'] })).toEqual([
+      ...['2024-03-01 18:00:7 2', '2024-03-01 18:05:8 1', '2024-03-02 09:00:7 1', '2024-03-02 09:05:8 1'],
+    ]);
+  });
+
+  test("--returned refunds units with their share of the row's money", async () => {
+    const rows = [
+      '1,2024-03-01,A,3,10.00,2',
+      '1,2024-03-01,B,1,2.00,0',
+      '2,2024-03-01,A,1,4.00,',
+      '3,2024-03-01,A,1,4.00,2',
+    ];
+    const { events, faults } = await read([`${HEADER},Back`, ...rows].join('\n'), {
+      returned: 'Back',
+      price: undefined,
+      total: 'Price',
+    });
+    expect(events).toEqual([
+      'purchase 1 2024-03-01T00:00 A×3=1000 B×1=200',
+      'refund 1 2024-03-01T00:00 A×2=667',
+      'purchase 2 2024-03-01T00:00 A×1=400',
+    ]);
+    expect(faults).toEqual([expect.stringMatching(/line 5: column "Back": "2" is not a whole number up to/)]);
+  });
+
+  test("an order's attributes come from any of its rows, and hold for its returns", async () => {
+    const rows = [
+      '1,2024-03-01,A,2,1,,app',
+      '1,2024-03-01,B,1,1,DE,web',
+      '1,2024-03-09,A,-1,1,,',
+      '2,2024-03-01,A,1,1,,',
+    ];
+    const { raw, faults, summary } = await read(
+      [`${HEADER},Land,Via`, ...rows, `3,2024-03-01,A,1,1,${'x'.repeat(65)},`].join('\n'),
+      {
+        attribute: [
+          ['country', 'Land'],
+          ['channel', 'Via'],
+        ],
+      },
+    );
+    expect(raw.map(({ attributes }) => attributes)).toEqual([
+      { country: 'DE', channel: 'app' },
+      { country: 'DE', channel: 'web' },
+      undefined,
+    ]);
+    expect(faults).toEqual([expect.stringMatching(/line 6: column "Land".*at most 64 bytes/)]);
+    expect(summary).toContain('rows of 1 order ("1") differ in an attribute');
   });
 
   test('a return has an id even if its order has the longest', async () => {
@@ -100,7 +168,7 @@ describe('orders', () => {
 
   test('rows that join the order above are pointed out', async () => {
     const { summary } = await read(csv('1,2024-03-01,A,1,1', ',,B,1,1', ',,Yhteensä,2,2'));
-    expect(summary).toContain('joined the order above: 2, the last on line 4.');
+    expect(summary).toContain('2 rows ("a.csv, line 3", "a.csv, line 4") joined the order above');
   });
 
   test.each([
@@ -109,6 +177,7 @@ describe('orders', () => {
     ['1,2024-03-01,"8,2E+12",1,1', 'column "SKU": "8,2E+12" is an id that a spreadsheet has rounded'],
     [',2024-03-01,A,1,1', 'column "Order" is blank'],
     ['1,2024-03-01,,1,1', 'column "SKU" is blank'],
+    ['1,2024-03-01,--,1,1', 'column "SKU": "--" is blank'],
     ['1,2024-03-01,#N/A,1,1', 'is a spreadsheet error'],
     ['1,2024-03-01,B\0,1,1', 'holds a control character'],
     [`1,2024-03-01,${'é'.repeat(400)},1,1`, 'must be at most 256 bytes'],
@@ -155,7 +224,21 @@ describe('conditions', () => {
       cancelWhere: conditions('Status=void'),
     });
     expect([events, faults]).toEqual([['purchase 1 2024-03-01T00:00 A×1=100', 'cancel 3'], []]);
-    expect(summary).toContain('5 rows, by --where');
+    expect(summary).toMatch(/5 rows, by --where.*states "Status" once for an order/s);
+  });
+
+  test('a blank stays blank in a column that some order states below its first row', async () => {
+    const rows = [
+      '1,2024-03-01,A,1,1,returned',
+      '1,2024-03-01,B,2,1,',
+      '2,2024-03-01,B,3,1,',
+      '2,2024-03-01,A,1,1,returned',
+    ];
+    const { events, summary } = await read([`${HEADER},Status`, ...rows].join('\n'), {
+      where: conditions('Status!=returned'),
+    });
+    expect(events).toEqual(['purchase 1 2024-03-01T00:00 B×2=200', 'purchase 2 2024-03-01T00:00 B×3=300']);
+    expect(summary).not.toContain('once for an order');
   });
 
   test('--credit-where makes returns of rows with a positive quantity, even beside --where', async () => {
@@ -259,17 +342,21 @@ describe('a Shopify export', () => {
     test.each([
       [undefined, 0],
       [4, 4],
-    ])('a refunded or voided order is cancelled, but not for good (%s)', async (revision, expected) => {
-      const content = exported(
-        `${first('#1', 'refunded', '0', '5')}A,1,5,0,x`,
-        `${first('#2', 'Voided', '0', '0')}A,1,5,0,x`,
-      );
-      const { raw, summary } = await read(content, { revision }, {});
-      expect(raw.filter(({ type }) => type === 'cancel')).toMatchObject(
-        ['#1', '#2'].map((orderId) => ({ orderId, revision: expected })),
-      );
-      expect(summary).not.toContain('Partial');
-    });
+    ])(
+      'a refunded, voided or expired order is cancelled, but not for good (%s)',
+      async (revision, expected) => {
+        const content = exported(
+          `${first('#1', 'refunded', '0', '5')}A,1,5,0,x`,
+          `${first('#2', 'Voided', '0', '0')}A,1,5,0,x`,
+          `${first('#3', 'expired', '0', '0')}A,1,5,0,x`,
+        );
+        const { raw, summary } = await read(content, { revision }, {});
+        expect(raw.filter(({ type }) => type === 'cancel')).toMatchObject(
+          ['#1', '#2', '#3'].map((orderId) => ({ orderId, revision: expected })),
+        );
+        expect(summary).not.toContain('Partial');
+      },
+    );
 
     test('what belongs to no product is reported, once an order', async () => {
       const content = exported(
@@ -283,8 +370,8 @@ describe('a Shopify export', () => {
         {},
       );
       expect(raw.map(({ lines }) => lines[0].amount)).toEqual([500, 500, 0]);
-      expect(summary).toMatch(/Partial refunds.*: 2 orders, 3\.75 in all/);
-      expect(summary).toMatch(/Discounts beyond.*: 1 order, 3\.00 in all/);
+      expect(summary).toMatch(/Partial refunds.*: 2 orders \("#1", "#2"\), 3\.75 in all/);
+      expect(summary).toMatch(/Discounts beyond.*: 1 order \("#2"\), 3\.00 in all/);
     });
 
     test('a discount that cannot be read is not taken for none', async () => {
@@ -293,9 +380,26 @@ describe('a Shopify export', () => {
     });
   });
 
-  test('is the only file that needs none', async () => {
-    await expect(read(csv(), {}, {})).rejects.toThrow(
-      /needs --order.*--product.*--time. Its columns are "Order"/,
-    );
+  test('gives the country, the channel and the currency, and counts no tip, gift card or test order', async () => {
+    const content = [
+      'Name,Financial Status,Currency,Discount Amount,Shipping Country,Billing Country,Source,Payment Method,Created at,Lineitem name,Lineitem sku,Lineitem quantity,Lineitem price,Lineitem requires shipping,Lineitem taxable',
+      '#1,paid,EUR,1.00,AT,DE,web,Card,2024-03-01,Tip,,1,3.00,false,false',
+      '#1,,,,,,,,2024-03-01,Gift Card - 25,,1,25.00,false,false',
+      '#1,,,,,,,,2024-03-01,Gift card holder,H,1,4.00,true,true',
+      '#2,paid,EUR,0,,DE,pos,Cash,2024-03-01,Tip,NIB,1,2.00,true,true',
+      '#3,paid,EUR,0,DE,DE,web,(for testing) Bogus Gateway,2024-03-01,Pen,P,1,2.00,true,true',
+      '#4,paid,CHF,0,CH,CH,web,Card,2024-03-01,Pen,P,1,2.00,true,true',
+    ].join('\n');
+    const { events, raw, faults, summary } = await read(content, {}, {});
+    expect(events).toEqual([
+      'purchase #1 2024-03-01T00:00 H×1=300',
+      'purchase #2 2024-03-01T00:00 NIB×1=200',
+    ]);
+    expect(raw).toMatchObject([
+      { currency: 'EUR', attributes: { country: 'AT', channel: 'web' } },
+      { currency: 'EUR', attributes: { country: 'DE', channel: 'pos' } },
+    ]);
+    expect(faults).toEqual([expect.stringMatching(/line 7: .*"CHF", but its seller counts in EUR/)]);
+    expect(summary).toMatch(/a tip: 1 row.*a gift card: 1 row.*a test order: 1 row/s);
   });
 });

@@ -1,9 +1,9 @@
 import { dirname } from 'node:path';
-import { readFiles } from '../../../cli/import/files/read-files.js';
-import { eventsOf } from '../../../cli/import/orders/events.js';
-import { ordersIn } from '../../../cli/import/orders/orders.js';
-import { Sellers } from '../../../cli/import/orders/sellers.js';
+import { Files } from '../../../cli/import/files/read-files.js';
+import { survey } from '../../../cli/import/orders/orders.js';
+import { Seller } from '../../../cli/import/orders/sellers.js';
 import { Report } from '../../../cli/import/report.js';
+import { batches } from '../../../cli/import/run.js';
 import { writeFiles } from './files.js';
 
 export const HEADER = 'Order,Date,SKU,Qty,Price';
@@ -19,17 +19,21 @@ function brief({ type, orderId, creditId, occurredAt, lines = [] }) {
 export async function read(content, flags = {}, columns: object = COLUMNS) {
   const single = typeof content === 'string' || content instanceof Uint8Array;
   const paths = writeFiles(single ? { 'a.csv': content } : content);
-  const options = { encoding: 'utf-8', decimals: 2, sellerId: 's', ...columns, ...flags };
-  const report = new Report();
+  const options = { encoding: 'utf-8', sellerId: 's', typed: ['a.csv'], dryRun: true, ...columns, ...flags };
+  const report = new Report(options);
   const faults: string[] = [];
   report.progress.say = (message) => faults.push(message.replaceAll(`${dirname(paths[0])}/`, ''));
 
-  const store = await readFiles(paths, options, report);
-  const sellers = new Sellers(options, { TIME_ZONE: 'UTC', CURRENCY_DECIMALS: 2 });
-  const seller = sellers.get('s');
-  const orders = [...store.orders()].flatMap((rows) => [...ordersIn(rows, sellers, options, report)]);
-  const raw = (await Promise.all(orders.map((order) => eventsOf(order, seller, options, report)))).flat();
-  return { events: raw.map(brief), raw, faults, summary: report.summary(options) };
+  const files = await new Files(report).read(paths);
+  const named = survey(files, options);
+  const defaults = { TIME_ZONE: 'UTC', CURRENCY_DECIMALS: 2 };
+  const sellers = new Map(
+    [...files.sellerIds].map((id) => [id, new Seller(id, named.get(id) ?? [], defaults, report)]),
+  );
+  const raw = [];
+  for await (const { events } of batches(files, sellers, report)) raw.push(...events);
+  const summary = report.summary().replaceAll(`${dirname(paths[0])}/`, '');
+  return { events: raw.map(brief), raw, faults, summary, clean: report.clean };
 }
 
 /** A file with the usual header. */

@@ -1,6 +1,8 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { parseDateFormat } from '../../../cli/import/values/date-format.js';
-import { csv, read } from './read.js';
+import { parseCondition } from '../../../cli/import/values/cells.js';
+import { parseDateFormat } from '../../../cli/import/values/dates.js';
+import { workbook } from './files.js';
+import { csv, HEADER, read } from './read.js';
 
 const withPrices = (prices: string[]) => csv(...prices.map((price, n) => `${n},2024-03-01,A,1,"${price}"`));
 const withTimes = (times: string[]) => csv(...times.map((time, n) => `${n},"${time}",A,1,1`));
@@ -40,7 +42,7 @@ describe('numbers', () => {
     ['S/. 7.25', 725],
     ['KSh 725', 72500],
   ])('%s is %i minor units', async (price, amount) => {
-    expect(await amounts([price])).toEqual([amount]);
+    expect(await amounts([price], { decimals: 2 })).toEqual([amount]);
   });
 
   test.each([
@@ -124,6 +126,48 @@ describe('numbers', () => {
   });
 });
 
+describe('currencies', () => {
+  test.each([
+    ['USD', ['$1', 'US$ 1', '1 USD', '1'], ['€1', '£1', 'R$ 1', 'AU $1', '$1 CAD', '1 zł']],
+    ['CAD', ['$1', 'C $1', 'CA$1'], ['US $1', '-1 €']],
+    ['CNY', ['￥1', '1元', 'RMB 1'], ['1円', '$1']],
+    ['INR', ['₹1', 'Rs. 1'], ['Rp 1']],
+    ['PHP', ['₱1', 'P1'], ['RM1']],
+  ])('under --currency %s, a row that names another is rejected', async (currency, own, others) => {
+    const { raw, faults } = await read(withPrices([...others, ...own]), { currency });
+    expect(raw.map((event) => event.currency)).toEqual(own.map(() => currency));
+    expect(faults).toEqual(
+      others.map(() => expect.stringMatching(`names the currency .* counts in ${currency}`)),
+    );
+  });
+
+  test('with no currency known, the commonest sign counts and labels nothing', async () => {
+    const { raw, faults } = await read(withPrices(['£3', '$1', '$2']));
+    expect(raw.map(({ currency, lines }) => [currency, lines[0].amount])).toEqual([
+      [undefined, 100],
+      [undefined, 200],
+    ]);
+    expect(faults).toEqual([expect.stringContaining('line 2: column "Price": "£3" names the currency "£"')]);
+  });
+
+  test("a column of currencies gives a new seller that of most of its orders, with that one's decimals", async () => {
+    const rows = [
+      '1,2024-03-01,A,1,9,EUR',
+      '1,,B,1,9,',
+      '2,2024-03-01,A,1,700,jpy',
+      '3,2024-03-01,A,1,800,JPY',
+    ];
+    const counted = async (heading, flags?) =>
+      (await read([`${HEADER},${heading}`, ...rows].join('\n'), flags)).raw.map(
+        ({ currency, lines }) => `${lines[0].amount} ${currency}`,
+      );
+    expect(await counted('Currency')).toEqual(['700 JPY', '800 JPY']);
+    expect(await counted('Paid in', { currencyColumn: 'Paid in' })).toEqual(['700 JPY', '800 JPY']);
+    expect(await counted('Currency', { where: [parseCondition('Currency=EUR')] })).toEqual(['900 EUR']);
+    expect(await counted('Currency', { currencyColumn: false })).toHaveLength(3);
+  });
+});
+
 describe('times', () => {
   test.each([
     ['2025-12-06T10:37:33.25+01:00', '2025-12-06T09:37:33.250'],
@@ -142,6 +186,22 @@ describe('times', () => {
     ['05/05/2020', '2020-05-05T00:00'],
     ['Sat, 6 Dec 2025 10:37:33 GMT', '2025-12-06T10:37:33'],
     ['Sept 6th, 2025 8:26:00 PM PDT', '2025-09-07T03:26'],
+    ['Dec-06-25', '2025-12-06T00:00'],
+    ['3 ago 2025 4:05:09 p. m. GMT-6', '2025-08-03T22:05:09'],
+    ['mar, 9 de diciembre de 2025 21:15 hs.', '2025-12-09T21:15'],
+    ['qua., 1º de out. de 2025 às 08:30', '2025-10-01T08:30'],
+    ['1er août 2025 à 9h05', '2025-08-01T09:05'],
+    ['2 juil. 2025 10:00:00 UTC', '2025-07-02T10:00'],
+    ['4. März 2025 um 10:05', '2025-03-04T10:05'],
+    ['04. Mrz 25', '2025-03-04T00:00'],
+    ['5 giu 2025', '2025-06-05T00:00'],
+    ['5 mrt. 2025', '2025-03-05T00:00'],
+    ['5 października 2025', '2025-10-05T00:00'],
+    ['5 ŞUBAT 2025', '2025-02-05T00:00'],
+    ['5 Agustus 2025 07:00', '2025-08-05T07:00'],
+    ['5 мая 2025 г., 07:00', '2025-05-05T07:00'],
+    ['25 thg 1, 2025', '2025-01-25T00:00'],
+    ['2025. 1. 2. 오후 1:33', '2025-01-02T13:33'],
     ['06-DEC-25', '2025-12-06T00:00'],
     ['20251206', '2025-12-06T00:00'],
     ['20251206103733', '2025-12-06T10:37:33'],
@@ -158,6 +218,8 @@ describe('times', () => {
     ['2024-03-01 10:00 CST', 'is not a date'],
     ['13/13/2024', 'is not a date'],
     ['2024', 'is not a date'],
+    ['5 jui 2024', 'is not a date'],
+    ['before 5 May 2024', 'is not a date'],
     ['1899-12-30', 'is too early'],
     ['2999-01-01', 'is more than a day ahead'],
   ])('%s %s', async (time, reason) => {
@@ -206,6 +268,19 @@ describe('times', () => {
     expect(await instants([time], { dateFormat: parseDateFormat(format) })).toEqual([
       utc('2024-02-01T13:05'),
     ]);
+  });
+
+  test('a date and a time of day may be in two columns', async () => {
+    const header = ['Order', 'Date', 'SKU', 'Qty', 'Price', 'Time'];
+    const text = `${header}\n1,2024-03-01,A,1,1,6:00 PM\n`;
+    for (const content of [
+      text,
+      workbook({ Orders: [header, [1, { day: 45352 }, 'A', 1, 1, { day: 0.75 }]] }),
+    ]) {
+      expect((await read(content, { time: ['Date', 'Time'] })).events).toEqual([
+        'purchase 1 2024-03-01T18:00 A×1=100',
+      ]);
+    }
   });
 
   test.each(['european', 'HH:mm', 'dd/MM/yyyy qq'])('--date-format %s is refused', (format) => {
