@@ -73,7 +73,7 @@ function hideCause(error: unknown): never {
   throw isOurs ? new UnavailableError('The list is out of reach; try again') : error;
 }
 
-function send(reply: FastifyReply, list: List, readAt: number): PromiseLike<void> {
+function send(reply: FastifyReply, list: List, readAt: number): FastifyReply {
   const ageMs = Math.ceil(performance.now() - readAt);
   const tag = `"${createHash('sha256')
     .update(JSON.stringify({ ...list, lagMs: 0 }))
@@ -120,7 +120,7 @@ export const storefrontRoutes: Routes = async (app, { client, config }) => {
         )
         .catch(hideCause);
       if (!list) throw new HttpError(404, 'The seller is unknown or not public');
-      return send(reply, { ...list, items: list.items.slice(0, limit) }, readAt);
+      await send(reply, { ...list, items: list.items.slice(0, limit) }, readAt);
     }
     const description = params
       ? 'Answers 404 unless the seller is public.'
