@@ -50,6 +50,10 @@ export const command = new Command('orders')
   .argument('<seller>')
   .option('--period <period>', 'as for top', 'all')
   .option('--product <id>', 'only those with a line of this product')
+  .option('--where <key:value>', 'only those with this attribute, as for top', (text, all: string[] = []) => [
+    ...all,
+    text,
+  ])
   .option('--cancelled', 'only cancelled orders')
   .addOption(new Option('--json', 'print one a line, as JSON').conflicts(['csv', 'ids']))
   .addOption(new Option('--csv', 'print a row for each line, with money in minor units').conflicts('ids'))

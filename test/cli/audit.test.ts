@@ -15,7 +15,7 @@ test('orders prints JSON and CSV, and uncancel reads a list as Windows saves it'
     cancel('early'),
   ]);
   const [json, csv] = await Promise.all([
-    runCli(['orders', 's', '--json', '--product', 'A'], env),
+    runCli(['orders', 's', '--json', '--product', 'A', '--where', 'country:DE'], env),
     runCli(['orders', 's', '--csv'], env),
   ]);
   expect(JSON.parse(json.stdout)).toEqual(await client.order('s', '=é,1'));

@@ -134,7 +134,7 @@ export const sellersPart: BackupPart<SellerEntry> = {
     exported: new RegExp(`^(${OF_SELLER}:(meta|${KEY_NAMES.join('|')})|ordertally:(sellers|conflicts))$`),
     derived: new RegExp(
       `^${OF_SELLER}($|:(revenue|hidden|\\d{8}|days|totals|categories|log|changes|verifying|cached|derived)(:|$))|` +
-        '^ordertally:(sellers:unfinished|unmatched|retention|verify|market)(:|$)',
+        '^ordertally:(sellers:unfinished|unmatched|retention|verify|market|cached)(:|$)',
     ),
   },
   isIn: () => true,

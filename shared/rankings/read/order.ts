@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { expecting, id, integer } from '../../runtime/events/fields.js';
-import { dayIn, isoDate } from '../../runtime/events/time-zone.js';
+import { isoDate } from '../../runtime/events/time-zone.js';
 import type { Store } from '../../runtime/redis/store.js';
 import { BUCKETS, bucketOf, recordField, recordId, sellerKeys } from '../keys.js';
 import { isVoid, netFigures, type Order } from '../orders/order.js';
 import { readRecord } from '../orders/record.js';
 import { readPairs } from '../sellers/stored.js';
-import { parsePeriod } from './period.js';
+import { resolvePeriod } from './period.js';
 import { MAX_LIMIT, productQuery } from './queries.js';
 
 /** A page ends early once it has looked at this many orders, or holds this many lines. */
@@ -17,6 +17,7 @@ const CURSOR = 'the `next` of an earlier page';
 
 export const ordersQuery = z.object({
   period: productQuery.shape.period,
+  where: productQuery.shape.where,
   product: id.optional().describe('Only those with a line of this product'),
   cancelled: productQuery.shape.includeDelisted.describe('Only those that a cancel has voided'),
 });
@@ -122,16 +123,20 @@ export class OrderList {
   static async open(
     store: Store,
     sellerId: string,
-    { period, product, cancelled }: z.output<typeof ordersQuery>,
+    { period, product, cancelled, where = [] }: z.output<typeof ordersQuery>,
     defaultZone: string,
   ): Promise<OrderList> {
     const [fixed, set] = await store.redis.hmget(sellerKeys(store.keyspace, sellerId).meta, 'zone', 'wanted');
-    const range = parsePeriod(period, dayIn(fixed ?? set ?? defaultZone, Date.now()));
+    const { span } = resolvePeriod(period, false, fixed ?? set ?? defaultZone, Date.now());
+    const keys = where.map((condition) => condition.slice(0, condition.indexOf(':')));
     return new OrderList(store, sellerId, (order) => {
       const { purchase } = order;
       if (cancelled && !isVoid(order)) return false;
-      if (!purchase) return !range && product === undefined;
-      if (range && (purchase.day < range.from || purchase.day > range.to)) return false;
+      if (!purchase) return !span && product === undefined && keys.length === 0;
+      const { day, occurredAt, attributes = {} } = purchase;
+      if (span && (span.since ? occurredAt < span.since : day < span.from || day > span.to)) return false;
+      if (!keys.every((key) => Object.hasOwn(attributes, key) && where.includes(`${key}:${attributes[key]}`)))
+        return false;
       return product === undefined || purchase.lines.some(({ productId }) => productId === product);
     });
   }

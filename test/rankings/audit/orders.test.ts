@@ -36,6 +36,9 @@ test.for(TARGETS)('lists orders and credits as counted, by period and product, o
   expect(idsOf(await list(client, { period: '2024-07-02' }))).toEqual(['late']);
   expect(idsOf(await list(client, { period: '7d' }))).toEqual(['now']);
   expect(idsOf(await list(client, { period: '2024-07', product: 'A' }))).toEqual(['%c1', 'credit 1']);
+  expect(idsOf(await list(client, { period: '1h' }))).toEqual(['now']);
+  expect(idsOf(await list(client, { where: ['country:FR', 'country:DE'] }))).toEqual(['%c1']);
+  expect(await list(client, { where: ['country:DE', 'channel:app'] })).toEqual([]);
   await expect(list(client, { period: 'soon' })).rejects.toThrow('period: must be');
 });
 
