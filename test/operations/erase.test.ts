@@ -98,7 +98,8 @@ test.each(TARGETS)('after a purge no key or value has anything of the seller (%s
   expect((await traces(fleet)).length).toBeGreaterThan(25);
 
   expect(await fleet.client.purge(GONE)).toBe(true);
-  expect(await traces(fleet)).toEqual([]);
+  // What `rollup` has published goes at its next turn.
+  await expect.poll(() => traces(fleet)).toEqual([]);
 
   await queue.resume();
   expect(await receipt.wait()).toMatchObject({ rejected: [], pending: [] });
@@ -138,7 +139,7 @@ test.each(TARGETS)('nor of sellers with shops, beside a running market (%s)', as
   await fleet.reader.stop();
   await client.send([{ type: 'shop.read', sellerId: polled }]);
   const before = (await traces(fleet, 'secret-')).join();
-  for (const name of ['market:answers', 'market:asked', 'ordertally:shops', ':shop:products', 'shop.unread'])
+  for (const name of ['market:published', 'ordertally:shops', ':shop:products', 'shop.unread'])
     expect(before).toContain(name);
 
   for (const sellerId of [hooked, polled]) expect(await client.purge(sellerId)).toBe(true);

@@ -1,7 +1,6 @@
 import { DAY_MS } from '../../runtime/events/fields.js';
 import type { Store } from '../../runtime/redis/store.js';
 import { fleetKeys } from '../keys.js';
-import { type Listed, readListed } from '../sellers/unfinished.js';
 import { type Verification, verifyLive } from './verify.js';
 
 /** A new or upgraded fleet has other work to do first. */
@@ -38,8 +37,3 @@ export async function verifyNext(
   }
   return verification;
 }
-
-export type Differing = Listed;
-
-/** The sellers in which the scheduler has found a difference. */
-export const readDiffering = (store: Store): Promise<Listed> => readListed(store, 'differing');

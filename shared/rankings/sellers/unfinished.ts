@@ -16,6 +16,7 @@ export async function noteFinished({ redis, keyspace }: Store, sellerIds: string
   if (sellerIds.length > 0) await redis.zrem(fleetKeys(keyspace).unfinished, sellerIds);
 }
 
+/** How many sellers are unfinished, or were found to differ by the scheduler, and the first few. */
 export async function readListed(
   { redis, keyspace }: Store,
   list: 'unfinished' | 'differing',
@@ -24,6 +25,3 @@ export async function readListed(
   const [count, examples] = await Promise.all([redis.zcard(key), redis.zrange(key, 0, '4')]);
   return { count, examples };
 }
-
-export type Unfinished = Listed;
-export const readUnfinished = (store: Store): Promise<Listed> => readListed(store, 'unfinished');

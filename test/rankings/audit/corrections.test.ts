@@ -4,7 +4,7 @@ import { rezone } from '../../../shared/rankings/audit/corrections.js';
 import { sellerKeys } from '../../../shared/rankings/keys.js';
 import { readUnmatched } from '../../../shared/rankings/orders/anomalies.js';
 import { readBuckets } from '../../../shared/rankings/sellers/stored.js';
-import { readUnfinished } from '../../../shared/rankings/sellers/unfinished.js';
+import { readListed } from '../../../shared/rankings/sellers/unfinished.js';
 import { TARGETS, testFleet } from '../../support/fleet.js';
 import { cancel, credit, delist, purchase, refund } from '../events.js';
 import { shop } from '../shop.js';
@@ -95,7 +95,7 @@ test('a rezone cut short at any step says so, bears live writes, and can be repe
     const filling = await redis.hexists(meta, 'filling');
     if (filling) {
       expect((await client.top('s')).incomplete).toBe('filling');
-      expect(await readUnfinished(fleet.store)).toEqual({ count: 1, examples: ['s'] });
+      expect(await readListed(fleet.store, 'unfinished')).toEqual({ count: 1, examples: ['s'] });
       expect((await client.verify('s')).differences).toContainEqual(
         expect.objectContaining({ member: 'filling', repairable: false }),
       );
@@ -108,7 +108,7 @@ test('a rezone cut short at any step says so, bears live writes, and can be repe
     await client.rezone('s', ZONE);
     expect(await stateOf(fleet, 's'), `cut at ${steps}`).toEqual(await stateOf(fleet, 'right'));
     expect((await client.verify('s')).differences).toEqual([]);
-    expect((await readUnfinished(fleet.store)).count).toBe(0);
+    expect((await readListed(fleet.store, 'unfinished')).count).toBe(0);
     await client.rezone('s', 'UTC');
   }
   expect(cuts).toBeGreaterThan(6);

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
-import { readDiffering, verifyNext } from '../../../shared/rankings/audit/rounds.js';
+import { verifyNext } from '../../../shared/rankings/audit/rounds.js';
 import { bucketOf, fleetKeys, sellerKeys } from '../../../shared/rankings/keys.js';
 import { holding } from '../../../shared/rankings/sellers/hold.js';
+import { readListed } from '../../../shared/rankings/sellers/unfinished.js';
 import { TARGETS, testFleet } from '../../support/fleet.js';
 import { cancel, credit, delist, purchase, refund } from '../events.js';
 import { shop } from '../shop.js';
@@ -252,13 +253,13 @@ test('the scheduler takes the sellers in turn, and lists one until it verifies o
   expect(await verifyNext(store, 0, 9 * DAY)).toBeUndefined();
 
   await client.verify('s');
-  expect(await readDiffering(store)).toEqual({ count: 1, examples: ['s'] });
+  expect(await readListed(store, 'differing')).toEqual({ count: 1, examples: ['s'] });
   await client.verify('s', { repair: true });
-  expect((await readDiffering(store)).count).toBe(0);
+  expect((await readListed(store, 'differing')).count).toBe(0);
 
   await damage('DEL board');
   await verifyNext(store, 24, DAY);
-  expect((await readDiffering(store)).count).toBe(1);
+  expect((await readListed(store, 'differing')).count).toBe(1);
   await client.purge('s');
-  expect((await readDiffering(store)).count).toBe(0);
+  expect((await readListed(store, 'differing')).count).toBe(0);
 });
