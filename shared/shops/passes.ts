@@ -49,7 +49,9 @@ async function findGoneOrders(turn: Turn, place: Bucket | undefined): Promise<Fo
   const counted: Counted[] = [];
   for (let seen = 0; sellerId && counted.length < ORDERS_PER_STEP && seen < BUCKETS_PER_STEP; ) {
     const { base } = sellerKeys(store.keyspace, sellerId);
-    const keys = Array.from({ length: BUCKETS_AT_ONCE }, (_, n) => `${base}:orders:${bucket + n}`);
+    const isLarge = (await store.redis.hlen(`${base}:orders:${bucket}`)) > ORDERS_PER_STEP / BUCKETS_AT_ONCE;
+    const length = isLarge ? 1 : Math.min(BUCKETS_AT_ONCE, BUCKETS - bucket);
+    const keys = Array.from({ length }, (_, n) => `${base}:orders:${bucket + n}`);
     for (const records of await Promise.all(keys.map((key) => readPairs(store, 'HSCAN', key)))) {
       for (const [field, value] of records) {
         const [{ kind, id }, order] = [recordId(field), readRecord(value)];
@@ -57,8 +59,8 @@ async function findGoneOrders(turn: Turn, place: Bucket | undefined): Promise<Fo
           counted.push({ sellerId, orderId: id, placedAt: order.purchase.occurredAt });
       }
     }
-    seen += BUCKETS_AT_ONCE;
-    bucket = (bucket + BUCKETS_AT_ONCE) % BUCKETS;
+    seen += length;
+    bucket = (bucket + length) % BUCKETS;
     if (bucket === 0) sellerId = await sellerAfter(sellerId);
   }
   const found = counted.length > 0 ? await turn.adapter.findGone(counted) : new Found();

@@ -130,7 +130,9 @@ async function run(turn: Turn): Promise<number> {
     await showAlive();
     if (dueAt <= Date.now()) dueAt = await work(turn);
   } catch (error) {
-    if (error instanceof TurnOver || isOutage(error) || turn.signal.aborted) throw error;
+    // A full Redis takes no orders but does take the state, which must not stay `ok`.
+    const isAway = isOutage(error) && !/\bOOM\b/.test(messageOf(error));
+    if (error instanceof TurnOver || isAway || turn.signal.aborted) throw error;
     dueAt = await backOff(turn, error);
   } finally {
     clearInterval(timer);
