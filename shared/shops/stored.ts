@@ -194,5 +194,3 @@ export async function unlist(store: Store, sellerId: string): Promise<void> {
 }
 
 export const isoTime = (ms: number | string): string => new Date(Number(ms)).toISOString();
-
-export { listShops } from './states.js';

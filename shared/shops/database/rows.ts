@@ -69,10 +69,6 @@ function shared(rows: Cells[], column: string): string | undefined {
   return value || undefined;
 }
 
-/** The latest of the rows' times. A row with none is found only by rereads. */
-export const readUpdatedAt = (rows: Cells[]): number =>
-  rows.reduce((latest, row) => (row.updated_at ? Math.max(latest, time(row, 'updated_at')) : latest), 0);
-
 /** The rows of one seller's order. */
 export function readOrder(all: [Cells, ...Cells[]], attributeColumns: string[]): OrderRead {
   const [sellerId, orderId] = [text(all[0], 'seller_id'), text(all[0], 'order_id')];

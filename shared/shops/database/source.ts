@@ -6,7 +6,7 @@ import type { Config } from '../../runtime/process/config.js';
 import { type Adapter, type Counted, Found, type List } from '../adapter.js';
 import { ShopError } from '../http.js';
 import type { Source } from '../settings.js';
-import { ATTRIBUTE, type Cells, COLUMNS, parseTime, readOrder, readProduct, readUpdatedAt } from './rows.js';
+import { ATTRIBUTE, type Cells, COLUMNS, parseTime, readOrder, readProduct } from './rows.js';
 import { type Column, type Database, openDatabase, type Row } from './sql.js';
 
 const ROWS_PER_PAGE = 4000;
@@ -189,16 +189,20 @@ export class DatabaseSource implements Adapter {
 
     // Grouped here, as the database's collation may take different ids for equal.
     const groups = new Map<string, [Cells, ...Cells[]]>();
+    let latest = '';
     for (const row of rows) {
       const cells: Cells = {};
-      for (const [n, column] of columns.entries()) cells[column] = row[n];
+      for (let n = 0; n < row.length; n++) cells[columns[n] as string] = row[n];
+      if (cells.updated_at && cells.updated_at > latest && cells.updated_at !== 'infinity')
+        latest = cells.updated_at;
       const name = `${cells.seller_id}\0${cells[key]}`;
       if (!groups.get(name)?.push(cells)) groups.set(name, [cells]);
     }
+    if (/^\d+(\.\d+)?$/.test(latest)) throw new ShopError('updated_at must be a time, not a number');
+    found.newest = Math.max(found.newest, parseTime(latest) || 0);
     const attributes = columns.filter((column) => column.startsWith(ATTRIBUTE));
     for (const group of groups.values()) {
       try {
-        found.newest = Math.max(found.newest, readUpdatedAt(group));
         if (list === 'orders') found.orders.push(readOrder(group, attributes));
         else found.products.push(readProduct(group));
       } catch (error) {

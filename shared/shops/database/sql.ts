@@ -27,6 +27,20 @@ const numberLiteral = (text: string | null): string => (text && /^-?\d+(\.\d+)?$
 
 const { INT2, INT4, INT8, NUMERIC, UUID } = types.builtins;
 
+/**
+ * A page is a few thousand rows, to be found by index. Left to itself, the planner merges or hashes a view's whole
+ * joined table for each page, which makes a history's cost grow with its square.
+ */
+const SETTINGS = [
+  "TimeZone = 'UTC'",
+  "DateStyle = 'ISO'",
+  'enable_mergejoin = off',
+  'random_page_cost = 1.1',
+  'jit = off',
+]
+  .map((setting) => `SET LOCAL ${setting};`)
+  .join(' ');
+
 function postgres(url: string, limits: PoolLimits): Database {
   const pool = new PostgresPool(url, limits);
   const literalFor = (type: number): Column['literal'] => {
@@ -37,8 +51,7 @@ function postgres(url: string, limits: PoolLimits): Database {
   return {
     name: PostgresPool.name,
     async select(rest) {
-      const sql = `SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SELECT ${rest}`;
-      const { fields, rows } = await pool.query<Row>(sql, limits.timeoutMs);
+      const { fields, rows } = await pool.query<Row>(`${SETTINGS} SELECT ${rest}`, limits.timeoutMs);
       return {
         rows,
         columns: fields.map(({ name, dataTypeID }) => ({ name, literal: literalFor(dataTypeID) })),
