@@ -1,7 +1,7 @@
 // Compiles into dist/, copies the Lua scripts, which tsc leaves behind, fills the client's package and
 // bundles the browser's page.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { chmodSync, cpSync, existsSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { buildSync } from 'esbuild';
 import { buildClient } from './build-client.js';
 import { bundleTop } from './bundle-top.js';
@@ -36,7 +36,7 @@ buildSync({
   entryPoints: [
     { in: `${PAGE}/top-element.ts`, out: 'top' },
     { in: `${PAGE}/bull-board.ts`, out: 'bull-board' },
-  ].filter((entry) => existsSync(entry.in)),
+  ],
 });
 buildSync({
   ...forBrowsers,

@@ -38,10 +38,11 @@ function processTable({ processes }: Status, now: number): string {
 
 function marketNotes({ market }: Status): string[] {
   if (!market) return [];
-  const { lagMs, sellers = 0, products = 0, damaged } = market;
+  const { lagMs, sellers = 0, products = 0, damaged, fault } = market;
   const size = damaged ? `${counted(sellers, 'seller')}, ${counted(products, 'product')}` : 'not loaded yet';
   return [
     `Market: ${size}, ${lagMs === 0 ? 'up to date' : `${span(lagMs)} behind`}`,
+    ...(fault ? [`  rollup cannot work: ${fault}`] : []),
     ...(damaged?.examples ?? []).map(
       ({ sellerId, reason }) => `  It leaves out seller ${sellerId}: ${reason}`,
     ),

@@ -6,7 +6,7 @@ import { expectProcesses } from '../../shared/runtime/process/presence.js';
 import { Store } from '../../shared/runtime/redis/store.js';
 import { PROCESSES } from '../../workers/index.js';
 import { checkAccessSettings, publicOrigin } from '../../workers/web/access/settings.js';
-import { homePath } from '../local/home.js';
+import { homePath } from '../local/find-redis.js';
 import { environment, startPrivateRedis } from '../local/private-redis.js';
 import { Supervisor } from '../local/supervisor.js';
 

@@ -3,9 +3,12 @@ import { mkdir, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { messageOf, OrdertallyError } from '../../shared/runtime/errors.js';
-import { homePath } from './home.js';
+import { homeOf } from '../../shared/runtime/process/config.js';
 
 const run = promisify(execFile);
+
+/** Where the private Redis keeps its programs and its data. */
+export const homePath = (name: string): string => join(homeOf(process.env), name);
 
 export interface RedisProgram {
   path: string;

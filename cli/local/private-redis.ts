@@ -2,8 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdir, readFile, realpath, rm, writeFile } from 'node:fs/promises';
 import { messageOf, OrdertallyError } from '../../shared/runtime/errors.js';
 import { Store } from '../../shared/runtime/redis/store.js';
-import { redisPrograms } from './find-redis.js';
-import { homePath } from './home.js';
+import { homePath, redisPrograms } from './find-redis.js';
 import { freePort, type RedisServer, startRedisServer } from './redis-server.js';
 
 /** Not Redis's own 6379, so that a Redis installed later can still start. */
@@ -66,7 +65,7 @@ async function openData(port: number): Promise<RedisServer> {
       if (!refusal) throw error;
       throw new OrdertallyError(
         `No Redis here can open the data in ${homePath('data')}. Install the one that wrote it, or name it in ` +
-          `REDIS_SERVER. ${messageOf(refusal)}`,
+          `REDIS_SERVER. Repair the files only if that one refuses them too. ${messageOf(refusal)}`,
       );
     });
     try {

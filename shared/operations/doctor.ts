@@ -1,3 +1,4 @@
+import { readMarketState } from '../rankings/market/ask.js';
 import { rowKeys } from '../rows/keys.js';
 import { checkRowSource } from '../rows/sources/open.js';
 import { messageOf } from '../runtime/errors.js';
@@ -162,6 +163,13 @@ async function checkData(store: Store): Promise<Finding> {
   return { check: 'data', ...verdict };
 }
 
+async function checkRollup(store: Store): Promise<Finding> {
+  // A Redis that runs no scripts has a finding of its own.
+  const fault = (await store.use(() => readMarketState(store)).catch(() => null))?.fault;
+  const fix = 'Give the rollup process a writable ROLLUP_DIR with free space, and enough ROLLUP_MEMORY.';
+  return { check: 'rollup', ...(fault ? problem(fault, fix) : ok('it reports no fault')) };
+}
+
 async function checkRows(store: Store, config: Config): Promise<Finding> {
   const check = 'row source';
   if (config.ROW_SOURCE) {
@@ -188,6 +196,7 @@ async function checkRedis(store: Store): Promise<Finding[]> {
       ...servers,
       ...(await checkUse(store)),
       await checkData(store),
+      await checkRollup(store),
     ];
   } catch (error) {
     const found = messageOf(error);

@@ -2,7 +2,9 @@ import { expect, onTestFinished, test } from 'vitest';
 import { createClient, InvalidInputError, SendError } from '../../shared/client/index.js';
 import { adopt } from '../../shared/client/prepare.js';
 import { Stamps } from '../../shared/client/stamps.js';
+import { SCHEMAS } from '../../shared/queues.js';
 import { purchaseJobs } from '../../shared/rankings/jobs.js';
+import { stripUnknownFields } from '../../shared/runtime/events/lookalikes.js';
 import { checkFormat } from '../../shared/runtime/redis/format.js';
 import { delist, purchase } from '../rankings/events.js';
 import { testFleet } from '../support/fleet.js';
@@ -155,6 +157,18 @@ test('a client under the wrong key names is told so', async () => {
   const client = createClient({ redisUrl: env.REDIS_URL, keyPrefix: env.KEY_PREFIX, hashTags: true });
   onTestFinished(() => client.close());
   await expect(client.send(unstamped('o1'))).rejects.toThrow('written with HASH_TAGS=false');
+});
+
+test.each(['1 plain', '2 plain migrating', '99 plain'])('sending works in format %s', async (format) => {
+  const { client, store, redis } = await testFleet();
+  await redis.set(store.keyspace.internal('format'), format);
+  expect((await (await client.send(unstamped('o1'))).wait(0)).pending).toEqual([0]);
+});
+
+test.each(Object.keys(SCHEMAS))('a %s event has known fields to keep', (type) => {
+  const event = { type, occurredAt: 'kept', email: 'dropped' };
+  stripUnknownFields(SCHEMAS[type], event);
+  expect(event).toEqual({ type, occurredAt: 'kept' });
 });
 
 test('one very busy subject leaves the stamps of others near the clock', () => {

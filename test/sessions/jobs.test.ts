@@ -3,7 +3,7 @@ import { cleanupJobs, sessionJobs, sessionTasks } from '../../shared/sessions/jo
 import { RESCALE_PERIOD_MS } from '../../shared/sessions/rescale.js';
 import { TARGETS } from '../support/fleet.js';
 import { spawnWorker } from '../support/processes.js';
-import { shop, T0, times, touch } from './shop.js';
+import { DAY, shop, T0, times, touch } from './shop.js';
 
 const tick = (context, now) =>
   Promise.all(sessionTasks(context).map((task) => task.run(now, new AbortController().signal)));
@@ -50,6 +50,18 @@ test('a cleanup that outlasts its turn goes on later, using no attempts', async 
   expect(await redis.zcard(key('recent:'))).toBe(0);
   expect(logs.flatMap(({ sessions }) => sessions ?? [])).toEqual([200, 200, 100]);
   expect(await worker.metrics.metrics()).toContain('ordertally_sessions_removed_total 500');
+});
+
+test('a client and workers whose clocks are two years fast remove no session', async () => {
+  const { work, apply, sessions } = await shop();
+  await sessions.login('before', 'ann');
+  const now = Date.now;
+  vi.spyOn(Date, 'now').mockImplementation(() => now() + 730 * DAY);
+  work(cleanupJobs);
+  await sessions.login('after', 'bo');
+  expect(await apply({ type: 'session.cleanup' })).toEqual([]);
+  expect(await sessions.get('before')).toMatchObject({ user: 'ann' });
+  expect(Date.parse((await sessions.get('after')).lastSeen)).toBeLessThan(now() + DAY);
 });
 
 test('failures name no token', async () => {

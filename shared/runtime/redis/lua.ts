@@ -8,7 +8,6 @@ import { type Argument, allowingOom } from './maxmemory.js';
 interface Caller {
   readonly redis: Connection;
   readonly ignoresMaxmemory?: boolean;
-  readonly overdraws?: boolean;
 }
 
 export type Script<Result> = (store: Caller, keys: string[], args: Argument[]) => Promise<Result>;
@@ -39,7 +38,7 @@ export function script<Result>(moduleUrl: string, name: string, given = ''): Scr
   const text = read(new URL(`lua/${name}.lua`, moduleUrl), new Set()).replace(/^--@given.*/m, () => given);
   const [plain, pastLimit] = [withDigest(text), withDigest(allowingOom(text))];
 
-  return async ({ redis, overdraws, ignoresMaxmemory = overdraws }, keys, args) => {
+  return async ({ redis, ignoresMaxmemory }, keys, args) => {
     const { source, sha } = ignoresMaxmemory ? pastLimit : plain;
     const [first] = keys;
     const alone = first === undefined || (redis.isCluster && !first.includes('{'));
@@ -69,5 +68,3 @@ export async function inSteps<Item, Answer>(
   }
   return answers;
 }
-
-export { forceWrite as overdraw } from './maxmemory.js';

@@ -19,7 +19,7 @@ class Candidate implements Service {
   readonly #lock: Lease;
   readonly #stopping = new AbortController();
   readonly #loops = new Set<Promise<void>>();
-  readonly #standing: Promise<void>;
+  readonly #elections: Promise<void>;
   #term: AbortController | undefined;
 
   constructor(
@@ -29,7 +29,7 @@ class Candidate implements Service {
   ) {
     this.#lock = new Lease(context.store, lease);
     const election = { name: 'election', everyMs: ELECTION_MS, run: () => this.#elect() };
-    this.#standing = this.#repeat(election, this.#stopping.signal, () => this.#follow());
+    this.#elections = this.#repeat(election, this.#stopping.signal, () => this.#follow());
     for (const task of tasks) if (task.everywhere) this.#start(task, this.#stopping.signal);
   }
 
@@ -76,7 +76,7 @@ class Candidate implements Service {
 
   async stop(): Promise<void> {
     this.#stopping.abort();
-    await this.#standing;
+    await this.#elections;
     this.#term?.abort();
     // Released before the tasks have ended, as they bear an overlap. If Redis is away, the lock expires.
     await this.#lock.release().catch(() => {});
