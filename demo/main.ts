@@ -36,6 +36,7 @@ const env = {
   REDIS_URL: redis.url,
   PORT: `${port}`,
   PUBLIC_MARKET: 'true',
+  PUBLIC_ATTRIBUTES: 'country',
   LOG_LEVEL: 'warn',
   LOG_FORMAT: 'pretty',
   ...database.env,

@@ -17,6 +17,7 @@ const GOODS = {
   'kyoto-tea': { 'green tea': ['Sencha', 'Gyokuro', 'Hojicha', 'Matcha'] },
 };
 const VARIANTS = ['small', 'large', 'gift box', 'classic', 'twin pack', 'deluxe'];
+const COUNTRIES = ['DE', 'FR', 'NL', 'AT', 'BE', 'IT'];
 
 export const DEMO_SELLERS = {
   'tea-house': { name: 'The Tea House', currency: 'EUR', public: true },
@@ -25,10 +26,10 @@ export const DEMO_SELLERS = {
   'kyoto-tea': { name: 'Kyoto Tea', currency: 'JPY' },
 };
 
-const slug = (name) => name.toLowerCase().replaceAll(' ', '-');
+export const slug = (name) => name.toLowerCase().replaceAll(' ', '-');
 
 /** Every good is a parent in a category, and each of its variants a product. */
-function productsOf(sellerId) {
+export function productsOf(sellerId) {
   const goods = Object.entries(GOODS[sellerId]).flatMap(([category, names]) =>
     names.map((name) => ({ name, category })),
   );
@@ -68,22 +69,25 @@ export function orderTraffic(random) {
   const products = Object.fromEntries(sellers.map((sellerId) => [sellerId, productsOf(sellerId)]));
   let orders = 0;
 
-  function line(sellerId, time) {
-    const count = products[sellerId].length;
-    // Tastes drift from week to week, so that products move in the rankings.
-    const n = (7 * (logUniform(count) + (chance(0.3) ? Math.floor(time / (7 * DAY)) : 0))) % count;
-    const [{ productId, name, price }, quantity] = [products[sellerId][n], int(1, 3)];
-    return { productId, name, quantity, amount: quantity * price };
-  }
-
   function purchase(time) {
     const sellerId = pick(sellers);
-    const lines = Array.from({ length: int(1, 3) }, () => line(sellerId, time));
+    const goods = products[sellerId];
+    const country = logUniform(COUNTRIES.length);
+    // Tastes drift from day to day and differ by country, so that the rankings move and the filters matter.
+    const shift = pick([0, 0, 0, 3 * country, Math.floor(time / (3 * DAY))]);
+    const first = 7 * (logUniform(goods.length) + shift);
+    // A few others often go with each product.
+    const lines = Array.from({ length: int(1, 3) }, (_, index) => {
+      const { productId, name, price } = goods[(first + index * (3 + logUniform(12))) % goods.length];
+      const quantity = int(1, 3);
+      return { productId, name, quantity, amount: quantity * price };
+    });
     return {
       type: 'purchase',
       sellerId,
       orderId: `${++orders}`,
       occurredAt: new Date(time).toISOString(),
+      attributes: { country: COUNTRIES[country], channel: pick(['web', 'web', 'app']) },
       lines,
     };
   }

@@ -1,30 +1,87 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { productsOf, slug } from './orders.js';
+
+const SELLER = 'tea-house';
+const SHELF = 'green tea';
+
+/** A listing page's tiles come from the shop's own catalogue. */
+const tiles = productsOf(SELLER)
+  .filter(({ good }) => good.category === SHELF)
+  .slice(0, 8)
+  .map(
+    ({ productId, name, price, good }) => `
+      <li><button data-product="${productId}">
+        <img src="/${slug(good.name)}.svg" alt=""><mark hidden></mark><b>${name}</b> €${(price / 100).toFixed(2)}
+      </button></li>`,
+  );
 
 const page = (web) => `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
 <title>The Tea House</title>
 <style>
-  body { max-width: 60em; margin: 3em auto; padding: 0 1em; background: #fdf9f2; color: #33281c; font: 17px Georgia, serif }
-  main { display: grid; grid-template-columns: repeat(auto-fit, minmax(17em, 1fr)); gap: 1em 4em }
-  ordertally-top::part(rank) { color: #a4541a }
+  :root { --paper: #fdf9f2; --ink: #33281c; --accent: #a4541a }
+  @media (prefers-color-scheme: dark) { :root { --paper: #1d1812; --ink: #f1e8da; --accent: #eaa66b } }
+  body { max-width: 64em; margin: 2em auto; padding: 0 1em; background: var(--paper); color: var(--ink); font: 17px Georgia, serif }
+  main { display: grid; grid-template-columns: repeat(auto-fit, minmax(17em, 1fr)); gap: 1em 3em }
+  h2 { font-size: 1.2em }
+  #shelf { grid-column: span 2 }
+  @media (width < 42em) { #shelf { grid-column: auto } }
+  ul { display: grid; grid-template-columns: repeat(auto-fill, minmax(8.5em, 1fr)); gap: 1em; padding: 0; list-style: none }
+  button { position: relative; display: grid; gap: 0.3em; width: 100%; padding: 0; border: 0; background: none; color: inherit; font: inherit; font-size: 0.85em; text-align: left; cursor: pointer }
+  img { width: 100%; border-radius: 0.6em }
+  mark { position: absolute; margin: 0.5em; padding: 0.2em 0.6em; border-radius: 1em; background: var(--accent); color: var(--paper); font-size: 0.85em }
+  ordertally-top::part(rank) { color: var(--accent) }
 </style>
 <script type="module" src="${web}/public/top.js"></script>
 <h1>The Tea House</h1>
-<p>A shop's own site, on another origin. Each list is one <code>&lt;ordertally-top&gt;</code> element.</p>
+<p>A shop's own site, on another origin. Each list is one <code>&lt;ordertally-top&gt;</code> element, and all the badges are one call.</p>
 <main>
-  <section>
-    <h2>Our best sellers</h2>
-    <ordertally-top seller="tea-house" period="7d" group="parent" limit="5"></ordertally-top>
+  <section id="shelf">
+    <h2>Green tea</h2>
+    <ul>${tiles.join('')}
+    </ul>
+  </section>
+  <section id="together">
+    <h2>Bought with <span></span></h2>
+    <p>Choose a tea to change this list.</p>
+    <ordertally-top seller="${SELLER}" list="together" limit="5"></ordertally-top>
   </section>
   <section>
-    <h2>Gifts from the whole market</h2>
-    <ordertally-top market period="30d" category="gifts" limit="5"></ordertally-top>
+    <h2>Best sellers in green tea</h2>
+    <ordertally-top seller="${SELLER}" category="${SHELF}" period="30d" by="orders" limit="5"></ordertally-top>
+  </section>
+  <section>
+    <h2>Trending today</h2>
+    <ordertally-top seller="${SELLER}" list="trending" period="24h" limit="5"></ordertally-top>
+  </section>
+  <section>
+    <h2>Gifts that France buys</h2>
+    <ordertally-top market category="gifts" where="country:FR" period="30d" limit="5"></ordertally-top>
   </section>
 </main>
+<script type="module">
+  const tiles = [...document.querySelectorAll('[data-product]')];
+  function choose(tile) {
+    document.querySelector('#together span').textContent = tile.querySelector('b').textContent;
+    document.querySelector('#together ordertally-top').setAttribute('product', tile.dataset.product);
+  }
+  for (const tile of tiles) tile.onclick = () => choose(tile);
+  choose(tiles[0]);
+
+  const query = new URLSearchParams('inCategories=true&period=30d&by=orders');
+  for (const tile of tiles) query.append('product', tile.dataset.product);
+  const { items = [] } = await (await fetch('${web}/public/sellers/${SELLER}/ranks?' + query)).json();
+  for (const [index, { categories }] of items.entries()) {
+    const best = categories.find(({ rank }) => rank && rank <= 3);
+    const badge = best && { hidden: false, textContent: '#' + best.rank + ' in ' + best.category };
+    Object.assign(tiles[index].querySelector('mark'), badge);
+  }
+</script>
 </html>`;
 
 /** A patch of colour stands in for a product's photograph. */

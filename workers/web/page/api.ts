@@ -14,6 +14,8 @@ export class ApiError extends Error {
     readonly status: number,
     message: string,
     readonly retryAfterMs = 1000,
+    /** The parameter that was refused. */
+    readonly field?: string,
   ) {
     super(message);
   }
@@ -26,10 +28,16 @@ export class ApiError extends Error {
 
 export const sellerPath = (sellerId: string): string => `/sellers/${encodeURIComponent(sellerId)}`;
 
-type Query = Record<string, string | undefined>;
+/** Browsers read `.` and `..` in a path as folders, however they are escaped. */
+export const fitsPath = (id: string): boolean => id !== '.' && id !== '..';
+
+/** A list repeats its parameter. */
+export type Query = Record<string, string | number | string[] | undefined>;
 
 export function withQuery(path: string, query: Query): string {
-  const given = Object.entries(query).filter((pair): pair is [string, string] => pair[1] !== undefined);
+  const given = Object.entries(query).flatMap(([name, values = []]) =>
+    [values].flat().map((value) => [name, `${value}`]),
+  );
   return `${path}?${new URLSearchParams(given)}`;
 }
 
@@ -43,9 +51,9 @@ export async function request(url: string, signal: AbortSignal): Promise<Respons
   });
   if (response.ok) return response;
   // A proxy's error page is not JSON.
-  const { message = response.statusText } = await response.json().catch(() => ({}));
+  const { message = response.statusText, issues } = await response.json().catch(() => ({}));
   const retryAfterMs = Number(response.headers.get('retry-after')) * 1000 || undefined;
-  throw new ApiError(response.status, message, retryAfterMs);
+  throw new ApiError(response.status, message, retryAfterMs, issues?.[0]?.field);
 }
 
 /** A whole answer. A server that is only busy is asked again when it says, with no error until time is up. */

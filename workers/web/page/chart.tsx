@@ -1,16 +1,22 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
-import type { ProductStanding } from '../../../shared/rankings/read/queries.js';
-import { type Currency, DAY_MS, decimalsIn, formatDays, formatFigure, plural } from './format.js';
+import { type Currency, DAY_MS, decimalsIn, formatAmount, formatDays } from './format.js';
 import type { Figure } from './use-view.js';
 
 const shortDay = new Intl.DateTimeFormat(undefined, { day: 'numeric', month: 'short', timeZone: 'UTC' });
+const shortMonth = new Intl.DateTimeFormat(undefined, { month: 'short', year: 'numeric', timeZone: 'UTC' });
 const compact = new Intl.NumberFormat(undefined, { notation: 'compact', maximumSignificantDigits: 3 });
 const WHOLE_STEPS = Array.from({ length: 16 }, (_, power) => [1, 2, 5].map((n) => n * 10 ** power)).flat();
 
+/** All time's days are cut to this many. */
+const ALL_TIME_DAYS = 366;
+
+export type Day = { day: string } & Partial<Record<Figure, number>>;
+
 interface Props {
-  series: ProductStanding['series'];
+  series: Day[];
+  period: string;
   by: Figure;
   currency: Currency;
   label: string;
@@ -25,7 +31,7 @@ function options(
   // Asked on each draw, so that the canvas follows light and dark.
   const colour = (name: string) => (): string => getComputedStyle(box).getPropertyValue(name);
   const axis = { stroke: colour('--muted'), font: `11px ${colour('--font')()}`, ticks: { show: false } };
-  const scale = by === 'units' ? 1 : 10 ** decimalsIn(currency);
+  const scale = by === 'revenue' ? 10 ** decimalsIn(currency) : 1;
   return {
     width: box.clientWidth,
     height,
@@ -46,8 +52,9 @@ function options(
         size: 28,
         space: 60,
         grid: { show: false },
-        incrs: [1, 2, 7, 14, 30, 60, 90, 180],
-        values: (_, days) => days.map((day) => shortDay.format(day * DAY_MS)),
+        incrs: [1, 2, 7, 14, 30, 60, 90, 180, 365, 730, 1461],
+        values: ({ data: [all] }, days) =>
+          days.map((day) => (all.length > ALL_TIME_DAYS ? shortMonth : shortDay).format(day * DAY_MS)),
       },
       {
         ...axis,
@@ -84,7 +91,7 @@ const KEY_STEPS: Record<string, number> = {
 
 /** A bar a day. The caption reads out the day that the pointer or the keys are on, else the best one. */
 export function Chart(props: Props): VNode {
-  const { series, by, currency, label, height } = props;
+  const { series, period, by, currency, label, height } = props;
   const box = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot | undefined>(undefined);
   const [pointed, setPointed] = useState<number | undefined>(undefined);
@@ -106,12 +113,13 @@ export function Chart(props: Props): VNode {
   useEffect(() => {
     plot.current?.setData([series.map(({ day }) => Date.parse(day) / DAY_MS), series.map((day) => day[by])]);
   }, [series, by, currency]);
+  useEffect(() => setPointed(undefined), [series[0]?.day, series.length]);
 
-  const best = series.reduce((most, day) => (day[by] > most[by] ? day : most));
+  const best = series.reduce((most, day) => ((day[by] ?? 0) > (most[by] ?? 0) ? day : most));
   const shown = series[pointed ?? -1] ?? best;
   const index = series.indexOf(shown);
-  const day = `${shown === best && best[by] > 0 ? 'Best day: ' : ''}${formatDays(shown.day)}`;
-  const figure = by === 'units' ? plural(shown.units, 'unit') : formatFigure(by, shown.revenue, currency);
+  const day = `${shown === best && (best[by] ?? 0) > 0 ? 'Best day: ' : ''}${formatDays(shown.day)}`;
+  const figure = formatAmount(by, shown[by] ?? 0, currency);
 
   function onKeyDown(event: KeyboardEvent): void {
     const step = KEY_STEPS[event.key];
@@ -126,6 +134,9 @@ export function Chart(props: Props): VNode {
 
   return (
     <figure class="chart">
+      {period === 'all' && series.length === ALL_TIME_DAYS && (
+        <p class="detail">The chart has only the {ALL_TIME_DAYS} days up to the last sale.</p>
+      )}
       <div
         ref={box}
         role="slider"

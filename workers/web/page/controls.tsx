@@ -1,40 +1,65 @@
-import type { ComponentChildren, VNode } from 'preact';
-import { useState } from 'preact/hooks';
-import { addDays } from './format.js';
-import type { Listing } from './source.js';
-import { type Figure, type Go, useBack, type View } from './use-view.js';
+import type { VNode } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import { addDays, formatHours } from './format.js';
+import type { Attribute, Listing } from './source.js';
+import {
+  attributeOf,
+  FIGURES,
+  type Figure,
+  type Go,
+  listsProducts,
+  useBack,
+  type View,
+  withValue,
+} from './use-view.js';
+
+type Option = [value: string, text: string];
 
 const PERIODS = {
+  '24h': '24 hours',
+  '7d': '7 days',
+  '30d': '30 days',
+  '90d': '90 days',
   today: 'Today',
   yesterday: 'Yesterday',
   week: 'This week',
   month: 'This month',
-  '7d': '7 days',
-  '30d': '30 days',
+  year: 'This year',
   all: 'All time',
 };
-const FIGURES: Record<Figure, string> = { units: 'Units', revenue: 'Revenue' };
+const COMPARISONS = { sofar: 'Against the period before', year: 'Against a year before' };
 
-interface ChoiceProps<Value> {
+export const currencyName = (currency: string): string => (currency === 'XXX' ? 'no currency' : currency);
+
+interface MenuProps {
   label: string;
-  options: Record<string, string>;
-  value: Value | undefined;
-  onChoose(value: Value): void;
+  options: Option[];
+  value: string | undefined;
+  /** Marks a menu that leaves sales out. */
+  narrows?: boolean;
+  onChoose(value: string): void;
 }
 
-export function Choice<Value extends string>({ label, options, value, onChoose }: ChoiceProps<Value>): VNode {
+function Menu({ label, options, value = '', narrows, onChoose }: MenuProps): VNode {
+  // An address may name what is not on offer.
+  const all: Option[] = options.some(([key]) => key === value) ? options : [...options, [value, value]];
   return (
-    <fieldset class="choice" aria-label={label}>
-      {Object.entries(options).map(([key, text]) => (
-        <button key={key} type="button" aria-pressed={key === value} onClick={() => onChoose(key as Value)}>
+    <select
+      aria-label={label}
+      class={narrows && value ? 'narrows' : undefined}
+      value={value}
+      onChange={({ currentTarget }) => onChoose(currentTarget.value)}
+    >
+      {all.map(([key, text]) => (
+        <option key={key} value={key}>
           {text}
-        </button>
+        </option>
       ))}
-    </fieldset>
+    </select>
   );
 }
 
-function Dates({ from, to, onChoose }: { from: string; to: string; onChoose(period: string): void }): VNode {
+function Dates({ from, to, go }: { from: string; to: string; go: Go }): VNode {
   // What is typed stands until the reader moves on, so that neither a live update nor a refusal undoes it.
   const [typed, setTyped] = useState<{ from: string; to: string } | undefined>(undefined);
   useBack(() => setTyped(undefined));
@@ -53,7 +78,7 @@ function Dates({ from, to, onChoose }: { from: string; to: string; onChoose(peri
       class="dates"
       onSubmit={(event) => {
         event.preventDefault();
-        onChoose([days.from, days.to].sort().join('..'));
+        go({ period: [days.from, days.to].sort().join('..') });
       }}
     >
       {field('from', 'From')}
@@ -66,41 +91,181 @@ function Dates({ from, to, onChoose }: { from: string; to: string; onChoose(peri
   );
 }
 
-interface Props {
-  view: View;
-  ranking: Listing | undefined;
-  /** The latest day with sales, if known: where a range starts from when all time is shown. */
-  lastDay: string | undefined;
-  go: Go;
-  children: ComponentChildren;
+/** Searches on Enter and not on each key, since a search reads every product's name. */
+function Search({ view: { search = '', group }, go }: { view: View; go: Go }): VNode {
+  const [typed, setTyped] = useState(search);
+  useEffect(() => setTyped(search), [search]);
+  return (
+    <search>
+      <form
+        onSubmit={(event) => {
+          event.preventDefault();
+          go({
+            search: typed.trim(),
+            product: undefined,
+            ...(!listsProducts(group) && { group: 'product' }),
+          });
+        }}
+      >
+        <input
+          type="search"
+          aria-label="Product name or id"
+          placeholder="Product name or id"
+          maxLength={256}
+          value={typed}
+          onInput={({ currentTarget: { value } }) => {
+            setTyped(value);
+            if (search && !value) go({ search: undefined });
+          }}
+        />
+        <button type="submit" class="button">
+          Search
+        </button>
+      </form>
+    </search>
+  );
 }
 
-export function Controls({ view, ranking, lastDay, go, children }: Props): VNode {
+interface Props {
+  view: View;
+  market: boolean;
+  ranking: Listing | undefined;
+  /** The latest day with sales, if known. Own dates start from it while all time is shown. */
+  lastDay: string | undefined;
+  categories: string[];
+  attributes: Attribute[];
+  currencies: string[];
+  go: Go;
+}
+
+/** What a row is, which sales count, and what they are compared with. */
+function Filters({ view, market, categories, attributes, currencies, go }: Props): VNode {
+  const hasCategories = categories.length > 0 || Boolean(view.category) || view.group === 'category';
+  const keys = new Set([
+    ...attributes.map(({ key }) => key),
+    ...view.where.map((one) => one.replace(/:.*/s, '')),
+  ]);
+  const groups = {
+    product: 'Products',
+    parent: 'Variants joined',
+    ...(market && { item: 'Same id across sellers', seller: 'Sellers' }),
+    ...(hasCategories && { category: 'Categories' }),
+    ...Object.fromEntries([...keys].map((key) => [`attribute:${key}`, `By ${key}`])),
+  };
+  const named = (values: string[]): Option[] => values.map((value) => [value, value]);
+  // A breakdown of one value would be one row, so a filter and its own breakdown replace each other.
+  const narrow = (breakdown: string, change: Partial<View>): void =>
+    go({ ...change, ...(view.group === breakdown && { group: 'product' }), product: undefined });
+  return (
+    <>
+      <Menu
+        label="Rows"
+        options={Object.entries(groups)}
+        value={view.group}
+        onChoose={(group) =>
+          go({
+            group,
+            where: withValue(view.where, attributeOf(group)),
+            ...(group === 'category' && { category: undefined }),
+            ...(!listsProducts(group) && { search: undefined }),
+            product: undefined,
+          })
+        }
+      />
+      {hasCategories && (
+        <Menu
+          label="Category"
+          narrows
+          options={[['', 'All categories'], ...named(categories)]}
+          value={view.category}
+          onChoose={(category) => narrow('category', { category })}
+        />
+      )}
+      {[...keys].map((key) => {
+        const values = attributes.find((attribute) => attribute.key === key)?.values ?? [];
+        const chosen = view.where.filter((one) => one.startsWith(`${key}:`));
+        return (
+          <Menu
+            key={key}
+            label={key}
+            narrows
+            options={[['', `Any ${key}`], ...named(values.map(({ value }) => value).sort())]}
+            value={chosen.map((one) => one.slice(key.length + 1)).join(', ')}
+            onChoose={(value) => narrow(`attribute:${key}`, { where: withValue(view.where, key, value) })}
+          />
+        );
+      })}
+      {currencies.some((currency) => currency !== view.currency) && (
+        <Menu
+          label="Currency"
+          options={currencies.map((currency) => [currency, `Sellers in ${currencyName(currency)}`])}
+          value={view.currency}
+          onChoose={(currency) => go({ currency })}
+        />
+      )}
+      {view.period !== 'all' && (
+        <Menu
+          label="Comparison"
+          options={Object.entries(COMPARISONS)}
+          value={view.compare}
+          onChoose={(compare) => go({ compare: compare === 'year' ? compare : undefined })}
+        />
+      )}
+    </>
+  );
+}
+
+export function Controls(props: Props): VNode {
+  const { view, ranking, lastDay, go } = props;
+  const { period = '30d' } = view;
   const [picking, setPicking] = useState(false);
+  // Only a phone folds the filters away.
+  const [unfolded, setUnfolded] = useState(false);
   useBack(() => setPicking(false));
-  const period = view.period ?? ranking?.period;
-  const showDates = picking || (period !== undefined && !Object.hasOwn(PERIODS, period));
+  const periods = { ...PERIODS, ...(/^\d+h$/.test(period) && { [period]: formatHours(period) }) };
+  const showDates = picking || !Object.hasOwn(periods, period);
   // A range that was refused has no ranking to take its dates from.
-  const [, askedFrom, askedTo] = /^(.+)\.\.(.+)$/.exec(period ?? '') ?? [];
+  const [, askedFrom, askedTo] = /^(.+)\.\.(.+)$/.exec(period) ?? [];
   const to = askedTo ?? ranking?.to ?? lastDay ?? new Date().toISOString().slice(0, 10);
   const from = askedFrom ?? ranking?.from ?? addDays(to, -29);
-
-  function choose(chosen: string): void {
-    setPicking(chosen === 'dates');
-    if (chosen !== 'dates') go({ period: chosen });
-  }
+  const inUse = view.where.length + Number(Boolean(view.category));
 
   return (
     <div class="controls">
-      <Choice
+      <Menu
         label="Period"
-        options={{ ...PERIODS, dates: 'Dates…' }}
+        options={Object.entries({ ...periods, dates: 'Dates…' })}
         value={showDates ? 'dates' : period}
-        onChoose={choose}
+        onChoose={(chosen) => {
+          setPicking(chosen === 'dates');
+          if (chosen !== 'dates') go({ period: chosen });
+        }}
       />
-      <Choice label="Rank by" options={FIGURES} value={view.by} onChoose={(by) => go({ by })} />
-      {showDates && <Dates from={from} to={to} onChoose={choose} />}
-      {children}
+      <fieldset class="choice" aria-label="Rank by">
+        {Object.entries(FIGURES).map(([by, text]) => (
+          <button
+            key={by}
+            type="button"
+            aria-pressed={by === view.by}
+            onClick={() => go({ by: by as Figure })}
+          >
+            {text}
+          </button>
+        ))}
+      </fieldset>
+      {showDates && <Dates {...{ from, to, go }} />}
+      <Search view={view} go={go} />
+      <button
+        type="button"
+        class="button fold"
+        aria-expanded={unfolded}
+        onClick={() => setUnfolded(!unfolded)}
+      >
+        Filters{inUse > 0 && ` (${inUse})`}
+      </button>
+      <div class={unfolded ? 'filters' : 'filters folded'}>
+        <Filters {...props} />
+      </div>
     </div>
   );
 }

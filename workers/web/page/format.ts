@@ -1,6 +1,5 @@
-import type { Ranking } from '../../../shared/rankings/read/queries.js';
 import { decimalsOf } from '../../../shared/rankings/sellers/currency.js';
-import type { Figure } from './use-view.js';
+import type { Figure, View } from './use-view.js';
 
 export const DAY_MS = 86_400_000;
 
@@ -24,7 +23,7 @@ export const formatCount = (value: number): string => count.format(value);
 export const formatChange = (share: number): string => change.format(share);
 
 export function formatFigure(figure: Figure, value: number, currency: Currency): string {
-  if (figure === 'units') return count.format(value);
+  if (figure !== 'revenue') return count.format(value);
   const decimals = decimalsIn(currency);
   const symbol = currency && currency !== 'XXX' && ({ style: 'currency', currency } as const);
   const money =
@@ -42,6 +41,10 @@ export function formatFigure(figure: Figure, value: number, currency: Currency):
 export const plural = (value: number, noun: string): string =>
   `${count.format(value)} ${value === 1 ? noun : `${noun.replace(/y$/, 'ie')}s`}`;
 
+/** A figure that can stand alone: "3 units", "1 order" or "€4.50". */
+export const formatAmount = (figure: Figure, value: number, currency: Currency): string =>
+  figure === 'revenue' ? formatFigure(figure, value, currency) : plural(value, figure.slice(0, -1));
+
 export function formatLag(lagMs: number): string {
   if (lagMs === 0) return 'up to date';
   const [size, unit] =
@@ -53,12 +56,31 @@ export function formatDays(from: string, to: string = from): string {
   return date.formatRange(new Date(from), new Date(to));
 }
 
-/** The days that an answer compares with. */
+export function formatInstant(instant: string, timeZone: string): string {
+  return new Date(instant).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short', timeZone });
+}
+
+export const formatHours = (period: string): string => plural(Number.parseInt(period, 10), 'hour');
+
+interface Compared {
+  view: View;
+  period: string;
+  since?: string;
+  previousFrom?: string;
+  previousTo?: string;
+}
+
+/** What an answer is compared with, if anything. */
 export function formatPrevious({
+  view,
+  period,
+  since,
   previousFrom,
   previousTo,
-}: Pick<Ranking, 'previousFrom' | 'previousTo'>): string | undefined {
-  return previousFrom && previousTo ? formatDays(previousFrom, previousTo) : undefined;
+}: Compared): string | undefined {
+  if (!since) return previousFrom && formatDays(previousFrom, previousTo);
+  if (view.compare === 'year') return 'the same hours a year before';
+  return view.compare && `the ${formatHours(period)} before`;
 }
 
 export function addDays(day: string, days: number): string {

@@ -23,9 +23,10 @@ export function Notice({ title, alert, children }: Props): VNode {
 
 const INCOMPLETE: Record<NonNullable<Listing['incomplete']>, string> = {
   retention: 'Some days are too old to be kept, so their sales are missing. All time has them.',
-  orders: 'Orders were not counted on some days of this period.',
+  orders: 'Some older sales are kept only as sums, without their orders.',
   filling: 'Past sales are still being added up. The page will fill in by itself.',
   damaged: 'A seller whose stored data is damaged is left out.',
+  loss: 'Stored data was lost, so sales may be missing until they are sent again.',
 };
 
 export function Incomplete({
@@ -42,11 +43,14 @@ export function Incomplete({
   );
 }
 
-function explain({ status, message, passing }: ApiError): [title: string, advice: string] {
+function explain({ status, message, passing, field }: ApiError): [title: string, advice: string] {
   if (passing) {
     // Only the operator can do anything about the cause.
     const cause = status === 503 && !token ? `${message}. ` : '';
     return ['The figures are out of reach', `${cause}This page keeps trying, and will fill in by itself.`];
+  }
+  if (field === 'period') {
+    return ['Those dates cannot be shown', 'Check the years, and choose dates at most ten years apart.'];
   }
   if (status === 400) return ['That cannot be shown', message];
   if (status === 404) return ['Not found', message];

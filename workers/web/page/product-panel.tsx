@@ -1,49 +1,45 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { ProductStanding } from '../../../shared/rankings/read/queries.js';
-import { apiUrl, getJson } from './api.js';
 import { Chart } from './chart.js';
-import { addDays, formatCount, formatDays, formatFigure, plural } from './format.js';
+import { formatAmount, formatCount, formatDays, formatFigure, plural } from './format.js';
 import { ErrorNotice, Incomplete } from './notice.js';
-import { type Listing, pathOf } from './source.js';
-import type { Loaded } from './use-data.js';
-
-export async function loadProduct(
-  { sellerId, period, by, from, to, view: { category } }: Listing,
-  productId: string,
-  signal: AbortSignal,
-): Promise<ProductStanding> {
-  const path = `${pathOf(sellerId)}/products/${encodeURIComponent(productId)}`;
-  const standing = await getJson<ProductStanding>(apiUrl(path, { period, by, category }), signal);
-  if (!to || from !== to) return standing;
-  // One bar says little, so the four weeks before are added. All time has them, and needs no derived board.
-  const { series } = await getJson<ProductStanding>(apiUrl(path), signal);
-  const before = series.filter(({ day }) => day < to && day >= addDays(to, -28));
-  return { ...standing, series: [...before, ...standing.series] };
-}
+import { Label, RowAction } from './ranking-list.js';
+import type { Listing, Product } from './source.js';
+import type { Part } from './use-figures.js';
+import type { Go } from './use-view.js';
 
 /** How far the product is from the one above it, or for the leader, from the one below. */
-function Gap({ standing }: { standing: ProductStanding }): VNode | null {
-  const { rank, by, neighbours, delisted, currency } = standing;
-  if (rank === null) return <p class="gap">{delisted ? 'Delisted.' : 'Not ranked in this period.'}</p>;
+function Gap({ product }: { product: Product }): VNode | null {
+  const { rank, neighbours, delisted, categories, currency } = product;
+  const { by, category, group } = product.view;
+  if (rank === null) {
+    const outside = group === 'product' && category && !categories.includes(category);
+    return (
+      <p class="gap">
+        {delisted ? 'Delisted.' : outside ? `Not in ${category}.` : 'Not ranked in this period.'}
+      </p>
+    );
+  }
   const rival = neighbours.above.at(-1) ?? neighbours.below[0];
   if (!rival) return null;
-  const lead = standing[by] - rival[by];
-  const size = by === 'units' ? plural(Math.abs(lead), 'unit') : formatFigure(by, Math.abs(lead), currency);
+  const lead = (product[by] ?? 0) - (rival[by] ?? 0);
+  const size = formatAmount(by, Math.abs(lead), currency);
   return (
     <p class="gap">
       {lead === 0 ? 'Level with ' : `${size} ${lead > 0 ? 'ahead of' : 'behind'} `}
       <bdi>{rival.name ?? rival.productId}</bdi>
-      {rival.name && rival.name === standing.name && <bdi> ({rival.productId})</bdi>}
+      {rival.name && rival.name === product.name && <bdi> ({rival.productId})</bdi>}
     </p>
   );
 }
 
-function Standing({ standing }: { standing: ProductStanding }): VNode {
-  const { name, productId, rank, units, revenue, series, by, currency } = standing;
+function Details({ product }: { product: Product }): VNode {
+  const { name, productId, rank, orders, units, revenue, series, period, currency, variants = [] } = product;
+  const { by } = product.view;
   const [first, last] = [series[0], series.at(-1)];
   const facts = {
     Rank: rank === null ? '–' : formatCount(rank),
+    ...(by === 'orders' && { Orders: formatCount(orders ?? 0) }),
     Units: formatCount(units),
     Revenue: formatFigure('revenue', revenue, currency),
   };
@@ -61,45 +57,97 @@ function Standing({ standing }: { standing: ProductStanding }): VNode {
           </div>
         ))}
       </dl>
-      <Gap standing={standing} />
-      <Incomplete answer={standing} />
+      <Gap product={product} />
+      <Incomplete answer={product} />
       {first && last && (
         <>
           <h3>
             Daily {by} <span>{formatDays(first.day, last.day)}</span>
           </h3>
-          <Chart {...{ series, by, currency }} height={200} label={`Daily ${by}`} />
+          <Chart key={productId} {...{ series, period, by, currency }} height={160} label={`Daily ${by}`} />
+        </>
+      )}
+      {variants.some((variant) => variant.productId !== productId) && (
+        <>
+          <h3>Variants</h3>
+          <ul class="pairs" aria-label="Variants">
+            {variants.map((variant) => (
+              <li key={variant.productId} class="pair">
+                <Label row={variant} />
+                <span>{formatAmount(by, variant[by] ?? 0, currency)}</span>
+              </li>
+            ))}
+          </ul>
         </>
       )}
     </>
   );
 }
 
-interface Props {
-  product: Loaded<ProductStanding | undefined>;
-  /** The id that the seller picked, if any. On a narrow screen only then is the panel shown, as a sheet. */
-  chosen: string | undefined;
-  onClose(): void;
+function BoughtWith({ together: { data, error }, go }: { together: Part<Listing>; go: Go }): VNode | null {
+  if (!data) return error ? <p class="gap">What it is bought with is out of reach.</p> : null;
+  const { category, where } = data.view;
+  return (
+    <>
+      <h3>Bought with {(category || where.length > 0) && <span>Without the filters</span>}</h3>
+      {data.items.length === 0 && <p class="gap">Nothing in two or more orders of this period.</p>}
+      <ol class="pairs" aria-label="Bought with">
+        {data.items.map((row) => (
+          <li key={row.productId}>
+            <RowAction kind="pair" row={row} listing={data} go={go}>
+              <Label row={row} />
+              <span>{plural(row.orders ?? 0, 'order')}</span>
+            </RowAction>
+          </li>
+        ))}
+      </ol>
+      {!data.complete && <p class="gap">Some orders are missing from these counts.</p>}
+    </>
+  );
 }
 
-export function ProductPanel({ product: { data, error, stale }, chosen, onClose }: Props): VNode {
+/** A sheet covers the list, so Tab goes round inside it. */
+function keepFocusIn(sheet: HTMLElement, event: KeyboardEvent): void {
+  const stops = [...sheet.querySelectorAll<HTMLElement>('button, [tabindex="0"]')];
+  const at = stops.indexOf(document.activeElement as HTMLElement);
+  event.preventDefault();
+  stops.at(event.shiftKey ? Math.max(at, 0) - 1 : (at + 1) % stops.length)?.focus();
+}
+
+interface Props {
+  product: Part<Product>;
+  together: Part<Listing>;
+  /** The id that the seller picked, if any. On a narrow screen only then is the panel shown, as a sheet. */
+  chosen: string | undefined;
+  go: Go;
+}
+
+export function ProductPanel({ product: { data, error, stale }, together, chosen, go }: Props): VNode {
   const panel = useRef<HTMLElement>(null);
+  const opener = useRef<HTMLElement | null | undefined>(null);
+  const onClose = (): void => go({ product: undefined });
   // Takes the focus from the row that opened it, and gives it back on closing.
   useLayoutEffect(() => {
     if (!chosen) return;
-    const opener = document.activeElement?.closest<HTMLElement>('.row, .mover');
-    const row = opener ?? document.querySelector<HTMLElement>('.row[aria-current="true"]');
-    const onKeyDown = ({ key }: KeyboardEvent): void => {
-      if (key === 'Escape') onClose();
+    const row = document.activeElement?.closest<HTMLElement>('.row, .mover');
+    opener.current = row ?? document.querySelector('.row[aria-current="true"]') ?? opener.current;
+    panel.current?.focus({ preventScroll: !row?.matches('.mover') });
+    panel.current?.scrollTo(0, 0);
+  }, [chosen]);
+  useLayoutEffect(() => {
+    if (!chosen) return;
+    const element = panel.current as HTMLElement;
+    const onKeyDown = (event: KeyboardEvent): void => {
+      if (event.key === 'Escape') onClose();
+      if (event.key === 'Tab' && getComputedStyle(element).position === 'fixed') keepFocusIn(element, event);
     };
-    panel.current?.focus({ preventScroll: !opener?.matches('.mover') });
     addEventListener('keydown', onKeyDown);
     return () => {
       removeEventListener('keydown', onKeyDown);
       const { activeElement, body } = document;
-      if (activeElement === body || panel.current?.contains(activeElement)) row?.focus();
+      if (activeElement === body || element.contains(activeElement)) opener.current?.focus();
     };
-  }, [chosen]);
+  }, [Boolean(chosen)]);
 
   return (
     <aside
@@ -114,7 +162,8 @@ export function ProductPanel({ product: { data, error, stale }, chosen, onClose 
           ×
         </button>
       )}
-      {data ? <Standing standing={data} /> : error && <ErrorNotice error={error} />}
+      {data ? <Details product={data} /> : error && <ErrorNotice error={error} />}
+      {data && !stale && !together.stale && <BoughtWith together={together} go={go} />}
     </aside>
   );
 }

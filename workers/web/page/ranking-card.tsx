@@ -1,20 +1,36 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { apiUrl, downloadCsv } from './api.js';
-import { decimalsIn, formatCount, formatDays, formatPrevious, plural } from './format.js';
+import {
+  decimalsIn,
+  formatCount,
+  formatDays,
+  formatHours,
+  formatInstant,
+  formatPrevious,
+  plural,
+} from './format.js';
 import { Notice } from './notice.js';
-import { Pager } from './pager.js';
-import { RankingList } from './ranking-list.js';
-import { depthOf, type Listing, pathOf, rankingQuery } from './source.js';
-import type { Go } from './use-view.js';
+import { Narrowing, Pager, RankingList, showList } from './ranking-list.js';
+import { depthOf, fixedPeriod, type Listing, pathOf, rankingQuery } from './source.js';
+import { attributeOf, type Go } from './use-view.js';
 
 /** The most that one read gives. Reads joined into one file could repeat or miss a product that moved between them. */
 const CSV_ROWS = 1000;
 
-const daysOf = ({ from, to }: Listing): string => (from && to ? formatDays(from, to) : 'All time');
+function titleOf({ period, since, from, to }: Listing): string {
+  if (since) return `The last ${formatHours(period)}`;
+  return from && to ? formatDays(from, to) : 'All time';
+}
+
+/** How the period's limits are drawn. */
+function zoneOf({ sellerId, since, from, timeZone }: Listing): string | null {
+  if (since) return ` · since ${formatInstant(since, timeZone)}, ${timeZone}`;
+  return from && ` · ${sellerId ? timeZone : 'each seller’s own days count'}`;
+}
 
 function Download({ ranking }: { ranking: Listing }): VNode {
-  const { sellerId, view, currency, from, to, total, incomplete } = ranking;
+  const { sellerId, view, currency, period, since, from, to, total, incomplete } = ranking;
   const [failed, setFailed] = useState(false);
   const [part, setPart] = useState(0);
   const underWay = useRef<AbortController | undefined>(undefined);
@@ -28,16 +44,18 @@ function Download({ ranking }: { ranking: Listing }): VNode {
     const { first, last } = parts[part] ?? parts[0] ?? { first: 1, last: total };
     const query = {
       ...rankingQuery(view),
-      limit: `${CSV_ROWS}`,
-      offset: `${first - 1}`,
-      decimals: `${decimalsIn(currency)}`,
+      period: fixedPeriod(ranking),
+      limit: CSV_ROWS,
+      offset: first - 1,
+      decimals: decimalsIn(currency),
     };
     const name = [
-      'best-sellers',
+      `best-sellers-by-${view.by}`,
+      view.group !== 'product' && `per-${attributeOf(view.group) ?? view.group}`,
       view.currency,
       view.category,
-      view.group !== 'product' && `by-${view.group}`,
-      from ? `${from}-to-${to}` : 'all-time',
+      ...view.where.map((filter) => filter.replace(':', '-')),
+      since ? `last-${period}` : from ? `${from}-to-${to}` : 'all-time',
       parts.length > 1 && `rows-${first}-to-${last}-of-${total}`,
       incomplete && 'incomplete',
     ];
@@ -75,13 +93,40 @@ interface Props {
   selected?: string | undefined;
   /** Whether the seller's id may be mistyped. */
   unknown?: boolean | undefined;
+  /** Whether the totals have sales, and whether delisted products have. */
+  sold?: boolean;
+  delistedSold?: boolean;
   go: Go;
 }
 
-function Empty({ ranking, unknown, go }: Props): VNode {
-  const { category } = ranking.view;
-  const what = `${ranking.by === 'units' ? 'sales' : 'revenue'}${category ? ' in this category' : ''}`;
-  if (!ranking.from) {
+function Empty({ ranking, unknown, sold, delistedSold, go }: Props): VNode {
+  const { by, category, where } = ranking.view;
+  const what = by === 'revenue' ? 'revenue' : 'sales';
+  if (sold) {
+    return (
+      <Notice title="Nothing to rank">
+        <p>
+          {delistedSold
+            ? 'Delisted products count in the totals, but are not ranked.'
+            : `No row has any ${by}.`}
+        </p>
+      </Notice>
+    );
+  }
+  if (category || where.length > 0) {
+    return (
+      <Notice title={`No ${what} with these filters`}>
+        <p>
+          {titleOf(ranking)}
+          <Narrowing view={ranking.view} />
+        </p>
+        <button type="button" class="button" onClick={() => go({ category: undefined, where: [] })}>
+          Clear the filters
+        </button>
+      </Notice>
+    );
+  }
+  if (ranking.period === 'all') {
     return (
       <Notice title={`No ${what} yet`}>
         {unknown && (
@@ -96,7 +141,10 @@ function Empty({ ranking, unknown, go }: Props): VNode {
   }
   return (
     <Notice title={ranking.incomplete ? 'No figures for this period' : `No ${what} in this period`}>
-      <p>{daysOf(ranking)}</p>
+      <p>
+        {titleOf(ranking)}
+        {zoneOf(ranking)}
+      </p>
       <button type="button" class="button" onClick={() => go({ period: 'all' })}>
         Show all time
       </button>
@@ -106,32 +154,31 @@ function Empty({ ranking, unknown, go }: Props): VNode {
 
 export function RankingCard(props: Props): VNode {
   const { ranking, selected, go } = props;
-  const { items, total, from, timeZone, view } = ranking;
-  const previous = formatPrevious(ranking);
+  const { items, total, view } = ranking;
+  const [previous, attribute] = [formatPrevious(ranking), attributeOf(view.group)];
+  const noun = view.group === 'category' || view.group === 'seller' ? view.group : 'product';
   if (total === 0) return <Empty {...props} />;
   return (
-    <section class="card ranking" tabIndex={-1}>
+    <section class="card list ranking" tabIndex={-1}>
       <header>
         <div>
-          <h2>{daysOf(ranking)}</h2>
+          <h2>{titleOf(ranking)}</h2>
           <p class="detail">
             {view.page === 1 && total > items.length && `Top ${items.length} of `}
-            {plural(total, view.group === 'category' || view.group === 'seller' ? view.group : 'product')}
-            {view.category && (
-              <>
-                {' '}
-                in <bdi>{view.category}</bdi>
-              </>
-            )}
-            {from && ` · ${timeZone}`}
+            {attribute ? `${plural(total, 'value')} of ${attribute}` : plural(total, noun)}
+            <Narrowing view={view} />
+            {zoneOf(ranking)}
           </p>
+          {view.group === 'item' && <p class="detail">A row adds up every seller’s product with that id.</p>}
           {previous && <p class="detail">Arrows compare with {previous}</p>}
         </div>
         <Download key={JSON.stringify(rankingQuery(view))} ranking={ranking} />
       </header>
       <RankingList listing={ranking} label="Best sellers" selected={selected} go={go} />
       <Pager page={view.page} total={depthOf(ranking)} go={go} />
-      <footer>Net of refunds and cancellations.</footer>
+      <footer>
+        Net of refunds and cancellations.{attribute && ` Orders with no ${attribute} are in no row.`}
+      </footer>
     </section>
   );
 }
@@ -141,7 +188,11 @@ export function TopSellers({ ranking, go }: Props): VNode {
     <section class="card top-sellers">
       <header>
         <h2>Top sellers</h2>
-        <button type="button" class="button" onClick={() => go({ group: 'seller' })}>
+        <button
+          type="button"
+          class="button"
+          onClick={() => showList(go, { group: 'seller', search: undefined })}
+        >
           See all {formatCount(ranking.total)}
         </button>
       </header>

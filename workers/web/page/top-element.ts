@@ -3,7 +3,7 @@ import type { PublicList } from '../routes/storefront.js';
 
 type Item = PublicList['items'][number];
 
-const QUERY = ['period', 'category', 'group', 'limit', 'currency'];
+const QUERY = ['period', 'by', 'where', 'category', 'group', 'limit', 'currency'];
 const TRIES = 3;
 const RETRY_MS = 2000;
 
@@ -34,11 +34,12 @@ function part<Tag extends keyof HTMLElementTagNameMap>(
 
 const isWebAddress = (url: string | undefined): url is string => /^https?:\/\//i.test(url ?? '');
 
-function row(item: Item): HTMLElement {
-  const { rank, productId, name, url, imageUrl } = item;
+function row(item: Item, rank: number): HTMLElement {
+  const { productId, name, url, imageUrl } = item;
   const picture = isWebAddress(imageUrl)
     ? [Object.assign(part('image', 'img'), { loading: 'lazy', alt: '', src: imageUrl })]
     : [];
+  for (const image of picture) image.onerror = () => image.remove();
   const label = part('name', 'bdi', name ?? productId);
   const link = part('link', 'a', part('rank', 'span', `${rank}`), ...picture, label);
   if ('sellerId' in item) link.append(part('seller', 'small', item.sellerName ?? item.sellerId));
@@ -59,7 +60,7 @@ async function readList(url: URL, signal: AbortSignal): Promise<Item[]> {
 
 /** Shows its own children until it has a list with rows, and so also if it gets none. */
 class TopElement extends HTMLElement {
-  static readonly observedAttributes = ['seller', 'market', ...QUERY];
+  static readonly observedAttributes = ['seller', 'market', 'list', 'product', ...QUERY];
   readonly #root = this.attachShadow({ mode: 'open' });
   #reading: AbortController | undefined;
 
@@ -88,11 +89,19 @@ class TopElement extends HTMLElement {
     });
   }
 
-  async #read(signal: AbortSignal): Promise<Item[]> {
-    const seller = this.getAttribute('seller');
+  #path(): string {
+    const [seller, product, list] = ['seller', 'product', 'list'].map((name) => this.getAttribute(name));
     if (!seller && !this.hasAttribute('market')) throw new Error('needs the attribute seller or market');
-    const path = seller ? `sellers/${encodeURIComponent(seller)}` : 'market';
-    const url = new URL(`${path}/top?limit=10`, import.meta.url);
+    const owner = seller ? `sellers/${encodeURIComponent(seller)}` : 'market';
+    if (!list || list === 'top') return `${owner}/top`;
+    if (list === 'trending') return `${owner}/movers`;
+    if (list !== 'together') throw new Error('list must be top, trending or together');
+    if (!seller || !product) throw new Error('list="together" needs the attributes seller and product');
+    return `${owner}/products/${encodeURIComponent(product)}/together`;
+  }
+
+  async #read(signal: AbortSignal): Promise<Item[]> {
+    const url = new URL(`${this.#path()}?limit=10`, import.meta.url);
     for (const name of QUERY) {
       const value = this.getAttribute(name);
       if (value) url.searchParams.set(name, value);
@@ -101,8 +110,11 @@ class TopElement extends HTMLElement {
   }
 
   #show(items: Item[]): void {
+    // A mover's own rank is its place among the best sellers, which would number this list out of order.
+    const trending = this.getAttribute('list') === 'trending';
+    const rows = items.map((item, index) => row(item, trending ? index + 1 : item.rank));
     this.#root.replaceChildren(
-      items.length > 0 ? part('list', 'ol', ...items.map(row)) : document.createElement('slot'),
+      rows.length > 0 ? part('list', 'ol', ...rows) : document.createElement('slot'),
     );
   }
 }

@@ -8,7 +8,7 @@ const RETRY_MS = 3000;
 export interface Freshness {
   /** Rises whenever the answer may have changed. */
   version: number;
-  /** Rises when the server is heard again after a silence, in which a load under way was probably lost. */
+  /** Rises when a silent connection comes back. A load that was under way is probably lost, and starts again. */
   revivals: number;
   /** The least time between two loads. */
   pauseMs?: number;
@@ -22,6 +22,8 @@ export interface Loaded<T> {
   /** Whether the answer may be out of date: the latest load failed, or none has ended since a silence. */
   behind: boolean;
 }
+
+export const lagOf = (answer: unknown): number => (answer as { lagMs?: number } | undefined)?.lagMs ?? 0;
 
 /**
  * Loads when `key` changes, and again when `version` does. Loads for one key run one after another, with a
@@ -49,6 +51,8 @@ export function useData<T>(
         try {
           const data = await load(signal);
           if (!signal.aborted) setState({ key, revivals, data });
+          // The stream has already announced the sales that a lagging answer lacks, and will not do so again.
+          due ||= lagOf(data) > 0;
           await pause(pauseMs);
         } catch (thrown) {
           if (signal.aborted) return;

@@ -1,16 +1,18 @@
 import { useEffect, useState } from 'preact/hooks';
 
-export type Figure = 'units' | 'revenue';
+export const FIGURES = { units: 'Units', revenue: 'Revenue', orders: 'Orders' };
+export type Figure = keyof typeof FIGURES;
 
-const GROUPS = ['product', 'parent', 'item', 'category', 'seller'] as const;
-export type Group = (typeof GROUPS)[number];
-
-/** What the page shows. It lives in the query, so it survives a reload and the back button undoes a choice. */
+/** What the page shows. It lives in the address, so it survives a reload and the back button undoes a choice. */
 export interface View {
   period?: string;
   by: Figure;
-  group: Group;
+  /** What a row is: product, parent, item, category, seller or `attribute:<key>`. */
+  group: string;
   category?: string;
+  /** Each is `key:value`. */
+  where: string[];
+  compare?: 'sofar' | 'year' | 'true';
   currency?: string;
   search?: string;
   /** From 1. */
@@ -20,14 +22,27 @@ export interface View {
 
 export type Go = (change: Partial<View>) => void;
 
+/** The key, if the rows are an attribute's values. */
+export const attributeOf = (group: string): string | undefined => /^attribute:(.+)/.exec(group)?.[1];
+
+/** Whether a row is one seller's product or parent. */
+export const listsProducts = (group: string): boolean => group === 'product' || group === 'parent';
+
+/** The filters, with that of one attribute set to a value or removed. */
+export function withValue(where: string[], key: string | undefined, value?: string): string[] {
+  return [...where.filter((filter) => !filter.startsWith(`${key}:`)), ...(value ? [`${key}:${value}`] : [])];
+}
+
 function readView(): View {
   const query = new URLSearchParams(location.search);
   const text = (name: string): string | undefined => query.get(name) || undefined;
   return {
     period: text('period'),
-    by: query.get('by') === 'revenue' ? 'revenue' : 'units',
-    group: GROUPS.find((group) => group === text('group')) ?? 'product',
+    by: Object.hasOwn(FIGURES, text('by') ?? '') ? (text('by') as Figure) : 'units',
+    group: text('group') ?? 'product',
     category: text('category'),
+    where: query.getAll('where'),
+    compare: text('compare') === 'year' ? 'year' : 'sofar',
     currency: text('currency'),
     search: text('search'),
     page: Math.max(1, Number.parseInt(text('page') ?? '', 10) || 1),
@@ -52,8 +67,8 @@ export function useView(): [View, Go] {
     // Another list starts on its first page.
     if (Object.keys(change).some((name) => name !== 'product')) url.searchParams.delete('page');
     for (const [name, value] of Object.entries(change)) {
-      if (value) url.searchParams.set(name, `${value}`);
-      else url.searchParams.delete(name);
+      url.searchParams.delete(name);
+      for (const one of [value].flat()) if (one) url.searchParams.append(name, `${one}`);
     }
     if (url.href !== location.href) history.pushState(null, '', url);
     setView(readView());
