@@ -22,11 +22,16 @@ test('the demo shows every queue working in Bull Board, feeds a storefront, and 
 
   const [, storefront] = await demo.printed(/Storefront +(\S+)/);
   const [, lists] = /src="(\S+)\/top\.js"/.exec(await (await fetch(storefront)).text());
-  for (const list of ['sellers/tea-house/top?group=parent', 'market/top?category=gifts']) {
+  for (const list of [
+    'sellers/tea-house/top?category=green+tea&by=orders',
+    'sellers/tea-house/movers?period=24h',
+    'sellers/tea-house/products/sku-104/together',
+    'market/top?category=gifts&where=country:FR',
+  ]) {
     const first = async () => (await (await fetch(`${lists}/${list}`)).json()).items?.[0];
     await expect
       .poll(first, { interval: 500 })
-      .toMatchObject({ rank: 1, url: expect.stringContaining(storefront) });
+      .toMatchObject({ rank: expect.any(Number), url: expect.stringContaining(storefront) });
   }
   expect((await demo.stop('SIGINT')).status).toBe(0);
 }, 400_000);

@@ -2,8 +2,9 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { purchase } from '../rankings/events.js';
+import { settled } from '../support/market.js';
 import { CREDENTIALS, site } from '../workers/web/site.js';
-import { texts, useBrowser, violations } from './browser.js';
+import { daysAgo, texts, useBrowser, violations } from './browser.js';
 
 const open = useBrowser();
 const names = (page) => texts(page, '[part=name]');
@@ -23,17 +24,21 @@ async function storefront(origin, element) {
 }
 
 test('two lines on another origin show the list, with text as text, and attributes change it', async () => {
-  const { origin, apply, client } = await site(CREDENTIALS);
+  const { origin, apply, client } = await site(CREDENTIALS, { market: true });
   const [sellerId, markup] = ['a/b?', '<img src=x onerror=alert(1)>'];
-  const [url, imageUrl] = ['https://shop.example/a?b="c"', `${origin}/public/top.js`];
+  const [url, imageUrl] = ['https://shop.example/a?b="c"', `${origin}/a.svg`];
   await apply([
     purchase('o1', { A: 3, B: 2, C: 1 }, { sellerId }),
     { type: 'product.set', sellerId, productId: 'A', name: markup, url, imageUrl },
-    { type: 'product.set', sellerId, productId: 'C', categories: ['x&y'] },
+    { type: 'product.set', sellerId, productId: 'C', categories: ['x&y'], imageUrl: `${origin}/gone.png` },
   ]);
   await client.setSeller(sellerId, { public: true });
   const page = await open(
     await storefront(origin, '<ordertally-top seller="a/b?" limit="2"></ordertally-top>'),
+    {
+      prepare: (page) =>
+        page.route(imageUrl, (route) => route.fulfill({ path: 'workers/web/page/icon.svg' })),
+    },
   );
   await names(page).toEqual([markup, 'B']);
   expect(await page.getByRole('link').getAttribute('href')).toBe(url);
@@ -43,6 +48,32 @@ test('two lines on another origin show the list, with text as text, and attribut
 
   await page.locator('ordertally-top').evaluate((element) => element.setAttribute('category', 'x&y'));
   await names(page).toEqual(['C']);
+  await expect.poll(() => page.locator('img').count()).toBe(0);
+});
+
+test('it lists what is trending, what is bought together, and the largest market when there are several', async () => {
+  const settings = { PUBLIC_SELLERS: 'true', PUBLIC_MARKET: 'true', PUBLIC_ATTRIBUTES: 'country' };
+  const { origin, apply, client } = await site(settings, { market: true });
+  await client.setSeller('s', { currency: 'EUR' });
+  await client.setSeller('t', { currency: 'AUD' });
+  await apply([
+    purchase('old', { steady: 50, 'a/b': 2 }, daysAgo(8)),
+    ...[1, 2, 3].map((n) => purchase(`o${n}`, { steady: 10, 'a/b': 1 }, daysAgo(1))),
+    purchase('o4', { new: 2, 'a/b': 1 }, { ...daysAgo(1), attributes: { country: 'DE' } }),
+    purchase('o5', { new: 1 }, { ...daysAgo(1), attributes: { country: 'DE' } }),
+    purchase('o1', { gum: 99 }, { sellerId: 't' }),
+  ]);
+  await settled(() => client.market.currencies());
+  const lists = {
+    'seller="s" list="trending"': ['1', 'new', '2', 'a/b'],
+    'seller="s" list="together" product="a/b"': ['1', 'steady'],
+    'seller="s" by="orders" where="country:DE"': ['1', 'new', '2', 'a/b'],
+    'market limit="1"': ['1', 'steady'],
+  };
+  const elements = Object.keys(lists).map((attributes) => `<ordertally-top ${attributes}></ordertally-top>`);
+  const page = await open(await storefront(origin, elements.join('')));
+  for (const [index, expected] of Object.values(lists).entries())
+    await texts(page, `ordertally-top >> nth=${index} >> :is([part=rank], [part=name])`).toEqual(expected);
 });
 
 test('a busy server is asked again, and only http(s) addresses are used', async () => {

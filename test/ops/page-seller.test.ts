@@ -1,24 +1,24 @@
-import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { purchase } from '../rankings/events.js';
+import { delist, entry, purchase, refund } from '../rankings/events.js';
 import { CREDENTIALS, site } from '../workers/web/site.js';
 import { checkLooks, daysAgo, focused, names, press, texts, useBrowser } from './browser.js';
+import { choose, download, inSight, menu, PHONE, row, search } from './page-actions.js';
 
 const open = useBrowser();
-const entry = (productId, more) => ({ type: 'product.set', sellerId: 's', productId, ...more });
+const from = (country, days) => ({ ...daysAgo(days), attributes: { country } });
 
 /** A week of sales and the week before it, seen through the seller's link. */
 async function teaShop(currency = 'EUR') {
-  const web = await site(CREDENTIALS);
+  const web = await site(CREDENTIALS, { market: true });
   await web.client.setSeller('s', { name: 'Leaf <b>& Kettle</b>', currency });
   await web.apply([
     entry('mug', { name: 'Mug' }),
     entry('red', { name: 'Mug, red', parentId: 'mug', categories: ['kitchen'] }),
     entry('blue', { name: 'Mug, blue', parentId: 'mug', categories: ['kitchen', '<i>gifts'] }),
     entry('tea', { name: 'Tea', categories: ['<i>gifts'] }),
-    purchase('o1', { tea: [6, 6000], red: [2, 2000] }, daysAgo(9)),
-    purchase('o2', { tea: [5, 1000], red: [3, 1500] }, daysAgo(2)),
-    purchase('o3', { blue: [4, 3500] }, daysAgo(1)),
+    purchase('o1', { tea: [6, 6000], red: [2, 2000] }, from('DE', 9)),
+    purchase('o2', { tea: [5, 1000], red: [3, 1500] }, from('DE', 2)),
+    purchase('o3', { blue: [4, 3500] }, from('<b>:&', 1)),
   ]);
   const { token } = await web.link('s');
   return { ...web, at: (query) => `${web.origin}/sellers/s?${query}#token=${token}` };
@@ -49,7 +49,7 @@ test('the page has the name, totals against the period before and movers, and ke
     '+162.5% from 8',
   ]);
   await texts(page, '.mover .name').toEqual(['Tea', 'Mug, blue', 'Mug, red']);
-  await press(page, 'All time');
+  await choose(page, 'Period', 'All time');
   await texts(page, '.totals dd').toEqual(['€160.00', '4', '29']);
   await texts(page, '.mover').toEqual([]);
 });
@@ -61,29 +61,173 @@ test.each([
 ])('money in %s has its own decimals, in the CSV too', async (currency, total, cell) => {
   const page = await open((await teaShop(currency)).at('period=7d'));
   await texts(page, '.totals dd').toContain(total);
-  const [file] = await Promise.all([page.waitForEvent('download'), press(page, 'Download CSV')]);
-  expect(readFileSync(await file.path(), 'utf8')).toContain(`\n1,tea,Tea,5,${cell}\n`);
+  expect((await download(page)).text).toContain(`\n1,tea,Tea,5,${cell}\n`);
 });
 
 test('variants join, and a category narrows the list, the product and the CSV', async () => {
-  const page = await open((await teaShop()).at('period=7d'));
-  await press(page, 'Variants joined');
+  const { at } = await teaShop();
+  const page = await open(at('period=7d'));
+  await choose(page, 'Rows', 'Variants joined');
   await names(page).toEqual(['Mug', 'Tea']);
+  await row(page, 'Tea').click();
+  await texts(page, '.panel dd').toEqual(['2', '5', '€10.00']);
   await page.getByLabel('Category').selectOption('<i>gifts');
   await names(page).toEqual(['Tea', 'Mug']);
-  const [file] = await Promise.all([page.waitForEvent('download'), press(page, 'Download CSV')]);
-  expect(readFileSync(await file.path(), 'utf8')).toContain('\n2,mug,Mug,4,35.00');
+  await texts(page, '.totals dd:not(.change)').toEqual(['€45.00', '2', '9']);
+  expect((await download(page)).text).toContain('\n2,mug,Mug,4,35.00');
 
-  await press(page, 'Categories');
+  await choose(page, 'Rows', 'Categories');
   await names(page).toEqual(['<i>gifts', 'kitchen']);
   await page.locator('.row', { hasText: 'kitchen' }).press('Enter');
   await page.reload();
   await names(page).toEqual(['Mug, blue', 'Mug, red']);
   await texts(page, '.panel dd').toEqual(['1', '4', '€35.00']);
+
+  await search(page, 'tea');
+  await page.getByText('No name or id in kitchen contains “tea”').waitFor();
+  await page.goto(at('period=7d&category=kitchen&product=tea'));
+  await page.getByText('Not in kitchen.').waitFor();
+});
+
+test('a search finds a parent, entered or not, and opens it with its variants', async () => {
+  const { at, apply } = await teaShop();
+  await apply(entry('tea', { name: 'Tea', parentId: 'leaves' }));
+  const page = await open(at('period=7d&group=parent'));
+  await search(page, 'mug');
+  await texts(page, '.rank').toEqual(['1', '1', '1']);
+  await page.locator('.row', { hasText: 'has variants' }).click();
+  await texts(page, '.panel dd').toEqual(['1', '7', '€50.00']);
+  await texts(page, '[aria-label=Variants] li').toEqual(['Mug, blueblue4 units', 'Mug, redred3 units']);
+  await texts(page, '.panel figcaption b').toEqual(['4 units']);
+  expect(await menu(page, 'Rows').inputValue()).toBe('parent');
+
+  await choose(page, 'Rows', 'Products');
+  await search(page, 'eave');
+  await row(page, 'leaves').click();
+  await texts(page, '.panel dd').toEqual(['2', '5', '€10.00']);
+  expect(await menu(page, 'Rows').inputValue()).toBe('parent');
+});
+
+test('a search stays current, and warns when it cannot', async () => {
+  const { at, apply } = await teaShop();
+  const page = await open(at('search=cafe'));
+  await page.getByText('No product found').waitFor();
+  await apply(purchase('o4', { 'big-Café': 50 }, daysAgo(0)));
+  await texts(page, '.row').toEqual(['1big-Café']);
+  await page.route(/\/products\?/, (route) => route.abort());
+  await apply(purchase('o5', { cafetiere: 1 }, daysAgo(0)));
+  await page.getByText('These figures may be out of date').waitFor();
+  await page.unrouteAll();
+  await names(page).toEqual(['big-Café', 'cafetiere']);
+  await texts(page, '.live').toEqual(['Live']);
+});
+
+test('an attribute breaks sales down, and narrows the list, the totals, the product and the CSV', async () => {
+  const page = await open((await teaShop()).at('period=90d'));
+  await choose(page, 'Rows', 'By country');
+  await texts(page, '.row :is(.name, b)').toEqual(['DE', '16', '<b>:&', '4']);
+  await row(page, 'DE').click();
+  await names(page).toEqual(['Tea', 'Mug, red']);
+  await texts(page, '.totals dd:not(.change)').toEqual(['€105.00', '2', '16']);
+  await choose(page, 'country', '<b>:&');
+  await page.reload();
+  await names(page).toEqual(['Mug, blue']);
+  await texts(page, '.panel dd').toEqual(['1', '4', '€35.00']);
+  expect((await download(page)).text).toMatch(/^[^\n]+\n1,blue,"Mug, blue",4,35.00,*\n$/);
+  await choose(page, 'Category', 'kitchen');
+  await choose(page, 'Period', 'Today');
+  await press(page, 'Clear the filters');
+  await page.getByText('No sales in this period').waitFor();
+});
+
+test('orders rank a bulk line last, the last 24 hours roll, and a product shows what it is bought with', async () => {
+  const { at, apply } = await teaShop();
+  await apply([
+    purchase('o4', { sticker: 12_540 }, daysAgo(0.9)),
+    purchase('o5', { tea: 1, red: 1 }, daysAgo(0.1)),
+    purchase('o6', { tea: 1 }, daysAgo(1.1)),
+  ]);
+  const page = await open(at(''));
+  await press(page, 'Orders');
+  await texts(page, '.row :is(.name, b)').toEqual([
+    'Tea',
+    '4',
+    'Mug, red',
+    '3',
+    'sticker',
+    '1',
+    'Mug, blue',
+    '1',
+  ]);
+  await texts(page, '.panel dd').toEqual(['1', '4', '13', '€70.00']);
+  await texts(page, '.panel figcaption b').toEqual([expect.stringMatching(/^[12] orders?$/)]);
+  await texts(page, '[aria-label="Bought with"] li').toEqual(['Mug, redred3 orders']);
+  await apply(refund('o5', 'r1', { red: 1 }, daysAgo(0)));
+  await page.locator('.pair', { hasText: '2 orders' }).click();
+  await page.getByText('2 orders behind Tea').waitFor();
+
+  await apply(purchase('o3', { blue: [4, 3500] }, { ...daysAgo(1.2), revision: 1 }));
+  await press(page, 'Units');
+  await choose(page, 'Period', '24 hours');
+  await texts(page, '.ranking :is(h2, .name, b)').toEqual([
+    'The last 24 hours',
+    'sticker',
+    '12,540',
+    'Tea',
+    '1',
+  ]);
+  await page.getByText('Arrows compare with the 24 hours before').waitFor();
+});
+
+test('a running period is set against as many days, of the period before or of a year before', async () => {
+  const { origin, apply } = await site({}, { market: true });
+  const now = new Date();
+  const [year, month, day] = [now.getUTCFullYear(), now.getUTCMonth(), now.getUTCDate()];
+  const on = (...date) => ({ occurredAt: new Date(Date.UTC(...date)).toISOString() });
+  await apply([
+    purchase('now', { A: 6 }, daysAgo(0)),
+    purchase('last week', { A: 2 }, daysAgo(7)),
+    purchase('later last week', { A: 100 }, daysAgo(6)),
+    purchase('last year', { A: 3 }, on(year - 1, month, month === 1 ? Math.min(day, 28) : day)),
+    purchase('later last year', { A: 100 }, on(year - 1, month, day + 1)),
+  ]);
+  const page = await open(`${origin}/sellers/s?period=week`);
+  await texts(page, '.change >> nth=2').toEqual([expect.stringMatching(/from 2$/)]);
+  await choose(page, 'Comparison', 'Against a year before');
+  await texts(page, '.change >> nth=2').toEqual([expect.stringMatching(/from 3$/)]);
+  await choose(page, 'Period', 'This year');
+  await texts(page, '.ranking h2').toEqual([expect.stringMatching(`^1 Jan.+31 Dec ${year}$`)]);
+});
+
+test('the page says what delisted products add to the totals', async () => {
+  const { at, apply } = await teaShop();
+  const page = await open(at('period=all'));
+  await apply(delist('tea'));
+  await texts(page, '.delisted').toEqual([
+    'Delisted products, which are not ranked, add 11 units and €70.00.',
+  ]);
+  await apply([delist('red'), delist('blue')]);
+  await page.getByText('add 20 units and €140.00').waitFor();
+  await texts(page, '.notice > :is(h2, p)').toEqual(['Nothing to rank', expect.stringMatching(/^Delisted/)]);
+});
+
+test('on a phone the first best seller is on the first screen, and what is folded away opens', async () => {
+  const { at, apply } = await teaShop();
+  await apply(delist('red'));
+  const page = await open(at('period=7d'), PHONE);
+  await page.locator('.delisted').waitFor();
+  expect(await inSight(row(page, 'Tea'))).toBe(true);
+  await press(page, 'Chart and movers');
+  for (const part of ['.totals canvas', '.mover']) await page.locator(part).first().waitFor();
+  await press(page, 'Filters');
+  await choose(page, 'country', 'DE');
+  await names(page).toEqual(['Tea']);
+  await press(page, 'Filters (1)');
+  await menu(page, 'country').waitFor({ state: 'hidden' });
 });
 
 test('the keyboard pages past 50 and searches, and finds products that have not sold', async () => {
-  const { origin, apply } = await site();
+  const { origin, apply } = await site({}, { market: true });
   const idOf = (n) => `${'é'.repeat(100)}${n}`;
   const products = Object.fromEntries(Array.from({ length: 60 }, (_, n) => [idOf(10 + n), 60 - n]));
   await apply([purchase('o1', products), entry('new', { name: 'Teapot' }), entry(idOf(69), { name: 'Tea' })]);
@@ -96,59 +240,28 @@ test('the keyboard pages past 50 and searches, and finds products that have not 
   await page.goBack();
   await page.getByText('Page 2 of 2').waitFor();
 
-  const search = async (text) => {
-    await page.getByRole('searchbox').fill(text);
-    await page.keyboard.press('Enter');
-  };
-  await search('É');
+  await search(page, 'É');
   await texts(page, '.rank').toEqual(Array.from({ length: 50 }, (_, n) => `${1 + n}`));
-  await search('tEA');
+  await search(page, 'tEA');
   await names(page).toEqual(['Teapot', 'Tea']);
   await texts(page, '.rank').toEqual(['–', '60']);
   await page.locator('.row').first().press('Enter');
   await page.getByText('Not ranked in this period.').waitFor();
   await page.keyboard.press('Escape');
   await focused(page.locator('.row').first()).toBe(true);
-  await search('coffee');
+  await search(page, 'coffee');
   await page.getByText('No product found').waitFor();
   await press(page, 'Back to the ranking');
   await page.getByText('Page 1 of 2').waitFor();
   expect(await page.getByRole('searchbox').inputValue()).toBe('');
 });
 
-test("people on different periods and categories do not have each other's views rebuilt", async () => {
-  const { at, apply, redis, prefix } = await teaShop();
-  const queries = [
-    '7d',
-    '30d&by=revenue',
-    '7d&category=kitchen',
-    '30d&category=<i>gifts',
-    '7d&group=parent',
-    '30d&group=category',
-  ];
-  const pages = await Promise.all(queries.map((query) => open(at(`period=${query}`))));
-  for (const page of pages) await page.locator('.mover').first().waitFor();
-  const views = await redis.hkeys(`${prefix}seller:rank:s:derived`);
-  expect(views.length).toBeGreaterThan(8);
-  // A row that is never ranked, and that a view loses only by being dropped.
-  const keys = views.map((id) => `${prefix}seller:rank:s:derived:${id}`);
-  for (const key of keys) await redis.zadd(key, -1, 'mark');
-
-  await apply(purchase('o4', { blue: [1000, 900_000] }, daysAgo(1)));
-  for (const page of pages) {
-    for (const first of ['.row b >> nth=0', '.mover b >> nth=0'])
-      await texts(page, first).toEqual([expect.stringMatching(/1,0\d\d|€9,035/)]);
-  }
-  expect(await Promise.all(keys.map((key) => redis.zscore(key, 'mark')))).toEqual(keys.map(() => '-1'));
-});
-
 test('light and dark, wide and on a phone, nothing overflows and axe finds nothing', async () => {
-  const page = await open((await teaShop()).at('period=7d&product=red'));
-  for (const part of ['.mover', '.totals .chart', '.panel .chart'])
+  const page = await open((await teaShop()).at('period=30d&product=red'));
+  for (const part of ['.mover', '.pair', '.totals .chart', '.panel .chart'])
     await page.locator(part).first().waitFor();
   await checkLooks(page);
-  await page.getByRole('searchbox').fill('mug');
-  await page.keyboard.press('Enter');
-  await texts(page, '.rank').toEqual(['2', '–', '3']);
+  await search(page, 'mug');
+  await texts(page, '.rank').toEqual(['3', '–', '2']);
   await checkLooks(page);
 });

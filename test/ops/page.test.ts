@@ -1,12 +1,12 @@
-import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { sweep } from '../../shared/rankings/sellers/retention.js';
 import { purchase } from '../rankings/events.js';
 import { CREDENTIALS, fragileSite, site } from '../workers/web/site.js';
-import { daysAgo, focused, names, press, stallingNetwork, useBrowser } from './browser.js';
+import { daysAgo, focused, names, press, stallingNetwork, texts, useBrowser } from './browser.js';
+import { choose, download, menu, row } from './page-actions.js';
 
 const open = useBrowser();
-const pressed = (page) => expect.poll(() => page.locator('[aria-pressed=true]').first().textContent());
+const period = (page) => expect.poll(() => menu(page, 'Period').inputValue());
 const asked = (page, text) => page.requested.filter((request) => request.url().includes(text));
 const linkOn = (origin, { url }) => url.replace(/^http:\/\/[^/]+/, origin);
 
@@ -38,8 +38,7 @@ test('markup and formulas stay text in the page and in the CSV', async () => {
   expect(await page.locator('img[src=x]').count()).toBe(0);
   expect(await page.locator('.row .figures small').first().textContent()).toBe('1,234.56');
 
-  const [download] = await Promise.all([page.waitForEvent('download'), press(page, 'Download CSV')]);
-  expect(readFileSync(await download.path(), 'utf8')).toBe(
+  expect((await download(page)).text).toBe(
     `\uFEFFrank,productId,name,units,revenue\n1,a/%b,${markup},2,1234.56\n2,c,'=1+1,1,0.00\n`,
   );
 });
@@ -54,7 +53,7 @@ test('old sales open on all time; choices go into the address and back undoes th
   await press(page, 'Revenue');
   await names(page).toEqual(['B', 'C', 'A']);
 
-  await press(page, 'Dates…');
+  await choose(page, 'Period', 'Dates…');
   expect(await page.getByLabel('To', { exact: true }).inputValue()).toBe('2024-07-01');
   await page.getByLabel('From').fill('2024-06-20');
   await press(page, 'Show');
@@ -64,7 +63,7 @@ test('old sales open on all time; choices go into the address and back undoes th
   await names(page).toEqual(['B', 'A']);
   await page.getByText('8.00 behind B').waitFor();
 
-  await press(page, 'Today');
+  await choose(page, 'Period', 'Today');
   await page.getByText('No revenue in this period').waitFor();
   await page.goBack();
   await names(page).toEqual(['B', 'A']);
@@ -76,7 +75,7 @@ test("a link opens its own seller's page only, and its token is in no URL or Ref
   const made = await link('s');
   const page = await open(linkOn(origin, made));
   await names(page).toEqual(['A']);
-  await press(page, 'All time');
+  await choose(page, 'Period', 'All time');
   await page.reload();
   await apply(purchase('o2', { B: 2 }));
   await names(page).toEqual(['B', 'A']);
@@ -167,15 +166,15 @@ test('a busy server is asked again quietly, and a read that nobody needs is drop
   await page.locator('.panel .chart').waitFor();
   const busy = { status: 429, headers: { 'retry-after': '1' }, json: { message: 'Busy' } };
   await page.route(/period=7d/, (route) => route.fulfill(busy), { times: 2 });
-  await press(page, '7 days');
+  await choose(page, 'Period', '7 days');
   await expect.poll(() => asked(page, 'period=7d').length).toBeGreaterThanOrEqual(2);
   expect(await page.getByRole('alert').count()).toBe(0);
   await names(page).toEqual(['A']);
   await page.getByText('Arrows compare with').waitFor();
 
   await page.route(/period=(30d|month)/, () => {});
-  await Promise.all([page.waitForRequest(/period=30d/), press(page, '30 days')]);
-  await Promise.all([page.waitForRequest(/period=month/), press(page, 'This month')]);
+  await Promise.all([page.waitForRequest(/period=30d/), choose(page, 'Period', '30 days')]);
+  await Promise.all([page.waitForRequest(/period=month/), choose(page, 'Period', 'This month')]);
   await expect.poll(() => asked(page, 'period=30d')[0].failure()?.errorText).toMatch('ABORTED');
   await page.clock.fastForward(21_000);
   await page.getByText('The figures are out of reach').waitFor();
@@ -195,8 +194,8 @@ test('at 390 px variants can be told apart, and the keyboard reaches the panel a
     purchase('o2', { 'shirt-S': 2 }, { occurredAt: '2024-07-02T12:00:00Z' }),
   ]);
   const page = await open(`${origin}/sellers/s?period=2024-07`, { viewport: { width: 390, height: 800 } });
-  const [row, panel] = [page.locator('.row').first(), page.getByRole('complementary')];
-  await row.waitFor();
+  const [first, panel] = [page.locator('.row').first(), page.getByRole('complementary')];
+  await first.waitFor();
   expect(await page.locator('.row .label').allInnerTexts()).toEqual(
     lines.map(({ name, productId }) => `${name}\n${productId}`),
   );
@@ -205,7 +204,7 @@ test('at 390 px variants can be told apart, and the keyboard reaches the panel a
   expect(await page.getByText('Arrows compare with').textContent()).toMatch(/with 1\s?–\s?30 Jun 2024$/);
   expect(await page.locator('.move').first().getAttribute('title')).toMatch(/in 1\s?–\s?30 Jun 2024$/);
 
-  await row.press('Enter');
+  await first.press('Enter');
   await focused(panel).toBe(true);
   await page.getByText(`3 units ahead of ${shirt} (shirt-M)`).waitFor();
   await page.keyboard.press('Tab');
@@ -220,9 +219,13 @@ test('at 390 px variants can be told apart, and the keyboard reaches the panel a
     await expect.poll(() => panel.locator('figcaption > *').allTextContents()).toEqual([day, figure]);
     expect(await panel.getByRole('slider').getAttribute('aria-valuetext')).toBe(`${day}, ${figure}`);
   }
+  for (const stop of [panel.getByLabel('Close'), panel.getByRole('slider'), panel.getByLabel('Close')]) {
+    await page.keyboard.press('Shift+Tab');
+    await focused(stop).toBe(true);
+  }
   await page.keyboard.press('Escape');
   await panel.waitFor({ state: 'hidden' });
-  await focused(row).toBe(true);
+  await focused(first).toBe(true);
 });
 
 test('the period stays as it is through a live sale, a refused range and Back', async () => {
@@ -234,26 +237,26 @@ test('the period stays as it is through a live sale, a refused range and Back', 
   await names(page).toEqual(['A']);
   await apply(purchase('o2', { B: 1 }, daysAgo(0)));
   await names(page).toEqual(['A', 'B']);
-  await pressed(page).toBe('All time');
+  await period(page).toBe('all');
 
-  await press(page, '7 days');
-  await press(page, 'Dates…');
+  await choose(page, 'Period', '7 days');
+  await choose(page, 'Period', 'Dates…');
   await page.goBack();
-  await pressed(page).toBe('All time');
+  await period(page).toBe('all');
   expect(await from.count()).toBe(0);
 
-  await press(page, 'Dates…');
-  await from.fill('2023-01-01');
+  await choose(page, 'Period', 'Dates…');
+  await from.fill('2013-01-01');
   await to.fill('2024-07-31');
   await press(page, 'Show');
-  await page.getByText('must span at most 366 days').waitFor();
-  expect(await dates()).toEqual(['2023-01-01', '2024-07-31']);
+  await page.getByText('choose dates at most ten years apart').waitFor();
+  expect(await dates()).toEqual(['2013-01-01', '2024-07-31']);
   await from.fill('2024-01-01');
   await press(page, 'Show');
   await names(page).toEqual(['A']);
   await focused(page.getByRole('button', { name: 'Show' })).toBe(true);
   await page.goBack();
-  await expect.poll(dates).toEqual(['2023-01-01', '2024-07-31']);
+  await expect.poll(dates).toEqual(['2013-01-01', '2024-07-31']);
 });
 
 test('a CSV says which rows it has, and a period says that days are missing', async () => {
@@ -263,33 +266,25 @@ test('a CSV says which rows it has, and a period says that days are missing', as
   await sweep(store, { ordersMs: 1000, boardsMs: 1000 }, Date.now() + 30 * 86_400_000);
   await apply(purchase('kept', { p0: 1 }, { occurredAt: '2024-08-01T12:00:00Z' }));
   const page = await open(`${origin}/sellers/s?period=2024`);
-  const download = async () => {
-    const [file] = await Promise.all([page.waitForEvent('download'), press(page, 'Download CSV')]);
-    const rows = readFileSync(await file.path(), 'utf8')
-      .trim()
-      .split('\n')
-      .slice(1);
-    return { name: file.suggestedFilename(), ids: rows.map((row) => row.split(',')[1]) };
-  };
   const warning = page.locator('main > .warning');
   await names(page).toEqual(['p0']);
   expect(await warning.allTextContents()).toEqual([expect.stringMatching(/incomplete.+too old to be kept/)]);
-  expect((await download()).name).toBe('best-sellers-2024-01-01-to-2024-12-31-incomplete.csv');
+  expect((await download(page)).name).toBe('best-sellers-by-units-2024-01-01-to-2024-12-31-incomplete.csv');
 
-  await press(page, 'All time');
+  await choose(page, 'Period', 'All time');
   const parts = page.getByLabel('Rows to download');
   await expect
     .poll(() => parts.locator('option').allTextContents())
     .toEqual(['Rows 1–1,000 of 1,200', 'Rows 1,001–1,200 of 1,200']);
   expect(await warning.count()).toBe(0);
-  const first = await download();
+  const first = await download(page);
   await parts.selectOption({ index: 1 });
-  const second = await download();
+  const second = await download(page);
   expect([first.name, second.name]).toEqual([
-    'best-sellers-all-time-rows-1-to-1000-of-1200.csv',
-    'best-sellers-all-time-rows-1001-to-1200-of-1200.csv',
+    'best-sellers-by-units-all-time-rows-1-to-1000-of-1200.csv',
+    'best-sellers-by-units-all-time-rows-1001-to-1200-of-1200.csv',
   ]);
-  expect(new Set([...first.ids, ...second.ids]).size).toBe(1200);
+  expect(new Set(`${first.text}${second.text}`.match(/,p\d+,/g)).size).toBe(1200);
 
   await page.goto(`${origin}/sellers/s?period=2024-07`);
   await page.getByText('No figures for this period').waitFor();
@@ -318,4 +313,45 @@ test('a mistyped seller is told from one with no sales', async () => {
   await expect.poll(() => asked(page, '/v1/sellers/Shop2?').length).toBe(2);
   await (await asked(page, '/v1/sellers/Shop2?')[1].response()).finished();
   expect(await page.getByText('No seller').count()).toBe(0);
+});
+
+test("after midnight the CSV still has the screen's day, and each figure has a file name of its own", async () => {
+  const { origin, apply } = await site();
+  const { occurredAt } = daysAgo(1);
+  const day = occurredAt.slice(0, 10);
+  await apply([purchase('o1', { A: [1, 500] }, { occurredAt }), purchase('o2', { B: [1, 500] }, daysAgo(0))]);
+  // The page's "today" is the day before the server's, as it is until its first read after midnight.
+  const page = await open(`${origin}/sellers/s?period=today`, {
+    prepare: (page) =>
+      page.route(/\/top\?period=today/, (route) =>
+        route.continue({ url: route.request().url().replace('today', 'yesterday') }),
+      ),
+  });
+  await names(page).toEqual(['A']);
+  expect(await download(page)).toEqual({
+    name: `best-sellers-by-units-${day}-to-${day}.csv`,
+    text: '\uFEFFrank,productId,name,units,revenue\n1,A,,1,5.00\n',
+  });
+  await press(page, 'Revenue');
+  await texts(page, '.row b').toEqual(['5.00']);
+  expect((await download(page)).name).toBe(`best-sellers-by-revenue-${day}-to-${day}.csv`);
+});
+
+test("a product with the id .. gets a message, and a chart's caption is its own product's", async () => {
+  const { origin, apply } = await site();
+  await apply([
+    purchase('o1', { A: 3, '..': 2 }, { occurredAt: '2022-07-01T12:00:00Z' }),
+    purchase('o2', { A: 4 }),
+    purchase('o3', { B: 1 }, { occurredAt: '2024-07-02T12:00:00Z' }),
+  ]);
+  const page = await open(`${origin}/sellers/s?product=A`);
+  await page.locator('.totals').getByText('The chart has only the 366 days up to the last sale').waitFor();
+  await page.locator('.panel').getByRole('slider').press('Home');
+  await texts(page, '.panel figcaption b').toEqual(['0 units']);
+  await row(page, 'B').click();
+  await texts(page, '.panel figcaption > *').toEqual(['Best day: 2 Jul 2024', '1 unit']);
+  await row(page, '..').click();
+  await page.getByText('A browser cannot open a product whose id is “..”').waitFor();
+  await row(page, 'A').click();
+  await texts(page, '.panel dd').toEqual(['1', '7', '0.00']);
 });
