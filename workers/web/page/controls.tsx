@@ -222,6 +222,7 @@ export function Controls(props: Props): VNode {
   // Only a phone folds the filters away.
   const [unfolded, setUnfolded] = useState(false);
   useBack(() => setPicking(false));
+  useEffect(() => setPicking(false), [period]);
   const periods = { ...PERIODS, ...(/^\d+h$/.test(period) && { [period]: formatHours(period) }) };
   const showDates = picking || !Object.hasOwn(periods, period);
   // A range that was refused has no ranking to take its dates from.
