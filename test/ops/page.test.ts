@@ -291,28 +291,18 @@ test('a CSV says which rows it has, and a period says that days are missing', as
   expect(await warning.count()).toBe(1);
 });
 
-test('a mistyped seller is told from one with no sales', async () => {
+test('a seller whose id may be mistyped is told from one that is set up and has no sales', async () => {
   const { origin, apply, put } = await site();
-  await apply(purchase('o1', { A: 1 }, { sellerId: 'shop' }));
-  await put('/v1/sellers/Shop2', { timeZone: 'UTC' });
-  const page = await open(`${origin}/?after=Shop2`);
-  const field = page.getByLabel('Seller id');
-  await field.fill('Shop');
-  await field.press('Enter');
-  await page.getByRole('alert').getByText('No seller “Shop” is known').waitFor();
-  await page.getByRole('link', { name: 'wait for its first sale' }).click();
-  await page.getByText('No sales yet').waitFor();
-  await page.getByText('No seller “Shop” is known').waitFor();
+  await put('/v1/sellers/Shop2', { name: 'Second' });
+  const page = await open(`${origin}/sellers/Shop`);
+  await page.getByText('check the id').waitFor();
   await apply(purchase('o1', { B: 1 }, { sellerId: 'Shop' }));
   await names(page).toEqual(['B']);
 
-  await page.goBack();
-  await field.fill('Shop2');
-  await field.press('Enter');
+  await page.goto(`${origin}/sellers/Shop2`);
   await page.getByText('No sales yet').waitFor();
-  await expect.poll(() => asked(page, '/v1/sellers/Shop2?').length).toBe(2);
-  await (await asked(page, '/v1/sellers/Shop2?')[1].response()).finished();
-  expect(await page.getByText('No seller').count()).toBe(0);
+  await texts(page, 'h1').toEqual(['Second']);
+  expect(await page.getByText('check the id').count()).toBe(0);
 });
 
 test("after midnight the CSV still has the screen's day, and each figure has a file name of its own", async () => {

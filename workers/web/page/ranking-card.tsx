@@ -131,8 +131,8 @@ function Empty({ ranking, unknown, sold, delistedSold, go }: Props): VNode {
       <Notice title={`No ${what} yet`}>
         {unknown && (
           <p>
-            No seller “<bdi>{ranking.sellerId}</bdi>” is known. If you expected sales, check the id, capitals
-            included.
+            Seller “<bdi>{ranking.sellerId}</bdi>” has no name, currency or time zone either. If you expected
+            sales, check the id, capitals included.
           </p>
         )}
         <p>Products appear here as soon as they are sold. There is no need to reload.</p>
