@@ -1,4 +1,5 @@
 // The whole fleet on a throwaway Redis and PostgreSQL, with generated traffic, until Ctrl-C.
+import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { freePort } from '../cli/local/redis-server.js';
 import { createClient } from '../shared/client/index.js';
@@ -37,6 +38,7 @@ const env = {
   PORT: `${port}`,
   PUBLIC_MARKET: 'true',
   PUBLIC_ATTRIBUTES: 'country',
+  SECRET_KEY: randomBytes(32).toString('hex'),
   LOG_LEVEL: 'warn',
   LOG_FORMAT: 'pretty',
   ...database.env,
@@ -44,7 +46,7 @@ const env = {
 // Detached, so that Ctrl-C reaches this process alone and things stop in order.
 const fleet = spawnCli(['up'], env, { detached: true });
 fleet.child.stdout.pipe(process.stdout);
-const client = createClient({ redisUrl: redis.url });
+const client = createClient({ redisUrl: redis.url, secretKey: env.SECRET_KEY });
 
 try {
   await fleet.printed(/The fleet is up/, 180_000);

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { sweep } from '../../shared/rankings/sellers/retention.js';
-import { purchase } from '../rankings/events.js';
+import { delist, purchase } from '../rankings/events.js';
 import { CREDENTIALS, fragileSite, site } from '../workers/web/site.js';
 import { daysAgo, focused, names, press, stallingNetwork, texts, useBrowser } from './browser.js';
 import { choose, download, menu, row } from './page-actions.js';
@@ -11,7 +11,7 @@ const asked = (page, text) => page.requested.filter((request) => request.url().i
 const linkOn = (origin, { url }) => url.replace(/^http:\/\/[^/]+/, origin);
 
 test('a purchase moves a product up without a reload', async () => {
-  const { origin, apply } = await site();
+  const { origin, apply } = await site({}, { market: true });
   await apply([purchase('o0', { A: 9, B: 1 }, daysAgo(40)), purchase('o1', { A: 5, B: 3 }, daysAgo(1))]);
   const page = await open(`${origin}/sellers/s`);
   await names(page).toEqual(['A', 'B']);
@@ -25,7 +25,7 @@ test('a purchase moves a product up without a reload', async () => {
 });
 
 test('markup and formulas stay text in the page and in the CSV', async () => {
-  const { origin, apply } = await site();
+  const { origin, apply } = await site({}, { market: true });
   const markup = '<img src=x onerror=alert(1)>';
   const lines = [
     { productId: 'a/%b', quantity: 2, amount: 123456, name: markup },
@@ -44,7 +44,7 @@ test('markup and formulas stay text in the page and in the CSV', async () => {
 });
 
 test('old sales open on all time; choices go into the address and back undoes them', async () => {
-  const { origin, apply } = await site();
+  const { origin, apply } = await site({}, { market: true });
   const june = { occurredAt: '2024-06-10T12:00:00Z' };
   await apply([purchase('o1', { A: [5, 100], B: [1, 900] }), purchase('o2', { C: [2, 500] }, june)]);
   const page = await open(`${origin}/sellers/s`);
@@ -70,7 +70,7 @@ test('old sales open on all time; choices go into the address and back undoes th
 });
 
 test("a link opens its own seller's page only, and its token is in no URL or Referer", async () => {
-  const { origin, apply, link } = await site(CREDENTIALS);
+  const { origin, apply, link } = await site(CREDENTIALS, { market: true });
   await apply([purchase('o1', { A: 1 }), purchase('o1', { Theirs: 1 }, { sellerId: 't' })]);
   const made = await link('s');
   const page = await open(linkOn(origin, made));
@@ -88,7 +88,7 @@ test("a link opens its own seller's page only, and its token is in no URL or Ref
 });
 
 test('an open page empties when its link expires', async () => {
-  const { origin, apply, link } = await site(CREDENTIALS);
+  const { origin, apply, link } = await site(CREDENTIALS, { market: true });
   await apply(purchase('o1', { A: 1 }));
   const page = await open(linkOn(origin, await link('s', '3s')));
   await page.getByText('The link has expired').waitFor();
@@ -96,7 +96,7 @@ test('an open page empties when its link expires', async () => {
 });
 
 test("the operator's password leads from / to a seller and the API docs", async () => {
-  const { origin, apply } = await site(CREDENTIALS);
+  const { origin, apply } = await site(CREDENTIALS, { market: true });
   await apply(purchase('o1', { A: 1 }));
   const page = await open(origin, {
     httpCredentials: { username: 'me', password: CREDENTIALS.ADMIN_PASSWORD },
@@ -110,7 +110,7 @@ test("the operator's password leads from / to a seller and the API docs", async 
 });
 
 test('on a phone nothing overflows, and a product opens as a sheet', async () => {
-  const { origin, apply } = await site();
+  const { origin, apply } = await site({}, { market: true });
   const lines = [{ productId: 'A', quantity: 1e7, amount: 1e12, name: 'W'.repeat(200) }];
   await apply(purchase('o1', {}, { lines }));
   const page = await open(`${origin}/sellers/s?period=2024`, { viewport: { width: 340, height: 640 } });
@@ -133,7 +133,7 @@ test('the page says when Redis is away, and recovers by itself', async () => {
 });
 
 test('a connection that goes silent is not called live, and the page catches up after it', async () => {
-  const { origin, apply } = await site();
+  const { origin, apply } = await site({}, { market: true });
   const network = await stallingNetwork(origin);
   await apply(purchase('o1', { A: 1 }));
   const page = await open(`${network.origin}/sellers/s`, { prepare: ({ clock }) => clock.install() });
@@ -160,7 +160,7 @@ test('a connection that goes silent is not called live, and the page catches up 
 });
 
 test('a busy server is asked again quietly, and a read that nobody needs is dropped', async () => {
-  const { origin, apply } = await site();
+  const { origin, apply } = await site({}, { market: true });
   await apply(purchase('o1', { A: 1 }, daysAgo(1)));
   const page = await open(`${origin}/sellers/s?period=all`, { prepare: ({ clock }) => clock.install() });
   await page.locator('.panel .chart').waitFor();
@@ -182,7 +182,7 @@ test('a busy server is asked again quietly, and a read that nobody needs is drop
 });
 
 test('at 390 px variants can be told apart, and the keyboard reaches the panel and each day', async () => {
-  const { origin, apply } = await site();
+  const { origin, apply } = await site({}, { market: true });
   const shirt = 'Organic cotton long-sleeved Oxford shirt, sky blue';
   const lines = ['S', 'M', 'L', 'XL'].map((size, index) => ({
     productId: `shirt-${size}`,
@@ -229,7 +229,7 @@ test('at 390 px variants can be told apart, and the keyboard reaches the panel a
 });
 
 test('the period stays as it is through a live sale, a refused range and Back', async () => {
-  const { origin, apply } = await site();
+  const { origin, apply } = await site({}, { market: true });
   await apply(purchase('o1', { A: 5 }));
   const page = await open(`${origin}/sellers/s`);
   const [from, to] = [page.getByLabel('From'), page.getByLabel('To', { exact: true })];
@@ -260,7 +260,7 @@ test('the period stays as it is through a live sale, a refused range and Back', 
 });
 
 test('a CSV says which rows it has, and a period says that days are missing', async () => {
-  const { origin, apply, store } = await site();
+  const { origin, apply, store } = await site({}, { market: true });
   const products = (start) => Object.fromEntries(Array.from({ length: 400 }, (_, n) => [`p${start + n}`, 1]));
   await apply([0, 400, 800].map((start) => purchase(`o${start}`, products(start))));
   await sweep(store, { ordersMs: 1000, boardsMs: 1000 }, Date.now() + 30 * 86_400_000);
@@ -292,7 +292,7 @@ test('a CSV says which rows it has, and a period says that days are missing', as
 });
 
 test('a seller whose id may be mistyped is told from one that is set up and has no sales', async () => {
-  const { origin, apply, put } = await site();
+  const { origin, apply, put } = await site({}, { market: true });
   await put('/v1/sellers/Shop2', { name: 'Second' });
   const page = await open(`${origin}/sellers/Shop`);
   await page.getByText('check the id').waitFor();
@@ -306,7 +306,7 @@ test('a seller whose id may be mistyped is told from one that is set up and has 
 });
 
 test("after midnight the CSV still has the screen's day, and each figure has a file name of its own", async () => {
-  const { origin, apply } = await site();
+  const { origin, apply } = await site({}, { market: true });
   const { occurredAt } = daysAgo(1);
   const day = occurredAt.slice(0, 10);
   await apply([purchase('o1', { A: [1, 500] }, { occurredAt }), purchase('o2', { B: [1, 500] }, daysAgo(0))]);
@@ -328,7 +328,7 @@ test("after midnight the CSV still has the screen's day, and each figure has a f
 });
 
 test("a product with the id .. gets a message, and a chart's caption is its own product's", async () => {
-  const { origin, apply } = await site();
+  const { origin, apply } = await site({}, { market: true });
   await apply([
     purchase('o1', { A: 3, '..': 2 }, { occurredAt: '2022-07-01T12:00:00Z' }),
     purchase('o2', { A: 4 }),
@@ -344,4 +344,15 @@ test("a product with the id .. gets a message, and a chart's caption is its own 
   await page.getByText('A browser cannot open a product whose id is “..”').waitFor();
   await row(page, 'A').click();
   await texts(page, '.panel dd').toEqual(['1', '7', '0.00']);
+});
+
+test('without a rollup the ranking and totals still show and stay live', async () => {
+  const { origin, apply } = await site();
+  await apply([purchase('o1', { A: 2, gone: 1 }, daysAgo(1)), delist('gone')]);
+  const page = await open(`${origin}/sellers/s`);
+  await texts(page, '.totals dd:not(.change)').toEqual(['0.00', '1', '3']);
+  await page.locator('.panel').getByText('rollup').waitFor();
+  await apply(purchase('o2', { B: 5 }, daysAgo(0)));
+  await names(page).toEqual(['B', 'A']);
+  await texts(page, '.live').toEqual(['Live']);
 });

@@ -12,7 +12,7 @@ const WHOLE_STEPS = Array.from({ length: 16 }, (_, power) => [1, 2, 5].map((n) =
 /** All time's days are cut to this many. */
 const ALL_TIME_DAYS = 366;
 
-export type Day = { day: string } & Partial<Record<Figure, number>>;
+type Day = { day: string } & Partial<Record<Figure, number>>;
 
 interface Props {
   series: Day[];

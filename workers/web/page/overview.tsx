@@ -57,7 +57,7 @@ function Movers({ movers, go }: { movers: Listing; go: Go }): VNode {
   );
 }
 
-export const hasSales = (sum: Totals['delisted']): boolean =>
+export const hasSales = (sum: Partial<Record<Figure, number>> | undefined): boolean =>
   Boolean(sum?.orders || sum?.units || sum?.revenue);
 
 interface Props {

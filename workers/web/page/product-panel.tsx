@@ -86,10 +86,9 @@ function Details({ product }: { product: Product }): VNode {
 
 function BoughtWith({ together: { data, error }, go }: { together: Part<Listing>; go: Go }): VNode | null {
   if (!data) return error ? <p class="gap">What it is bought with is out of reach.</p> : null;
-  const { category, where } = data.view;
   return (
     <>
-      <h3>Bought with {(category || where.length > 0) && <span>Without the filters</span>}</h3>
+      <h3>Bought with {data.view.category && <span>In any category</span>}</h3>
       {data.items.length === 0 && <p class="gap">Nothing in two or more orders of this period.</p>}
       <ol class="pairs" aria-label="Bought with">
         {data.items.map((row) => (

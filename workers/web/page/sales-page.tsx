@@ -10,6 +10,7 @@ import { hasSales, Overview } from './overview.js';
 import { ProductPanel } from './product-panel.js';
 import { RankingCard, TopSellers } from './ranking-card.js';
 import { SearchResults } from './search.js';
+import { ShopsBanner } from './shops-card.js';
 import { type Attribute, type Market, pathOf } from './source.js';
 import { type Freshness, type Loaded, lagOf, useData } from './use-data.js';
 import { useFigures } from './use-figures.js';
@@ -93,6 +94,7 @@ export function SalesPage({ sellerId }: { sellerId?: string }): VNode {
           </span>
         )}
       </Masthead>
+      {!shutOut && <ShopsBanner sellerId={sellerId} />}
       {!shutOut && (
         <Controls
           {...{ ranking, categories, attributes, go }}

@@ -1,6 +1,13 @@
 // The reads behind the seller's and the market's page.
+import type { MarketCurrencies, MarketRow } from '../../../shared/rankings/market/queries.js';
+import type {
+  AttributeList,
+  FoundProducts,
+  ProductStanding,
+  Ranking,
+  Summary,
+} from '../../../shared/rankings/read/queries.js';
 import { ApiError, apiUrl, fitsPath, getJson, type Query, sellerPath } from './api.js';
-import type { Day } from './chart.js';
 import { addDays } from './format.js';
 import type { View } from './use-view.js';
 
@@ -9,71 +16,18 @@ const MARKET_DEPTH = 10_000;
 /** So that an address stays within what servers take, however long the ids are. */
 const ADDRESS_CHARACTERS = 4000;
 
-interface Sum {
-  units: number;
-  revenue: number;
-  orders?: number;
-}
-interface Heading {
-  sellerId?: string;
-  period: string;
-  from: string | null;
-  to: string | null;
-  since?: string;
-  previousFrom?: string;
-  previousTo?: string;
-  timeZone: string;
-  currency: string | null;
-  complete: boolean;
-  incomplete?: 'retention' | 'orders' | 'filling' | 'damaged' | 'loss';
-  lagMs?: number;
-  /** What it was read for. */
-  view: View;
-}
-/** A row of any ranking. Its ids tell what it stands for. */
-export interface Row extends Sum {
-  rank: number;
-  sellerId?: string;
-  sellerName?: string | null;
-  productId?: string;
-  category?: string;
-  value?: string;
-  name?: string | null;
-  previousRank?: number | null;
-  gain?: number;
-}
-export type Listing = Heading & { total: number; items: Row[] };
-export type Totals = Heading & Required<Sum> & { previous?: Required<Sum>; delisted?: Sum; series: Day[] };
-export type Product = Heading &
-  Sum & {
-    productId: string;
-    name: string | null;
-    categories: string[];
-    delisted: boolean;
-    rank: number | null;
-    neighbours: { above: Row[]; below: Row[] };
-    series: Day[];
-    variants?: (Sum & { productId: string; name: string | null })[];
-  };
-export interface Hit {
-  sellerId?: string;
-  sellerName?: string | null;
-  productId: string;
-  name: string | null;
-  parentId: string | null;
-  isParent: boolean;
-}
-export interface Attribute {
-  key: string;
-  values: { value: string; orders: number }[];
-}
-export interface Market {
-  currency: string;
-  orders: number;
-  sellers: number;
-}
+/** A seller's answer or the market's, with the view that it was read for. */
+type Read<Answer> = Omit<Answer, 'sellerId'> & { sellerId?: string; view: View };
 
-export type Found = Pick<Listing, 'total' | 'lagMs' | 'view'> & { items: (Hit & { rank: number | null })[] };
+/** A row of any ranking. Its ids tell what it stands for. */
+export type Row = MarketRow & { gain?: number };
+export type Listing = Read<Ranking<Row>>;
+export type Totals = Read<Summary>;
+export type Product = Read<ProductStanding>;
+type Hit = FoundProducts['items'][number] & Pick<Row, 'sellerId' | 'sellerName'> & { rank: number | null };
+export type Found = Read<{ total: number; items: Hit[]; lagMs?: number }>;
+export type Attribute = AttributeList['attributes'][number];
+export type Market = MarketCurrencies['markets'][number];
 
 /** The market's routes, if there is no seller. */
 export const pathOf = (sellerId: string | undefined): string => (sellerId ? sellerPath(sellerId) : '/market');
@@ -189,8 +143,13 @@ export function loadTogether(
   limit: number,
   signal: AbortSignal,
 ): Promise<Listing> {
-  const { period, group } = rankingQuery(ranking.view);
-  return read(`${productPath(ranking, productId)}/together`, ranking.view, { period, group, limit }, signal);
+  const { period, group, where } = rankingQuery(ranking.view);
+  return read(
+    `${productPath(ranking, productId)}/together`,
+    ranking.view,
+    { period, group, where, limit },
+    signal,
+  );
 }
 
 /** The id of the row that a product counts in. */
