@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { sweep } from '../../shared/rankings/sellers/retention.js';
+import { closeOldDays } from '../../shared/rankings/sellers/retention.js';
 import { delist, purchase } from '../rankings/events.js';
 import { CREDENTIALS, fragileSite, site } from '../workers/web/site.js';
 import { daysAgo, focused, names, press, stallingNetwork, texts, useBrowser } from './browser.js';
@@ -263,7 +263,7 @@ test('a CSV says which rows it has, and a period says that days are missing', as
   const { origin, apply, store } = await site({}, { market: true });
   const products = (start) => Object.fromEntries(Array.from({ length: 400 }, (_, n) => [`p${start + n}`, 1]));
   await apply([0, 400, 800].map((start) => purchase(`o${start}`, products(start))));
-  await sweep(store, { ordersMs: 1000, boardsMs: 1000 }, Date.now() + 30 * 86_400_000);
+  await closeOldDays(store, Date.now() - Date.parse('2024-07-20'));
   await apply(purchase('kept', { p0: 1 }, { occurredAt: '2024-08-01T12:00:00Z' }));
   const page = await open(`${origin}/sellers/s?period=2024`);
   const warning = page.locator('main > .warning');
@@ -348,7 +348,7 @@ test("a product with the id .. gets a message, and a chart's caption is its own 
 
 test('without a rollup the ranking and totals still show and stay live', async () => {
   const { origin, apply } = await site();
-  await apply([purchase('o1', { A: 2, gone: 1 }, daysAgo(1)), delist('gone')]);
+  await apply([purchase('o1', { A: 2, gone: 1 }, daysAgo(1)), delist('gone', daysAgo(0))]);
   const page = await open(`${origin}/sellers/s`);
   await texts(page, '.totals dd:not(.change)').toEqual(['0.00', '1', '3']);
   await page.locator('.panel').getByText('rollup').waitFor();
