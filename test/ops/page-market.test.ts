@@ -1,5 +1,4 @@
-import { expect, onTestFinished, test } from 'vitest';
-import { startRollup } from '../../shared/rankings/market/rollup/rollup.js';
+import { expect, test } from 'vitest';
 import { delist, purchase } from '../rankings/events.js';
 import { settled } from '../support/market.js';
 import { bearer, CREDENTIALS, site } from '../workers/web/site.js';
@@ -124,12 +123,11 @@ test('light and dark, wide and on a phone, nothing overflows and axe finds nothi
 });
 
 test('the page says when the market is off, and when it has fallen behind', async () => {
-  const { origin, apply, context } = await site();
+  const { origin, apply, rollup } = await site();
   await apply(sale('s', 'o1', { A: 1 }));
   const page = await open(`${origin}/market`);
-  await page.getByText('The market is off until a rollup process starts').waitFor();
-  const rollup = await startRollup(context);
-  onTestFinished(() => rollup.stop());
+  await page.getByText('This read needs a rollup process').waitFor();
+  await rollup();
   await rows(page).toEqual(['As']);
   await texts(page, '.live').toEqual(['Live']);
 
