@@ -240,7 +240,7 @@ test('the keyboard pages past 50 and searches, and finds products that have not 
   await page.goBack();
   await page.getByText('Page 2 of 2').waitFor();
 
-  await search(page, 'É');
+  await search(page, 'ÉÉ');
   await texts(page, '.rank').toEqual(Array.from({ length: 50 }, (_, n) => `${1 + n}`));
   await search(page, 'tEA');
   await names(page).toEqual(['Teapot', 'Tea']);
