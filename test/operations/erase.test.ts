@@ -27,7 +27,15 @@ const sale = (sellerId, n, quantity = 1) => {
 /** The keys, queues included, that have the word in their name or their value. */
 async function traces({ redis, prefix }, word = 'secret') {
   const keys = (await Promise.all(masters(redis).map((node) => node.keys(`${prefix}*`)))).flat();
-  const read = async (key) => JSON.stringify([key, await KEY_TYPES[await redis.type(key)]?.read(redis, key)]);
+  async function read(key) {
+    try {
+      return JSON.stringify([key, await KEY_TYPES[await redis.type(key)]?.read(redis, key)]);
+    } catch (error) {
+      // Workers' keys come and go.
+      if (await redis.exists(key)) throw error;
+      return '';
+    }
+  }
   return (await Promise.all(keys.map(read))).filter((text) => text.includes(word));
 }
 
