@@ -23,8 +23,6 @@ export interface Change {
   field: string;
   expected: string;
   record: string;
-  /** 1 if the order starts to wait for its purchase, and -1 if it stops. */
-  unmatched: number;
   effects: Effect[];
 }
 
@@ -112,7 +110,6 @@ export function changeOf(field: string, stored: string, before: Order, after: Or
     field,
     expected: stored,
     record,
-    unmatched: Number(record !== '' && !after.purchase) - Number(stored !== '' && !before.purchase),
     effects: effectsOf(before, after, field.startsWith('%c') ? -1 : 1),
   };
 }
@@ -124,9 +121,9 @@ function pack(
 ): unknown[] {
   const [values, days]: [unknown[], string[]] = [[], []];
   let [moved, lowers, anyUnmatched] = [0, false, false];
-  for (const { field, expected, record, unmatched, effects } of changes) {
-    values.push(`${bucketOf(field)}`, field, expected, record, unmatched, effects.length);
-    anyUnmatched ||= unmatched !== 0;
+  for (const { field, expected, record, effects } of changes) {
+    values.push(`${bucketOf(field)}`, field, expected, record, effects.length);
+    anyUnmatched ||= record[0] === '|' || expected[0] === '|';
     for (const { day, productId, orders, units, revenue } of effects) {
       const key = dayKey(day);
       // Figures go as text, which Redis would otherwise have to make.

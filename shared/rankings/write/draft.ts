@@ -71,7 +71,7 @@ export class Draft {
 
     // Refunds and cancels nearly always have a record. To expect one that cannot be is to ask for it.
     if (this.stored === undefined && !order.purchase)
-      return { field: this.field, expected: '?', record: '?', unmatched: 0, effects: [] };
+      return { field: this.field, expected: '?', record: '?', effects: [] };
     if (order.refunds.length > 0 || order.cancelled !== undefined) {
       this.matched = order.purchase !== undefined;
       this.#warnOfIdle(order);

@@ -12,9 +12,9 @@ local defaultZone, defaultCurrency, token = ARGV[1], ARGV[2], ARGV[3] ~= '' and 
 local call, try = redis.call, redis.pcall
 local now = call('TIME')[1]
 
--- A part's changes are one flat list: each change, followed by its effects.
-local CHANGE_SIZE, EFFECT_SIZE = 6, 5
-local DAY, PRODUCT, ORDERS, OFFSET = 0, 1, 2, { units = 3, revenue = 4 }
+-- A part's changes are one flat list: bucket, field, expected record, new record and the number of effects, followed
+-- by each effect's day, product, orders, units and revenue.
+local CHANGE_SIZE, EFFECT_SIZE = 5, 5
 
 local function wrongType(key, kind)
   return 'WRONGTYPE: the key ' .. key .. ' is a ' .. call('TYPE', key).ok .. ', not a ' .. kind .. '; remove it and retry'
@@ -38,43 +38,38 @@ local function checkBoard(seller, key)
   return key
 end
 
--- Gives the keys of the days, and notes those of all time in `seller`.
-local function checkFigures(seller, days)
-  local board, base, keys = seller.board, seller.base, {}
-  seller.units, seller.revenue = checkBoard(seller, board), checkBoard(seller, base .. ':revenue')
-  if seller.anyDelisted then
-    read('hash', 'HLEN', base .. ':listing')
-    for _, figure in ipairs(FIGURES) do checkBoard(seller, allTimeBoard(board, base, figure, true)) end
+-- Gives a day's keys and totals, with room for the effects that are to be added to it.
+local function checkDay(seller, day)
+  local base, fields = seller.base, { day .. ':orders', day .. ':units', day .. ':revenue' }
+  local totals = read('hash', 'HMGET', base .. ':totals', unpack(fields))
+  local isNew = not totals[2]
+  if isNew then read('zset', 'ZCARD', base .. ':days') end
+  for n = 1, 3 do
+    totals[n] = tonumber(totals[n] or 0)
+    local size = totals[n] and math.abs(totals[n]) or math.huge
+    if size > 8e18 then error("a day's total has passed 8e18, or is damaged, and cannot be kept exactly", 0) end
+    if size > 5e15 then seller.nearLimit = true end
   end
-  for _, day in ipairs(days) do
-    local fields = { day .. ':orders', day .. ':units', day .. ':revenue' }
-    local totals = read('hash', 'HMGET', base .. ':totals', unpack(fields))
-    for _, total in ipairs(totals) do
-      if total and not (total:find('^%-?%d+$') and (#total < 19 or math.abs(total) < 8e18)) then
-        error("a day's total has passed 8e18, or is damaged, and cannot be kept exactly", 0)
-      end
-    end
-    local isNew = not totals[2]
-    if isNew then read('zset', 'ZCARD', base .. ':days') end
-    keys[day] = {
-      units = checkBoard(seller, dayBoard(base, day, 'units')),
-      revenue = checkBoard(seller, dayBoard(base, day, 'revenue')),
-      fields = fields,
-      isNew = isNew,
-    }
-  end
-  return keys
+  return {
+    units = checkBoard(seller, dayBoard(base, day, 'units')),
+    revenue = checkBoard(seller, dayBoard(base, day, 'revenue')),
+    fields = fields,
+    totals = totals,
+    isNew = isNew,
+    orders = 0,
+    effects = {},
+  }
 end
 
 local function staysExact(seller, values, from, to)
   local scores = {}
   for at = from, to, EFFECT_SIZE do
-    local product = values[at + PRODUCT]
-    for figure, offset in pairs(OFFSET) do
+    local day, product = values[at], values[at + 1]
+    for n, figure in ipairs(FIGURES) do
       local allTime = allTimeBoard(seller.board, seller.base, figure, isHidden(seller, product))
-      for _, key in ipairs({ seller.days[values[at + DAY]][figure], allTime }) do
+      for _, key in ipairs({ seller.days[day][figure], allTime }) do
         local cell = key .. ' ' .. product
-        scores[cell] = (scores[cell] or call('ZSCORE', key, product) or 0) + values[at + offset]
+        scores[cell] = (scores[cell] or call('ZSCORE', key, product) or 0) + values[at + 2 + n]
       end
     end
   end
@@ -84,53 +79,52 @@ local function staysExact(seller, values, from, to)
   return true
 end
 
-local function addScore(key, added, product)
-  if call('ZINCRBY', key, added, product) == '0' then call('ZREM', key, product) end
+-- Notes effects under their day. Those on one product are summed into the first of them.
+local function gather(days, values, from, to)
+  for at = from, to, EFFECT_SIZE do
+    local day, product = days[values[at]], values[at + 1]
+    local first = day.effects[product]
+    day.orders = day.orders + values[at + 2]
+    if first then
+      values[first + 3], values[first + 4] = whole(values[first + 3] + values[at + 3]), whole(values[first + 4] + values[at + 4])
+    else
+      day.effects[product] = at
+    end
+  end
 end
 
--- Adds the effects at some positions, all of one day, and each of another product.
-local function addToDay(seller, values, run)
-  local base, day = seller.base, seller.days[run.day]
-  local dayUnits, dayRevenue, unitsSum, revenueSum, entries = day.units, day.revenue, 0, 0, seller.logs and {}
-  for n = 1, #run do
-    local at = run[n]
-    local product, units, revenue = values[at + 1], values[at + 3], values[at + 4]
-    local allUnits, allRevenue = seller.units, seller.revenue
+-- Adds what has been gathered for a day to its leaderboards and totals, and to those of all time.
+local function addToDay(seller, name, day, values)
+  local base, dayUnits, dayRevenue = seller.base, day.units, day.revenue
+  local unitsSum, revenueSum, entries = 0, 0, seller.logs and {}
+  for product, at in pairs(day.effects) do
+    local units, revenue, allUnits, allRevenue = values[at + 3], values[at + 4], seller.board, seller.revenue
     if seller.anyDelisted and isHidden(seller, product) then allUnits, allRevenue = base .. ':hidden', base .. ':hidden:revenue' end
     if units ~= '0' then
-      addScore(dayUnits, units, product)
-      addScore(allUnits, units, product)
+      if call('ZINCRBY', dayUnits, units, product) == '0' then call('ZREM', dayUnits, product) end
+      if call('ZINCRBY', allUnits, units, product) == '0' then call('ZREM', allUnits, product) end
     end
-    if revenue ~= '0' then addScore(dayRevenue, revenue, product) end
+    if revenue ~= '0' and call('ZINCRBY', dayRevenue, revenue, product) == '0' then call('ZREM', dayRevenue, product) end
     call('ZINCRBY', allRevenue, revenue, product)
     unitsSum, revenueSum = unitsSum + units, revenueSum + revenue
-    if entries then entries[n] = run.day .. ' ' .. units .. ' ' .. revenue .. ' ' .. product end
+    if entries then entries[#entries + 1] = name .. ' ' .. units .. ' ' .. revenue .. ' ' .. product end
   end
-  for n, sum in ipairs({ run.orders, unitsSum, revenueSum }) do
-    if sum ~= 0 then call('HINCRBY', base .. ':totals', day.fields[n], whole(sum)) end
+  local key, fields, totals = base .. ':totals', day.fields, day.totals
+  if seller.nearLimit then
+    -- Only Redis can add exactly past 2^53.
+    for n, sum in ipairs({ day.orders, unitsSum, revenueSum }) do call('HINCRBY', key, fields[n], whole(sum)) end
+    day.orders, day.effects = 0, {}
+  else
+    call('HSET', key, fields[1], totals[1] + day.orders, fields[2], totals[2] + unitsSum, fields[3], totals[3] + revenueSum)
   end
-  if day.isNew then call('ZADD', base .. ':days', run.day, run.day) end
+  if day.isNew then call('ZADD', base .. ':days', name, name) end
   if entries then appendLog(base, entries) end
 end
 
--- Cuts effects into runs of one day. Within a run, those on one product are summed into the first of them.
-local function addEffects(seller, values, positions)
-  local run, firsts
-  for n = 1, #positions do
-    local at = positions[n]
-    if not run or values[at + DAY] ~= run.day then
-      if run then addToDay(seller, values, run) end
-      run, firsts = { day = values[at + DAY], orders = 0 }, {}
-    end
-    run.orders = run.orders + values[at + ORDERS]
-    local first = firsts[values[at + PRODUCT]]
-    if first then
-      for _, offset in pairs(OFFSET) do values[first + offset] = whole(values[first + offset] + values[at + offset]) end
-    else
-      firsts[values[at + PRODUCT]], run[#run + 1] = at, at
-    end
+local function addGathered(seller, values)
+  for name, day in pairs(seller.days) do
+    if next(day.effects) then addToDay(seller, name, day, values) end
   end
-  if run then addToDay(seller, values, run) end
 end
 
 -- Stores the record if the expected one is there, and `fits`. Otherwise gives the verdict.
@@ -146,31 +140,31 @@ end
 
 -- Gives the verdicts by the changes' numbers, and whether anything was sold.
 local function writeChanges(seller, values)
-  local base, verdicts, effects, sold = seller.base, nil, {}, false
+  local base, nearLimit, verdicts, sold = seller.base, seller.nearLimit, nil, false
   local buckets, logged, at, number = base .. ':orders:', seller.hasFollowers and { 'orders' }, 1, 1
   while values[at] do
-    local bucket, field, expected, record, unmatched, count = unpack(values, at, at + CHANGE_SIZE - 1)
-    local from = at + CHANGE_SIZE
-    at = from + count * EFFECT_SIZE
-    local fits = not seller.nearLimit or staysExact(seller, values, from, at - 1)
-    local verdict = writeRecord(buckets .. bucket, field, expected, record, fits)
+    local bucket, field, expected, record, from = values[at], values[at + 1], values[at + 2], values[at + 3], at + CHANGE_SIZE
+    at = from + values[at + 4] * EFFECT_SIZE
+    local verdict = writeRecord(buckets .. bucket, field, expected, record, not nearLimit or staysExact(seller, values, from, at - 1))
     if verdict then
       verdicts = verdicts or {}
       verdicts[whole(number)] = verdict
     else
-      for effect = from, at - 1, EFFECT_SIZE do effects[#effects + 1], sold = effect, true end
+      gather(seller.days, values, from, at - 1)
+      sold = sold or at > from
       -- Near the limit, each order must see the scores that the one before it left.
-      if seller.nearLimit then
-        addEffects(seller, values, effects)
-        effects = {}
+      if nearLimit then addGathered(seller, values) end
+      -- A record that starts with "|" has no purchase.
+      if seller.anyUnmatched and record:find('^|') then
+        call('ZADD', base .. ':unmatched', 'NX', now, field)
+      elseif seller.anyUnmatched and expected:find('^|') then
+        call('ZREM', base .. ':unmatched', field)
       end
-      if unmatched > 0 then call('ZADD', base .. ':unmatched', 'NX', now, field) end
-      if unmatched < 0 then call('ZREM', base .. ':unmatched', field) end
       if logged then logged[#logged + 1], logged[#logged + 2], logged[#logged + 3] = field, expected, record end
     end
     number = number + 1
   end
-  addEffects(seller, values, effects)
+  addGathered(seller, values)
   if logged and #logged > 1 then logChange(base, logged) end
   return verdicts, sold
 end
@@ -209,20 +203,42 @@ local function checkPart(board, base, terms, registered, large, lowers, anyUnmat
     return { terms = { zone = actualZone, currency = currency or nil, gaps = gaps or nil } }
   end
 
-  local seller = { board = board, base = base, open = open, newZone = not zone and actualZone, currency = currency }
-  seller.anyDelisted, seller.nearLimit, seller.lowers = delisted and delisted ~= '0', large, lowers
-  if #days > 0 then seller.days = checkFigures(seller, days) end
+  local seller = {
+    board = board,
+    base = base,
+    meta = meta,
+    revenue = base .. ':revenue',
+    days = {},
+    open = open,
+    newZone = not zone and actualZone,
+    currency = currency,
+    anyDelisted = delisted and delisted ~= '0',
+    anyUnmatched = anyUnmatched,
+    nearLimit = large,
+    lowers = lowers,
+    logs = isFollowed(base, viewedAt, watched, now),
+    hasFollowers = call('EXISTS', base .. ':changes', base .. ':verifying') > 0,
+  }
+  if #days > 0 then
+    checkBoard(seller, board)
+    checkBoard(seller, seller.revenue)
+    for n = 1, #days do seller.days[days[n]] = checkDay(seller, days[n]) end
+  end
+  if seller.anyDelisted then
+    read('hash', 'HLEN', base .. ':listing')
+    for _, figure in ipairs(FIGURES) do checkBoard(seller, allTimeBoard(board, base, figure, true)) end
+  end
   if anyUnmatched then read('zset', 'ZCARD', base .. ':unmatched') end
-  for _, name in ipairs(#names > 0 and { ':names', ':named' } or {}) do read('hash', 'HLEN', base .. name) end
-  seller.logs = isFollowed(base, viewedAt, watched, now)
+  if #names > 0 then
+    read('hash', 'HLEN', base .. ':names')
+    read('hash', 'HLEN', base .. ':named')
+  end
   if seller.logs then read('list', 'LLEN', base .. ':log') end
-  seller.hasFollowers = call('EXISTS', base .. ':changes', base .. ':verifying') > 0
   return nil, seller
 end
 
 local function writePart(seller, names, values, currency, gaps)
-  local base = seller.base
-  local meta = base .. ':meta'
+  local base, meta = seller.base, seller.meta
   if not seller.open then call('HSET', meta, 'open', '1') end
   if gaps ~= '' then call('HSET', meta, 'gaps', gaps) end
   local verdicts, sold = writeChanges(seller, values)
