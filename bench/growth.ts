@@ -1,6 +1,6 @@
 import { atMost } from './figure.js';
 import { withRig } from './rig.js';
-import { orderEvents } from './workload.js';
+import { dayOfOrders, orderEvents } from './workload.js';
 
 const STEP = 100_000;
 const BOARD = /^seller:rank:\d+(:\d{8})?(:revenue)?$/;
@@ -53,4 +53,54 @@ export function growthSection({ scale, number, progress }) {
       atMost('longest Redis command', longest, 'ms', 25, 5),
     ];
   });
+}
+
+/** The bytes that one seller's year takes, found by deleting its orders and then its other keys. */
+function sellersYear(perDay: number, days: number) {
+  return withRig(async (rig) => {
+    const { redis } = rig.store;
+    const today = Math.floor(Date.now() / 86_400_000);
+    const events = Array.from({ length: days }, (_, n) => dayOfOrders(perDay, today - days + n)).flat();
+    const worker = await rig.startOurs();
+    await rig.drain(rig.batched, events);
+    await rig.expectRecount(events, ['all', 'yesterday']);
+    await worker.stopForPeakBytes();
+    async function freedBy(pattern: string) {
+      const [keys, before] = [await redis.keys(pattern), await rig.usedWithoutJobs()];
+      await redis.del(keys);
+      return before - (await rig.usedWithoutJobs());
+    }
+    return { orders: await freedBy('seller:rank:1:orders:*'), others: await freedBy('seller:rank:1*') };
+  });
+}
+
+/**
+ * The memory that a year takes. An order's size depends on how many its seller has, so days cannot be multiplied up.
+ * Sellers share no keys, so they can: one seller's whole year is stored, and multiplied by the number of sellers.
+ */
+export async function yearSection({ scale, progress }) {
+  const figures = [];
+  for (const [perDay, fleets] of [
+    [100, [1000]],
+    [1000, [1, 1000]],
+  ]) {
+    progress(`a seller with ${perDay} orders a day`);
+    const days = Math.ceil(365 * scale);
+    const { orders, others } = await sellersYear(perDay, days);
+    const seller = `${perDay.toLocaleString('en')} a day`;
+    figures.push(
+      { name: `a seller with ${seller}: records, per order`, value: orders / perDay / days, unit: 'B' },
+      {
+        name: `a seller with ${seller}: day keys and the rest, per order`,
+        value: others / perDay / days,
+        unit: 'B',
+      },
+      ...fleets.map((sellers) => ({
+        name: `a year at ${(sellers * perDay).toLocaleString('en')} orders a day (${sellers.toLocaleString('en')} × ${seller})`,
+        value: (sellers * (orders + others)) / 1e6,
+        unit: 'MB',
+      })),
+    );
+  }
+  return figures;
 }

@@ -37,6 +37,21 @@ export function orderEvents(count: number, seed: number) {
   return events;
 }
 
+/** One seller's one-line orders of a day, counted from 1970, with 13-digit ids and products log-uniform. */
+export function dayOfOrders(count: number, day: number) {
+  const { int, logUniform } = seeded(day);
+  return Array.from({ length: count }, (_, n) => {
+    const [product, quantity] = [logUniform(PRODUCTS), int(1, 3)];
+    return {
+      type: 'purchase',
+      sellerId: '1',
+      orderId: `${5e12 + (day * count + n) * 37}`,
+      occurredAt: new Date(day * DAY + Math.floor((n / count) * DAY)).toISOString(),
+      lines: [{ productId: `product_${product}`, quantity, amount: quantity * (199 + product * 5) }],
+    };
+  });
+}
+
 /** One-line orders in order of arrival over 30 days from `start`, with sellers and products both log-uniform. */
 export function monthOfOrders(count: number, seed: number, start: number) {
   const { int, logUniform } = seeded(seed);

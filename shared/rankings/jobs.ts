@@ -36,7 +36,7 @@ export const purchaseJobs = defineJobs({
 export const delistJobs = defineJobs({
   queue: delistQueue,
   batchSize: 1000,
-  open: ({ store }) => ({ handle: (events, now) => writeProducts(store, events, now) }),
+  open: ({ store }) => ({ handle: (events) => writeProducts(store, events) }),
 });
 
 export function rankingTasks({ store, config, log }: Context): PeriodicTask[] {
@@ -53,7 +53,7 @@ export function rankingTasks({ store, config, log }: Context): PeriodicTask[] {
         for (const fault of faults) log.error(fault, 'retention skipped a seller');
       },
     },
-    { name: 'unmatched', everyMs: 3_600_000, run: async () => pruneUnmatched(store, await store.now()) },
+    { name: 'unmatched', everyMs: 3_600_000, run: (now) => pruneUnmatched(store, now) },
     {
       name: 'verify',
       everyMs: 1000,

@@ -37,12 +37,7 @@ export const articlePage = z.object({
   items: z.array(article).describe(`Up to ${PAGE_SIZE}, highest first`),
 });
 
-export const timeline = articlePage.extend({
-  incomplete: z
-    .literal('filling')
-    .optional()
-    .describe('Only while some articles have yet to reach timelines'),
-});
+export const timeline = articlePage;
 
 export type TimelineQuery = z.input<typeof timelineQuery>;
 export type Timeline = z.output<typeof timeline>;

@@ -33,7 +33,7 @@ function outcomeOf(event: ProductEvent, verdict: Verdict | undefined): Outcome {
 }
 
 /** Applies `product.set`, `delist` and `relist` events. */
-export async function writeProducts(store: Store, events: ProductEvent[], now: number): Promise<Outcome[]> {
+export async function writeProducts(store: Store, events: ProductEvent[]): Promise<Outcome[]> {
   const bySeller = new Map<string, ProductEvent[]>();
   for (const event of events) {
     if (!bySeller.get(event.sellerId)?.push(event)) bySeller.set(event.sellerId, [event]);
@@ -47,7 +47,7 @@ export async function writeProducts(store: Store, events: ProductEvent[], now: n
       const { meta, board, base } = sellerKeys(store.keyspace, sellerId);
       for (let from = 0; from < own.length; from += EVENTS_PER_CALL) {
         const some = own.slice(from, from + EVENTS_PER_CALL);
-        const args = [base, Math.floor(now / 1000), JSON.stringify(some.map(changeOf))];
+        const args = [base, JSON.stringify(some.map(changeOf))];
         const verdicts = await write(store, [meta, board], args);
         for (const [index, event] of some.entries()) outcomes.set(event, outcomeOf(event, verdicts[index]));
       }

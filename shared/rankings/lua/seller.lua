@@ -17,18 +17,15 @@
 --   :hidden, :hidden:revenue   zset  the two all-time leaderboards of delisted products
 --   :<day>, :<day>:revenue     zset  one day's leaderboards, such as :20261225
 --   :days                      zset  the days that have or had sales, each with itself as its score
---   :totals                    hash  see ../sellers/totals.ts
+--   :totals                    hash  "<day>:<orders, units or revenue>" -> sum; closed days' are added up as the day
+--                                    "dropped", so all time is the sum of all the fields
 --   :unmatched                 zset  order with no purchase -> the second in which it came
 --   :categories                hash  category -> how many products list it
 
 -- What a product is ranked by. Each figure has a leaderboard for all time and one per day.
 local FIGURES = { 'units', 'revenue' }
--- What is summed for each day.
-local TOTALS = { 'orders', unpack(FIGURES) }
--- The all-time leaderboard of this figure keeps zeros.
-local CENSUS = 'revenue'
--- A total and one more order stay below 2^53, up to which a score is exact.
-local MAX_TOTAL, MAX_STEP = 7e15, 2e15
+-- A total and one more order, of at most 2e15, stay below 2^53, up to which a score is exact.
+local MAX_TOTAL = 7e15
 
 local function dayBoard(base, day, figure)
   return base .. ':' .. day .. (figure == 'units' and '' or ':' .. figure)

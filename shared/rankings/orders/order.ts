@@ -30,8 +30,6 @@ export interface Refund {
 /** All that is known of one order or credit. It depends on the set of events only, never on their sequence. */
 export interface Order {
   purchase: Purchase | undefined;
-  // biome-ignore lint/suspicious/noExplicitAny: to be deleted once the importer no longer asks
-  otherDays?: any;
   /** Sorted by id. */
   refunds: Refund[];
   /** Voids purchases up to this revision; Infinity if the cancel is final. */

@@ -1,26 +1,6 @@
 import type { Store } from '../../runtime/redis/store.js';
 import { fleetKeys } from '../keys.js';
 
-/** Each seller's zone as last heard. Scripts check the guess, so a stale one costs a round trip and no more. */
-export class ZoneGuesses {
-  readonly #zones = new Map<string, string>();
-
-  constructor(readonly defaultZone: string) {}
-
-  has(sellerId: string): boolean {
-    return this.#zones.has(sellerId);
-  }
-
-  get(sellerId: string): string {
-    return this.#zones.get(sellerId) ?? this.defaultZone;
-  }
-
-  set(sellerId: string, zone: string): void {
-    if (this.#zones.size >= 100_000) this.#zones.clear();
-    this.#zones.set(sellerId, zone);
-  }
-}
-
 export async function registerSellers(
   { redis, keyspace }: Store,
   sellerIds: Iterable<string>,

@@ -1,7 +1,7 @@
 /** Reading all that is stored of a seller, in short steps. The parts fit together only while the seller is locked. */
 import { scanPairs } from '../../runtime/redis/scan.js';
 import type { Store } from '../../runtime/redis/store.js';
-import { BUCKETS, readDayKey, sellerKeys } from '../keys.js';
+import { BUCKETS, sellerKeys } from '../keys.js';
 
 /** Buckets read side by side, since most hold less than one step takes. */
 const BUCKETS_AT_ONCE = 8;
@@ -24,10 +24,4 @@ export async function* readBuckets(store: Store, sellerId: string): AsyncGenerat
     const keys = Array.from({ length: BUCKETS_AT_ONCE }, (_, n) => `${base}:orders:${first + n}`);
     yield* await Promise.all(keys.map((key) => readPairs(store, 'HSCAN', key)));
   }
-}
-
-/** The days that have boards, ascending. */
-export async function readDays({ redis, keyspace }: Store, sellerId: string): Promise<number[]> {
-  const keys = await redis.zrange(`${sellerKeys(keyspace, sellerId).base}:days`, 0, '-1');
-  return keys.map(readDayKey).sort((a, b) => a - b);
 }

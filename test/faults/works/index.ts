@@ -1,12 +1,11 @@
 import { listOrders, repair, rezone, uncancel, verify } from './audit.js';
 import { eraseJobs, exportAll, mergeAll, restoreAll } from './backup.js';
-import { groupedRead, search } from './catalogue.js';
 import { discardJobs, retryJobs, sendAndApply } from './jobs.js';
 import { loadMarket } from './market.js';
 import { migrateStore } from './migration.js';
 import { cleanSessions, halveViews, postArticle, recountBallots, refreshRows } from './others.js';
 import { followAndRead } from './people.js';
-import { firstRead, listUnmatched, purge, retention } from './rankings.js';
+import { listUnmatched, purge, retention } from './rankings.js';
 import { loadShopHistory, pollShop, readDatabase } from './shops.js';
 import type { Work } from './stage.js';
 
@@ -15,12 +14,9 @@ export const WORKS: Record<string, Work> = {
   sendAndApply,
   retryJobs,
   discardJobs,
-  firstRead,
   retention,
   listUnmatched,
   purge,
-  groupedRead,
-  search,
   listOrders,
   verify,
   repair,

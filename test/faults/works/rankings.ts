@@ -7,23 +7,6 @@ import { DAY, iso, times, type Work } from './stage.js';
 const START = Date.UTC(2024, 6, 1, 12);
 const on = (day: number) => ({ occurredAt: iso(START + day * DAY) });
 
-export const firstRead: Work = async (stage) => {
-  const period = '2024-07-01..2024-07-03';
-  // 20,000 products, each sold on one of the period's days or the day after.
-  const events = times(200, (order) => {
-    const products = times(100, (n) => [`p${100 * order + n}`, [1 + ((7 * order + n) % 97), 500 + order]]);
-    return purchase(`o${order}`, Object.fromEntries(products), on(order % 4));
-  });
-  await stage.apply(events);
-  async function meanwhile(steps: number) {
-    const sale = purchase(`late${steps}`, { [`p${steps}`]: 1000, [`new${steps}`]: 3 }, on(1));
-    events.push(sale);
-    await stage.apply([sale]);
-  }
-  await stage.interrupted(() => stage.client.top('s', { period }), { meanwhile });
-  await stage.sameRankings(events, [period]);
-};
-
 export const retention: Work = async (stage) => {
   // All in one bucket, which is then too large for one step.
   const orderIds = times(100_000, (n) => `o${n}`).filter((id) => bucketOf(id) === 0);

@@ -1,8 +1,8 @@
 -- Sets entries of one seller's products, and delists or relists them, which moves their all-time totals off or onto
--- the public boards.
+-- the public leaderboards.
 --
--- KEYS: the seller's meta; its all-time board
--- ARGV: base; now in seconds; JSON, for each event { productId } and either `entry` as it is stored, or `listing`:
+-- KEYS: the seller's meta; its all-time leaderboard
+-- ARGV: base; JSON, for each event { productId } and either `entry` as it is stored, or `listing`:
 --       2 x its time, plus 1 to delist, so that delist wins a tie
 -- Result: for each event 'latest'; 'repeat' if a later one says the same; 'lost' if that says otherwise; or 'held'
 --@include ../../../runtime/redis/lua/wrong-type
@@ -11,7 +11,7 @@
 --@include ../../lua/hold
 --@include ../../lua/entry
 
-local meta, board, base, now, events = KEYS[1], KEYS[2], ARGV[1], ARGV[2], cjson.decode(ARGV[3])
+local meta, board, base, events = KEYS[1], KEYS[2], ARGV[1], cjson.decode(ARGV[2])
 
 local held = isHeld(meta)
 -- Reading every key first fails on a wrong type before anything is written.
@@ -40,8 +40,6 @@ local function setListing(product, listing)
   local differs = isDelisted(listing) ~= isDelisted(stored)
   if stored and tonumber(listing) <= tonumber(stored) then return differs and 'lost' or 'repeat' end
   if differs then
-    -- First, since it may fail, and does no harm if nothing follows.
-    productsChanged(base, { product }, now)
     move(product, isDelisted(listing))
     changed[#changed + 1] = product
   end
@@ -66,7 +64,6 @@ local function setEntry(product, value)
     return json == storedJson and 'repeat' or 'lost'
   end
   if json ~= storedJson then
-    productsChanged(base, { product }, now)
     countCategories(stored, -1)
     countCategories(value, 1)
     changed[#changed + 1] = product
@@ -80,5 +77,8 @@ local results = {}
 for i, event in ipairs(events) do
   results[i] = held and 'held' or event.entry and setEntry(event.productId, event.entry) or setListing(event.productId, event.listing)
 end
-if #changed > 1 then logChange(base, changed) end
+if #changed > 1 then
+  productsChanged(base)
+  logChange(base, changed)
+end
 return results

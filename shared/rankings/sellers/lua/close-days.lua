@@ -30,7 +30,7 @@ for _, entry in ipairs(step.entries or {}) do
   end
 end
 for _, day in ipairs(step.days or {}) do
-  for _, name in ipairs(TOTALS) do
+  for _, name in ipairs({ 'orders', unpack(FIGURES) }) do
     add(base .. ':totals', 'dropped:' .. name, redis.call('HGET', base .. ':totals', day .. ':' .. name) or 0)
     redis.call('HDEL', base .. ':totals', day .. ':' .. name)
   end

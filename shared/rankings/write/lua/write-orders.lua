@@ -115,7 +115,7 @@ local function addToDay(seller, name, day, values)
     for n, sum in ipairs({ day.orders, unitsSum, revenueSum }) do call('HINCRBY', key, fields[n], whole(sum)) end
     day.orders, day.effects = 0, {}
   else
-    call('HSET', key, fields[1], totals[1] + day.orders, fields[2], totals[2] + unitsSum, fields[3], totals[3] + revenueSum)
+    call('HSET', key, fields[1], whole(totals[1] + day.orders), fields[2], whole(totals[2] + unitsSum), fields[3], whole(totals[3] + revenueSum))
   end
   if day.isNew then call('ZADD', base .. ':days', name, name) end
   if entries then appendLog(base, entries) end
@@ -193,9 +193,8 @@ end
 -- Gives a reply if nothing may be written, and otherwise nil and what the writes need to know of the seller.
 local function checkPart(board, base, terms, registered, large, lowers, anyUnmatched, days, names)
   local meta = base .. ':meta'
-  local open, zone, wanted, currency, gaps, delisted, hold, viewedAt, watched = unpack(
-    read('hash', 'HMGET', meta, 'open', 'zone', 'wanted', 'currency', 'gaps', 'delisted', 'hold', 'viewedAt', 'watched')
-  )
+  local open, zone, wanted, currency, gaps, delisted, hold =
+    unpack(read('hash', 'HMGET', meta, 'open', 'zone', 'wanted', 'currency', 'gaps', 'delisted', 'hold'))
   if hold ~= token and (token or isHeld(meta)) then return { locked = true } end
   if not open and not registered then return { unregistered = true } end
   local actualZone = zone or wanted or defaultZone
@@ -203,6 +202,7 @@ local function checkPart(board, base, terms, registered, large, lowers, anyUnmat
     return { terms = { zone = actualZone, currency = currency or nil, gaps = gaps or nil } }
   end
 
+  local hasFollowers = call('EXISTS', base .. ':log', base .. ':changes', base .. ':verifying') > 0
   local seller = {
     board = board,
     base = base,
@@ -216,8 +216,8 @@ local function checkPart(board, base, terms, registered, large, lowers, anyUnmat
     anyUnmatched = anyUnmatched,
     nearLimit = large,
     lowers = lowers,
-    logs = isFollowed(base, viewedAt, watched, now),
-    hasFollowers = call('EXISTS', base .. ':changes', base .. ':verifying') > 0,
+    logs = hasFollowers and isFollowed(base),
+    hasFollowers = hasFollowers,
   }
   if #days > 0 then
     checkBoard(seller, board)
@@ -248,7 +248,7 @@ local function writePart(seller, names, values, currency, gaps)
     if currency == '' then currency = defaultCurrency end
   end
   if currency ~= '' and not seller.currency then call('HSET', meta, 'currency', currency, 'currencyImplied', '1') end
-  if gaps ~= '' then pcall(allChanged, base) end
+  if gaps ~= '' then allChanged(base) end
   return { verdicts = verdicts }
 end
 
