@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { findFailed, groupFailed } from '../../shared/operations/failed-jobs.js';
-import { reasonMatches } from '../../shared/operations/reasons.js';
+import { findFailed, groupFailed, reasonMatches } from '../../shared/operations/failed-jobs.js';
 import { testFleet } from '../support/fleet.js';
 import { storeFailed } from './failures.js';
 

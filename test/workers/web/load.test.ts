@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { MAX_EVENT_VALUES } from '../../../shared/client/event-text.js';
-import { inTurn, ROOM_BYTES } from '../../../workers/web/http/load.js';
+import { BUDGET_BYTES, inTurn } from '../../../workers/web/http/load.js';
 import { MAX_BODY_BYTES } from '../../../workers/web/routes/events.js';
 import { purchase } from '../../rankings/events.js';
 import { CREDENTIALS, site } from './site.js';
@@ -31,7 +31,7 @@ async function begin({ app, origin }, length?, type = 'application/json') {
 /** Takes all the room that large bodies get. */
 async function crowd(web) {
   const held = [];
-  while (held.length < ROOM_BYTES / MAX_BODY_BYTES - 2) held.push(await begin(web, MAX_BODY_BYTES));
+  while (held.length < BUDGET_BYTES / MAX_BODY_BYTES - 2) held.push(await begin(web, MAX_BODY_BYTES));
   return held;
 }
 

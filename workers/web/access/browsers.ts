@@ -38,12 +38,12 @@ function isCrossSite(request: FastifyRequest, publicOrigin: string): boolean {
   return origin !== undefined && ![publicOrigin, `http://${host}`, `https://${host}`].includes(origin);
 }
 
-/** A browser lends its place on loopback and its saved password to any page that it shows. */
+/** Any page that a browser shows can make it call loopback, with the operator's saved password. */
 export function refuseOtherSites(request: FastifyRequest, publicOrigin: string): void {
   if (isCrossSite(request, publicOrigin)) throw new HttpError(403, "Another site's page made this request");
 }
 
-/** Stops a page whose own name was pointed at loopback, and a proxy that would publish an open server. */
+/** Stops DNS rebinding, and a proxy that would publish a server that has no credentials. */
 export function refuseOtherHosts({ hostname, headers }: FastifyRequest): void {
   if (!isLoopback(hostname) || headers.forwarded || headers['x-forwarded-for']) {
     throw new HttpError(403, 'Only localhost is served until API_KEY and ADMIN_PASSWORD are set');

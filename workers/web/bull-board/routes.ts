@@ -2,7 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import { createBullBoard } from '@bull-board/api';
 import { FastifyAdapter } from '@bull-board/fastify';
 import type { FastifyRequest } from 'fastify';
-import { retryFailed } from '../../../shared/operations/mend.js';
+import { retryFailed } from '../../../shared/operations/dead-letters.js';
 import { QUEUE_NAMES } from '../../../shared/queues.js';
 import { dataBytes } from '../../../shared/runtime/bullmq/job-text.js';
 import { messageOf, UnavailableError } from '../../../shared/runtime/errors.js';

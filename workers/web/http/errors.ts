@@ -8,7 +8,6 @@ import {
   UnavailableError,
 } from '../../../shared/runtime/errors.js';
 import { SECURITY_HEADERS } from '../access/browsers.js';
-import { errorPage } from './error-page.js';
 import { HttpError } from './routes.js';
 
 export const errorBody = z.object({
@@ -43,7 +42,7 @@ export function statusOf(error: Thrown): number {
 
 /** Fastify's own refusals do not say what would be taken. */
 function explain(error: Thrown, request: FastifyRequest): string {
-  // Where Redis is, is no business of a seller's.
+  // A seller must not learn Redis's address.
   if (request.grant && error instanceof UnavailableError) return 'The figures are out of reach; try again';
   switch (error.code) {
     case 'FST_ERR_CTP_BODY_TOO_LARGE':
@@ -60,6 +59,35 @@ function explain(error: Thrown, request: FastifyRequest): string {
 /** Some HTTP libraries accept `text/html` by default, so the API goes by the type that only browsers add. */
 function wantsPage({ url, headers: { accept = '' } }: FastifyRequest): boolean {
   return accept.includes(url.startsWith('/v1/') ? 'application/xhtml+xml' : 'text/html');
+}
+
+const escaped = (text: string): string => text.replace(/[&<>"']/g, (mark) => `&#${mark.charCodeAt(0)};`);
+
+function wordsFor(status: number, message: string): { title: string; link: string } {
+  if (status === 401) return { title: 'This page is private', link: '<a href="">Sign in</a>' };
+  const title = status === 404 ? 'Not found' : (STATUS_CODES[status] ?? message);
+  return { title, link: status >= 429 ? '<a href="">Try again</a>' : '<a href="/">Start page</a>' };
+}
+
+/** An error as a person should see it, in the seller page's styles and with no script. */
+function errorPage(status: number, message: string): string {
+  const { title, link } = wordsFor(status, message);
+  return `<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<title>${escaped(title)} · ordertally</title>
+<link rel="icon" href="/assets/icon.svg">
+<link rel="stylesheet" href="/assets/page.css">
+<main><section class="card notice alert">
+<img src="/assets/icon.svg" alt="ordertally" width="44" height="44">
+<h1>${escaped(title)}</h1>
+<p>${escaped(message)}</p>
+${link}
+</section></main>
+</html>
+`;
 }
 
 /** Leads a page's address with a slash at its end to the page. */

@@ -1,3 +1,10 @@
+/**
+ * Bounds the memory and the processor time that request bodies take.
+ *
+ * Fastify's `bodyLimit` bounds one body, not their sum, and @fastify/under-pressure judges a request when its head
+ * arrives, before its body has cost anything. Of 16 uploads of 9 MB that began together, both read all 16 into
+ * memory, and this read 3. `npm run bench -- bodies` shows what a flood costs other callers.
+ */
 import { pipeline, type Readable, Transform } from 'node:stream';
 import { setImmediate as nextRound, setTimeout as sleep } from 'node:timers/promises';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
@@ -5,9 +12,9 @@ import { BusyError } from '../../../shared/runtime/errors.js';
 import { isRead } from '../access/browsers.js';
 
 /** The bytes of all bodies from their request's arrival to its answer. Each takes a few times that in memory. */
-export const ROOM_BYTES = 40 * 2 ** 20;
+export const BUDGET_BYTES = 40 * 2 ** 20;
 /** The same for shops' deliveries. Anyone can send one, so they take no room from callers with a key. */
-const HOOK_ROOM_BYTES = 20 * 2 ** 20;
+const HOOK_BUDGET_BYTES = 20 * 2 ** 20;
 /** What a request costs besides its body. */
 const OVERHEAD_BYTES = 4096;
 /** Past this, a body of unknown length counts as its route's largest, or many would crowd each other out half read. */
@@ -16,7 +23,8 @@ const TURN_MS = 10;
 
 const busy = (): BusyError => new BusyError('Too many bodies are under way; send this one again shortly');
 
-class Room {
+/** Bytes shared out among requests. */
+class Budget {
   readonly #claims = new WeakMap<FastifyRequest, number>();
   #free: number;
 
@@ -46,7 +54,7 @@ class Room {
 
 let lastDrop = Promise.resolve();
 
-/** One chunk of all refused bodies goes in each round. Node would read megabytes from every one of them. */
+/** Refused bodies share one chunk per turn of the event loop. Node would read megabytes of each in every turn. */
 function dropChunk(): Promise<void> {
   lastDrop = lastDrop.then(() => nextRound());
   return lastDrop;
@@ -61,46 +69,46 @@ async function discard(body: Readable): Promise<void> {
   }
 }
 
-/** Passes on a body of unknown length while it has room. Otherwise it drops the rest, so that the caller hears why. */
-function metered(room: Room, request: FastifyRequest, payload: Readable): Readable {
+/** Passes on a body of unknown length while it fits. Otherwise it drops the rest, so that the caller gets the 429. */
+function metered(budget: Budget, request: FastifyRequest, payload: Readable): Readable {
   let [bytes, fits] = [0, true];
   const meter = new Transform({
     transform(chunk: Buffer, _encoding, done) {
       bytes += chunk.length;
-      fits &&= room.claim(request, bytes > SMALL_BYTES ? request.routeOptions.bodyLimit : bytes);
+      fits &&= budget.claim(request, bytes > SMALL_BYTES ? request.routeOptions.bodyLimit : bytes);
       if (fits) done(null, chunk);
       else dropChunk().then(() => done());
     },
-    flush: (done) => done(fits && room.claim(request, bytes) ? null : busy()),
+    flush: (done) => done(fits && budget.claim(request, bytes) ? null : busy()),
   });
   return pipeline(payload, meter, () => {});
 }
 
 /** Bounds the bodies in flight on every route, and answers the excess with 429 without keeping it. */
 export function boundBodies(app: FastifyInstance): void {
-  const [apiRoom, hookRoom] = [new Room(ROOM_BYTES), new Room(HOOK_ROOM_BYTES)];
-  const roomOf = ({ routeOptions }: FastifyRequest): Room =>
-    routeOptions.url?.startsWith('/hooks/') ? hookRoom : apiRoom;
+  const [api, hooks] = [new Budget(BUDGET_BYTES), new Budget(HOOK_BUDGET_BYTES)];
+  const budgetOf = ({ routeOptions }: FastifyRequest): Budget =>
+    routeOptions.url?.startsWith('/hooks/') ? hooks : api;
   app.addHook('preParsing', (request, reply, payload, done) => {
     const length = Number(request.headers['content-length'] ?? 0);
     const chunked = request.headers['transfer-encoding'] !== undefined;
     // A body over its route's limit is refused unread, with 413.
     if (!chunked && (length === 0 || length > request.routeOptions.bodyLimit)) return done();
-    const room = roomOf(request);
-    if (!room.admit(request, length)) {
+    const budget = budgetOf(request);
+    if (!budget.admit(request, length)) {
       if (reply.raw.shouldKeepAlive) return done(busy());
       // The answer will close this connection, and a caller who is still writing then sees only a reset.
       return void discard(payload).then(() => done(busy()));
     }
     if (!chunked) return done();
-    const body = metered(room, request, payload);
+    const body = metered(budget, request, payload);
     // Node discards a body that was answered unread only if nothing is piped from it.
     reply.raw.once('finish', () => body.resume());
     done(null, body);
   });
   // Not when the caller hangs up: the work on a body that has arrived goes on.
   app.addHook('onSend', (request, _reply, payload, done) => {
-    roomOf(request).release(request);
+    budgetOf(request).release(request);
     const untouched = request.raw.readableFlowing === null;
     if (untouched && !isRead(request)) void discard(request.raw);
     done(null, payload);
@@ -111,8 +119,9 @@ let spentMs = 0;
 let rest: Promise<void> | undefined;
 
 /**
- * Runs a short piece of work that keeps the processor. After each few milliseconds of such work the process rests
- * for half as long: Node accepts one connection a round, so a single free round would not get a probe past a crowd.
+ * Runs a short piece of synchronous work, such as parsing. After every 10 ms of such work, all of it waits half as
+ * long. Yielding once would not do: Node accepts one connection per turn of the event loop, so a health check that
+ * is queued behind many uploads needs many quick turns.
  */
 export async function inTurn<T>(work: () => T): Promise<T> {
   while (spentMs >= TURN_MS) {
