@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { buildApp } from '../../../workers/web/app.js';
 import { purchase } from '../../rankings/events.js';
 import { testFleet } from '../../support/fleet.js';
@@ -21,17 +21,30 @@ async function statuses({ app, get, post }, headers = {}) {
 const ALLOWED = [200, 202, 200, 200];
 const FORBIDDEN = [403, 403, 403, 403];
 
-test.each([
-  ['nothing', {}, [401, 401, 401, 401]],
-  ['a wrong key', bearer('write-ke'), [401, 401, 401, 401]],
-  ['an empty key', bearer(''), [401, 401, 401, 401]],
-  ['a wrong password', basic('pass'), [401, 401, 401, 401]],
-  ['the key as a password', basic(API_KEY), [401, 401, 401, 401]],
-  ['READ_API_KEY', bearer(READ_API_KEY), [200, 403, 401, 401]],
-  ['API_KEY', bearer(API_KEY), [200, 202, 401, 401]],
-  ['ADMIN_PASSWORD', basic(ADMIN_PASSWORD), ALLOWED],
-])('what %s opens', async (_, headers, expected) => {
-  expect(await statuses(await site(CREDENTIALS, idle), headers)).toEqual(expected);
+test('what each credential opens', async () => {
+  const web = await site(CREDENTIALS, idle);
+  for (const [name, headers, expected] of [
+    ['nothing', {}, [401, 401, 401, 401]],
+    ['a wrong key', bearer('write-ke'), [401, 401, 401, 401]],
+    ['an empty key', bearer(''), [401, 401, 401, 401]],
+    ['a wrong password', basic('pass'), [401, 401, 401, 401]],
+    ['the key as a password', basic(API_KEY), [401, 401, 401, 401]],
+    ['READ_API_KEY', bearer(READ_API_KEY), [200, 403, 401, 401]],
+    ['API_KEY', bearer(API_KEY), [200, 202, 401, 401]],
+    ['ADMIN_PASSWORD', basic(ADMIN_PASSWORD), ALLOWED],
+  ])
+    expect(await statuses(web, headers), name).toEqual(expected);
+
+  const ranks = async (sellerId, token) => {
+    const url = `/v1/sellers/${sellerId}/ranks`;
+    return (
+      await web.app.inject({ method: 'POST', url, headers: bearer(token), payload: { product: ['A'] } })
+    ).statusCode;
+  };
+  const { token } = await web.link('s');
+  expect([await ranks('s', READ_API_KEY), await ranks('s', token), await ranks('t', token)]).toEqual([
+    200, 200, 403,
+  ]);
 });
 
 test.each([
@@ -55,10 +68,12 @@ test('only the probes, the API description, the empty page and storefronts are p
   const described = Object.entries(app.swagger().paths).filter(([path]) => !/^\/(health|ready)z$/.test(path));
   expect(described.length).toBeGreaterThan(8);
   for (const [path, methods] of described) {
-    for (const method of Object.keys(methods))
-      expect((await app.inject({ method, url: path.replace(/{\w+}/g, '1') })).statusCode, path).toBe(
-        path.startsWith('/public/') ? 404 : 401,
-      );
+    for (const [method, { requestBody }] of Object.entries(methods)) {
+      const url = `${path.replace(/{\w+}/g, '1')}?seller=1&product=1`;
+      const payload = requestBody?.content['application/json'].example;
+      const { statusCode } = await app.inject({ method, url, payload });
+      expect(statusCode, path).toBe(path.startsWith('/public/') ? 404 : 401);
+    }
   }
 });
 
@@ -82,11 +97,12 @@ test.each([
   await expect(buildApp((await testFleet('standalone', settings)).context)).rejects.toThrow(cause);
 });
 
-describe.each([
+test.each([
   ['no credentials', {}, {}],
   ['a saved password', CREDENTIALS, basic(ADMIN_PASSWORD)],
-])('in a browser with %s', (_, settings, saved) => {
-  test.each([
+])("in a browser with %s, another site's requests are refused", async (_, settings, saved) => {
+  const web = await site(settings, idle);
+  for (const [headers, expected] of [
     [{ 'sec-fetch-site': 'cross-site' }, FORBIDDEN],
     [{ 'sec-fetch-site': 'same-site' }, FORBIDDEN],
     [{ 'sec-fetch-site': 'cross-site', 'sec-fetch-dest': 'iframe' }, FORBIDDEN],
@@ -96,10 +112,10 @@ describe.each([
     [{ origin: 'null' }, FORBIDDEN],
     [{ origin: 'http://localhost:3000' }, ALLOWED],
     [{ 'sec-fetch-site': 'same-origin' }, ALLOWED],
-  ])('%j gets %j', async (headers, expected) => {
-    const web = await site(settings, idle);
-    expect(await statuses(web, { host: 'localhost:3000', ...saved, ...headers })).toEqual(expected);
-  });
+  ]) {
+    const got = await statuses(web, { host: 'localhost:3000', ...saved, ...headers });
+    expect(got, JSON.stringify(headers)).toEqual(expected);
+  }
 });
 
 test('an open server answers only to loopback names, and not through a proxy', async () => {

@@ -80,13 +80,14 @@ const withoutSafeRange = (name: string, value: unknown): unknown =>
 
 /** Adds what no route states for itself: who may call it, and the error body. */
 const transform: typeof jsonSchemaTransform = (route) => {
-  const need = needOf(route.url, route.route.method === 'GET');
-  if (need === 'nothing' || need === 'operator') return jsonSchemaTransform(route);
-  const response = { ...(route.schema?.response as object), default: errorBody.describe('An error') };
-  const security: Record<string, string[]>[] = [{ key: [] }, { operator: [] }];
   // zod leaves out the examples of a schema that transforms its input, as any with an id does.
   const examples = (route.schema?.body as z.ZodType | undefined)?.meta()?.examples as unknown[] | undefined;
-  const schema = { ...route.schema, response, security, 'x-example': examples?.[0] };
+  const schema = { ...route.schema, 'x-example': examples?.[0] };
+  const need = needOf(route.url, route.route.method === 'GET');
+  if (need === 'read' || need === 'write') {
+    schema.response = { ...(schema.response as object), default: errorBody.describe('An error') };
+    schema.security = [{ key: [] }, { operator: [] }];
+  }
   return jsonSchemaTransform({ ...route, schema });
 };
 
