@@ -5,6 +5,7 @@ import { Command } from 'commander';
 import { table, wholeNumber } from '../cli/terminal.js';
 import { buildCommit } from '../test/support/released.js';
 import { backupSection } from './backup.js';
+import { bodySection } from './bodies.js';
 import { databaseSection } from './databases.js';
 import { appendOnlySection, clusterSection, comparisons, drainSection } from './drain.js';
 import { percentile } from './figure.js';
@@ -30,6 +31,7 @@ const SECTIONS = {
   latency: latencySection,
   reads: readSection,
   http: httpSection,
+  bodies: bodySection,
   databases: databaseSection,
   market: marketSection,
   'append-only': appendOnlySection,
