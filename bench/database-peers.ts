@@ -24,7 +24,7 @@ const rowOf = ({ sellerId, orderId, occurredAt, lines: [line] }) => [
   line.amount,
 ];
 
-const POSTGRES_SETTINGS = [
+export const POSTGRES_SETTINGS = [
   'synchronous_commit=off',
   'shared_buffers=2GB',
   'work_mem=256MB',
@@ -58,7 +58,7 @@ async function postgres(schema: string[], insert: string, table: string) {
 }
 
 /** chdb, ClickHouse as a library. It takes 550 MB, so it is installed apart, and only when it is needed. */
-function loadClickHouse() {
+export function loadClickHouse() {
   const cwd = join(import.meta.dirname, 'clickhouse');
   if (!existsSync(join(cwd, 'node_modules/chdb'))) {
     execFileSync('npm', ['install', '--no-package-lock', '--ignore-scripts', '--no-audit', '--no-fund'], {

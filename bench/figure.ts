@@ -26,6 +26,33 @@ export const atMost = (name: string, value: number, unit: string, must?: number,
   target: must && { better: 'lower', must, aim },
 });
 
+/** A figure for which higher is better. */
+export const atLeast = (name: string, value: number, unit: string, must?: number): Figure => ({
+  name,
+  value,
+  unit,
+  target: must && { better: 'higher', must },
+});
+
+/** This build's figures, each followed by the other build's and by how many times better this one is. */
+export function beside(
+  ours: Figure[],
+  theirs: Figure[],
+  mustOf: (theirs: Figure) => number | undefined,
+): Figure[] {
+  return ours.flatMap((figure) => {
+    const other = theirs.find(({ name }) => name === figure.name);
+    if (!other) return figure;
+    const lead = figure.unit.endsWith('/s') ? figure.value / other.value : other.value / figure.value;
+    const name = `  ${figure.name}`;
+    return [
+      figure,
+      atMost(`${name}: the other build`, other.value, other.unit),
+      atLeast(`${name}: times better`, lead, '×', mustOf(other)),
+    ];
+  });
+}
+
 export function percentile(values: number[], share: number) {
   return values.toSorted((a, b) => a - b)[Math.max(0, Math.ceil(values.length * share) - 1)];
 }

@@ -15,9 +15,9 @@ import { hookSection } from './hooks.js';
 import { httpSection } from './http.js';
 import { importPair, importSection } from './import.js';
 import { latencySection } from './latency.js';
-import { marketSection } from './market.js';
+import { followingPair, largeFileSection, marketSection } from './market.js';
 import { peopleSection } from './people.js';
-import { firstReadPairs, readSection } from './reads.js';
+import { readSection } from './reads.js';
 import { withRig } from './rig.js';
 import { rowSection } from './rows.js';
 import { sessionSection } from './sessions.js';
@@ -34,6 +34,7 @@ const SECTIONS = {
   bodies: bodySection,
   databases: databaseSection,
   market: marketSection,
+  'large-file': largeFileSection,
   'append-only': appendOnlySection,
   cluster: clusterSection,
   votes: voteSection,
@@ -54,7 +55,7 @@ const program = new Command('npm run bench --')
   .option('--only <names>', 'the same, joined by commas', (text) => text.split(','), [])
   .option(
     '--against <build>',
-    'compare drain, append-only, reads or import with a commit, or with a built folder',
+    'compare drain, append-only, following, reads, market or import with a commit, or with a built folder',
   )
   .option('--runs <n>', 'runs to take the median of (default: 5, or 9 pairs with --against)', wholeNumber)
   .option('--quick', 'one run at a tenth of the size: shows that all works, and measures little')
@@ -75,7 +76,9 @@ const sections = other
   ? {
       ...comparisons(other),
       import: (run) => importPair(run, other),
-      reads: (run, runs) => firstReadPairs(run, runs, other),
+      reads: (run, runs) => readSection(run, runs, other),
+      market: (run, runs) => marketSection(run, runs, other),
+      following: (run) => followingPair(run, other),
     }
   : SECTIONS;
 const named = [...program.args, ...program.opts().only];

@@ -1,16 +1,18 @@
+import { readFileSync, rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { writeEntry } from '../shared/rankings/catalogue/entry.js';
-import { allTimeBoards, dayBoard, dayKey, sellerKeys } from '../shared/rankings/keys.js';
-import { registerSellers } from '../shared/rankings/sellers/sellers.js';
-import { MAIN, spawnNode } from '../test/support/processes.js';
+import { pathToFileURL } from 'node:url';
+import { spawnRedis, tempFolder } from '../test/support/servers.js';
 import { until } from '../test/support/until.js';
+import { percentile, timed } from './figure.js';
+import { withRig } from './rig.js';
 
 const DAY = 86_400_000;
 const DAYS = 30;
 /** A product sells on every third day. */
 const EVERY = 3;
 const LINES = 400;
-const CATEGORIES = 50;
+const CATEGORIES = 800;
+const COUNTRIES = 20;
 
 /** Each seller's number of products: the first has a tenth of them all. */
 export function sellerSizes(sellers: number) {
@@ -27,7 +29,7 @@ export const entryOf = (seller: number, product: number, shift = 0) => ({
   productId: productId(seller, product),
   name: `Product number ${product} of ${seller}`,
   parentId: productId(seller, product - (product % 4)),
-  categories: [`c${(product + shift) % CATEGORIES}`, `aisle${seller % 5}`],
+  categories: [`c${(product + shift) % CATEGORIES}`],
   occurredAt: new Date().toISOString(),
 });
 
@@ -55,6 +57,7 @@ export class Ledger {
       sellerId: `${seller}`,
       orderId: `${5e12 + this.#orders++}`,
       occurredAt,
+      attributes: { country: `C${this.random.int(1, COUNTRIES)}`, channel: this.random.pick(['app', 'web']) },
       lines,
     };
   }
@@ -85,60 +88,6 @@ export class Ledger {
   }
 }
 
-/** Stores a seller's boards, totals and catalogue as the workers would, less the orders, in a tenth of their time. */
-export async function storeDirectly(store, ledger: Ledger, seller: number) {
-  const keys = sellerKeys(store.keyspace, `${seller}`);
-  const calls = [['hset', keys.meta, 'open', 1, 'zone', 'UTC', 'epoch', 1, 'counted', 1]];
-  const allTime = { units: new Map(), revenue: new Map() };
-  const categories = new Map();
-  const add = (sums, id, value) => sums.set(id, (sums.get(id) ?? 0) + value);
-  for (const { occurredAt, lines } of ledger.history(seller)) {
-    const day = Math.floor(Date.parse(occurredAt) / DAY);
-    const addTotal = (name, value) =>
-      calls.push(['hincrby', `${keys.base}:totals`, `${dayKey(day)}:${name}`, value]);
-    calls.push(['zadd', `${keys.base}:days`, Math.floor(Date.now() / 1000), dayKey(day)]);
-    addTotal('orders', 1);
-    for (const [figure, field] of [
-      ['units', 'quantity'],
-      ['revenue', 'amount'],
-    ] as const) {
-      const call = ['zadd', dayBoard(keys, day, figure)];
-      for (const line of lines) {
-        call.push(line[field], line.productId);
-        add(allTime[figure], line.productId, line[field]);
-      }
-      calls.push(call);
-      addTotal(
-        figure,
-        lines.reduce((sum, line) => sum + line[field], 0),
-      );
-    }
-  }
-  for (let first = 0; first < ledger.sizes[seller]; first += LINES) {
-    const entries = Array.from({ length: Math.min(LINES, ledger.sizes[seller] - first) }, (_, n) =>
-      entryOf(seller, first + n),
-    );
-    for (const figure of ['units', 'revenue'] as const) {
-      calls.push([
-        'zadd',
-        allTimeBoards(keys, figure)[0],
-        ...entries.flatMap(({ productId: id }) => [allTime[figure].get(id), id]),
-      ]);
-    }
-    calls.push([
-      'hset',
-      `${keys.base}:catalogue`,
-      ...entries.flatMap((entry) => [entry.productId, writeEntry({ ...entry, occurredAt: 0 })]),
-    ]);
-    for (const category of entries.flatMap((entry) => entry.categories)) add(categories, category, 1);
-  }
-  calls.push(['hset', `${keys.base}:categories`, ...[...categories].flat()]);
-  await Promise.all([
-    registerSellers(store, [`${seller}`]),
-    ...calls.map(([command, ...args]) => store.redis.call(command, args)),
-  ]);
-}
-
 /** Queues events as fast as they are applied, and waits for the last. */
 export async function feed({ store }, name: string, events: Iterable<unknown>, perJob: number) {
   const queue = store.queue(name);
@@ -156,17 +105,27 @@ export async function feed({ store }, name: string, events: Iterable<unknown>, p
   if (failed) throw new Error(`A job failed: ${failed.failedReason}`);
 }
 
-/** Runs `work` with a way to start processes on one Redis, and ends them. */
-export async function withProcesses(url: string, work) {
-  const started = [];
-  try {
-    return await work(async (name: string, main = MAIN) => {
-      const process = spawnNode([main, 'work', name], { REDIS_URL: url });
-      started.push(process);
-      await process.printed(/"msg":"started"/);
-      return process;
-    });
-  } finally {
-    await Promise.all(started.map((process) => process.stop('SIGKILL')));
-  }
+/** Runs `work` on a new Redis with the build whose command is `main`: its client, and a way to start its processes. */
+export async function withBuild(main: string, work) {
+  const { createClient } = await import(new URL('../shared/client/index.js', pathToFileURL(main)).href);
+  const ROLLUP_DIR = tempFolder();
+  return withRig(async (rig) => {
+    const client = createClient({ redisUrl: rig.url, timeoutMs: 30_000 });
+    const start = (name: string) => rig.start([main, 'work', name], { ROLLUP_DIR });
+    return work({ ...rig, client, start, ROLLUP_DIR }).finally(() => client.close());
+  }, spawnRedis()).finally(() => rmSync(ROLLUP_DIR, { recursive: true, force: true }));
+}
+
+/** The most memory that a process has had, in MB. On Linux. */
+export const peakMegabytes = ({ child }) =>
+  Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1]) * 1024e-6;
+
+/** Calls a second by some callers at once, and the p99 of their times in ms. */
+export async function inUse(read, milliseconds: number, callers = 8) {
+  const [times, started] = [[], performance.now()];
+  const caller = async () => {
+    while (performance.now() - started < milliseconds) times.push(await timed(read));
+  };
+  await Promise.all(Array.from({ length: callers }, caller));
+  return { rate: (1000 * times.length) / (performance.now() - started), p99: percentile(times, 0.99) };
 }

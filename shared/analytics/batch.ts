@@ -216,9 +216,10 @@ export class Batch {
     const { state, dropped } = this;
     if (this.#products.length > 0) await this.#storeProducts(run);
     if (this.#lines.length > 0) {
+      // By day, so that a question about a period skips most of a history that was loaded.
       const product = this.#products.length > 0 ? sql`n` : sql`NULL`;
       await run(sql`INSERT INTO lines SELECT sale, l.seller, ${product}, day, time, units, revenue, orders, first, attributes
-        FROM ${this.#lines.sql} l ${this.#products.length > 0 && sql`LEFT JOIN named USING (i)`}`);
+        FROM ${this.#lines.sql} l ${this.#products.length > 0 && sql`LEFT JOIN named USING (i)`} ORDER BY day`);
     }
     for (const table of dropped.length > 0 ? ['lines', 'memberships', 'products'] : []) {
       await run(sql`DELETE FROM ${new Sql(table)} WHERE seller IN (SELECT ${column(N, dropped)})`);

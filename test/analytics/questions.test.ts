@@ -123,8 +123,14 @@ async function expectRecount(client, sellerId, everyone, catalogue, query) {
     IDS.map((productId) => ({ sellerId: seller, productId })),
   );
   const ranks = await read('ranks', isMarket ? asked : IDS, { ...query, inCategories: true });
-  const shelves = new Map([query.category, ...CATEGORIES].map((category) => [category, ranked(lines, { ...now(ranks), category }, isMarket)]));
-  const rankOf = (product, { category } = query) => shelves.get(category).find((row) => idOf(row) === idOf(product))?.rank ?? null;
+  const shelves = new Map(
+    [query.category, ...CATEGORIES].map((category) => [
+      category,
+      ranked(lines, { ...now(ranks), category }, isMarket),
+    ]),
+  );
+  const rankOf = (product, { category } = query) =>
+    shelves.get(category).find((row) => idOf(row) === idOf(product))?.rank ?? null;
   const ownCategories = (product) =>
     [...(catalogue.get(product.sellerId ?? sellerId)?.entries ?? [])]
       .filter(([id, { parentId = id }]) => (query.group === 'parent' ? parentId : id) === product.productId)

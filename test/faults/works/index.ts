@@ -1,7 +1,7 @@
 import { listOrders, repair, rezone, uncancel, verify } from './audit.js';
 import { eraseJobs, exportAll, mergeAll, restoreAll } from './backup.js';
 import { discardJobs, retryJobs, sendAndApply } from './jobs.js';
-import { loadMarket } from './market.js';
+import { cacheRanking, loadMarket } from './market.js';
 import { migrateStore } from './migration.js';
 import { cleanSessions, halveViews, postArticle, recountBallots, refreshRows } from './others.js';
 import { followAndRead } from './people.js';
@@ -23,6 +23,7 @@ export const WORKS: Record<string, Work> = {
   uncancel,
   rezone,
   loadMarket,
+  cacheRanking,
   postArticle,
   recountBallots,
   followAndRead,

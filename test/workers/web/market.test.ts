@@ -39,6 +39,10 @@ test('every route of the market answers', async () => {
   );
   expect(csv.headers['ordertally-lag-ms']).toMatch(/^\d+$/);
 
+  expect((await get('/v1/market/movers.csv?period=2024-07&by=revenue&limit=1&decimals=2')).body).toBe(
+    "rank,sellerId,sellerName,productId,name,units,revenue,url,imageUrl,previousRank,gain\n1,s,'=Teas,A,Assam,2,5.98,,,,5.98\n",
+  );
+
   await client.setSeller('t', { currency: 'EUR' });
   await expect
     .poll(async () => (await get('/v1/market/top')).json())
@@ -46,8 +50,11 @@ test('every route of the market answers', async () => {
 });
 
 test.each([
-  ['top?by=orders', 'by'],
-  ['top?by=orders&group=seller&category=tea', 'by'],
+  ['top?by=views', 'by'],
+  ['top?where=country', 'where'],
+  ['top?group=attribute:Country', 'group'],
+  ['top?compare=often', 'compare'],
+  ['top?period=169h', 'period'],
   ['top?group=category&category=tea', 'category'],
   ['top?currency=euro', 'currency'],
   ['top?period=soon', 'period'],

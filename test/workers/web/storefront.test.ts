@@ -1,7 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { marketKey } from '../../../shared/rankings/market/changes.js';
-import { FirstReads } from '../../../shared/rankings/read/first-reads.js';
-import { FRESH_MS, GAP_MS } from '../../../workers/web/http/public-cache.js';
+import { FRESH_MS, MAX_WAITING } from '../../../workers/web/http/public-cache.js';
 import { delist, purchase } from '../../rankings/events.js';
 import { TARGETS } from '../../support/fleet.js';
 import { settled } from '../../support/market.js';
@@ -24,8 +22,8 @@ function ageing() {
   };
 }
 
-async function publicShop(target = 'standalone') {
-  const web = await site(CREDENTIALS, { target });
+async function publicShop(target = 'standalone', market = false) {
+  const web = await site(CREDENTIALS, { target, market });
   await web.apply([
     purchase('o1', { A: [5, 100], B: [3, 900], C: [3, 50], gone: 9 }, now()),
     delist('gone'),
@@ -37,7 +35,7 @@ async function publicShop(target = 'standalone') {
 }
 
 test.each(TARGETS)('a storefront gets ranks, names and addresses, and no figure (%s)', async (target) => {
-  const { get } = await publicShop(target);
+  const { get } = await publicShop(target, true);
   for (const period of ['all', 'today', 'week', 'month', '7d', '30d']) {
     expect((await get(`${TOP}?period=${period}&includeDelisted=true&compare=true`)).json()).toEqual({
       period,
@@ -107,13 +105,15 @@ test('a crowd that varies the limit and unknown parameters costs what one visito
   expect(commands.mock.calls.length).toBe(2 * forOne);
 });
 
-test('made-up sellers and categories are read at a fixed pace, leave no keys and keep nobody out', async () => {
+test('made-up sellers and categories wait their turn, leave no keys and keep nobody out', async () => {
   const age = ageing();
-  const { get, redis, keys } = await publicShop();
+  const { get, keys } = await publicShop();
   await get(`${TOP}?period=7d`);
   age();
-  const [before, commands, start] = [await keys(), vi.spyOn(redis, 'sendCommand'), performance.now()];
-  const madeUp = times(1000, (n) => get(n % 2 ? `${TOP}?category=c${n}` : `/public/sellers/s${n}/top`));
+  const before = await keys();
+  const madeUp = times(MAX_WAITING + 500, (n) =>
+    get(n % 2 ? `${TOP}?category=c${n}` : `/public/sellers/s${n}/top`),
+  );
   const shown = get(`${TOP}?period=7d`);
   const own = get('/v1/sellers/s/top?period=7d', { authorization: `Bearer ${CREDENTIALS.API_KEY}` });
   expect([ids(await shown), ids(await own)]).toEqual([
@@ -122,24 +122,71 @@ test('made-up sellers and categories are read at a fixed pace, leave no keys and
   ]);
 
   const answers = await madeUp;
-  const read = answers.filter(({ statusCode }) => statusCode !== 429).length;
+  expect(answers.filter(({ statusCode }) => statusCode !== 429).length).toBeGreaterThanOrEqual(MAX_WAITING);
   expect(new Set(answers.map(({ statusCode }) => statusCode))).toEqual(new Set([200, 404, 429]));
-  expect(read).toBeLessThanOrEqual((performance.now() - start) / GAP_MS.unproven + 2);
-  expect(commands.mock.calls.length).toBeLessThanOrEqual(4 * (read + 2));
   expect(await keys()).toEqual(before);
 });
 
-test("strangers' first reads share one allowance of Redis's time, whichever sellers they ask about", () => {
-  const [strangers, sellers] = [new FirstReads('storefront'), new FirstReads('seller')];
-  for (const reads of [strangers, sellers]) for (let n = 0; n < 100; n++) reads.charge(`s${n}`, 100, 0);
-  expect([strangers.delayMs('another', 0), sellers.delayMs('s0', 0)]).toEqual([48_750, 0]);
+test('200 shelves that open at once are all answered', async () => {
+  const { get, apply } = await site({ PUBLIC_SELLERS: 'true', PUBLIC_MARKET: 'true' }, { market: true });
+  const products = Array.from({ length: 100 }, (_, n) => `p${n}`);
+  await apply([
+    purchase('o1', Object.fromEntries(products.map((id) => [id, 1]))),
+    ...products.map((id) => entry(id, { categories: [id] })),
+  ]);
+  const shelves = await times(200, (n) =>
+    get(`${n < 100 ? TOP : '/public/market/top'}?category=p${n % 100}`),
+  );
+  expect(shelves.flatMap(ids)).toEqual([...products, ...products]);
+});
+
+test('trending, badges and bought together give no figure, and keep to what the operator has made public', async () => {
+  const settings = {
+    PUBLIC_SELLERS: 'true',
+    PUBLIC_MARKET: 'true',
+    PUBLIC_ATTRIBUTES: 'country',
+    PUBLIC_MIN: '2',
+  };
+  const { app, get, apply, client } = await site({ ...CREDENTIALS, ...settings }, { market: true });
+  const from = (country) => ({ ...now(), attributes: { country, channel: 'app' } });
+  await client.setSeller('closed', { public: false });
+  await apply([
+    ...['o1', 'o2'].map((id) => purchase(id, { A: 1, B: 1, C: 1 }, from('DE'))),
+    purchase('o3', { A: 1, B: 9, once: 1 }, from('FR')),
+    purchase('o1', { secret: 99 }, { ...now(), sellerId: 'closed' }),
+    entry('C', { categories: ['cups'] }),
+  ]);
+  await settled(() => client.market.currencies());
+  for (const base of ['/public/sellers/s', '/public/market']) {
+    expect(ids(await get(`${base}/top?period=24h&min=1`))).toEqual(['B', 'A', 'C']);
+    expect(ids(await get(`${base}/top?period=90d&by=orders&where=country:DE`))).toEqual(['C', 'B', 'A']);
+    expect((await get(`${base}/top?where=channel:app`)).json()).toMatchObject({
+      statusCode: 400,
+      issues: [{ field: 'where' }],
+    });
+    const payload = { product: ['C', 'once'], inCategories: true, seller: ['s', 's'] };
+    const [movers, ranks] = [
+      await get(`${base}/movers`),
+      await app.inject({ method: 'POST', url: `${base}/ranks`, payload }),
+    ];
+    expect(ids(movers)).toEqual(['B', 'A', 'C']);
+    expect(ranks.json().items).toMatchObject([
+      { rank: 3, categories: [{ category: 'cups', rank: 1 }] },
+      { rank: null, categories: [] },
+    ]);
+    expect(movers.body + ranks.body).not.toMatch(/units|revenue|orders|gain|total/);
+  }
+  expect((await get('/public/sellers/s/products/A/together?min=1')).json().items).toEqual([
+    { rank: 1, productId: 'B', name: null },
+  ]);
+  expect((await get('/public/sellers/closed/movers')).statusCode).toBe(404);
 });
 
 test.each(TARGETS)(
   "the public market ranks the public sellers' products among themselves (%s)",
   async (target) => {
     const age = ageing();
-    const { get, apply, client, redis, store } = await site(
+    const { get, apply, client } = await site(
       { ...CREDENTIALS, PUBLIC_MARKET: 'true' },
       { target, market: true },
     );
@@ -170,12 +217,7 @@ test.each(TARGETS)(
     expect((await get('/public/market/top?currency=JPY')).json().items).toEqual([]);
     expect((await get('/public/market/top?group=seller')).statusCode).toBe(400);
 
-    const questions = () => redis.zcard(marketKey(store.keyspace, 'asked:strangers'));
-    const before = await questions();
-    expect(await times(10, async (n) => ids(await get(`/public/market/top?category=c${n}`)))).toEqual(
-      Array(10).fill([]),
-    );
-    expect(await questions()).toBe(before);
+    expect(ids(await get('/public/market/top?category=made-up'))).toEqual([]);
 
     const again = () => get('/public/market/top', { 'if-none-match': first.headers.etag });
     age();
