@@ -28,13 +28,12 @@ const sale = (sellerId, n, quantity = 1) => {
 async function traces({ redis, prefix }, word = 'secret') {
   const keys = (await Promise.all(masters(redis).map((node) => node.keys(`${prefix}*`)))).flat();
   async function read(key) {
-    try {
-      return JSON.stringify([key, await KEY_TYPES[await redis.type(key)]?.read(redis, key)]);
-    } catch (error) {
-      // Workers' keys come and go.
-      if (await redis.exists(key)) throw error;
-      return '';
-    }
+    const type = await redis.type(key);
+    // A string, such as a job's lock, may be gone by now.
+    return JSON.stringify([
+      key,
+      await (type === 'string' ? redis.get(key) : KEY_TYPES[type]?.read(redis, key)),
+    ]);
   }
   return (await Promise.all(keys.map(read))).filter((text) => text.includes(word));
 }

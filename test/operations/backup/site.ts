@@ -128,6 +128,8 @@ export async function dump(fleet) {
     let value = plain.endsWith(':estimate')
       ? await fleet.redis.pfcount(key)
       : await KEY_TYPES[type].read(fleet.redis, key);
+    // A restore takes these times from the sellers' own lists, which were written a moment later.
+    if (plain === 'ordertally:unmatched:orders') value = value.map(([, member]) => member).sort();
     if (type === 'set') value.sort();
     if (type === 'hash')
       value = new Map(
