@@ -1,1 +1,0 @@
-export { inspectFailed } from './dead-letters.js';

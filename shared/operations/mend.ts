@@ -1,1 +1,0 @@
-export { discardFailed, retryFailed } from './dead-letters.js';
