@@ -10,7 +10,7 @@ import { databaseSection } from './databases.js';
 import { appendOnlySection, clusterSection, comparisons, drainSection } from './drain.js';
 import { percentile } from './figure.js';
 import { idleSection, startSection } from './footprint.js';
-import { growthSection } from './growth.js';
+import { growthSection, yearSection } from './growth.js';
 import { hookSection } from './hooks.js';
 import { httpSection } from './http.js';
 import { importPair, importSection } from './import.js';
@@ -28,6 +28,7 @@ import { voteSection } from './votes.js';
 const SECTIONS = {
   drain: drainSection,
   growth: growthSection,
+  year: yearSection,
   latency: latencySection,
   reads: readSection,
   http: httpSection,
