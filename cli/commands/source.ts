@@ -42,6 +42,7 @@ function tableOf(list: List, { orders, products }: Found): string {
       ]);
     return table(['Seller', 'Product', 'Name', 'Parent', 'Categories', 'Listed'], rows);
   }
+  orders.sort((a, b) => a.orderId.localeCompare(b.orderId, 'en', { numeric: true }));
   const rows = orders.slice(0, SHOWN).flatMap(({ sellerId, orderId, sale }) => {
     if (!sale) return [[sellerId, orderId, 'cancelled']];
     const attributes = Object.entries(sale.attributes ?? {}).map((pair) => pair.join(':'));
@@ -82,16 +83,22 @@ async function check(): Promise<void> {
       ['products', config.PRODUCT_TABLE],
     ] as const) {
       if (!name) continue;
-      const { found, columns } = await source.sample(list, CHECKED);
+      const { found, columns, localZone } = await source.sample(list, CHECKED);
       console.log(printable(`${name}: reading ${columns.join(', ')}`));
       const isEmpty = found.orders.length + found.products.length + found.unread.length === 0;
       console.log(isEmpty ? 'It is empty.' : tableOf(list, found));
       for (const { id, reason } of found.unread.slice(0, SHOWN))
         console.log(printable(`Cannot count ${id}: ${reason}`));
+      if (localZone)
+        console.log(
+          printable(
+            `Warning: placed_at has no zone and is read as UTC, but the server's zone is ${localZone}. If it holds local time, convert it in the view.`,
+          ),
+        );
       if (found.unread.length > 0) process.exitCode = 2;
       console.log();
     }
-    console.log('Times with no zone are taken as UTC. Nothing was written.');
+    console.log('Nothing was written.');
   } finally {
     await source.close();
   }

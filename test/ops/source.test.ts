@@ -145,6 +145,8 @@ describe.for(DATABASES)('$name', ({ name, start, connect, series, instant, zonel
     expect(checked.stdout).toMatch(
       /\n1 +1 +\S+Z +11 +4 +4000 +country:DE\n.*3 +cancelled.*Sencha +tea +true/s,
     );
+    // In MySQL the guide's `timestamp` is an instant.
+    expect(checked.stdout.includes("the server's zone is America/New_York")).toBe(name === 'PostgreSQL');
     const fleet = spawnCli(up, env);
     onTestFinished(() => fleet.stop());
     await fleet.printed(/The fleet is up/, 100_000);

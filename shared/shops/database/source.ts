@@ -112,12 +112,15 @@ export class DatabaseSource implements Adapter {
     return this.#asking(() => this.#page(list, since, place as Row | undefined, ROWS_PER_PAGE));
   }
 
-  /** The first few as they are read, and the columns that they are read from. */
-  sample(list: List, rows: number): Promise<{ found: Found; columns: string[] }> {
-    return this.#asking(async () => ({
-      found: await this.#page(list, 0, undefined, rows),
-      columns: [...(this.#tables[list] as Table).columns.keys()],
-    }));
+  /** The first few as they are read, and from which columns. `localZone` is set if `placed_at` may be in that. */
+  sample(list: List, rows: number): Promise<{ found: Found; columns: string[]; localZone?: string }> {
+    return this.#asking(async () => {
+      const found = await this.#page(list, 0, undefined, rows);
+      const { columns } = this.#tables[list] as Table;
+      const zone = `${(await this.#database.select(this.#database.zone)).rows[0]}`;
+      const isAmbiguous = columns.get('placed_at')?.isZoneless && !/^((Etc\/)?(UTC|GMT)|\+00:00)$/.test(zone);
+      return { found, columns: [...columns.keys()], ...(isAmbiguous && { localZone: zone }) };
+    });
   }
 
   /** Places are the database's own text, so they keep its microseconds, and any number of rows may share a time. */

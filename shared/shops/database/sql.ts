@@ -9,6 +9,8 @@ export type Row = (string | null)[];
 
 export interface Column {
   name: string;
+  /** A time with no zone. */
+  isZoneless: boolean;
   /** A value as SQL that the column's index can be searched for. NULL if the column cannot hold it. */
   literal(text: string | null): string;
 }
@@ -16,6 +18,8 @@ export interface Column {
 /** Every value comes as text, and times in UTC. */
 export interface Database {
   name(name: string): string;
+  /** What to select for the server's own time zone. */
+  zone: string;
   /** Runs SELECT with the rest of the statement. */
   select(rest: string): Promise<{ columns: Column[]; rows: Row[] }>;
   causeOf(error: unknown): QueryFault;
@@ -25,7 +29,7 @@ export interface Database {
 /** Not quoted, or MySQL would compare large ids as floating-point numbers. */
 const numberLiteral = (text: string | null): string => (text && /^-?\d+(\.\d+)?$/.test(text) ? text : 'NULL');
 
-const { INT2, INT4, INT8, NUMERIC, UUID } = types.builtins;
+const { INT2, INT4, INT8, NUMERIC, TIMESTAMP, UUID } = types.builtins;
 
 /**
  * A page is a few thousand rows, to be found by index. Left to itself, the planner merges or hashes a view's whole
@@ -50,11 +54,16 @@ function postgres(url: string, limits: PoolLimits): Database {
   };
   return {
     name: PostgresPool.name,
+    zone: "reset_val FROM pg_settings WHERE name = 'TimeZone'",
     async select(rest) {
       const { fields, rows } = await pool.query<Row>(`${SETTINGS} SELECT ${rest}`, limits.timeoutMs);
       return {
         rows,
-        columns: fields.map(({ name, dataTypeID }) => ({ name, literal: literalFor(dataTypeID) })),
+        columns: fields.map(({ name, dataTypeID }) => ({
+          name,
+          isZoneless: dataTypeID === TIMESTAMP,
+          literal: literalFor(dataTypeID),
+        })),
       };
     },
     causeOf: (error) => pool.causeOf(error),
@@ -77,11 +86,16 @@ function mysql(url: string, limits: PoolLimits): Database {
   };
   return {
     name: MysqlPool.name,
+    zone: "IF(@@global.time_zone = 'SYSTEM', @@system_time_zone, @@global.time_zone)",
     async select(rest) {
       const [cells, fields] = await pool.select(rest, limits.timeoutMs);
       return {
         rows: cells.map((row) => fields.map((field, n) => (row[n] ? textOf(row[n], field) : null))),
-        columns: fields.map((field) => ({ name: field.name, literal: literalFor(field) })),
+        columns: fields.map((field) => ({
+          name: field.name,
+          isZoneless: field.columnType === driver.Types.DATETIME,
+          literal: literalFor(field),
+        })),
       };
     },
     causeOf: (error) => pool.causeOf(error),
