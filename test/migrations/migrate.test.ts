@@ -1,6 +1,7 @@
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { convertValue } from '../../shared/migrations/format-1.js';
 import { migrate } from '../../shared/migrations/migrate.js';
+import { migrateSellers } from '../../shared/migrations/sellers.js';
 import { purchaseJobs } from '../../shared/rankings/jobs.js';
 import { fleetKeys, sellerKeys } from '../../shared/rankings/keys.js';
 import { readUnmatched } from '../../shared/rankings/orders/anomalies.js';
@@ -133,6 +134,24 @@ test('until it is migrated a store takes events and answers nothing; then a seal
     units: 11,
     complete: true,
   });
+});
+
+test('a migration that dies after one step, then after two, and so on, ends as one that did not', async () => {
+  const stored = async ({ redis, base, meta }) =>
+    Promise.all([meta, `${base}:rest`, `${base}:totals`].map((key) => redis.hgetall(key)));
+  const [whole, cut] = [await open('71ef297'), await open('71ef297')];
+  await migrateSellers(whole.context);
+
+  const call = cut.redis.call.bind(cut.redis);
+  let [deaths, left] = [0, 1];
+  vi.spyOn(cut.redis, 'call').mockImplementation((command, args) =>
+    args[2] === cut.meta && args.at(-1).startsWith?.('[') && left-- <= 0
+      ? Promise.reject(new Error('killed'))
+      : call(command, args),
+  );
+  while (await migrateSellers(cut.context).catch(({ message }) => message === 'killed')) left = ++deaths + 1;
+  expect(deaths).toBeGreaterThan(3);
+  expect(await stored(cut)).toEqual(await stored(whole));
 });
 
 test('nothing is migrated while a worker of the release runs, and it is told to exit', async () => {

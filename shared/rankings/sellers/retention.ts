@@ -17,7 +17,7 @@ import { closeUpTo, isClosed, parseGaps } from './gaps.js';
 import { listSellers } from './sellers.js';
 import { restOf } from './totals.js';
 
-const closeDays = script<0 | 1>(import.meta.url, 'close-days');
+const closeDays = script<number | null>(import.meta.url, 'close-days');
 
 const FIGURES_PER_STEP = 500;
 const DAYS_PER_STEP = 50;
@@ -128,13 +128,17 @@ async function closeSeller(
   // Until a sale fixes the zone, only a day that has ended in every zone can be closed.
   for await (const step of stepsOf(store, base, zone ?? 'Etc/GMT+12', expected, cutoff)) {
     if (signal?.aborted) return;
+    const orders = await closeDays(
+      store,
+      [meta],
+      [base, JSON.stringify({ ...step, zone: zone ?? '', expected })],
+    );
     // The next run comes back to a seller that is locked.
-    if (!(await closeDays(store, [meta], [base, JSON.stringify({ ...step, zone: zone ?? '', expected })])))
-      return;
+    if (orders === null) return;
+    done.orders += orders;
     if ('gaps' in step) expected = step.gaps;
     if ('days' in step) done.days += step.days.length;
     if ('entries' in step) {
-      done.orders += step.entries.filter(({ key }) => !key.endsWith(':rest')).length;
       await noteMatched(
         store,
         step.entries.flatMap(({ field, unmatched }) => (unmatched ? [{ sellerId, field }] : [])),

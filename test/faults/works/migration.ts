@@ -39,6 +39,7 @@ async function storeMuch(stage: Stage) {
 export const migrateStore: Work = async (stage) => {
   const { store, client, context } = stage;
   const orders = await storeMuch(stage);
+  await store.redis.del(await stage.keys('*bull*'));
   await loadFixture(stage, RELEASES[0]);
   await stage.interrupted(() => migrate(context));
 

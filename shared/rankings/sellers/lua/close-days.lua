@@ -2,7 +2,7 @@
 -- One step of closing a seller's old days.
 -- KEYS: the seller's meta
 -- ARGV: base; JSON, `Step` in ../retention.ts, with the `zone` and `expected` gaps that the caller worked from
--- Result: 1, or 0 if the seller is locked or has changed meanwhile
+-- Result: the number of orders removed; nothing if the seller is locked or has changed meanwhile
 --@include ../../lua/seller
 --@include ../../lua/views
 --@include ../../lua/hold
@@ -10,8 +10,8 @@
 local meta, base, step = KEYS[1], ARGV[1], cjson.decode(ARGV[2])
 
 local zone, gaps, filling = unpack(redis.call('HMGET', meta, 'zone', 'gaps', 'filling'))
-if redis.call('EXISTS', meta) == 0 or isHeld(meta) or filling then return 0 end
-if (zone or '') ~= step.zone or (gaps or '') ~= step.expected then return 0 end
+if redis.call('EXISTS', meta) == 0 or isHeld(meta) or filling then return nil end
+if (zone or '') ~= step.zone or (gaps or '') ~= step.expected then return nil end
 -- First, as these fail on a key of the wrong type, and do no harm if nothing follows.
 for _, name in ipairs({ ':rest', ':totals' }) do redis.call('HLEN', base .. name) end
 for _, name in ipairs({ ':days', ':unmatched' }) do redis.call('ZCARD', base .. name) end
@@ -21,10 +21,12 @@ local function add(key, field, added)
   if redis.call('HINCRBY', key, field, added) == 0 then redis.call('HDEL', key, field) end
 end
 
+local orders = 0
 if step.gaps then redis.call('HSET', meta, 'gaps', step.gaps) end
 for _, entry in ipairs(step.entries or {}) do
   if redis.call('HGET', entry.key, entry.field) == entry.value then
     redis.call('HDEL', entry.key, entry.field)
+    if entry.key ~= base .. ':rest' then orders = orders + 1 end
     if entry.unmatched then redis.call('ZREM', base .. ':unmatched', entry.field) end
     for _, figure in ipairs(entry.figures) do add(base .. ':rest', 'closed:' .. figure[1], figure[2]) end
   end
@@ -37,4 +39,4 @@ for _, day in ipairs(step.days or {}) do
   for _, figure in ipairs(FIGURES) do redis.call('UNLINK', dayBoard(base, day, figure)) end
   redis.call('ZREM', base .. ':days', day)
 end
-return 1
+return orders
