@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { sellerKeys } from '../../shared/rankings/keys.js';
 import { readStored } from '../../shared/rankings/read/order.js';
+import { formatKey, formatOf } from '../../shared/runtime/redis/format.js';
 import { change } from '../../shared/shops/stored.js';
 import { TARGETS } from '../support/fleet.js';
 import { delivery } from './delivery.js';
@@ -279,6 +280,15 @@ test('an order carries its currency, country and channel, and nothing else of th
   for (const [n, [, attributes]] of cases.entries())
     expect((await readStored(store, 's', 'order', `${n}`)).purchase.attributes ?? {}).toEqual(attributes);
   expect([await figures(), (await client.seller('s')).currency]).toEqual([{ 1: [3, 1500] }, 'JPY']);
+});
+
+test('during a migration a delivery is queued, unless it needs the stored order', async () => {
+  const { connectShopify, deliver, app, store } = await shopSite({}, { idle: true });
+  await connectShopify();
+  await store.redis.set(formatKey(store), `${formatOf(store)} migrating`);
+  await deliver(...created(one));
+  expect((await app.inject(delivery('shopify', ...updated(2, [orphan])))).statusCode).toBe(503);
+  expect(await store.queue('purchase').getWaitingCount()).toBe(1);
 });
 
 test('a test notification changes nothing', async () => {

@@ -99,7 +99,7 @@ class ShopifyAdapter implements Adapter {
 
   async #take(found: Found, list: List, node: { id: string }, at: number): Promise<void> {
     const { occasion } = this;
-    const { sellerId, store } = occasion;
+    const { sellerId } = occasion;
     const [subject, item] = [
       { sellerId, list, id: idInGid(node.id) },
       await asDelivered(this.api, list, node),
@@ -121,7 +121,7 @@ class ShopifyAdapter implements Adapter {
       const sale = body.cancelled_at || read.isUnpaid ? undefined : netSale(read);
       if (sale) checkEvents([{ type: 'purchase', sellerId, orderId, ...sale }, ...events]);
       found.orders.push({ sellerId, orderId, sale, events, news });
-      orphans = delistOrphans(store, read, occasion).then((delists) => events.push(...delists));
+      orphans = delistOrphans(read, occasion).then((delists) => events.push(...delists));
     });
     await orphans;
   }

@@ -5,7 +5,7 @@ import { attributeValue, MAX_QUANTITY } from '../../rankings/events.js';
 import { readStored } from '../../rankings/read/order.js';
 import { decimalsOf } from '../../rankings/sellers/currency.js';
 import { expecting, integer, occurredAt } from '../../runtime/events/fields.js';
-import type { Store } from '../../runtime/redis/store.js';
+import { checkFormat } from '../../runtime/redis/format.js';
 import type { Sale } from '../adapter.js';
 import { platformId } from '../events.js';
 import type { Occasion } from '../platform.js';
@@ -208,13 +208,14 @@ export function netSale({ sale, refunds }: ShopifyOrder): Sale | undefined {
  * never loses a line, so if a counted product is missing from it, its new custom lines are that product's.
  */
 export async function delistOrphans(
-  store: Store,
   { orderId, sale }: ShopifyOrder,
-  { sellerId, ids, now }: Occasion,
+  { store, sellerId, ids, now }: Occasion,
 ): Promise<ProductInput[]> {
   const stated = new Set(sale?.lines.map(({ productId }) => `${productId}`));
   const custom = [...stated].filter((productId) => productId.startsWith(CUSTOM));
   if (ids === 'export' || custom.length === 0) return [];
+  // Orders cannot be read during a migration. Shopify repeats a delivery that is refused.
+  await checkFormat(store, false);
   const stored = await readStored(store, sellerId, 'order', orderId);
   const counted = stored?.purchase?.lines.map(({ productId }) => productId) ?? [];
   if (counted.every((productId) => stated.has(productId) || productId.startsWith(CUSTOM))) return [];

@@ -24,7 +24,7 @@ const askReader = ({ sellerId }: Occasion, subject: { orderId: string } | { prod
 
 function orderTopic({ isCreation }: { isCreation: boolean }): Topic {
   return topic(order, async (body, occasion) => {
-    const { sellerId, ids, fields, isRead, store, now } = occasion;
+    const { sellerId, ids, fields, isRead, now } = occasion;
     const isVisible = fields.seesAllOrders || (body.created_at ?? 0) > now - VISIBLE_MS;
     if (isRead && isVisible) return askReader(occasion, { orderId: body.id });
 
@@ -40,7 +40,7 @@ function orderTopic({ isCreation }: { isCreation: boolean }): Topic {
     // A reader states orders net. Once there has been one, a refund is stated as empty, or it could count twice.
     const isNet = isRead || fields.clock !== undefined;
     const events: Outgoing[] = [
-      ...(await delistOrphans(store, read, occasion)),
+      ...(await delistOrphans(read, occasion)),
       { type: 'purchase', ...subject, ...read.sale, ...(isNet && netSale(read)), revision },
       // Under the order's revision, since a line's ids change when its product is deleted.
       ...read.refunds.map(({ refundId, lines }): Outgoing => {

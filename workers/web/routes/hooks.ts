@@ -1,7 +1,7 @@
 import type { FastifyRequest } from 'fastify';
 import { UnavailableError } from '../../../shared/runtime/errors.js';
 import { id } from '../../../shared/runtime/events/fields.js';
-import { checkFormat } from '../../../shared/runtime/redis/format.js';
+import { checkLayout } from '../../../shared/runtime/redis/format.js';
 import { Deliveries, isSigned, PLATFORMS } from '../../../shared/shops/deliveries.js';
 import { type Connection, readConnection } from '../../../shared/shops/stored.js';
 import { handleError } from '../http/errors.js';
@@ -18,7 +18,8 @@ const refused = (): HttpError => new HttpError(401, 'The signature is not that o
 export const hookRoutes: Routes = async (app, context) => {
   const { store, client } = context;
   const deliveries = new Deliveries(context, (events) => client.send(events));
-  const checked = store.oncePerConnection(() => checkFormat(store, false));
+  // Deliveries are taken during a migration too: WooCommerce never repeats one.
+  const checked = store.oncePerConnection(() => checkLayout(store));
   const connections = new WeakMap<FastifyRequest, Connection>();
 
   app.removeAllContentTypeParsers();
