@@ -1,6 +1,7 @@
 import { Agent, request } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { freePort } from '../cli/local/redis-server.js';
+import { createClient } from '../shared/client/index.js';
 import { delivery } from '../test/shops/delivery.js';
 import { item, order } from '../test/shops/shopify-bodies.js';
 import { KEYS } from '../test/shops/stand-in.js';
@@ -13,6 +14,7 @@ const PER_SECOND = 500;
 const WARM_UP = 2500;
 const MEASURED = 5000;
 const SELLERS = 10;
+const SECRET_KEY = 'k'.repeat(32);
 /** Addresses and the like, which bring a body to a real one's 8 KB. */
 const UNREAD = Object.fromEntries(
   Array.from({ length: 170 }, (_, n) => [`field_${n}`, `some text of the order ${n}`]),
@@ -29,9 +31,10 @@ export function hookSection({ scale, progress }) {
   });
   const sellerIds = Array.from({ length: SELLERS }, (_, n) => `${n}`);
 
-  return withRig(async ({ client, url: REDIS_URL }) => {
+  return withRig(async ({ url: REDIS_URL }) => {
+    const client = createClient({ redisUrl: REDIS_URL, secretKey: SECRET_KEY, timeoutMs: 30_000 });
     const [port, agent] = [await freePort(), new Agent({ keepAlive: true, maxSockets: 200 })];
-    const env = { REDIS_URL, PORT: `${port}` };
+    const env = { REDIS_URL, SECRET_KEY, PORT: `${port}` };
     const workers = await Promise.all(['web', 'purchase', 'delist'].map((name) => spawnWorker(name, env)));
     const post = ({ url: path, method, headers, payload }) =>
       new Promise((resolve, reject) => {
@@ -73,6 +76,7 @@ export function hookSection({ scale, progress }) {
       ];
     } finally {
       agent.destroy();
+      await client.close();
       await Promise.all(workers.map((worker) => worker.stop('SIGKILL')));
     }
   });

@@ -19,7 +19,9 @@ export const hookRoutes: Routes = async (app, context) => {
   const { store, client } = context;
   const deliveries = new Deliveries(context, (events) => client.send(events));
   // Deliveries are taken during a migration too: WooCommerce never repeats one.
-  const checked = store.oncePerConnection(() => checkLayout(store));
+  const checked = store.oncePerConnection(async () => {
+    await checkLayout(store);
+  });
   const connections = new WeakMap<FastifyRequest, Connection>();
 
   app.removeAllContentTypeParsers();
