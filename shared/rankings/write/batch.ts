@@ -29,6 +29,8 @@ export class Batch {
   readonly changed = new Set<string>();
   /** Orders that have both a purchase and a refund or cancel. */
   readonly matched: Draft[] = [];
+  /** The records that were read beforehand, by the position of a refund or cancel. */
+  readonly stored = new Map<number, string>();
   /** Positions in the batch, by seller. Drafts are made as late as possible, so that they are soon garbage. */
   readonly #sellers: Iterator<number[]>;
   /** Taken from the end. */
@@ -53,7 +55,8 @@ export class Batch {
     const parts: DraftedPart[] = [];
     let lines = 0;
     for (let draft = this.#peek(); draft; draft = this.#peek()) {
-      const [{ sellerId }, last] = [draft, parts.at(-1)];
+      const { sellerId } = draft;
+      const last = parts.at(-1);
       if (last && last.sellerId !== sellerId && oneSeller) break;
       const joins = last?.sellerId === sellerId && !draft.alone && !last.drafts[0]?.alone;
       const part = joins ? last : this.#newPart(sellerId, termsOf(sellerId));
@@ -94,9 +97,13 @@ export class Batch {
       const event = this.events[position] as OrderEvent;
       const field =
         event.type === 'credit' ? recordField('credit', event.creditId) : recordField('order', event.orderId);
-      const draft = drafts.get(field);
+      let draft = drafts.get(field);
       if (draft) draft.add(event, position);
-      else drafts.set(field, new Draft(field, event, position));
+      else {
+        draft = new Draft(field, event, position);
+        drafts.set(field, draft);
+      }
+      if (event.type !== 'purchase') draft.stored = this.stored.get(position) ?? draft.stored;
     }
     for (const draft of drafts.values()) this.#drafts.push(draft);
     this.#drafts.reverse();

@@ -77,27 +77,35 @@ export interface PartReply {
   verdicts?: Record<string, 'repeat' | { stored?: string; error?: string }>;
 }
 
+const effectOf = (day: number, { productId, units, revenue }: Figures, sign: number): Effect => ({
+  day,
+  productId,
+  orders: 0,
+  units: sign * units,
+  revenue: sign * revenue,
+});
+
 /** The difference between an order's new and old figures. `sign` is -1 for a credit. */
 function effectsOf(before: Order, after: Order, sign: number): Effect[] {
-  if (after === before) return [];
   const effects: Effect[] = [];
-  const add = (day: number, { productId, units, revenue }: Figures, times: number): unknown =>
-    effects.push({ day, productId, orders: 0, units: times * units, revenue: times * revenue });
-  const [was, is] = [netFigures(before), netFigures(after)];
-  const [oldDay, newDay] = [before.purchase?.day as number, after.purchase?.day as number];
+  if (after === before) return effects;
+  const was = netFigures(before);
+  const is = netFigures(after);
+  const day = after.purchase?.day as number;
 
   if (before.purchase === after.purchase) {
     for (const [index, { productId, ...now }] of is.entries()) {
       const units = now.units - (was[index]?.units ?? 0);
       const revenue = now.revenue - (was[index]?.revenue ?? 0);
-      if (units !== 0 || revenue !== 0) add(newDay, { productId, units, revenue }, sign);
+      if (units !== 0 || revenue !== 0) effects.push(effectOf(day, { productId, units, revenue }, sign));
     }
   } else {
-    for (const figures of was) add(oldDay, figures, -sign);
-    for (const figures of is) add(newDay, figures, sign);
+    for (const figures of was) effects.push(effectOf(before.purchase?.day as number, figures, -sign));
+    for (const figures of is) effects.push(effectOf(day, figures, sign));
   }
   // The first effect is on the order's old day, and the last on its new one.
-  const [first, last] = [effects[0], effects.at(-1)];
+  const first = effects[0];
+  const last = effects[effects.length - 1];
   if (sign > 0 && first && hasSales(was)) first.orders--;
   if (sign > 0 && last && hasSales(is)) last.orders++;
   return effects;

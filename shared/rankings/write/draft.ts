@@ -12,7 +12,7 @@ const MAX_REFUND_BYTES = 1_000_000;
 
 /**
  * A batch's events for one order, and the change they make to the record that is believed to be stored.
- * The belief starts as "none", which is right for most orders and saves reading first.
+ * For a purchase the belief starts as "none", which is nearly always right and saves reading first.
  */
 export class Draft {
   readonly sellerId: string;
@@ -25,8 +25,8 @@ export class Draft {
   conflicts: number[] | undefined;
   /** For an order with a refund or cancel: whether it would be stored with a purchase. */
   matched: boolean | undefined;
-  /** The record that the script found; empty for none. */
-  stored: string | undefined;
+  /** The record that is believed to be stored; empty for none. */
+  stored = '';
   /** To be written apart from its seller's other orders, as one of them cannot be. */
   alone = false;
   tries = 0;
@@ -47,7 +47,9 @@ export class Draft {
   }
 
   byEvent(): Draft[] {
-    return this.events.map((event, index) => new Draft(this.field, event, this.positions[index] as number));
+    return this.events.map((event, index) =>
+      Object.assign(new Draft(this.field, event, this.positions[index] as number), { stored: this.stored }),
+    );
   }
 
   /** Merges the events on the part's terms. A part with no currency takes the first that an event states. */
@@ -69,14 +71,11 @@ export class Draft {
         : outcome;
     });
 
-    // Refunds and cancels nearly always have a record. To expect one that cannot be is to ask for it.
-    if (this.stored === undefined && !order.purchase)
-      return { field: this.field, expected: '?', record: '?', effects: [] };
     if (order.refunds.length > 0 || order.cancelled !== undefined) {
       this.matched = order.purchase !== undefined;
       this.#warnOfIdle(order);
     }
-    return changeOf(this.field, this.stored ?? '', before, order);
+    return changeOf(this.field, this.stored, before, order);
   }
 
   /** A purchase that lost names its products too, as it would have done had it come first. */

@@ -2,7 +2,7 @@ import { ConflictError, OrdertallyError } from '../../runtime/errors.js';
 import { type Outcome, rejected } from '../../runtime/jobs/job.js';
 import type { Store } from '../../runtime/redis/store.js';
 import type { OrderEvent } from '../events.js';
-import { sellerKeys } from '../keys.js';
+import { bucketOf, recordField, sellerKeys } from '../keys.js';
 import { sellersChanged } from '../market/changes.js';
 import { type Conflict, noteMatched, noteUnmatched } from '../orders/anomalies.js';
 import { type Order, UNKNOWN_ORDER } from '../orders/order.js';
@@ -48,7 +48,7 @@ export class OrderWriter {
     // Saves a refused first try for sellers that this process meets for the first time.
     const unmet = batch.sellerIds.filter((sellerId) => !this.#terms.has(sellerId));
     for (const sellerId of unmet) this.#terms.set(sellerId, this.#usual);
-    await this.#register(unmet, batch);
+    await Promise.all([this.#register(unmet, batch), this.#readAhead(events, batch)]);
 
     const lanes = Array.from({ length: store.isCluster ? LANES.cluster : LANES.standalone }, () =>
       this.#lane(batch, now, signal),
@@ -84,6 +84,23 @@ export class OrderWriter {
     }
   }
 
+  /** A refund or cancel nearly always has a record. Read now, it is written together with its seller's other orders. */
+  async #readAhead(events: OrderEvent[], batch: Batch): Promise<void> {
+    const { redis, keyspace } = this.store;
+    const reads: Promise<unknown>[] = [];
+    events.forEach((event, position) => {
+      if (event.type !== 'refund' && event.type !== 'cancel') return;
+      const field = recordField('order', event.orderId);
+      const read = redis.hget(
+        `${sellerKeys(keyspace, event.sellerId).base}:orders:${bucketOf(field)}`,
+        field,
+      );
+      reads.push(read.then((record) => batch.stored.set(position, record ?? '')));
+    });
+    // The script meets the same fault, and names it.
+    await Promise.allSettled(reads);
+  }
+
   /** A seller is listed before its first write, or a crash could leave one that nothing finds. */
   async #register(sellerIds: string[], batch: Batch): Promise<void> {
     await registerSellers(this.store, sellerIds);
@@ -115,7 +132,7 @@ export class OrderWriter {
       if (typeof verdict !== 'object') batch.settle(draft, verdict === 'repeat');
       else if (verdict.error) again.push(...narrowDown([draft], verdict.error, batch));
       else {
-        draft.stored = verdict.stored;
+        draft.stored = verdict.stored as string;
         again.push(draft);
       }
     });
