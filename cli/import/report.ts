@@ -91,12 +91,12 @@ export class Report {
     }
   }
 
-  reject(row: Row, reason: string, needsMending = true): void {
+  reject(row: Row, reason: string, needsFixing = true): void {
     this.counts.Rejected++;
     this.#isWhole = false;
     this.#fault(`${row.place}: ${reason}`);
-    if (needsMending && !this.options.check)
-      this.note('Orders count without their rejected rows. Mend those and import the whole file again.');
+    if (needsFixing && !this.options.check)
+      this.note('Orders count without their rejected rows. Fix those and import the whole file again.');
   }
 
   failed(place: string, reason: string): void {

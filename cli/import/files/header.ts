@@ -23,7 +23,7 @@ const SHOPIFY_CANCELLED = parseCondition('Cancelled at!=');
 export type Role = ColumnFlag | keyof typeof SHOPIFY | `@${string}`;
 
 /** The flags as they apply to one header. */
-export interface Plan extends Record<ConditionFlag, Condition[]> {
+interface Plan extends Record<ConditionFlag, Condition[]> {
   columns: Partial<Record<Role, string[]>>;
 }
 

@@ -101,7 +101,7 @@ export function compare(
   if (!what) return events;
   const why =
     isVoid(result) || (result.purchase?.revision ?? 0) > revision
-      ? "A cancel or a higher revision stands. A connected shop's orders are mended by reading the shop"
+      ? "A cancel or a higher revision stands. A connected shop's orders are fixed by reading the shop"
       : 'What is counted is fuller or earlier. Only if the files have every row of each, a higher --revision replaces it';
   report.warned(place, `${name} could not be changed: ${what}`);
   report.found(`The import could not change {order}. ${why}.`, id);

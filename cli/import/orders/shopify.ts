@@ -7,7 +7,7 @@ import { numberOrZero, readFigures } from './lines.js';
 const GIFT_CARD = /gift ?(?:card|certificate|voucher)|gutschein|carte.cadeau|tarjeta de regalo|cadeaubon/;
 
 /** What a Shopify export says of a whole order, for all its vendors and before --where. Money is in minor units. */
-export interface ShopifyOrder {
+interface ShopifyOrder {
   /** Refunded in full, voided or expired. */
   reversed: boolean;
   /** Each row's part of the order's discount. A row whose order-level money is unreadable has a fault instead. */

@@ -3,7 +3,7 @@ import { merge, UNKNOWN_ORDER } from '../../../shared/rankings/orders/order.js';
 import type { Report } from '../report.js';
 import type { OrderLine } from './lines.js';
 
-export interface Sum {
+interface Sum {
   productId: string;
   quantity: number;
   amount: number;

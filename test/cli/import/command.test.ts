@@ -54,7 +54,7 @@ test.each(TARGETS)('the example is imported, and again changes nothing (%s)', as
   }
 });
 
-test('a mended file gives the right totals, and --revision corrects downwards', async () => {
+test('a fixed file gives the right totals, and --revision corrects downwards', async () => {
   const { load, top } = await shop();
   const file = (quantity) =>
     orders(`1,2024-03-01,A,${quantity},1`, '1,2024-03-02,B,2,1', '1,2024-03-03,B,-1,1');
@@ -166,7 +166,7 @@ describe('an order whose rows are in two exports', () => {
     expect((await top()).sort()).toEqual(EXCHANGED);
   });
 
-  test('where the later part came first and looks like the order itself, one call mends it', async () => {
+  test('where the later part came first and looks like the order itself, one call fixes it', async () => {
     const { load, top } = await shop();
     await load(orders(...replacement));
     const { status, stdout, stderr } = await load(orders(...march));
@@ -266,7 +266,7 @@ test('a dry run needs no Redis', async () => {
   expect([status, stdout]).toEqual([0, expect.stringMatching(/TEA-GREEN.* 26\.000\n.*nothing was written/s)]);
 });
 
-test('with no worker it stops at a bounded backlog, and is mended by running it again', async () => {
+test('with no worker it stops at a bounded backlog, and is completed by running it again', async () => {
   const { start, store, work, top } = await shop('standalone', { working: false });
   const count = (MAX_BATCHES_IN_FLIGHT + 2) * 1000;
   const content = orders(Array.from({ length: count }, (_, n) => `${n},2024-03-01,A,1,1`).join('\n'));

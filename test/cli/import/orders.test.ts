@@ -65,7 +65,7 @@ describe('orders', () => {
       'purchase 1 2024-03-21T09:00 A×2=900',
       'credit 1@2024-03-25 2024-03-25T00:00 A×1=450',
     ]);
-    expect(summary).not.toContain('Mend');
+    expect(summary).not.toContain('Fix those');
   });
 
   test('of two exports with a product in common, the fuller stands in either sequence', async () => {
