@@ -40,9 +40,9 @@ export class SafeAdapter extends BullMQAdapter {
     this.#producer = producer;
   }
 
-  /** Failed jobs first: at the far end, their tab is out of sight on a laptop's screen. */
+  /** At the far end, the tabs of failed and paused jobs would be out of sight on a laptop's screen. */
   override getJobStatuses(): Tab[] {
-    return ['failed', ...super.getJobStatuses().filter((tab) => tab !== 'failed'), 'paused'];
+    return [...new Set<Tab>(['failed', 'active', 'waiting', 'paused', ...super.getJobStatuses()])];
   }
 
   /**
