@@ -23,7 +23,7 @@ interface Heading {
 const INCOMPLETE = {
   retention: 'retention has closed some days, so their sales or orders are missing',
   orders: 'it needs orders that an earlier release forgot',
-  filling: 'a restore or rezone is under way; see `ordertally status`',
+  filling: 'a restore, a rezone or the closing of a day is under way; see `ordertally status`',
   loss: 'Redis has lost data; see `ordertally doctor`',
   damaged: 'a seller whose keys are damaged is left out; see `ordertally verify`',
 };

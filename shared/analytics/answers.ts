@@ -153,7 +153,7 @@ async function product(snapshot: Snapshot, question: QuestionOf<'product'>): Pro
     group === 'parent'
       ? await run<{ productId: string; label: unknown; orders: number }>(sql`
           SELECT id AS productId, label, coalesce(units, 0) AS units, coalesce(revenue, 0) AS revenue, coalesce(orders, 0) AS orders
-          FROM (${members}) LEFT JOIN (${sumsOf({ ...sum, group: 'product' }, lines)}) ON key = product
+          FROM (${members}) LEFT JOIN (${sumsOf({ ...sum, group: 'product', orders: true }, lines)}) ON key = product
           WHERE product <> ${found.n} OR units <> 0 OR revenue <> 0 ORDER BY ${new Sql(by)} DESC, id DESC LIMIT 1000`)
       : undefined;
 

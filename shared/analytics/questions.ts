@@ -71,6 +71,8 @@ export class Questions {
     this.#jobs.set(text, job);
     try {
       const question: Question = JSON.parse(text);
+      // Before it takes a place in a queue, since this lasts as long as a load.
+      if (question.sellerId === undefined) await this.source.caughtUp();
       const asker = question.storefront
         ? 'public'
         : question.sellerId === undefined
@@ -89,8 +91,8 @@ export class Questions {
     const { store } = context;
     const { sellerId, currency, storefront } = question;
     const scope: Scope = sellerId === undefined ? { currency, storefront } : { sellerId, storefront };
-    const catchUp = (): Promise<void> =>
-      sellerId === undefined ? source.caughtUp() : source.syncSeller(sellerId);
+    const catchUp = async (): Promise<void> =>
+      sellerId === undefined ? undefined : source.syncSeller(sellerId);
     const isWanted = (): boolean =>
       job.held !== source.version && performance.now() - job.heardAt < 5 * ASK_AGAIN_MS;
     if (question.kind === 'cache') {

@@ -45,12 +45,15 @@ export class Ranking {
     inCategories = false,
   ): Promise<Ranking> {
     const { scope } = snapshot;
-    const { by, group, where, together } = question;
+    const { by, group, where } = question;
     const category = inCategories ? undefined : question.category;
     const ofProducts = group === 'product' || group === 'parent';
     // A storefront opens many shelves at once, and one table serves them all.
     const perCategory =
       inCategories || (ofProducts && category !== undefined && scope.storefront) || undefined;
+    const anchor = sql`SELECT n, parent FROM products WHERE ${ofSellers(scope)} AND id = ${question.together}`;
+    const together =
+      question.together === undefined ? undefined : await snapshot.run<{ n: number; parent: number }>(anchor);
     const table = await snapshot.tableOf({
       scope,
       span,
@@ -60,8 +63,8 @@ export class Ranking {
       products: question.includeDelisted || (group === 'seller' && category === undefined) ? 'all' : 'listed',
       category: perCategory ? undefined : category,
       perCategory,
-      orders: (by === 'orders' && group !== 'product' && group !== 'item') || undefined,
-      together,
+      orders: by === 'orders' || undefined,
+      together: together?.flatMap(({ n, parent }) => (group === 'parent' ? [n, parent] : n)),
     });
     let from =
       perCategory && category !== undefined ? sql`(FROM ${table} WHERE category = ${category})` : table;

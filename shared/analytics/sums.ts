@@ -4,8 +4,8 @@ import type { Span } from '../rankings/read/period.js';
 import type { State } from './batch.js';
 import { allOf, joined, type Run, Sql, sql } from './sql.js';
 
-/** About 45 bytes each. A table is charged for no fewer than `MIN_ROWS`. */
-const MAX_ROWS = 16_000_000;
+/** About 45 bytes each. The public's tables displace no others. A table is charged for at least `MIN_ROWS`. */
+const MAX_ROWS = { own: 16_000_000, public: 8_000_000 };
 const MIN_ROWS = 40_000;
 const IDLE_MS = 300_000;
 
@@ -27,9 +27,10 @@ export interface Sum {
   category?: string | undefined;
   /** A row for each category of a product, so that one table serves them all. */
   perCategory?: boolean | undefined;
-  /** Counts orders even where that is costly. */
+  /** Without it, only rows of whole orders count them. */
   orders?: boolean | undefined;
-  together?: string | undefined;
+  /** The number of a product, and by parent also that of its parent. */
+  together?: number[] | undefined;
   /** The condition on lines leaves parts of orders out. */
   ofSomeLines?: boolean;
 }
@@ -75,14 +76,13 @@ export function ofProducts({ products, category }: Pick<Sum, 'products' | 'categ
 }
 
 /** The other lines of the purchases that have a product; by parent, that have any of its family. */
-function boughtWith({ scope, group, span, together = '' }: Sum, which: Sql): Sql {
-  const asked = sql`FROM products WHERE ${ofSellers(scope)} AND id = ${together}`;
-  const own =
-    group === 'parent'
-      ? sql`SELECT n FROM products WHERE parent IN (SELECT unnest([n, parent]) ${asked})`
-      : sql`SELECT n ${asked}`;
+function boughtWith({ group, span, together = [] }: Sum, which: Sql): Sql {
+  const numbers = new Sql(together.join() || 'NULL');
+  const own = group === 'parent' ? sql`SELECT n FROM products WHERE parent IN (${numbers})` : numbers;
   return sql`product NOT IN (${own}) AND sale IN (SELECT sale FROM lines WHERE ${allOf(which, inSpan(span))} AND orders <> 0 AND product IN (${own}))`;
 }
+
+const isOfProducts = ({ group }: Sum): boolean => ['product', 'parent', 'item', 'category'].includes(group);
 
 /** The rows `seller, key, units, revenue, orders`, and `category` if `perCategory`, of the lines that meet `which`. */
 export function sumsOf(sum: Sum, which: Sql): Sql {
@@ -90,7 +90,7 @@ export function sumsOf(sum: Sum, which: Sql): Sql {
   const attribute =
     group.startsWith('attribute:') && sql`(attributes ->> ${`$.${group.slice('attribute:'.length)}`})`;
   const key = attribute || new Sql(group);
-  const ofProduct = ['product', 'parent', 'item', 'category'].includes(group);
+  const ofProduct = isOfProducts(sum);
   const lines = sql`lines WHERE ${allOf(
     which,
     inSpan(sum.span),
@@ -117,7 +117,7 @@ export function sumsOf(sum: Sum, which: Sql): Sql {
   const grain = ofProduct
     ? sql`any_value(seller) AS seller, product`
     : sql`seller ${group !== 'seller' && sql`, ${attribute ? sql`attributes` : key}`}`;
-  const summed = sql`(SELECT ${grain}, ${figures}, sum(${ofProduct ? sql`orders` : sql`first`})::BIGINT AS orders FROM ${lines} GROUP BY ALL)`;
+  const summed = sql`(SELECT ${grain}, ${figures}, ${ofProduct ? sql`${sum.orders ? sql`sum(orders)` : 0}` : sql`sum(first)`}::BIGINT AS orders FROM ${lines} GROUP BY ALL)`;
   return group === 'parent' || group === 'category' || attribute
     ? sql`SELECT ${row}, ${figures}, sum(orders)::BIGINT AS orders FROM ${summed} ${rest} GROUP BY ALL`
     : sql`SELECT ${row}, units, revenue, orders FROM ${summed} ${rest}`;
@@ -144,33 +144,39 @@ type Transaction = <T>(work: (run: Run) => Promise<T>) => Promise<T>;
 
 /** The tables of sums in use. Two calls of `use` for one scope must not overlap. */
 export class Sums {
-  readonly #tables: LRUCache<string, Table>;
+  readonly #tables: Record<keyof typeof MAX_ROWS, LRUCache<string, Table>>;
   #begun = 0;
   #finished = 0;
 
   /** `drop` is given the statement that removes a table, to run when nothing of that scope is under way. */
   constructor(drop: (scope: Scope, statement: Sql) => void) {
-    this.#tables = new LRUCache({
-      maxSize: MAX_ROWS,
-      sizeCalculation: ({ rows }) => Math.min(Math.max(rows, MIN_ROWS), MAX_ROWS / 4),
-      ttl: IDLE_MS,
-      ttlAutopurge: true,
-      updateAgeOnGet: true,
-      dispose: ({ scope, name }) => drop(scope, sql`DROP TABLE ${name}`),
-    });
+    const upTo = (maxSize: number): LRUCache<string, Table> =>
+      new LRUCache({
+        maxSize,
+        sizeCalculation: ({ rows }) => Math.min(Math.max(rows, MIN_ROWS), maxSize / 4),
+        ttl: IDLE_MS,
+        ttlAutopurge: true,
+        updateAgeOnGet: true,
+        dispose: ({ scope, name }) => drop(scope, sql`DROP TABLE ${name}`),
+      });
+    this.#tables = { own: upTo(MAX_ROWS.own), public: upTo(MAX_ROWS.public) };
+  }
+
+  #tablesOf({ scope }: Sum): LRUCache<string, Table> {
+    return this.#tables[scope.storefront ? 'public' : 'own'];
   }
 
   get size(): number {
-    return this.#tables.size;
+    return this.#tables.own.size + this.#tables.public.size;
   }
 
   clear(): void {
-    this.#tables.clear();
+    for (const tables of Object.values(this.#tables)) tables.clear();
   }
 
   async build(sum: Sum, transaction: Transaction): Promise<void> {
     const id = JSON.stringify(sum);
-    if (this.#tables.has(id)) return;
+    if (this.#tablesOf(sum).has(id)) return;
     const name = new Sql(`memory.sums${++this.#begun}`);
     const built = await transaction(async (run) => {
       const [state] = await run<State>(sql`FROM state`);
@@ -179,7 +185,7 @@ export class Sums {
       );
       return { position: state?.position ?? 0, rows: made?.Count ?? 0 };
     });
-    this.#tables.set(id, { name, scope: sum.scope, ...built, number: ++this.#finished });
+    this.#tablesOf(sum).set(id, { name, scope: sum.scope, ...built, number: ++this.#finished });
   }
 
   /** Runs `work` in a transaction, with a function that brings a table of sums up to its snapshot and names it. */
@@ -191,7 +197,7 @@ export class Sums {
     let state: State | undefined;
     const result = await transaction((run) =>
       work(run, async (sum) => {
-        const table = this.#tables.get(JSON.stringify(sum));
+        const table = this.#tablesOf(sum).get(JSON.stringify(sum));
         if (!table || table.number > visible) throw new Unbuilt(sum);
         state ??= (await run<State>(sql`FROM state`))[0] as State;
         if (!advanced.has(table) && table.position < state.position) await advance(run, table, sum, state);
@@ -213,7 +219,8 @@ async function advance(run: Run, { name, position }: Table, sum: Sum, { lastRese
     sum.perCategory && sql`t.category = d.category`,
   ]);
   await run(sql`MERGE INTO ${name} t USING (${sumsOf(sum, sql`sale > ${position} AND ${unchanged}`)}) d ON ${same}
-    WHEN MATCHED THEN UPDATE SET units = t.units + d.units, revenue = t.revenue + d.revenue, orders = t.orders + d.orders
+    WHEN MATCHED THEN UPDATE SET units = t.units + d.units, revenue = t.revenue + d.revenue
+      ${(sum.orders || !isOfProducts(sum)) && sql`, orders = t.orders + d.orders`}
     WHEN NOT MATCHED THEN INSERT`);
   if (lastReset <= position) return;
   await run(sql`DELETE FROM ${name} WHERE NOT ${unchanged}`);

@@ -228,6 +228,16 @@ test('search matches anywhere, whatever the case and accents, and finds parents'
   expect([await found('tea'), await client.product('s', 'TEA')]).toEqual([['TEA-G'], null]);
 });
 
+test('a variant that is entered after it was asked about is bought with what its family is', async () => {
+  const { client, apply } = await shop();
+  await apply([...['o1', 'o2'].map((id) => purchase(id, { G: 1, MUG: 1 })), entry('G', { parentId: 'TEA' })]);
+  const together = async () =>
+    (await settled(() => client.together('s', 'NEW', { period: 'all', group: 'parent' }))).items;
+  expect(await together()).toEqual([]);
+  await apply(entry('NEW', { parentId: 'TEA' }));
+  expect(await together()).toMatchObject([{ productId: 'MUG', orders: 2 }]);
+});
+
 test('a parent has its rank, days and variants, though it has no entry', async () => {
   const { client, apply } = await shop();
   await apply([

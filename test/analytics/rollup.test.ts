@@ -2,6 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { cpSync, readdirSync, readFileSync, rmSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { Database } from '../../shared/analytics/database.js';
+import { Follower } from '../../shared/analytics/follower.js';
 import { folderOf, startRollup } from '../../shared/analytics/rollup.js';
 import { sql } from '../../shared/analytics/sql.js';
 import { Sums } from '../../shared/analytics/sums.js';
@@ -150,6 +152,48 @@ test('with its file it reads only what changed; one that is missing, cut short, 
     await apply(purchase('last', { A: 1 }));
   });
   expect(rows(await top())).toEqual(['s/A 10']);
+});
+
+/** A follower of the test's own on the market's file, whose batches are stored only while `stores` says so. */
+async function byHand({ context, folder }, work, stores = () => true) {
+  const database = await Database.open(folder, '1GB');
+  const follower = await Follower.open(context, database);
+  const transaction = database.transaction.bind(database);
+  database.transaction = (steps) => (stores() ? transaction(steps) : Promise.reject(new Error('killed')));
+  await work(follower.sync(['s'], new AbortController().signal)).finally(() => database.close());
+}
+
+test('a kill in the middle of a backlog loses no order', async () => {
+  const fleet = await market();
+  const { apply, top, whileStopped } = fleet;
+  await apply(purchase('first', { p0: 1 }));
+  await top();
+  await whileStopped(async () => {
+    const lines = Object.fromEntries(times(2000, (n) => [`p${n}`, 1]));
+    for (let n = 0; n < 10; n++) await apply(times(10, (order) => purchase(`o${n}-${order}`, lines)));
+    let batches = 0;
+    await byHand(
+      fleet,
+      (syncing) => expect(syncing).rejects.toThrow('killed'),
+      () => ++batches === 1,
+    );
+  });
+  expect(rows(await top({ limit: 2 }))).toEqual(['s/p0 101', 's/p999 100']);
+});
+
+test('a product that first sells during a load keeps its category', async () => {
+  const fleet = await market();
+  const { apply, top, whileStopped, store, folder } = fleet;
+  const products = times(2000, (n) => `p${n}`);
+  await whileStopped(async () => {
+    rmSync(folder, { recursive: true, force: true });
+    await apply(products.map((id) => entry(id, { categories: ['all'] })));
+    intercept(store, '"cursor"', (call) =>
+      apply(purchase('o1', Object.fromEntries(products.map((id) => [id, 1])))).then(call),
+    );
+    await byHand(fleet, (syncing) => syncing);
+  });
+  expect((await top({ category: 'all' })).total).toBe(2000);
 });
 
 test('a Redis that goes back to an older file takes the market back with it', async () => {

@@ -14,7 +14,7 @@
 
 local SETTINGS = { 'name', 'currency', 'zone', 'wanted', 'gaps', 'filling', 'public', 'inMarket', 'logged' }
 -- What a load goes through, in this sequence. ../follower.ts has the same numbers.
-local REST, SOLD, ENTRIES, LISTINGS, FIRST_BUCKET, END = 0, 1, 2, 3, 4, 68
+local REST, ENTRIES, LISTINGS, SOLD, FIRST_BUCKET, END = 0, 1, 2, 3, 4, 68
 local PER_SCAN, BYTES_PER_VALUE = 200, 60
 
 local bookmark, room = ARGV[1], 300000
@@ -32,9 +32,9 @@ local function describe(base, ids, products)
   end
 end
 
--- Gives the entries after the first, which was read before, and how many elements they were among.
+-- Gives the entries after the first, which was read before, how many elements they were among, and the bytes of those.
 local function readEntries(base, products)
-  local entries, taken = {}, 0
+  local entries, taken, bytes = {}, 0, 0
   repeat
     local some = redis.call('LRANGE', base .. ':changes', taken + 1, taken + 20)
     for _, entry in ipairs(some) do
@@ -43,23 +43,24 @@ local function readEntries(base, products)
       elseif entry:find('^%["products"') then
         describe(base, { unpack(cjson.decode(entry), 2) }, products)
       end
-      room, taken = room - #entry, taken + 1
+      room, taken, bytes = room - #entry, taken + 1, bytes + #entry
       if room <= 0 then break end
     end
   until #some == 0 or room <= 0
-  return entries, taken
+  return entries, taken, bytes
 end
 
 local function load(base, part, cursor, products)
   local pieces = {}
   while part < END and room > 0 do
-    local name = ({ [REST] = ':rest', [SOLD] = ':revenue', [ENTRIES] = ':catalogue', [LISTINGS] = ':listing' })[part]
+    local name = ({ [REST] = ':rest', [ENTRIES] = ':catalogue', [LISTINGS] = ':listing', [SOLD] = ':revenue' })[part]
     local values
     cursor, values = scan(part == SOLD and 'ZSCAN' or 'HSCAN', base .. (name or ':orders:' .. part - FIRST_BUCKET), cursor, PER_SCAN)
     if part ~= REST and name then
       local ids = {}
       for i = 1, #values, 2 do
-        if part == SOLD or not redis.call('ZSCORE', base .. ':revenue', values[i]) then ids[#ids + 1] = values[i] end
+        -- A product with an entry has been described, by the scan or by the change that gave it one.
+        if part == ENTRIES or redis.call('HEXISTS', base .. ':catalogue', values[i]) == 0 then ids[#ids + 1] = values[i] end
       end
       describe(base, ids, products)
       values = {}
@@ -82,7 +83,8 @@ local function read(request)
   for i, value in ipairs(redis.call('HMGET', meta, unpack(SETTINGS))) do reply[SETTINGS[i]] = value or nil end
 
   local at, place = request.bookmark and redis.pcall('LPOS', key, request.bookmark), request.place
-  if type(at) ~= 'number' then
+  -- The second: the list was trimmed for reads that the caller did not live to store.
+  if type(at) ~= 'number' or at < request.behind then
     -- A restore or rezone would undo the load at each of its steps.
     if reply.filling then return reply, {} end
     dropChanges(base)
@@ -92,7 +94,7 @@ local function read(request)
     redis.call('LTRIM', key, at - request.behind, -1)
   end
 
-  local entries, taken = readEntries(base, products)
+  local entries, taken, bytes = readEntries(base, products)
   local length = redis.call('LLEN', key)
   local left = length - 1 - taken
   if place and left == 0 then reply.pieces, place = load(base, place.part, place.cursor, products) end
@@ -101,8 +103,13 @@ local function read(request)
   if length > 1 or place then
     redis.call('RPUSH', key, bookmark)
     reply.bookmark, reply.behind = bookmark, left > 0 and left + 1 or 0
-    redis.call('HDEL', meta, 'changeBytes')
-    redis.call('PERSIST', key)
+    if left > 0 then
+      redis.call('HINCRBY', meta, 'changeBytes', whole(0 - bytes))
+      redis.call('EXPIRE', key, UNREAD_SECONDS)
+    else
+      redis.call('HDEL', meta, 'changeBytes')
+      redis.call('PERSIST', key)
+    end
   end
   return reply, entries
 end

@@ -17,6 +17,9 @@ const WAIT_MS = { newer: 2000, ready: 5000, turn: 30_000 };
 /** A waiting read asks again this often, as its question may have been lost. */
 export const ASK_AGAIN_MS = 1000;
 
+/** When a read of each store last gave up waiting for a `rollup` to be ready. */
+const gaveUpAt = new WeakMap<Store, number>();
+
 /** What `rollup` publishes in place of an answer. */
 export interface Refusal {
   refusal?: {
@@ -75,7 +78,13 @@ export async function ask(
     // A seller's question does not wait for the other sellers to be loaded.
     if (rollup === 'ready' || (rollup === 'loading' && question.sellerId !== undefined)) readyAt = waited;
     else if (rollup !== 'loading' && rollup !== 'absent') throw new UnavailableError(rollup);
-    if (waited - readyAt > WAIT_MS.ready) {
+    // The public's reads take turns in `web`, where one that waits in vain holds up those that Redis could answer.
+    const isHopeless =
+      question.storefront &&
+      readyAt !== waited &&
+      started - (gaveUpAt.get(store) ?? -Infinity) < WAIT_MS.ready;
+    if (isHopeless || waited - readyAt > WAIT_MS.ready) {
+      gaveUpAt.set(store, performance.now());
       throw new UnavailableError(
         `There is no answer: the rollup process is ${rollup === 'absent' ? 'not running' : rollup}`,
       );

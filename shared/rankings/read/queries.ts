@@ -136,7 +136,7 @@ export const completeness = z.object({
     .enum(['retention', 'orders', 'filling', 'damaged', 'loss'])
     .optional()
     .describe(
-      'Why: a day is closed; it needs orders that were forgotten; a restore or rezone is under way; ' +
+      'Why: a day is closed; it needs orders that were forgotten; a seller is being rewritten; ' +
         'a seller with damaged keys is left out; or Redis has lost data',
     ),
 });
