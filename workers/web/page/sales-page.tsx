@@ -83,7 +83,9 @@ export function SalesPage({ sellerId }: { sellerId?: string }): VNode {
       <bdi>{sellerId}</bdi>
     </>
   ) : (
-    `${scopeOf(markets, currency)}${ranking && !behind ? ` · ${formatLag(lagMs)}` : ''}`
+    <>
+      {scopeOf(markets, currency)} {ranking && !behind && <span class="lag">· {formatLag(lagMs)}</span>}
+    </>
   );
   return (
     <main>
