@@ -1,5 +1,3 @@
-import type { Seller } from '../../../shared/rankings/sellers/settings.js';
-
 /** From a seller's link. Without one the browser sends the operator's password, or asks for it. */
 export const token: string | null = new URLSearchParams(location.hash.slice(1)).get('token');
 
@@ -81,14 +79,6 @@ async function getText(url: string, signal: AbortSignal): Promise<string> {
 
 export async function getJson<T>(url: string, signal: AbortSignal): Promise<T> {
   return JSON.parse(await getText(url, signal));
-}
-
-/** Whether the id has had a sale or been set up. Reads of any other id answer as if nothing had sold. */
-export const isKnown = ({ timeZone, name, currency }: Seller): boolean =>
-  Boolean(timeZone ?? name ?? currency);
-
-export async function isKnownSeller(sellerId: string, signal: AbortSignal): Promise<boolean> {
-  return isKnown(await getJson<Seller>(apiUrl(sellerPath(sellerId)), signal));
 }
 
 export async function downloadCsv(url: string, name: string, signal: AbortSignal): Promise<void> {

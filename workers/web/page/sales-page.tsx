@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import type { Seller } from '../../../shared/rankings/sellers/settings.js';
-import { apiUrl, getJson, isKnown } from './api.js';
+import { apiUrl, getJson } from './api.js';
 import { Controls, currencyName } from './controls.js';
 import { formatLag, plural } from './format.js';
 import { Masthead } from './masthead.js';
@@ -135,7 +135,7 @@ export function SalesPage({ sellerId }: { sellerId?: string }): VNode {
           <RankingCard
             {...{ ranking, go }}
             selected={productId}
-            unknown={seller && !isKnown(seller)}
+            unknown={seller && !(seller.timeZone ?? seller.name ?? seller.currency)}
             sold={hasSales(totals.data)}
             delistedSold={hasSales(totals.data?.delisted)}
           />
