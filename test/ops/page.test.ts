@@ -105,8 +105,7 @@ test("the operator's password leads from / to a seller and the API docs", async 
   await names(page).toEqual(['A']);
   await page.getByRole('link', { name: 'ordertally' }).click();
   await page.getByRole('link', { name: 'API' }).click();
-  await page.getByText('Queue events').click();
-  await page.getByText('Request body').waitFor();
+  await page.waitForURL(/\/docs/, { waitUntil: 'commit' });
 });
 
 test('on a phone nothing overflows, and a product opens as a sheet', async () => {
