@@ -70,15 +70,7 @@ export const openSettings = z.object({
   statuses: z.array(z.string()).nullable().default(null),
 });
 
-export const STATES = [
-  'ok',
-  'waiting',
-  'loading',
-  'failing',
-  'stale',
-  'needs-secrets',
-  'erase-asked',
-] as const;
+const STATES = ['ok', 'waiting', 'loading', 'failing', 'stale', 'needs-secrets', 'erase-asked'] as const;
 
 export const state = z
   .enum(STATES)

@@ -129,7 +129,7 @@ export class Turn {
       ]),
       this.#candidates(found.products, remembers, purpose, (read) => [
         `p ${read.entry.sellerId} ${read.entry.productId}`,
-        JSON.stringify(read),
+        JSON.stringify([{ ...read.entry, occurredAt: null }, read.listed]),
       ]),
     ]);
     await Promise.all([
