@@ -100,7 +100,7 @@ test('SIGTERM ends a worker while Redis is away', async () => {
   const worker = own(await spawnWorker('purchase', env));
   await server.kill();
   await worker.printed(/Redis is unavailable/);
-  expect((await worker.stop()).status).toBe(0);
+  expect(await worker.stop()).toMatchObject({ status: 0, stderr: '' });
 });
 
 test('with no replica to confirm them, concurrent writes are refused together', async () => {

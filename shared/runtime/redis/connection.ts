@@ -54,7 +54,11 @@ export function connect(address: RedisAddress, patience: Patience, timeoutMs: nu
     // After a refused SELECT, ioredis would carry on in database 0.
     if (error.command?.name === 'select' && connection instanceof Redis) connection.stream.destroy();
   });
-  return connection;
+  // BullMQ waits for jobs on a copy, and does not always listen to it.
+  const duplicate = connection.duplicate.bind(connection) as (...args: unknown[]) => Redis;
+  return Object.assign(connection, {
+    duplicate: (...args: unknown[]) => duplicate(...args).on('error', () => {}),
+  });
 }
 
 function open(address: RedisAddress, options: RedisOptions, enableOfflineQueue: boolean): Connection {
