@@ -8,9 +8,9 @@ export const BUCKETS = 64;
 
 /** The names of one seller's keys. `lua/seller.lua` builds the rest from `base`. */
 export interface SellerKeys {
-  /** The all-time units board, which keeps its plain name on Cluster too. */
+  /** The all-time leaderboard of units, which keeps its plain name on Cluster too. */
   board: string;
-  /** The start of every other key; on Cluster it shares the board's slot. */
+  /** The start of every other key; on Cluster it shares that one's slot. */
   base: string;
   meta: string;
 }

@@ -37,6 +37,7 @@ export const articlePage = z.object({
   items: z.array(article).describe(`Up to ${PAGE_SIZE}, highest first`),
 });
 
+/** A timeline is a page of articles by time. */
 export const timeline = articlePage;
 
 export type TimelineQuery = z.input<typeof timelineQuery>;
