@@ -142,8 +142,8 @@ test('search goes by the id or the name shown, in any case, and pages by id', as
     const { total, items } = await client.products('s', query);
     return [total, ...items.map(({ productId }) => productId)];
   };
-  expect(await found({ search: 'tEa' })).toEqual([3, 'TEA-3', 'p1', 'p4']);
-  expect(await found({ search: 'tea', offset: 1, limit: 1 })).toEqual([3, 'p1']);
+  expect(await found({ search: 'tEa' })).toEqual([4, 'TEA-3', 'p1', 'p4', 'p5']);
+  expect(await found({ search: 'tea', offset: 1, limit: 1 })).toEqual([4, 'p1']);
   expect(await found({ search: '*' })).toEqual([0]);
 });
 
@@ -166,7 +166,7 @@ test('settings that are left out keep their value, and a refused change alters n
   await expect(client.setSeller('s', { name: 'Other', currency: 'EURO' })).rejects.toThrow('ISO 4217');
   expect(await client.seller('s')).toMatchObject(settings);
 
-  await client.setSeller('s', { currency: 'JPY', name: null });
+  await client.setSeller('s', { currency: 'JPY', relabel: true, name: null });
   expect(await client.summary('s')).toMatchObject({ currency: 'JPY', revenue: 100 });
   expect((await client.seller('s')).name).toBeNull();
 });

@@ -4,6 +4,7 @@ import { fleetKeys, sellerKeys } from '../../shared/rankings/keys.js';
 import { readUnmatched } from '../../shared/rankings/orders/anomalies.js';
 import { incompleteFor } from '../../shared/rankings/sellers/gaps.js';
 import { closeOldDays } from '../../shared/rankings/sellers/retention.js';
+import { loadConfig } from '../../shared/runtime/process/config.js';
 import { TARGETS } from '../support/fleet.js';
 import { cancel, credit, purchase, refund } from './events.js';
 import { shop } from './shop.js';
@@ -28,6 +29,15 @@ test('with no RETENTION an order of any age is refunded, moved and recognised', 
   expect(await fleet.units()).toEqual({ refunded: 4, moved: 2, repeated: 5 });
   expect(await fleet.units({ period: dateOf(1100) })).toEqual({ refunded: 4, repeated: 5 });
 });
+
+test.each(['ORDER_RETENTION', 'BOARD_RETENTION'])(
+  '%s stops the boot, and says not to copy its value',
+  (name) => {
+    expect(() => loadConfig({ REDIS_URL: 'redis://127.0.0.1', [name]: '90d' })).toThrow(
+      new RegExp(`${name}: is replaced by RETENTION.*Do not copy.*date.*keys too`),
+    );
+  },
+);
 
 describe.each(TARGETS)('on %s', (target) => {
   test('a closed day loses its orders and keys together, and stays in all time', async () => {

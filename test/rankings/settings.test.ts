@@ -1,9 +1,11 @@
 import { expect, test } from 'vitest';
+import { purchaseJobs } from '../../shared/rankings/jobs.js';
 import { readConflicts } from '../../shared/rankings/orders/anomalies.js';
 import { readStored } from '../../shared/rankings/read/order.js';
 import { readSeller } from '../../shared/rankings/sellers/settings.js';
 import { runCli } from '../support/processes.js';
 import { seeded } from '../support/random.js';
+import { site } from '../workers/web/site.js';
 import { credit, purchase, refund } from './events.js';
 import { shop } from './shop.js';
 
@@ -51,6 +53,18 @@ test('after a sale a currency can be given, but changed or removed only with rel
   expect(await apply([purchase('o2', { A: 1 }, EUR), purchase('o3', { A: 1 }, USD)])).toMatchObject([
     { index: 0 },
   ]);
+});
+
+test('over HTTP another currency is 409 without relabel', async () => {
+  const { app, work, apply } = await site();
+  work(purchaseJobs);
+  await apply(purchase('o1', { A: 1 }, EUR));
+  const put = (body) => app.inject({ method: 'PUT', url: '/v1/sellers/s', body });
+  expect((await put(USD)).statusCode).toBe(409);
+  expect((await put({ ...USD, relabel: true, public: null })).json()).toMatchObject({
+    ...USD,
+    public: false,
+  });
 });
 
 test("`public` can be unset, and is then the fleet's default", async () => {

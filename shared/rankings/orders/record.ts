@@ -26,10 +26,6 @@ const writeNumber = (value: number): string =>
   value === 0 ? '' : ((value | 0) === value ? value | 0 : value).toString(36);
 const readNumber = (text: string | undefined): number => (text ? Number.parseInt(text, 36) : 0);
 
-// To be deleted once nothing asks.
-export const dayToken = (day: number): string => day.toString(36);
-export const readDayToken = (token: string): number => Number.parseInt(token, 36);
-
 function writeLines(lines: Line[], revision = 0): string {
   let text = '';
   for (const { productId, quantity, amount, unpriced } of lines) {
