@@ -289,7 +289,7 @@ export class Follower {
       inMarket: head.inMarket !== 'false',
     };
     const shown = {
-      name: head.name ?? null,
+      name: head.name || null,
       zone: head.zone ?? head.wanted ?? null,
       sold: head.zone !== undefined,
       gaps: head.gaps ?? null,

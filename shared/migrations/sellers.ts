@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { fleetKeys, sellerKeys } from '../rankings/keys.js';
+import { BUCKETS, fleetKeys, sellerKeys } from '../rankings/keys.js';
 import { listUnmatched } from '../rankings/orders/anomalies.js';
 import { purgeSeller } from '../rankings/sellers/purge.js';
 import { listSellers } from '../rankings/sellers/sellers.js';
@@ -25,6 +25,12 @@ const UNDER_EPOCH = [
   'shop:products',
   'shop:wanted',
   'shop:sent',
+];
+/** What a restore of format 1 writes, besides the days' leaderboards. */
+const RESTORED = [
+  ...['', 'revenue', 'hidden', 'hidden:revenue', 'days', 'sealed', 'dropped', 'totals'],
+  ...['unmatched', 'listing', 'names', 'catalogue', 'categories'],
+  ...Array.from({ length: BUCKETS }, (_, bucket) => `orders:${bucket}`),
 ];
 
 type Command = string[];
@@ -80,6 +86,11 @@ async function migrateSeller(
     ...(fields.has('epoch') ? [] : UNDER_EPOCH),
   ];
   await step([['UNLINK', ...useless.map(keyOf)]]);
+  // Half a restored seller says nothing of what was forgotten. It stays reserved, for the restore to start again.
+  if (fields.has('restored')) {
+    const boards = [...(await read('days')).keys()].flatMap((day) => [day, `${day}:revenue`]);
+    await step([...boards, ...RESTORED].map((name) => ['UNLINK', keyOf(name)]));
+  }
 
   const converted = await convertSeller(async (name) => {
     const entries = await read(name);
@@ -102,6 +113,8 @@ async function migrateSeller(
         converted.days.map((day) => [day, day]),
       ),
       ['HDEL', meta, ...OLD_FIELDS],
+      // Finding none, a client of format 1 that is still connected would delete the seller's totals and catalogue.
+      ['HSET', meta, 'epoch', '1'],
       ...inChunks(['HSET', meta], Object.entries(converted.meta)),
     ],
     '',

@@ -97,6 +97,8 @@ describe.each(RELEASES)('a store of %s', (release) => {
       sealed: [19783],
       ...(!counted && { uncounted: [19362, 19783] }),
     });
+    // Without it, a connected client of the release would wipe the seller at its next `setSeller`.
+    expect(await redis.hexists(meta, 'epoch')).toBe(1);
     expect(currency).toBe(counted ? 'EUR' : 'GBP');
     expect(
       (await keys()).filter((key) =>
@@ -154,19 +156,45 @@ test('a migration that dies after one step, then after two, and so on, ends as o
   expect(await stored(cut)).toEqual(await stored(whole));
 });
 
-test('nothing is migrated while a worker of the release runs, and it is told to exit', async () => {
+test('nothing is migrated while a worker of the release beats, whatever its clock says', async () => {
   const { context, redis, store, base, logs } = await open('71ef297');
   const processes = store.keyspace.internal('processes');
-  await redis.hset(processes, 'old', JSON.stringify({ name: 'purchase', seenAt: Date.now() + 60_000 }));
+  const beat = (name, seenAt) =>
+    redis.hset(processes, name, JSON.stringify({ name, host: 'old', pid: 7, seenAt }));
+  const waitsFor = (names) => until(() => logs.at(-1)?.msg.endsWith(`previous release to exit: ${names}`));
+  await Promise.all([beat('purchase', 1), beat('scheduler', Date.now() + 6e10), beat('web', Date.now())]);
   const migrated = migrate(context);
-  await until(() => logs.some(({ msg }) => msg.includes('previous release')));
-  expect([await redis.get(formatKey(store)), await redis.scard(`${base}:sealed`)]).toEqual([
-    '2 plain migrating',
-    2,
-  ]);
-  await redis.hdel(processes, 'old');
+  await waitsFor('purchase (pid 7 on old), scheduler (pid 7 on old)');
+
+  // Ten seconds on, the slow one has beaten again, and the fast one has not.
+  const now = performance.now.bind(performance);
+  const beaten = beat('purchase', 2);
+  vi.spyOn(performance, 'now').mockImplementation(() => now() + 10_001);
+  await beaten;
+  await waitsFor('purchase (pid 7 on old)');
+  const state = async () => [await redis.get(formatKey(store)), await redis.scard(`${base}:sealed`)];
+  expect(await state()).toEqual(['2 plain migrating', 2]);
+  await redis.hdel(processes, 'purchase');
   await migrated;
-  expect([await redis.get(formatKey(store)), await redis.scard(`${base}:sealed`)]).toEqual(['2 plain', 0]);
+  expect(await state()).toEqual(['2 plain', 0]);
+});
+
+test('a seller whose restore was cut short keeps only its reservation and settings', async () => {
+  const { context, redis, meta, keys } = await open('71ef297');
+  const reservation = {
+    restoredFrom: 'export',
+    restored: '3',
+    filling: '1',
+    hold: 'export',
+    holdUntil: '7000000000000000',
+  };
+  await redis.hset(meta, reservation);
+  await migrate(context);
+  expect((await keys()).filter((key) => key.startsWith('seller:rank:shop'))).toEqual([
+    'seller:rank:shop:meta',
+  ]);
+  expect(await redis.hgetall(meta)).toMatchObject({ ...reservation, name: 'Tea Shop' });
+  expect(await redis.hexists(meta, 'gaps')).toBe(0);
 });
 
 test("what the earlier release's purges left is removed, and a damaged key holds up nothing", async () => {

@@ -1,10 +1,13 @@
-import { expect, test } from 'vitest';
+import { rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
 import { purchaseJobs } from '../../shared/rankings/jobs.js';
 import { readConflicts } from '../../shared/rankings/orders/anomalies.js';
 import { readStored } from '../../shared/rankings/read/order.js';
 import { readSeller } from '../../shared/rankings/sellers/settings.js';
 import { runCli } from '../support/processes.js';
 import { seeded } from '../support/random.js';
+import { tempFolder } from '../support/servers.js';
 import { site } from '../workers/web/site.js';
 import { credit, purchase, refund } from './events.js';
 import { shop } from './shop.js';
@@ -73,6 +76,18 @@ test("`public` can be unset, and is then the fleet's default", async () => {
   expect((await readSeller(store, 's', 'UTC', true)).public).toBe(false);
   await client.setSeller('s', { public: null });
   expect((await readSeller(store, 's', 'UTC', true)).public).toBe(true);
+});
+
+test('a name or `public` that was cleared after a backup stays cleared when that is merged', async () => {
+  const { apply, client, env } = await shop();
+  const file = join(tempFolder(), 'export.gz');
+  onTestFinished(() => rmSync(dirname(file), { recursive: true }));
+  await apply(purchase('o1', { A: 1 }));
+  await client.setSeller('s', { name: 'Shop', public: true });
+  expect((await runCli(['export', file], env)).status).toBe(0);
+  await client.setSeller('s', { name: null, public: null });
+  expect((await runCli(['restore', file, '--merge'], env)).status).toBe(0);
+  expect(await client.seller('s')).toMatchObject({ name: null, public: false });
 });
 
 test('a product has the name of the latest purchase, in whatever order and batches they came', async () => {

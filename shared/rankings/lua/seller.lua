@@ -9,7 +9,7 @@
 --   :named                     hash  product -> "<occurredAt>[ <revision>]" of that purchase, if known
 --   :catalogue                 hash  product -> its details; see ../catalogue/entry.ts
 --   :meta                      hash  open (it is in the list of sellers), wanted (the zone stated), zone (fixed by a
---                                    sale), name, currency, currencyImplied (by CURRENCY or an event), public,
+--                                    sale), name and public ('' once cleared), currency, currencyImplied (by CURRENCY or an event),
 --                                    inMarket, delisted (a count), gaps (see ../sellers/gaps.ts), filling (figures are
 --                                    being moved); and what hold.lua, views.lua, changes.lua and the migration keep
 -- What follows from that:

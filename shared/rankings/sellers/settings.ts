@@ -57,14 +57,14 @@ export async function readSeller(
   publicByDefault = false,
 ): Promise<Seller> {
   const { meta } = sellerKeys(store.keyspace, sellerId);
-  const [[zone, wanted, name = null, currency = null, isPublic, inMarket], gaps] = await Promise.all([
+  const [[zone, wanted, name, currency = null, isPublic, inMarket], gaps] = await Promise.all([
     store.redis.hmget(meta, 'zone', 'wanted', 'name', 'currency', 'public', 'inMarket'),
     readGaps(store, sellerId, defaultZone),
   ]);
   const { closed = [], sealed = [], closedBefore } = gaps;
   return {
     sellerId,
-    name,
+    name: name || null,
     currency,
     public: isPublic ? isPublic === 'true' : publicByDefault,
     inMarket: inMarket !== 'false',

@@ -1,6 +1,6 @@
 -- Changes a seller's settings, all or none.
 -- KEYS: the seller's meta
--- ARGV: JSON { fields: name -> value, or '' to remove it; zone: for the first sale to fix, if any; keepZone: leave a
+-- ARGV: JSON { fields: name -> value, or '' to clear it; zone: for the first sale to fix, if any; keepZone: leave a
 --       zone that was set before; sameAs: a fixed zone that the caller knows to be the same; relabel }
 -- Result: 'done' and the zone from now on; or 'zone' or 'currency', and the one that sales have fixed
 
@@ -16,6 +16,7 @@ if given.zone and not (given.keepZone and (fixed or wanted)) then
 end
 if given.fields.currency then redis.call('HDEL', meta, 'currencyImplied') end
 for name, value in pairs(given.fields) do
-  if value == '' then redis.call('HDEL', meta, name) else redis.call('HSET', meta, name, value) end
+  -- An empty name or `public` reads as unset, and tells a merging restore that someone has cleared it.
+  if name == 'currency' and value == '' then redis.call('HDEL', meta, name) else redis.call('HSET', meta, name, value) end
 end
 return { 'done', fixed or wanted }
