@@ -142,7 +142,7 @@ async function product(snapshot: Snapshot, question: QuestionOf<'product'>): Pro
       ? { products: question.includeDelisted ? 'all' : 'listed', category }
       : { products: 'all' };
   const members = sql`SELECT n AS product, id, label FROM products WHERE ${new Sql(group === 'parent' ? 'parent' : 'n')} = ${found.n} AND ${ofProducts(counted)}`;
-  const lines = sql`${ofSellers(scope)} AND product IN (SELECT product FROM (${members}))`;
+  const lines = sql`(FROM lines WHERE ${ofSellers(scope)} AND product IN (SELECT product FROM (${members})))`;
   const sum = { scope, span, where, products: 'all' } as const;
   const days = await run<DayTotals>(
     sql`SELECT key AS day, * FROM (${sumsOf({ ...sum, group: 'day', ofSomeLines: true, orders: true }, lines)})`,

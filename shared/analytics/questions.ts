@@ -2,7 +2,7 @@
 import pLimit, { type LimitFunction } from 'p-limit';
 import { ASK_AGAIN_MS, type Refusal } from '../rankings/market/ask.js';
 import { marketKey } from '../rankings/market/changes.js';
-import { type Question, TOO_LARGE } from '../rankings/read/question.js';
+import { type Answer, type Question, type QuestionOf, TOO_LARGE } from '../rankings/read/question.js';
 import { messageOf } from '../runtime/errors.js';
 import type { Context } from '../runtime/process/context.js';
 import { script } from '../runtime/redis/lua.js';
@@ -18,6 +18,7 @@ const publish = script<string | null>(import.meta.url, 'publish');
 
 /** Node has four threads for such work, and one is left for storing orders. */
 const AT_ONCE = 3;
+const TEXTS_PER_QUERY = 50;
 const FAULT_IN_FILE = /\b(IO|FATAL|INTERNAL|Serialization|Corruption) Error|invalidated/;
 
 /** What questions need of the turns that keep the file current. */
@@ -31,14 +32,17 @@ export interface Source {
   syncSeller(sellerId: string): Promise<void>;
 }
 
+/** Questions that one query answers: the same one asked by many, or ranks that differ only in their products. */
 interface Job {
-  /** By Redis's clock, the latest start of a read that wants it. */
-  askedAt: number;
+  /** Each question's text, and by Redis's clock the latest start of a read that wants it. */
+  asked: Map<string, number>;
   /** By this process's clock, when a reader last asked. */
   heardAt: number;
   /** The version of the answer that its readers have, or '-' if one is waiting. */
   held: string;
 }
+
+const productsIn = (text: string): QuestionOf<'ranks'>['products'] => JSON.parse(text).products ?? [];
 
 export class Questions {
   readonly sums: Sums;
@@ -58,75 +62,75 @@ export class Questions {
     });
   }
 
-  /** Takes an entry of the list `questions`. Readers who ask the same share one answer. */
+  /** Takes an entry of the list `questions`. */
   async take(entry: string): Promise<void> {
     const [, askedAt, held = '-', text = ''] = /^(\d+) (\S+) (.*)$/s.exec(entry) ?? [];
-    const known = this.#jobs.get(text);
-    const job = Object.assign(known ?? {}, {
-      askedAt: Math.max(Number(askedAt), known?.askedAt ?? 0),
-      heardAt: performance.now(),
-      held: known?.held === '-' ? '-' : held,
-    });
-    if (known || !text) return;
-    this.#jobs.set(text, job);
+    const question: Question = JSON.parse(text);
+    const { sellerId, storefront } = question;
+    const id = question.kind === 'ranks' ? JSON.stringify({ ...question, products: [] }) : text;
+    const known = this.#jobs.get(id);
+    const job = known ?? { asked: new Map(), heardAt: 0, held };
+    job.asked.set(text, Math.max(Number(askedAt), job.asked.get(text) ?? 0));
+    [job.heardAt, job.held] = [performance.now(), job.held === held ? held : '-'];
+    if (known) return;
+    this.#jobs.set(id, job);
     try {
-      const question: Question = JSON.parse(text);
       // Before it takes a place in a queue, since this lasts as long as a load.
-      if (question.sellerId === undefined) await this.source.caughtUp();
-      const asker = question.storefront
-        ? 'public'
-        : question.sellerId === undefined
-          ? undefined
-          : `asker ${question.sellerId}`;
-      const answer = (): Promise<boolean> => this.#answer(text, question, job);
-      for (let done = false; !done; ) done = await (asker ? this.#inQueue(asker, answer) : answer());
+      if (sellerId === undefined) await this.source.caughtUp();
+      const asker = storefront ? 'public' : sellerId !== undefined && `asker ${sellerId}`;
+      const answer = (): Promise<void> => this.#answer(question, job);
+      while (job.asked.size > 0) await (asker ? this.#inQueue(asker, answer) : answer());
     } finally {
-      this.#jobs.delete(text);
+      this.#jobs.delete(id);
     }
   }
 
-  /** False if it must be answered again. */
-  async #answer(text: string, question: Question, job: Job): Promise<boolean> {
-    const { source, context } = this;
-    const { store } = context;
+  /** Leaves in the job what must still be answered. */
+  async #answer(question: Question, job: Job): Promise<void> {
+    const { source } = this;
+    const { store } = this.context;
     const { sellerId, currency, storefront } = question;
     const scope: Scope = sellerId === undefined ? { currency, storefront } : { sellerId, storefront };
-    const catchUp = async (): Promise<void> =>
+    const sync = async (): Promise<void> =>
       sellerId === undefined ? undefined : source.syncSeller(sellerId);
-    const isWanted = (): boolean =>
-      job.held !== source.version && performance.now() - job.heardAt < 5 * ASK_AGAIN_MS;
     if (question.kind === 'cache') {
-      await cache(store, question, (work) => catchUp().then(() => this.#read(scope, question, work))).catch(
+      await cache(store, question, (work) => sync().then(() => this.#read(scope, question, work))).catch(
         (error) => this.#refusalOf(error),
       );
-      return true;
+      return job.asked.clear();
     }
 
-    let [asOf, version] = [job.askedAt, ''];
-    await catchUp();
+    let [asOf, version, texts] = [Math.max(...job.asked.values()), '', [...job.asked.keys()]];
+    await sync();
     const answer = await this.#read(scope, question, async (snapshot) => {
       // Noted before the snapshot's first query, so the answer is no older than they say.
       [asOf, version] = [sellerId === undefined ? source.asOf : asOf, source.version];
-      return isWanted() ? answerTo(question, snapshot) : undefined;
+      texts = [...job.asked.keys()].slice(0, TEXTS_PER_QUERY);
+      if (job.held === version || performance.now() - job.heardAt > 5 * ASK_AGAIN_MS) return undefined;
+      return answerTo(
+        question.kind === 'ranks' ? { ...question, products: texts.flatMap(productsIn) } : question,
+        snapshot,
+      );
     }).catch((error: unknown) => this.#refusalOf(error));
-    if (!answer) return true;
+    if (!answer) return job.asked.clear();
 
-    const { keyspace } = store;
-    // A refusal that may pass must not stand for as long as nothing is sold.
-    const args = [
-      marketKey(keyspace, ''),
-      text,
-      asOf,
-      answer.refusal?.passing ? 'none' : version,
-      JSON.stringify(answer),
-    ];
-    const purgedAt = await store.read(() => publish(store, [marketKey(keyspace, 'on')], args));
-    job.askedAt = Math.max(job.askedAt, Number(purgedAt));
-    return sellerId === undefined || job.askedAt <= asOf;
+    const [keys, base] = [[marketKey(store.keyspace, 'on')], marketKey(store.keyspace, '')];
+    const items = question.kind === 'ranks' && (answer.items as unknown[] | undefined);
+    await Promise.all(
+      texts.map(async (text) => {
+        const own = items ? { ...answer, items: items.splice(0, productsIn(text).length) } : answer;
+        // A refusal that may pass must not stand for as long as nothing is sold.
+        const args = [base, text, asOf, answer.refusal?.passing ? 'none' : version, JSON.stringify(own)];
+        const purgedAt = await store.read(() => publish(store, keys, args));
+        const askedAt = Math.max(job.asked.get(text) as number, Number(purgedAt));
+        if (sellerId === undefined || askedAt <= asOf) job.asked.delete(text);
+        else job.asked.set(text, askedAt);
+      }),
+    );
   }
 
   /** Throws a fault of the file's or of Redis's, which is none of the question's. */
-  #refusalOf(error: unknown): Refusal {
+  #refusalOf(error: unknown): Answer & Refusal {
     const [message, { config, log }] = [messageOf(error), this.context];
     if (this.signal.aborted || isOutage(error) || FAULT_IN_FILE.test(message)) throw error;
     if (message === TOO_LARGE || /Overflow|out of range/.test(message))

@@ -68,7 +68,7 @@ export class Ranking {
     });
     let from =
       perCategory && category !== undefined ? sql`(FROM ${table} WHERE category = ${category})` : table;
-    if (!ofProducts && group !== 'seller') {
+    if (group === 'category' || group.startsWith('attribute:')) {
       const merged = new Sql(`merged${++temporaries}`);
       await snapshot.run(sql`CREATE TEMP TABLE ${merged} AS
         SELECT key, sum(units)::BIGINT AS units, sum(revenue)::BIGINT AS revenue, sum(orders)::BIGINT AS orders FROM ${from} GROUP BY key`);

@@ -16,7 +16,7 @@ export interface Scope {
   storefront?: boolean | undefined;
 }
 
-/** What is summed, and into which rows. Each row is of one seller, so one seller's rows can be made again alone. */
+/** What is summed, and into which rows. But for items, each row is of one seller, whose rows can be made again alone. */
 export interface Sum {
   scope: Scope;
   span: Span | undefined;
@@ -76,52 +76,61 @@ export function ofProducts({ products, category }: Pick<Sum, 'products' | 'categ
 }
 
 /** The other lines of the purchases that have a product; by parent, that have any of its family. */
-function boughtWith({ group, span, together = [] }: Sum, which: Sql): Sql {
+function boughtWith({ group, span, together = [] }: Sum, source: Sql): Sql {
   const numbers = new Sql(together.join() || 'NULL');
   const own = group === 'parent' ? sql`SELECT n FROM products WHERE parent IN (${numbers})` : numbers;
-  return sql`product NOT IN (${own}) AND sale IN (SELECT sale FROM lines WHERE ${allOf(which, inSpan(span))} AND orders <> 0 AND product IN (${own}))`;
+  return sql`product NOT IN (${own}) AND sale IN (SELECT sale FROM ${source} WHERE ${allOf(inSpan(span))} AND orders <> 0 AND product IN (${own}))`;
 }
 
 const isOfProducts = ({ group }: Sum): boolean => ['product', 'parent', 'item', 'category'].includes(group);
 
-/** The rows `seller, key, units, revenue, orders`, and `category` if `perCategory`, of the lines that meet `which`. */
-export function sumsOf(sum: Sum, which: Sql): Sql {
-  const { group, perCategory } = sum;
+/**
+ * The rows `seller, key, units, revenue, orders`, and `category` if `perCategory`. `source` is `lines`, or some of them.
+ * `sellers` is a condition that most lines meet, and is therefore checked on their sums.
+ */
+export function sumsOf(sum: Sum, source: Sql, sellers = sql`true`): Sql {
+  const { group, perCategory, products, category } = sum;
   const attribute =
     group.startsWith('attribute:') && sql`(attributes ->> ${`$.${group.slice('attribute:'.length)}`})`;
   const key = attribute || new Sql(group);
   const ofProduct = isOfProducts(sum);
-  const lines = sql`lines WHERE ${allOf(
-    which,
+  const lines = sql`${source} WHERE ${allOf(
     inSpan(sum.span),
     ...hasAttributes(sum.where),
-    sum.together !== undefined && boughtWith(sum, which),
-    !ofProduct && ofProducts(sum),
+    sum.together !== undefined && boughtWith(sum, source),
+    ofProducts({ products: ofProduct ? 'all' : products, category }),
   )}`;
   const rest = sql`
     ${(group === 'parent' || group === 'item') && sql`JOIN (SELECT n AS product, parent, item FROM products) USING (product)`}
     ${(group === 'category' || perCategory) && sql`JOIN (SELECT product, category FROM memberships) USING (product)`}
-    WHERE ${allOf(ofProduct && ofProducts(sum), group !== 'day' && sql`key IS NOT NULL`)}`;
-  const row = sql`seller, ${key} AS key ${perCategory && sql`, category`}`;
+    WHERE ${allOf(sellers, ofProduct && ofProducts({ products }), group !== 'day' && sql`key IS NOT NULL`)}`;
+  const row = sql`${group === 'item' ? sql`0 AS anySeller` : sql`seller`}, ${key} AS key ${perCategory && sql`, category`}`;
   const figures = sql`sum(units)::BIGINT AS units, sum(revenue)::BIGINT AS revenue`;
 
   // An order has one line for each product, and `first` marks one line of each order. In any other row it may have
   // several lines or none, so it must be looked for.
-  const ofWholeOrders =
-    !ofProduct && sum.products === 'all' && sum.category === undefined && !sum.ofSomeLines;
+  const ofWholeOrders = !ofProduct && products === 'all' && category === undefined && !sum.ofSomeLines;
   if (sum.orders && !ofWholeOrders && group !== 'product' && group !== 'item') {
     return sql`SELECT seller, key ${perCategory && sql`, category`}, ${figures}, sum(orders)::BIGINT AS orders
       FROM (SELECT sale, ${row}, ${figures}, any_value(orders) AS orders FROM (FROM ${lines}) ${rest} GROUP BY ALL) GROUP BY ALL`;
   }
   // Summing comes before the joins, which then meet each product once.
   const grain = ofProduct
-    ? sql`any_value(seller) AS seller, product`
+    ? sql`min(seller) AS seller, product`
     : sql`seller ${group !== 'seller' && sql`, ${attribute ? sql`attributes` : key}`}`;
-  const summed = sql`(SELECT ${grain}, ${figures}, ${ofProduct ? sql`${sum.orders ? sql`sum(orders)` : 0}` : sql`sum(first)`}::BIGINT AS orders FROM ${lines} GROUP BY ALL)`;
-  return group === 'parent' || group === 'category' || attribute
+  const orders = !ofProduct ? sql`sum(first)` : sum.orders ? sql`sum(orders)` : sql`0`;
+  const summed = sql`(SELECT ${grain}, ${figures}, ${orders}::BIGINT AS orders FROM ${lines} GROUP BY ALL) summed`;
+  return attribute || (ofProduct && group !== 'product')
     ? sql`SELECT ${row}, ${figures}, sum(orders)::BIGINT AS orders FROM ${summed} ${rest} GROUP BY ALL`
     : sql`SELECT ${row}, units, revenue, orders FROM ${summed} ${rest}`;
 }
+
+const linesWhere = (condition: Sql): Sql => sql`(FROM lines WHERE ${condition})`;
+
+const allSums = (sum: Sum): Sql =>
+  sum.scope.sellerId === undefined
+    ? sumsOf(sum, sql`lines`, ofSellers(sum.scope))
+    : sumsOf(sum, linesWhere(ofSellers(sum.scope)));
 
 interface Table {
   name: Sql;
@@ -180,9 +189,7 @@ export class Sums {
     const name = new Sql(`memory.sums${++this.#begun}`);
     const built = await transaction(async (run) => {
       const [state] = await run<State>(sql`FROM state`);
-      const [made] = await run<{ Count: number }>(
-        sql`CREATE TABLE ${name} AS ${sumsOf(sum, ofSellers(sum.scope))}`,
-      );
+      const [made] = await run<{ Count: number }>(sql`CREATE TABLE ${name} AS ${allSums(sum)}`);
       return { position: state?.position ?? 0, rows: made?.Count ?? 0 };
     });
     this.#tablesOf(sum).set(id, { name, scope: sum.scope, ...built, number: ++this.#finished });
@@ -211,18 +218,29 @@ export class Sums {
 }
 
 async function advance(run: Run, { name, position }: Table, sum: Sum, { lastReset }: State): Promise<void> {
-  const unchanged = ofSellers(sum.scope, sql`reset <= ${position}`);
+  const { scope, group } = sum;
+  if (group === 'item' && lastReset > position) {
+    await run(sql`CREATE OR REPLACE TABLE ${name} AS ${allSums(sum)}`);
+    return;
+  }
+  const unchanged = ofSellers(scope, sql`reset <= ${position}`);
+  // As a table, so that the planner knows how few they are.
+  const [fresh] = await run<{ Count: number }>(
+    sql`CREATE OR REPLACE TEMP TABLE fresh AS FROM lines WHERE ${allOf(sql`sale > ${position}`, inSpan(sum.span), unchanged)}`,
+  );
   // A product belongs to one seller, and a join on fewer columns is faster.
   const same = joined(' AND ', [
     sql`t.key IS NOT DISTINCT FROM d.key`,
-    sum.group !== 'product' && sum.group !== 'parent' && sql`t.seller = d.seller`,
+    (!isOfProducts(sum) || group === 'category') && sql`t.seller = d.seller`,
     sum.perCategory && sql`t.category = d.category`,
   ]);
-  await run(sql`MERGE INTO ${name} t USING (${sumsOf(sum, sql`sale > ${position} AND ${unchanged}`)}) d ON ${same}
-    WHEN MATCHED THEN UPDATE SET units = t.units + d.units, revenue = t.revenue + d.revenue
-      ${(sum.orders || !isOfProducts(sum)) && sql`, orders = t.orders + d.orders`}
-    WHEN NOT MATCHED THEN INSERT`);
+  if (fresh?.Count) {
+    await run(sql`MERGE INTO ${name} t USING (${sumsOf(sum, sql`fresh`)}) d ON ${same}
+      WHEN MATCHED THEN UPDATE SET units = t.units + d.units, revenue = t.revenue + d.revenue
+        ${(sum.orders || !isOfProducts(sum)) && sql`, orders = t.orders + d.orders`}
+      WHEN NOT MATCHED THEN INSERT`);
+  }
   if (lastReset <= position) return;
   await run(sql`DELETE FROM ${name} WHERE NOT ${unchanged}`);
-  await run(sql`INSERT INTO ${name} ${sumsOf(sum, ofSellers(sum.scope, sql`reset > ${position}`))}`);
+  await run(sql`INSERT INTO ${name} ${sumsOf(sum, linesWhere(ofSellers(scope, sql`reset > ${position}`)))}`);
 }

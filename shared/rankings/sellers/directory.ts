@@ -43,7 +43,7 @@ function withNames({ redis, keyspace }: Store, sellerIds: string[]): Promise<Nam
         if (!error.message.startsWith('WRONGTYPE')) throw error;
         return null;
       });
-      return { sellerId, name };
+      return { sellerId, name: name || null };
     }),
   );
 }

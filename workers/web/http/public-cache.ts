@@ -4,7 +4,7 @@ import { BusyError } from '../../../shared/runtime/errors.js';
 
 export const FRESH_MS = 10_000;
 export const MAX_WAITING = 1000;
-const READS_AT_ONCE = 4;
+const READS_AT_ONCE = 32;
 const MAX_LISTS = 20_000;
 const MAX_CHARACTERS = 32 * 2 ** 20;
 
