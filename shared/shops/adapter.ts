@@ -93,8 +93,8 @@ export interface Adapter {
   findGone(orders: Counted[]): Promise<Found>;
   /** One order or product that a delivery named, or that was `wanted`. */
   read?(list: List, id: string, at: number): Promise<Found>;
-  /** The source's own time, if it can tell. Polls then move on while nothing changes. */
-  now?(): Promise<number>;
+  /** How far ahead of the clock a change may be dated. */
+  aheadMs?: number;
 }
 
 /** What a shop says of itself when it is connected. */

@@ -83,42 +83,72 @@ function readStage(turn: Turn, kind: Kind, stage: Stage, pass: Pass, at: number)
   return adapter.list(stage, Math.max(0, cursor - adapter.overlapMs[stage]), pass.place, at);
 }
 
-async function begin(turn: Turn, isPaced: boolean): Promise<Pass> {
-  const [startedAt, sourceTime] = [turn.tick(), await turn.adapter.now?.()];
+function begin(turn: Turn, isPaced: boolean): Pass {
+  const tally = { read: 0, unread: 0, goodOrders: 0, badOrders: 0, steps: 0 };
+  const newestBefore = structuredClone(turn.progress.polled?.newest);
   return {
-    startedAt,
-    sourceTime,
+    newestBefore,
+    startedAt: turn.tick(),
     newest: { products: 0, orders: 0 },
     stage: 0,
     isPaced,
-    read: 0,
-    unread: 0,
-    steps: 0,
+    ...tally,
   };
 }
 
 /**
- * Moves each cursor to a time that the source's changes had surely reached when the pass began. That goes by the times
- * they carry, which may be hours from any clock, as when a column holds local time.
+ * Moves each cursor to a time that the changes had surely reached when the pass began. That goes by the times they
+ * carry and by no clock, since a column may hold local time.
  */
-function moveCursors({ progress }: Turn, { startedAt, sourceTime, newest }: Pass): void {
-  const { cursors, polled } = progress;
-  const tookMs = Math.max(0, Date.now() - startedAt);
-  const passedMs = sourceTime && polled?.sourceTime ? sourceTime - polled.sourceTime : 0;
-  const cursorOf = (list: List): number =>
-    Math.min(
-      sourceTime ?? Date.now(),
-      Math.max(0, (cursors?.[list] ?? 0) + passedMs, polled?.newest[list] ?? 0, newest[list] - tookMs),
-    );
-  progress.cursors = { products: cursorOf('products'), orders: cursorOf('orders') };
-  progress.polled = { startedAt, sourceTime, newest };
+function moveCursors({ progress, adapter }: Turn, pass: Pass): void {
+  const { cursors = { products: 0, orders: 0 }, polled } = progress;
+  const newest = { products: 0, orders: 0, ...polled?.newest };
+  const tookMs = Math.max(0, Date.now() - pass.startedAt);
+  const passedMs = polled?.startedAt ? pass.startedAt - polled.startedAt : 0;
+  for (const list of ['products', 'orders'] as const) {
+    const known = newest[list];
+    if (pass.newest[list] > known) cursors[list] = Math.max(known, pass.newest[list] - tookMs);
+    // While nothing is new, the overlap shrinks as time passes, until it ends just after the latest change.
+    else if (known)
+      cursors[list] = Math.min(
+        Math.max(cursors[list] + passedMs, known),
+        known + adapter.overlapMs[list] + 1,
+      );
+    newest[list] = Math.max(known, pass.newest[list]);
+  }
+  progress.cursors = cursors;
+  progress.polled = { startedAt: pass.startedAt, newest };
+}
+
+/** A row that was dated ahead, and has been corrected, must not keep the polls ahead of all others. */
+function lowerCursors({ progress: { cursors, polled } }: Turn, { newest, newestBefore }: Pass): void {
+  for (const list of ['products', 'orders'] as const)
+    if (cursors && polled && newest[list] < (newestBefore?.[list] ?? 0)) {
+      polled.newest[list] = newest[list];
+      cursors[list] = Math.min(cursors[list], newest[list]);
+    }
+}
+
+/** Adds what a step has read to its pass. */
+function tally(pass: Pass, { orders, products, unread }: Found): void {
+  const bad = new Set(
+    unread.flatMap(({ list, sellerId, id }) => (list === 'orders' ? `${sellerId} ${id}` : [])),
+  );
+  pass.read += orders.length + products.length;
+  pass.unread += unread.length;
+  pass.badOrders += bad.size;
+  pass.goodOrders += orders.filter(
+    ({ sellerId, orderId, sale }) => sale && !bad.has(`${sellerId} ${orderId}`),
+  ).length;
 }
 
 /** When each kind of pass has its next step. Polls start once the history's lists are in. */
 export function dueTimes({ context, progress, pollMs, backlogUntil }: Turn): Record<Kind, number> {
   const { poll, polled, reread, last, stepped: [from, to] = [0, 0] } = progress;
   // The steps are spread over SHOP_REREAD, but take no more than half of the time.
-  const pacedAt = last && from + Math.max(context.config.SHOP_REREAD / last.steps, 2 * (to - from));
+  // A reread that outgrows the last one has had its time.
+  const shareMs = last && (reread?.steps ?? 0) < last.steps ? context.config.SHOP_REREAD / last.steps : 0;
+  const pacedAt = last && from + Math.max(shareMs, 2 * (to - from));
   return {
     poll: poll ? 0 : (polled?.startedAt ?? Number.POSITIVE_INFINITY) + pollMs,
     reread: Math.max(backlogUntil, (reread?.isPaced !== false && pacedAt) || 0),
@@ -134,7 +164,7 @@ async function isBacklogged({ context: { store } }: Turn, list: List): Promise<b
 /** Takes one step of a pass, and stores the progress. */
 export async function step(turn: Turn, kind: Kind): Promise<void> {
   const [{ progress }, from] = [turn, Date.now()];
-  const pass = progress[kind] ?? (await begin(turn, Boolean(progress.last)));
+  const pass = progress[kind] ?? begin(turn, Boolean(progress.last));
   const stage = STAGES[kind][pass.stage] as Stage;
   const list = stage === 'orders' || stage === 'products' ? stage : undefined;
   if (kind === 'reread' && list && (await isBacklogged(turn, list))) {
@@ -148,25 +178,32 @@ export async function step(turn: Turn, kind: Kind): Promise<void> {
 
   if (list) {
     // A change that is dated in the future must not carry the cursor with it.
-    pass.newest[list] = Math.max(pass.newest[list], Math.min(found.newest, Date.now()));
-    pass.read += found.orders.length + found.products.length;
-    pass.unread += found.unread.length;
+    pass.newest[list] = Math.max(
+      pass.newest[list],
+      Math.min(found.newest, Date.now() + (turn.adapter.aheadMs ?? 0)),
+    );
+    tally(pass, found);
   }
   pass.steps++;
   pass.place = found.next;
   if (found.next === undefined) pass.stage++;
   const isListed = stage === 'orders' && found.next === undefined;
   if (isListed && (kind === 'poll' || !progress.cursors)) moveCursors(turn, pass);
+  else if (isListed) lowerCursors(turn, pass);
 
   const isDone = pass.stage === STAGES[kind].length;
   progress[kind] = isDone ? undefined : pass;
   if (kind === 'reread') progress.stepped = [from, Date.now()];
   if (kind === 'reread' && isDone) {
     progress.rereadAt = pass.startedAt;
-    progress.last = { read: pass.read, unread: pass.unread, steps: pass.steps };
+    const { read, unread, goodOrders, badOrders, steps } = pass;
+    progress.last = { read, unread, goodOrders, badOrders, steps };
   }
-  // Something that can be read shows that the last reread's failure to read anything is over.
-  if (kind === 'poll' && progress.last?.read === 0) progress.last.read = pass.read;
+  // Until the next reread, polls tell whether any order can be counted.
+  if (kind === 'poll' && progress.last) {
+    progress.last.goodOrders ||= pass.goodOrders;
+    progress.last.badOrders ||= pass.badOrders;
+  }
   await turn.change([
     set({ progress: JSON.stringify(progress), ...(isListed && { lastPollAt: Date.now() }) }),
   ]);
@@ -175,6 +212,6 @@ export async function step(turn: Turn, kind: Kind): Promise<void> {
 
 /** For one who asks for a reread. One under way is not enough: it may have passed what they mean. */
 export async function restartReread(turn: Turn): Promise<void> {
-  turn.progress.reread = await begin(turn, false);
+  turn.progress.reread = begin(turn, false);
   await turn.change([set({ progress: JSON.stringify(turn.progress) })]);
 }

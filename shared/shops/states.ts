@@ -15,7 +15,7 @@ function stateOfReading(fields: Fields): State {
   const { dueAt = fields.lastPollAt ?? fields.connectedAt } = fields;
   const { rereadAt, last } = progressOf(fields);
   if (Date.now() > Number(dueAt) + STALE_AFTER_MS) return 'stale';
-  if (Number(fields.failures) > 0 || (last?.unread && !last.read)) return 'failing';
+  if (Number(fields.failures) > 0 || (last?.badOrders && !last.goodOrders)) return 'failing';
   if (!fields.progress && !fields.lastPollAt && !fields.lastDeliveryAt) return 'waiting';
   return rereadAt ? 'ok' : 'loading';
 }

@@ -58,6 +58,9 @@ export interface Connection<S extends Settings = Settings> {
 export interface Tally {
   read: number;
   unread: number;
+  /** Of these, the orders that count, and those that cannot be counted. */
+  goodOrders: number;
+  badOrders: number;
   steps: number;
 }
 
@@ -66,10 +69,10 @@ type Times = Record<'products' | 'orders', number>;
 /** A poll or a reread that is under way; see passes.ts. */
 export interface Pass extends Tally {
   startedAt: number;
-  /** The same by the source's clock, if it has one. */
-  sourceTime?: number | undefined;
   /** The latest changes that it has met. */
   newest: Times;
+  /** Those that polls had met when it began. */
+  newestBefore?: Times | undefined;
   stage: number;
   place?: unknown;
   /** The history, and a reread that was asked for, run at full speed. */
@@ -82,8 +85,8 @@ export interface Progress {
   reread?: Pass | undefined;
   /** What changed before these times has been read. */
   cursors?: Times;
-  /** The pass that set the cursors. */
-  polled?: Pick<Pass, 'startedAt' | 'sourceTime' | 'newest'>;
+  /** When the pass that set the cursors began, and the latest changes met so far. */
+  polled?: Pick<Pass, 'startedAt' | 'newest'>;
   /** When the latest finished reread began, and what it came to. */
   rereadAt?: number | undefined;
   last?: Tally;
@@ -98,7 +101,7 @@ export function progressOf({ progress = '{}' }: Fields): Progress {
   if (stored.version === 2) return stored;
   // Format 1's passes had other stages, so they begin again.
   const { cursors, rereadAt } = stored;
-  return { version: 2, cursors, rereadAt, polled: cursors && { startedAt: 0, newest: cursors } };
+  return { version: 2, cursors, rereadAt, polled: cursors && { startedAt: 0, newest: { ...cursors } } };
 }
 
 /** The database source is stored as a shop is, under the one id that no seller can have. */

@@ -197,6 +197,11 @@ export class Turn {
     const isNew =
       purpose === 'history' && this.sellerId === SOURCE && !(await this.#seller(sellerId)).hasSold;
     const stored = isNew ? null : await readStored(store, sellerId, 'order', orderId);
+    if (sale && this.sellerId === SOURCE && stored?.cancelled === Number.POSITIVE_INFINITY) {
+      const reason = 'an event has cancelled it for good; `ordertally uncancel` undoes that';
+      unread.push({ sellerId, list: 'orders', id: orderId, reason, fields: undefined });
+      return;
+    }
     if (!differsFromSent && isCounted(read, stored, this.isOwn)) return;
 
     const seller = await this.#seller(sellerId);

@@ -8,7 +8,10 @@ import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test
 import { findPostgres, spawnPostgres } from '../../bench/postgres-server.js';
 import { freePort } from '../../cli/local/redis-server.js';
 import { PostgresPool } from '../../shared/runtime/database/postgres.js';
+import { loadConfig } from '../../shared/runtime/process/config.js';
 import { lossKey } from '../../shared/runtime/redis/loss.js';
+import { DatabaseSource } from '../../shared/shops/database/source.js';
+import { change, progressOf, readFields, SOURCE, set } from '../../shared/shops/stored.js';
 import { blocksOf, guideSql } from '../shops/guide.js';
 import { shopSite } from '../shops/rig.js';
 import { testFleet } from '../support/fleet.js';
@@ -382,6 +385,78 @@ describe.for(DATABASES)('$name', ({ name, start, connect, series, instant, zonel
 
     await sql(`DELETE FROM ${table} WHERE order_id IN (1, 6, 7)`);
     await until(async () => (await client.source.get()).state === 'failing');
+  });
+
+  test.for([-5, 9])(
+    'polls follow a column of local time, %i hours from UTC, and read nothing while idle',
+    async (hours) => {
+      const table = await linesTable({ updated_at: zoneless });
+      const local = (ms) => new Date(Date.now() + hours * 3_600_000 + ms).toISOString().slice(0, -1);
+      const insert = (values) => sql(`INSERT INTO ${table} (order_id, updated_at) VALUES ${values}`);
+      await insert(`(1, '${local(-3_700_000)}'), (2, '2999-01-01')`);
+      const { comesTo, state, polled, store, reader: worker, startReader } = await reading(table);
+      await state('ok');
+      await worker.stop();
+      // As if two hours had passed with no change, in one of which summer time ended.
+      const progress = progressOf(await readFields(store, SOURCE));
+      progress.polled.startedAt -= 7_200_000;
+      await change(store, SOURCE, [set({ progress: JSON.stringify(progress) })]);
+      startReader();
+      await polled();
+      const cursor = async () => progressOf(await readFields(store, SOURCE)).cursors.orders;
+      expect(await cursor()).toBe(progress.polled.newest.orders + 62_001);
+      await insert(`(3, '${local(0)}')`);
+      await comesTo({ p: [3, 300] });
+      await polled();
+      await insert(`(4, '${local(-30_000)}')`);
+      await comesTo({ p: [4, 400] });
+      expect(await cursor()).toBeGreaterThan(Date.parse(`${local(-60_000)}Z`));
+    },
+  );
+
+  test('a reread brings the polls back once a row that was dated ahead is gone', async () => {
+    const table = await linesTable({ updated_at: zoneless });
+    const at = (ms) => new Date(Date.now() + ms).toISOString().slice(0, -1);
+    const [now, ahead] = [at(0), at(5 * 3_600_000)];
+    await sql(`INSERT INTO ${table} (order_id, updated_at) VALUES (1, '${now}'), (2, '${ahead}')`);
+    const { store, state } = await reading(table, { SHOP_REREAD: '1s' });
+    const newest = async () => progressOf(await readFields(store, SOURCE)).polled.newest.orders;
+    await state('ok');
+    expect(await newest()).toBe(Date.parse(`${ahead}Z`));
+    await sql(`DELETE FROM ${table} WHERE order_id = 2`);
+    await expect.poll(newest).toBe(Date.parse(`${now}Z`));
+  });
+
+  test("a poll reads no other seller's order of the same number", async () => {
+    const table = await linesTable();
+    await sql(`INSERT INTO ${table} (seller_id, order_id, updated_at) VALUES
+      ('a', 1, now()), ('b', 2, now()), ('a', 2, '2024-01-01'), ('b', 1, '2024-01-01')`);
+    const source = new DatabaseSource(
+      loadConfig({ REDIS_URL: 'redis://unused', ORDER_SOURCE: server.url, ORDER_TABLE: table }),
+    );
+    const { orders } = await source
+      .list('orders', Date.now() - 60_000, undefined)
+      .finally(() => source.close());
+    expect(orders.map(({ sellerId, orderId }) => sellerId + orderId).sort()).toEqual(['a1', 'b2']);
+  });
+
+  test('a source with no order that counts is failing, whatever else it has', async () => {
+    const table = await linesTable({ currency: 'varchar(3)', cancelled: 'boolean' });
+    await sql(`INSERT INTO products VALUES (1, 1, 'Tea', NULL, true, now())`);
+    const { state, apply, client, failedJobs } = await reading(table, {
+      PRODUCT_TABLE: 'ordertally_products',
+    });
+    await client.setSeller('s', { currency: 'EUR' });
+    await apply({ type: 'cancel', sellerId: 's', orderId: 4 });
+    await state('ok');
+    await sql(`INSERT INTO ${table} (order_id, amount, currency, cancelled) VALUES
+      (1, 12.5, NULL, false), (2, 1, 'USD', false), (3, 1, NULL, true), (4, 1, NULL, false)`);
+    await state('failing');
+    expect((await failedJobs(3)).map(({ failedReason }) => failedReason)).toContainEqual(
+      expect.stringMatching(/^order 4: .*uncancel/),
+    );
+    await sql(`INSERT INTO ${table} (order_id) VALUES (5)`);
+    await state('ok');
   });
 
   test('missing columns are named, and no error shows the password', async () => {

@@ -4,6 +4,9 @@ import { expect, onTestFinished, test } from 'vitest';
 import { createClient } from '../../shared/client/index.js';
 import { storeOptions } from '../../shared/runtime/process/config.js';
 import { shopsPart } from '../../shared/shops/backup.js';
+import { writeConnection } from '../../shared/shops/connect.js';
+import { dueTimes } from '../../shared/shops/passes.js';
+import { shopSettings } from '../../shared/shops/settings.js';
 import { change, readFields, set } from '../../shared/shops/stored.js';
 import { TARGETS } from '../support/fleet.js';
 import { until } from '../support/until.js';
@@ -226,4 +229,31 @@ test("secrets are stored encrypted, also those of format 1, and another key's ar
     'needs-secrets',
     'ok',
   ]);
+});
+
+test('a Shopify shop stays the same shop when its address is dropped, and another address is another', async () => {
+  const { store, client, context, reader } = await shopSite();
+  await reader.stop();
+  await client.setTimeZone('s', 'UTC');
+  async function clockAfter(url) {
+    const settings = shopSettings.parse({ ...SHOPIFY, ...(url && { url, key: 'k', keySecret: 'k' }) });
+    await writeConnection(store, 's', settings, Date.now(), context.config.SECRET_KEY);
+    const { clock } = await readFields(store, 's');
+    await change(store, 's', [set({ clock: 1 })]);
+    return clock;
+  }
+  const clocks = [];
+  for (const url of ['', 'https://a.invalid', '', 'https://a.invalid', '', 'https://b.invalid'])
+    clocks.push(await clockAfter(url));
+  expect(clocks).toEqual([undefined, '1', '1', '1', '1', undefined]);
+});
+
+test('a reread that outgrows the last one is paced no longer', () => {
+  const dueAt = (steps) =>
+    dueTimes({
+      context: { config: { SHOP_REREAD: 4000 } },
+      progress: { last: { steps: 4 }, reread: { steps, isPaced: true }, stepped: [100, 110] },
+      backlogUntil: 0,
+    }).reread;
+  expect([3, 4].map(dueAt)).toEqual([1100, 120]);
 });

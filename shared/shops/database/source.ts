@@ -12,6 +12,8 @@ import { type Column, type Database, openDatabase, type Row } from './sql.js';
 const ROWS_PER_PAGE = 4000;
 /** A transaction may commit a minute after its `updated_at`, which may have been cut to the second. */
 const OVERLAP_MS = 62_000;
+/** A column with no zone may hold the local time of any. */
+const AHEAD_MS = 14 * 3_600_000;
 /** Stands for the seller of a row that has none. */
 const UNKNOWN = '?';
 
@@ -35,6 +37,17 @@ class Table {
     return `${this.name(column)} IN (${[...new Set(values)].map((value) => this.literal(column, value)).join()})`;
   }
 
+  /** Each id with its own seller alone, as sellers may number their orders each for itself. */
+  isAmong(key: string, pairs: [sellerId: string | null, id: string | null][]): string {
+    const bySeller = new Map<string | null, Row>();
+    for (const [sellerId, id] of pairs) if (!bySeller.get(sellerId)?.push(id)) bySeller.set(sellerId, [id]);
+    const terms = [...bySeller].map(([sellerId, ids]) => {
+      const seller = sellerId === null ? 'IS NULL' : `= ${this.literal('seller_id', sellerId)}`;
+      return `${this.name('seller_id')} ${seller} AND ${this.isIn(key, ids)}`;
+    });
+    return `(${terms.join(' OR ')})`;
+  }
+
   /** The rows that sort after `values`. Spelled out, since MySQL finds no index for a comparison of tuples. */
   isAfter([column = '', ...columns]: string[], [value, ...values]: Row): string {
     const [name, literal] = [this.name(column), this.literal(column, value)];
@@ -54,6 +67,7 @@ class Table {
 
 export class DatabaseSource implements Adapter {
   readonly overlapMs = { orders: OVERLAP_MS, products: OVERLAP_MS };
+  readonly aheadMs = AHEAD_MS;
   readonly shown: Pick<Source, 'database' | 'table' | 'productTable'>;
   /** Another database or table has another, and its history is loaded. */
   readonly identity: string;
@@ -101,12 +115,6 @@ export class DatabaseSource implements Adapter {
     return this.#tables[list];
   }
 
-  now(): Promise<number> {
-    return this.#asking(async () =>
-      parseTime((await this.#database.select('CURRENT_TIMESTAMP(3)')).rows[0]?.[0]),
-    );
-  }
-
   async list(list: List, since: number, place: unknown): Promise<Found> {
     if (list === 'products' && !this.shown.productTable) return new Found();
     return this.#asking(() => this.#page(list, since, place as Row | undefined, ROWS_PER_PAGE));
@@ -136,14 +144,13 @@ export class DatabaseSource implements Adapter {
     if (places.length === limit) found.next = places.at(-1);
 
     const keys = [...new Set(places.map((row) => row[order.indexOf(key)] as string))];
-    // Sellers may number their orders each for itself.
     const sellers =
       since > 0
         ? [
-            `(${table.isIn(
-              'seller_id',
-              places.map((row) => row[2] ?? null),
-            )} OR ${table.name('seller_id')} IS NULL)`,
+            table.isAmong(
+              key,
+              places.map(([, id = null, sellerId = null]) => [sellerId, id]),
+            ),
           ]
         : [];
     if (keys.length > 0) await this.#readWhole(list, table, keys, sellers, found);
@@ -192,17 +199,16 @@ export class DatabaseSource implements Adapter {
 
     // Grouped here, as the database's collation may take different ids for equal.
     const groups = new Map<string, [Cells, ...Cells[]]>();
-    let latest = '';
+    const latestAllowed = Date.now() + (table.columns.get('updated_at')?.isZoneless ? AHEAD_MS : 0);
     for (const row of rows) {
       const cells: Cells = {};
       for (let n = 0; n < row.length; n++) cells[columns[n] as string] = row[n];
-      if (cells.updated_at && cells.updated_at > latest && cells.updated_at !== 'infinity')
-        latest = cells.updated_at;
+      const updatedAt = parseTime(cells.updated_at);
+      if (updatedAt <= latestAllowed) found.newest = Math.max(found.newest, updatedAt);
+      else if (Number(cells.updated_at) > 0) throw new ShopError('updated_at must be a time, not a number');
       const name = `${cells.seller_id}\0${cells[key]}`;
       if (!groups.get(name)?.push(cells)) groups.set(name, [cells]);
     }
-    if (/^\d+(\.\d+)?$/.test(latest)) throw new ShopError('updated_at must be a time, not a number');
-    found.newest = Math.max(found.newest, parseTime(latest) || 0);
     const attributes = columns.filter((column) => column.startsWith(ATTRIBUTE));
     for (const group of groups.values()) {
       try {
@@ -234,9 +240,9 @@ export class DatabaseSource implements Adapter {
             'order_id',
             some.map(({ orderId }) => orderId),
           ),
-          table.isIn(
-            'seller_id',
-            some.map(({ sellerId }) => sellerId),
+          table.isAmong(
+            'order_id',
+            some.map(({ sellerId, orderId }) => [sellerId, orderId]),
           ),
         ];
         for (const row of await table.select(['seller_id', 'order_id'], conditions))

@@ -10,6 +10,9 @@ local given = cjson.decode(ARGV[2])
 if given.needsZone and redis.call('HEXISTS', meta, 'zone') + redis.call('HEXISTS', meta, 'wanted') == 0 then return 0 end
 -- What is known of the same shop stays, so that changing a secret loses nothing.
 local source = redis.call('HGET', shop, 'source')
+-- A shop that is read no more is the same shop, and keeps its address here.
+local anyUrl = given.source == given.before and given.before:sub(1, -#'null' - 1)
+if anyUrl and source and source:sub(1, #anyUrl) == anyUrl then given.source = source end
 if source ~= given.source and source ~= given.before then
   redis.call('UNLINK', shop, shop .. ':products', shop .. ':wanted', shop .. ':sent')
 end
