@@ -96,7 +96,7 @@ async function mergeEntry(store: Store, entry: ArticleEntry, restoring: Restorin
   const [now, occurredAt, name] = [Date.now(), Number(posted.at), `Article ${JSON.stringify(articleId)}`];
   const { poster: user = '', title = '', link = '' } = article;
   const [groups, final] = [splitGroups(posted.postGroups ?? null), posted.final === '1' || undefined];
-  const [post] = await writePosts(store, [{ articleId, user, title, link, groups, occurredAt, final }], now);
+  const [post] = await writePosts(store, [{ articleId, user, title, link, groups, occurredAt, final }]);
   // A lost counter gives out its ids again, so the file's votes may be for another article.
   const isNumbered = (await store.redis.hget(keyOf(store, `posted:${encodeId(articleId)}`), 'final')) !== '0';
   if (post === 'taken' && (final || isNumbered))
@@ -110,7 +110,7 @@ async function mergeEntry(store: Store, entry: ArticleEntry, restoring: Restorin
     queuedAt: now,
     [Number(stamp) % 2 ? 'remove' : 'add']: [decodeURIComponent(group)],
   }));
-  await writeGroups(store, changes, now);
+  await writeGroups(store, changes);
   const votes = pairsOf(ballots).flatMap(([user, ballot]) =>
     (ballot.match(/\d+/g) ?? []).map(Number).map((stamp) => ({
       type: 'vote' as const,
@@ -121,7 +121,7 @@ async function mergeEntry(store: Store, entry: ArticleEntry, restoring: Restorin
       queuedAt: now,
     })),
   );
-  const expired = (await writeVotes(store, votes, now)).includes('expired') || ballots.length === 0;
+  const expired = (await writeVotes(store, votes)).includes('expired') || ballots.length === 0;
   const counts = await store.redis.hmget(
     keyOf(store, `article:${encodeId(articleId)}`),
     'votes',
@@ -173,7 +173,7 @@ export const articlesPart: BackupPart<ArticleEntry> = {
 
   async write(store, all, restoring) {
     const removals = all.filter(({ removed }) => removed).map(({ id }) => ({ articleId: id }));
-    await writeRemovals(store, removals, Date.now());
+    await writeRemovals(store, removals);
     const entries = all.filter(({ removed }) => !removed);
     const json = JSON.stringify(entries.map((entry) => ({ ...entry, id: encodeId(entry.id) })));
     const statuses = await restoreArticles(store, [counterKey(store.keyspace)], [restoring.exportId, json]);

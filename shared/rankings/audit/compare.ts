@@ -2,13 +2,14 @@
  * Compares a seller's keys with a recount of its orders. Each piece of a key is judged as soon as it is read, when
  * the recount has heard of exactly the changes that came before it. So a seller can go on selling meanwhile.
  */
+import { convertValue } from '../../migrations/format-1.js';
 import { DAY_MS } from '../../runtime/events/fields.js';
 import { isoDate } from '../../runtime/events/time-zone.js';
 import { readEntry } from '../catalogue/entry.js';
 import { bucketOf, dayKey } from '../keys.js';
 import { FIGURES } from '../orders/order.js';
 import { isClosed, parseGaps } from '../sellers/gaps.js';
-import { boardName, dayNamed, Recount, type Sum, Sums } from './recount.js';
+import { boardName, dayNamed, Recount, readSound, type Sum, Sums } from './recount.js';
 import { BUCKET_NAMES, type Edit, type Piece, type SellerAccess } from './seller.js';
 
 /** A leaderboard that neither the index nor an order leads to is looked for this many days around them, and today. */
@@ -57,7 +58,7 @@ const unlessZero = (sum: Sum | undefined): Sum | undefined => sum || undefined;
 
 export class Comparison {
   recount = new Recount({});
-  /** False if `:rest` seems lost, when a repair would take the sales of closed and sealed days away. */
+  /** False if `:rest` seems lost or an order is misplaced, when a repair would take their sales away. */
   trusted = true;
   readonly #stored: Record<string, Map<string, string>> = {};
   #findings: Finding[] = [];
@@ -82,7 +83,8 @@ export class Comparison {
     yield* this.#compareProducts();
     await this.#countOrders();
     this.#checkSettings();
-    yield* this.#compare([...this.#lists(), ...this.#leaderboards()], true);
+    const now = await this.seller.store.now();
+    yield* this.#compare([...this.#lists(now), ...this.#leaderboards(now)], true);
     yield this.#findings;
   }
 
@@ -107,8 +109,21 @@ export class Comparison {
       const [place, { number, met }] = [this.#source(piece.name), this.#bucket];
       for (const [field, record] of this.#hasType(place, piece) ? piece.pairs : []) {
         met.add(field);
-        if (bucketOf(field) !== number || !this.recount.addRecord(field, record))
-          this.#differ({ ...place, what: 'an unreadable order' }, field, record, undefined);
+        if (bucketOf(field) === number && this.recount.addRecord(field, record)) {
+          const converted = convertValue(record);
+          if (converted !== record)
+            this.#differ({ ...place, what: 'an order in format 1' }, field, record, converted);
+        } else if (readSound(record)) {
+          const key = this.seller.key(piece.name);
+          this.#findings.push({
+            what: 'a misplaced order',
+            key,
+            member: field,
+            found: record,
+            expected: null,
+          });
+          this.trusted = false;
+        } else this.#differ({ ...place, what: 'an unreadable order' }, field, record, undefined);
       }
       if (piece.members) this.#bucket = { number: number + 1, met: new Set() };
       // The leaderboards take about as long again.
@@ -189,7 +204,7 @@ export class Comparison {
     return day !== undefined && isClosed(this.recount.gaps, day) && !this.#get('meta').has('filling');
   }
 
-  #lists(): Derived[] {
+  #lists(now: number): Derived[] {
     const { recount } = this;
     const totals = recount.of('totals');
     for (const [field, value] of this.#get('totals')) {
@@ -220,16 +235,16 @@ export class Comparison {
         what: 'orders with no purchase',
         type: 'zset',
         sums: recount.of('unmatched'),
-        expect: (_, waits, found) => (waits ? (found ?? Math.floor(Date.now() / 1000)) : undefined),
+        expect: (_, waits, found) => (waits ? (found ?? Math.floor(now / 1000)) : undefined),
       },
     ];
   }
 
-  *#leaderboards(): Generator<Derived> {
+  *#leaderboards(now: number): Generator<Derived> {
     const { recount } = this;
     const known = [...this.#get('days').keys(), ...recount.of('days').keys()].map(dayNamed);
     const days = new Set<number>();
-    for (const day of new Set([...known, Math.floor(Date.now() / DAY_MS)])) {
+    for (const day of new Set([...known, Math.floor(now / DAY_MS)])) {
       if (day === undefined) continue;
       for (let near = day - STRAY_REACH; near <= day + STRAY_REACH; near++)
         if (!this.#mayLinger(near)) days.add(near);

@@ -90,20 +90,15 @@ export function inZone(order: Order, zone: string): Order {
     : order;
 }
 
-/** Replaces each of a locked seller's records by what `change` gives, or removes it. A `rebuild` must follow. */
-export async function rewriteOrders(
-  seller: SellerAccess,
-  change: (order: Order, field: string) => Order | undefined,
-): Promise<number> {
+/** Replaces each of a locked seller's records by what `change` gives. A `rebuild` must follow. */
+export async function rewriteOrders(seller: SellerAccess, change: (order: Order) => Order): Promise<number> {
   let [count, edits]: [number, Edit[]] = [0, []];
   for await (const { name, pairs } of seller.read(BUCKET_NAMES)) {
     for (const [field, record] of pairs) {
       const before = readSound(record);
-      const after = before && change(before, field);
-      if (after === before) continue;
-      edits.push(
-        after ? ['HSET', seller.key(name), field, writeRecord(after)] : ['HDEL', seller.key(name), field],
-      );
+      const after = before && change(before);
+      if (!after || after === before) continue;
+      edits.push(['HSET', seller.key(name), field, writeRecord(after)]);
       count++;
     }
     if (edits.length >= 500) await seller.edit(edits.splice(0));

@@ -1,3 +1,4 @@
+import { convertValue } from '../../migrations/format-1.js';
 import { DAY_MS } from '../../runtime/events/fields.js';
 import { bucketOf, dayKey, readDayKey, recordId } from '../keys.js';
 import { type Figure, hasSales, netFigures, type Order } from '../orders/order.js';
@@ -35,8 +36,9 @@ export const boardName = (day: number, figure: Figure): string =>
 
 const isCount = (value: number): boolean => value >= 0 && value < Infinity;
 
-/** Undefined for what the write script cannot have stored. */
-export function readSound(record: string): Order | undefined {
+/** Undefined for what the write script cannot have stored, in this format or in format 1. */
+export function readSound(stored: string): Order | undefined {
+  const record = convertValue(stored);
   if (!/^(-?\w+,[^;|]*;|\|)/.test(record)) return undefined;
   try {
     const order = readRecord(record);

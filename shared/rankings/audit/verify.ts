@@ -36,12 +36,17 @@ interface Checked {
   findings: (Finding & { repaired?: true })[];
 }
 
-async function check(seller: SellerAccess): Promise<Checked> {
+async function check(seller: SellerAccess): Promise<Checked & { trusted: boolean }> {
   const comparison = new Comparison(seller);
   const findings: Finding[] = [];
   for await (const batch of comparison.run()) for (const finding of batch) findings.push(finding);
   if (!comparison.trusted) for (const finding of findings) finding.fix = undefined;
-  return { orders: comparison.recount.records, gaps: comparison.recount.gaps, findings };
+  return {
+    orders: comparison.recount.records,
+    gaps: comparison.recount.gaps,
+    findings,
+    trusted: comparison.trusted,
+  };
 }
 
 async function applyFixes(seller: SellerAccess, findings: Finding[]): Promise<void> {
@@ -91,6 +96,16 @@ async function checkLive(store: Store, sellerId: string, options: WorkOptions): 
   }
 }
 
+/** Whether its migration is unfinished or was lost. Then `:rest` may lack the orders that format 1 forgot. */
+export async function isUnmigrated({ redis, keyspace }: Store, sellerId: string): Promise<boolean> {
+  const { meta, base } = sellerKeys(keyspace, sellerId);
+  const signs = [...(await redis.hmget(meta, 'migrating', 'counted')), await redis.exists(`${base}:sealed`)];
+  return signs.some((sign) => sign !== null && sign !== 0);
+}
+
+/** Whether a rebuild of a locked seller would keep all its sales. */
+export const canRebuild = async (seller: SellerAccess): Promise<boolean> => (await check(seller)).trusted;
+
 /** Without its settings a seller can be neither locked nor checked. */
 async function checkSettings(store: Store, sellerId: string): Promise<Checked | undefined> {
   const { meta: key } = sellerKeys(store.keyspace, sellerId);
@@ -101,6 +116,7 @@ async function checkSettings(store: Store, sellerId: string): Promise<Checked | 
   });
   const type = await store.redis.type(key);
   if (type !== 'hash' && type !== 'none') return fault(null, `a ${type}`, 'a hash');
+  if (await isUnmigrated(store, sellerId)) return fault(null, 'an unfinished migration', 'format 2');
   const gaps = await store.redis.hget(key, 'gaps');
   try {
     isClosed(parseGaps(gaps), 0);

@@ -115,14 +115,13 @@ async function restoreEntry(store: Store, entry: SellerEntry, restoring: Restori
   }
   const restore = current.get(restoring);
   if (restore?.seller.sellerId !== id) return;
-  if (meta) await restore.begin(meta, hasRest);
+  if (meta && !(await restore.begin(meta, hasRest))) return void current.delete(restoring);
   if (pieces) await restore.add(pieces);
   if (!conflicts) return;
   const seen = pairsOf(conflicts).flatMap(([conflict, at]) => [at, conflict]);
   if (seen.length > 0) await store.redis.zadd(fleetKeys(store.keyspace).conflicts, 'NX', ...seen);
   await restore.end();
   current.delete(restoring);
-  await store.read(() => Promise.all([sellersChanged(store, [id]), noteFinished(store, [id])]));
 }
 
 const OF_SELLER = 'seller:rank:[^:]+';

@@ -3,19 +3,23 @@
  * the figures are then rebuilt from the orders. All of it can be done again, so an interrupted restore starts afresh.
  *
  * The figures of closed and sealed days, in `:rest`, cannot be merged, since nothing says which orders are in them.
- * So one side's are kept: the store's if it has any. The other side's purchases on those days are left out, unless
- * the first side knows them, just as they would be refused if they were sent.
+ * So one side's are kept: the store's if it has any. The file's purchases on those days are then left out, unless the
+ * store knows them, just as they would be refused if they were sent. Nothing of the store's is ever left out: where
+ * that could happen, the seller is left alone.
  */
 import type { Restoring } from '../../runtime/backup/part.js';
+import { isoDate } from '../../runtime/events/time-zone.js';
 import { type Pair, pairsOf } from '../../runtime/redis/scan.js';
 import { inZone, rewriteOrders } from '../audit/corrections.js';
 import { readSound } from '../audit/recount.js';
-import type { Edit, SellerAccess } from '../audit/seller.js';
-import { rebuild } from '../audit/verify.js';
-import { mergeOrders, type Order } from '../orders/order.js';
+import { BUCKET_NAMES, type Edit, type SellerAccess } from '../audit/seller.js';
+import { canRebuild, isUnmigrated, rebuild } from '../audit/verify.js';
+import { sellersChanged } from '../market/changes.js';
+import { mergeOrders } from '../orders/order.js';
 import { writeRecord } from '../orders/record.js';
 import { type Gaps, parseGaps, refusalOf } from '../sellers/gaps.js';
 import { changeLock } from '../sellers/hold.js';
+import { noteFinished } from '../sellers/unfinished.js';
 
 type Settings = Record<string, string | undefined>;
 
@@ -42,15 +46,13 @@ const hasForgotten = ({ sealed, closed }: Gaps, hasRest: boolean): boolean =>
 export class SellerRestore {
   /** Whose closed and sealed days are kept. */
   #keeps: 'file' | 'store' = 'file';
-  /** Those days. */
+  /** The store's gaps, if its days are kept. */
   #forgotten: Gaps = {};
   #zone = 'UTC';
   /** True if the store has nothing of the seller, so that nothing need be read. */
   #isNew = false;
   /** The file's times of names, which come before the names. */
   readonly #named = new Map<string, string>();
-  /** The file's purchases on its own closed and sealed days. */
-  readonly #known = new Set<string>();
   #ordersLeftOut = 0;
   #restLeftOut = false;
 
@@ -59,33 +61,44 @@ export class SellerRestore {
     private readonly restoring: Restoring,
   ) {}
 
-  /** Merges the settings. The file's replace those that the store has only by default. */
-  async begin(file: Settings, fileHasRest: boolean): Promise<void> {
+  /** Merges the settings. The file's replace those that the store has only by default. False if it leaves the seller alone. */
+  async begin(file: Settings, fileHasRest: boolean): Promise<boolean> {
     const { seller } = this;
     const { meta } = seller.keys;
     const { redis } = seller.store;
     const [own, hasRest] = await Promise.all([redis.hgetall(meta), redis.exists(seller.key('rest'))]);
     const [ownGaps, fileGaps] = [parseGaps(own.gaps), parseGaps(file.gaps)];
     // After an interruption, what the store has may have come from the file.
-    const ownForgot =
-      own.restored === 'store' || (own.restored !== 'file' && hasForgotten(ownGaps, hasRest === 1));
+    const isResumed = own.restored === 'store' || own.restored === 'file';
+    const ownForgot = isResumed
+      ? own.restored === 'store'
+      : hasRest === 1 || (!fileHasRest && hasForgotten(ownGaps, false));
     const fileForgot = hasForgotten(fileGaps, fileHasRest);
     this.#keeps = ownForgot ? 'store' : 'file';
-    this.#forgotten = ownForgot ? ownGaps : fileForgot ? fileGaps : {};
+    this.#forgotten = ownForgot ? ownGaps : {};
     this.#isNew = !this.restoring.merge && !own.open;
 
     // Days that cannot be recounted cannot move to another zone.
     const stated = own.wanted && (own.zone ?? own.wanted);
     const zone =
       (ownForgot ? own.zone : fileForgot && file.zone) || stated || file.zone || file.wanted || own.zone;
+    this.#zone = zone ?? this.#zone;
+    const obstacle =
+      this.restoring.merge && !isResumed && (await this.#obstacle(own, hasRest === 1, file, fileHasRest));
+    if (obstacle) {
+      // An unfinished rezone stays unfinished.
+      await this.#release(own.filling === 'restore', 'restoredFrom');
+      this.#warn(`was left as it is: ${obstacle}`);
+      return false;
+    }
     const replaced = ownForgot ? file.zone : stated;
     if (replaced && replaced !== zone)
       this.#warn(`is counted in ${zone}, not ${replaced}: its closed or sealed days cannot move`);
-    this.#zone = zone ?? this.#zone;
 
     const closedBefore = Math.max(ownGaps.closedBefore ?? -Infinity, fileGaps.closedBefore ?? -Infinity);
     const gaps = ownForgot ? ownGaps : { ...fileGaps, ...(closedBefore > -Infinity && { closedBefore }) };
-    const takesCurrency = file.currency && (!own.currency || own.currencyImplied);
+    const takesCurrency =
+      file.currency && (!own.currency || (own.currencyImplied && own.currency === file.currency));
     const fields: Settings = {
       open: '1',
       restored: this.#keeps,
@@ -103,6 +116,40 @@ export class SellerRestore {
         file[name] ? [['HSETNX', meta, name, file[name]]] : [],
       ),
     ]);
+    return true;
+  }
+
+  /** Why a merge could lose or falsify what the store has, if it could. */
+  async #obstacle(
+    own: Settings,
+    hasRest: boolean,
+    file: Settings,
+    fileHasRest: boolean,
+  ): Promise<string | undefined> {
+    const { seller } = this;
+    if (await isUnmigrated(seller.store, seller.sellerId)) return 'its migration to format 2 is unfinished';
+    // The first sale fixes the zone.
+    if (file.zone && file.currency && own.currency && file.currency !== own.currency)
+      return `its currency is ${own.currency} in Redis, and the file's sales are in ${file.currency}`;
+
+    const [ownGaps, fileGaps] = [parseGaps(own.gaps), parseGaps(file.gaps)];
+    const { sealed = [], closed = [] } = ownGaps;
+    const fileLacks = (day: number): boolean => !fileHasRest || !refusalOf(fileGaps, day, false);
+    if (!hasRest && [...sealed, ...closed].some(fileLacks) && !(await canRebuild(seller)))
+      return 'Redis has lost the sums of its closed or sealed days, and the file lacks them too';
+
+    if (this.#keeps === 'store' || !file.gaps) return undefined;
+    for await (const { pairs } of seller.read(BUCKET_NAMES)) {
+      for (const [, record] of pairs) {
+        const order = readSound(record);
+        const day = order && inZone(order, this.#zone).purchase?.day;
+        if (day === undefined) continue;
+        const how = refusalOf(fileGaps, day, false);
+        // On a day that both have sealed, the store's orders are those that were not forgotten.
+        if (how === 'closed' || (how && !sealed.includes(day)))
+          return `Redis has orders of ${isoDate(day)}, which is ${how} in the file, whose sums may or may not include them`;
+      }
+    }
   }
 
   /** Merges some of the file's keys: each one's name, and its fields and values in turn. */
@@ -151,10 +198,6 @@ export class SellerRestore {
     });
   }
 
-  #isForgotten({ purchase }: Order): boolean {
-    return purchase !== undefined && refusalOf(this.#forgotten, purchase.day, false) !== undefined;
-  }
-
   #mergeRecords(field: string, given: string, stored: string | undefined): string | undefined {
     const [read, own] = [readSound(given), stored === undefined ? undefined : readSound(stored)];
     if (!read) {
@@ -162,42 +205,40 @@ export class SellerRestore {
       return stored;
     }
     const order = inZone(read, this.#zone);
-    if (this.#keeps === 'store' && !own?.purchase && this.#isForgotten(order)) {
+    if (!own?.purchase && order.purchase && refusalOf(this.#forgotten, order.purchase.day, false)) {
       this.#ordersLeftOut++;
       return stored;
     }
     const merged = own ? mergeOrders(inZone(own, this.#zone), order) : order;
-    if (order.purchase && this.#isForgotten(merged)) this.#known.add(field);
     return merged === read ? given : writeRecord(merged);
   }
 
   /** Brings the store's own orders in line, rebuilds the figures, and opens the seller to events. */
   async end(): Promise<void> {
     const { seller } = this;
-    const { meta } = seller.keys;
-    if (!this.#isNew) {
-      await rewriteOrders(seller, (stored, field) => {
-        const order = inZone(stored, this.#zone);
-        if (this.#keeps === 'store' || this.#known.has(field) || !this.#isForgotten(order)) return order;
-        this.#ordersLeftOut++;
-        return undefined;
-      });
-    }
+    if (!this.#isNew) await rewriteOrders(seller, (stored) => inZone(stored, this.#zone));
     await rebuild(seller);
-    // The lock lapses in the same step, so that a crash cannot leave it behind.
-    await seller.edit([
-      ['HDEL', meta, 'restored', 'filling'],
-      ['HSET', meta, 'holdUntil', '0'],
-    ]);
-    await changeLock(seller.store, seller.sellerId, seller.token as string, 'end');
-
-    const [kept, other] = this.#keeps === 'store' ? ['Redis', 'the file'] : ['the file', 'Redis'];
+    await this.#release(true);
     if (this.#restLeftOut || this.#ordersLeftOut > 0) {
       this.#warn(
-        `keeps its closed and sealed days as ${kept} had them, since their orders cannot be told apart. ` +
-          `Left out of ${other}: ${this.#restLeftOut ? 'the sums of such days, and ' : ''}${this.#ordersLeftOut} of the orders dated on them`,
+        'keeps its closed and sealed days as Redis had them, since their orders cannot be told apart. ' +
+          `Left out of the file: ${this.#restLeftOut ? 'the sums of such days, and ' : ''}${this.#ordersLeftOut} of the orders dated on them`,
       );
     }
+  }
+
+  /** Unlocks the seller, and removes the restore's marks from `:meta`, with these `fields`. */
+  async #release(isWhole: boolean, ...fields: string[]): Promise<void> {
+    const { store, sellerId, keys, token } = this.seller;
+    // The lock lapses in the same step, so that a crash cannot leave it behind.
+    await this.seller.edit([
+      ['HDEL', keys.meta, 'restored', ...(isWhole ? ['filling'] : []), ...fields],
+      ['HSET', keys.meta, 'holdUntil', '0'],
+    ]);
+    await changeLock(store, sellerId, token as string, 'end');
+    await store.read(() =>
+      Promise.all([sellersChanged(store, [sellerId]), isWhole && noteFinished(store, [sellerId])]),
+    );
   }
 
   #warn(message: string): void {

@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { bucketOf, sellerKeys } from '../../../shared/rankings/keys.js';
+import { readListed } from '../../../shared/rankings/sellers/unfinished.js';
 import { scheduleRows } from '../../../shared/rows/schedule.js';
 import { closeBefore, seal } from '../../rankings/audit/forget.js';
 import { cancel, credit, delist, entry, purchase, refund, relist } from '../../rankings/events.js';
@@ -90,7 +92,7 @@ test.each(TARGETS)(
   async (target) => {
     const [source, store, whole] = [
       await testFleet(),
-      await testFleet(target, { CURRENCY: 'USD' }),
+      await testFleet(target, { CURRENCY: 'EUR' }),
       await testFleet(),
     ];
     const file = tempFile();
@@ -129,13 +131,12 @@ async function pair() {
     expect((await target.client.verify('s')).differences).toEqual([]);
     return warnings;
   }
-  return { source, target, file, merge };
+  return { source, target, file, merge, base: sellerKeys(target.store.keyspace, 's').base };
 }
 
 test('a zone and a currency that were stated since stay', async () => {
   const { source, target, merge } = await pair();
   await source.client.rezone('s', 'Pacific/Kiritimati');
-  await source.client.setSeller('s', { currency: 'EUR' });
   await source.apply(purchase('new', { C: 1 }, at('01T11')));
   await target.client.setSeller('s', { timeZone: 'UTC', currency: 'GBP' });
   expect(await merge()).toEqual([]);
@@ -144,13 +145,11 @@ test('a zone and a currency that were stated since stay', async () => {
 });
 
 test.each([
-  ['sealed', ['source'], /as the file had them.*Left out of Redis: 1 of the orders/, 3],
-  ['sealed', ['target'], /as Redis had them.*Left out of the file: 1 of the orders/, 3],
-  ['sealed', ['source', 'target'], /^$/, 3],
-  ['closed', ['source'], /as the file had them.*Left out of Redis: 2 of the orders/, 4],
-  ['closed', ['target'], /as Redis had them.*Left out of the file: 2 of the orders/, 3],
-  ['closed', ['source', 'target'], /Left out of the file: the sums of such days/, 3],
-])('a day that is %s in %s is counted once', async (how, sides, warning, refunded) => {
+  ['sealed', ['target'], /as Redis had them.*Left out of the file: 1 of the orders/],
+  ['sealed', ['source', 'target'], /^$/],
+  ['closed', ['target'], /as Redis had them.*Left out of the file: 2 of the orders/],
+  ['closed', ['source', 'target'], /Left out of the file: the sums of such days/],
+])('a day that is %s in %s is counted once', async (how, sides, warning) => {
   const fleets = await pair();
   const { source, target, merge } = fleets;
   await source.apply(purchase('new', { C: 1 }, at('03T10')));
@@ -159,10 +158,73 @@ test.each([
     await (how === 'sealed' ? seal(fleets[side], 'old') : closeBefore(fleets[side], '2024-07-02'));
   expect((await merge()).join()).toMatch(warning);
   for (const _run of [1, 2]) {
-    expect(await target.units()).toEqual({ A: 5, B: refunded, C: 1, D: 1 });
+    expect(await target.units()).toEqual({ A: 5, B: 3, C: 1, D: 1 });
     await merge();
   }
   expect(await target.apply(purchase('old', { A: 5 }, at('01T10')))).toHaveLength(1);
+});
+
+test("the file's closed days are taken if Redis has no order on them", async () => {
+  const [source, target, file] = [await shop(), await shop(), tempFile()];
+  await source.apply(purchase('old', { A: 5 }, at('01T10')));
+  await closeBefore(source, '2024-07-02');
+  await target.apply(purchase('new', { B: 1 }, at('03T10')));
+  await source.client.backup.export(file);
+  expect(await target.client.backup.restore(file, { merge: true })).toEqual({ sellers: 1 });
+  expect(await target.units()).toEqual({ A: 5, B: 1 });
+});
+
+test('a merge brings back the lost sums of a sealed day, and keeps an order of format 1', async () => {
+  const { source, target, merge, base } = await pair();
+  await target.apply(purchase('new', { C: 1 }, at('03T10')));
+  for (const fleet of [source, target]) await seal(fleet, 'old');
+  await target.redis.del(`${base}:rest`);
+  const key = `${base}:orders:${bucketOf('new')}`;
+  await target.redis.hset(key, 'new', `sfx1a2 ${await target.redis.hget(key, 'new')}`);
+  expect(await merge()).toEqual([]);
+  expect(await target.units()).toEqual({ A: 5, B: 4, C: 1 });
+});
+
+test.each([
+  [
+    "its currency is GBP in Redis, and the file's sales are in EUR",
+    async ({ source, target }) => {
+      await source.client.setSeller('s', { currency: 'EUR' });
+      await target.apply(purchase('pounds', { D: [1, 100] }, { currency: 'GBP' }));
+    },
+  ],
+  ['orders of 2024-07-01, which is sealed in the file', ({ source }) => seal(source, 'old')],
+  ['orders of 2024-07-01, which is closed in the file', ({ source }) => closeBefore(source, '2024-07-02')],
+  [
+    'Redis has lost the sums',
+    async ({ target, base }) => {
+      await seal(target, 'old');
+      await target.redis.del(`${base}:rest`);
+    },
+  ],
+  [
+    'its migration to format 2 is unfinished',
+    ({ target, base }) => target.redis.hset(`${base}:meta`, 'counted', 1, 'filling', 'rezone'),
+  ],
+])('a seller is left alone, with exit 2: %s', async (cause, prepare) => {
+  const fleets = await pair();
+  const { source, target, file, base } = fleets;
+  await source.apply([purchase('new', { C: 1 }), purchase('o', { C: 1 }, { sellerId: 't' })]);
+  await prepare(fleets);
+  await source.client.backup.export(file);
+  const before = await dump(target);
+  const { status, stderr } = await runCli(['restore', file, '--merge'], target.env);
+  expect([status, stderr]).toEqual([2, expect.stringMatching(`^Seller "s" was left as it is: .*${cause}`)]);
+  const ofSeller = (all) =>
+    Object.entries(all)
+      .filter(([key]) => /^seller:rank:s(:|$)/.test(key))
+      .sort();
+  expect(ofSeller(before).length).toBeGreaterThan(5);
+  expect(ofSeller(await dump(target))).toEqual(ofSeller(before));
+  expect((await readListed(target.store, 'unfinished')).count).toBe(
+    await target.redis.hexists(`${base}:meta`, 'filling'),
+  );
+  expect((await target.client.top('t')).items).toHaveLength(1);
 });
 
 test('the command merges, and exits 2 for an article whose number was given out again', async () => {

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { ConflictError } from '../../../shared/client/index.js';
 import { rezone } from '../../../shared/rankings/audit/corrections.js';
-import { sellerKeys } from '../../../shared/rankings/keys.js';
+import { BUCKETS, sellerKeys } from '../../../shared/rankings/keys.js';
 import { readUnmatched } from '../../../shared/rankings/orders/anomalies.js';
-import { readBuckets } from '../../../shared/rankings/sellers/stored.js';
+import { readPairs } from '../../../shared/rankings/sellers/stored.js';
 import { readListed } from '../../../shared/rankings/sellers/unfinished.js';
 import { TARGETS, testFleet } from '../../support/fleet.js';
 import { cancel, credit, delist, purchase, refund } from '../events.js';
@@ -32,8 +32,10 @@ const PERIODS = ['all', '2024-07-01', '2024-07-02', '2024-07-03', '2024-07-05', 
 
 async function stateOf({ client, store }, sellerId) {
   const records = {};
-  for await (const bucket of readBuckets(store, sellerId))
-    for (const [field, value] of bucket) records[field] = value;
+  const { base } = sellerKeys(store.keyspace, sellerId);
+  for (let n = 0; n < BUCKETS; n++)
+    for (const [field, value] of await readPairs(store, 'HSCAN', `${base}:orders:${n}`))
+      records[field] = value;
   const reads = PERIODS.flatMap((period) => [
     client.summary(sellerId, { period }),
     client.top(sellerId, { period }),

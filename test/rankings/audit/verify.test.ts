@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { verifyNext } from '../../../shared/rankings/audit/rounds.js';
 import { bucketOf, fleetKeys, sellerKeys } from '../../../shared/rankings/keys.js';
 import { holding } from '../../../shared/rankings/sellers/hold.js';
@@ -101,6 +101,48 @@ test('after orders are lost and the boards fixed, sending them again counts them
   expect(await units()).toEqual({ B: 1 });
   await apply(HISTORY);
   expect(await answers()).toEqual(before);
+});
+
+test('a repair rewrites an order of format 1, and deletes none that can be read', async () => {
+  const { client, redis, base, answers, before } = await stocked();
+  const key = `${base}:orders:${bucketOf('o2')}`;
+  const record = await redis.hget(key, 'o2');
+  await redis.hset(key, 'o2', `sfx1a2 ${record}`);
+  expect(await client.verify('s', { repair: true })).toMatchObject({
+    orders: 6,
+    differences: [{ what: 'an order in format 1', member: 'o2', repaired: true }],
+  });
+  expect(await redis.hget(key, 'o2')).toBe(record);
+
+  const wrong = `${base}:orders:${bucketOf('o2') ^ 1}`;
+  await redis.multi().hdel(key, 'o2').hset(wrong, 'o2', record).exec();
+  const { differences } = await client.verify('s', { repair: true });
+  expect(differences[0]).toMatchObject({ what: 'a misplaced order', repairable: false });
+  expect(await redis.hget(wrong, 'o2')).toBe(record);
+  expect(await answers()).toEqual(before);
+});
+
+test.each(['HSET meta migrating x', 'HSET meta counted 1', 'SADD sealed fd5'])(
+  'after %s, nothing is repaired',
+  async (words) => {
+    const { client, damage, answers, before } = await stocked();
+    await damage(words);
+    await damage(`HDEL orders:${bucketOf('o1')} o1`);
+    expect((await client.verify('s', { repair: true })).differences).toMatchObject([
+      { found: 'an unfinished migration', repairable: false },
+    ]);
+    expect(await answers()).toEqual(before);
+  },
+);
+
+test("an order with no purchase is listed again by Redis's clock", async () => {
+  const { client, redis, damage } = await stocked();
+  await damage('DEL unmatched');
+  const [start] = await redis.time();
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() - 400 * DAY });
+  onTestFinished(() => vi.useRealTimers());
+  await client.verify('s', { repair: true });
+  expect(Number(await damage('ZSCORE unmatched early'))).toBeGreaterThan(start - 60);
 });
 
 /** Its first day is sealed or closed. */

@@ -17,6 +17,7 @@ elseif unfinished or (not merge and redis.call('EXISTS', meta, board, base .. ':
 end
 if token ~= '' then
   lock(meta, base, token, CENTURY_MS)
-  redis.call('HSET', meta, 'restoredFrom', exportId, 'filling', 'restore', 'restored', unfinished or 'reserved')
+  redis.call('HSET', meta, 'restoredFrom', exportId, 'restored', unfinished or 'reserved')
+  redis.call('HSETNX', meta, 'filling', 'restore')
 end
 return 'free'
