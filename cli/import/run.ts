@@ -31,6 +31,7 @@ export async function* batches(
   report: Report,
 ): AsyncGenerator<Batch> {
   const { options } = report;
+  for (const seller of sellers.values()) seller.requireCurrency();
   const entries = !options.check && (options.parent ?? options.category) ? new Entries(report) : undefined;
   report.progress.show(options.dryRun || options.check ? 'Checking' : 'Sending', 0, files.rows.size);
   let [drafts, size, isFirst] = [[] as Draft[], 0, true];
@@ -38,7 +39,7 @@ export async function* batches(
     const built = await Promise.all(drafts.map((draft) => draft.events()));
     if (isFirst && drafts.filter(({ clashes }) => clashes).length > Math.max(1, drafts.length / 2)) {
       throw new OrdertallyError(
-        'Most order ids are already counted on other days, so nothing was sent. If the numbers start again each day, import the new days, and only those, with --order-numbers daily',
+        'Most order ids are already counted on other days, so nothing was sent. If the numbers start again each day, give --order-numbers daily',
       );
     }
     const places = drafts.flatMap(({ order }, index) =>

@@ -10,7 +10,8 @@ const HEADINGS = {
   product:
     'seller sku|sku reference no|nomor referensi sku|custom label|sku|stock code|product id|artikelnummer|sku id|item number|asin|de publicacion|de anuncio|listing id|barcode|item|product|product name|nama produk',
   name: 'product name|item title|item name|titulo de la publicacion|titulo do anuncio|nama produk|description|descripcion|product|item|title|artikelname',
-  quantity: 'quantity|qty|quantity purchased|units|unidades|cantidad|quantidade|jumlah|menge|anzahl|quantite',
+  quantity:
+    'quantity|qty|quantity purchased|quantity sold|units|unidades|cantidad|quantidade|jumlah|menge|anzahl|quantite',
   returned: 'returned quantity|sku quantity of return|quantity returned|returned',
   // Amazon's `item-price` is that of the whole row.
   total: 'sku subtotal after discount|item-price|net sales|line total|ventas de productos',
@@ -70,13 +71,17 @@ export function suggestion(
     for (const column of chosen.length > 0 ? chosen : ['COLUMN']) add(flagName(role), column);
   }
   const money = options.price || options.total ? [] : ([found.total.length > 0 ? 'total' : 'price'] as const);
+  let absent = '';
   for (const role of ['name', 'quantity', 'returned', ...money] as const) {
-    if (!options[role] && found[role][0] !== undefined) add(flagName(role), nameAt(found[role][0]));
+    if (options[role]) continue;
+    if (found[role][0] !== undefined) add(flagName(role), nameAt(found[role][0]));
+    else if (role === 'quantity') absent += 'Add --quantity COLUMN, or each row counts as one unit.\n';
+    else if (role === 'price') absent += 'Add --price COLUMN or --total COLUMN, or revenue is 0.\n';
   }
   const [status] = found.status;
   if (status !== undefined && !options.cancelWhere) add('--cancel-where', `${nameAt(status)}=${CANCELLED}`);
   if (!options.dryRun && !options.check) command.push('--dry-run');
   const blanks = ['COLUMN', 'my-shop'].filter((blank) => command.includes(blank)).join(' and ');
   const advice = `The added flags are guessed from the headings. Check them${blanks && `, and replace ${blanks}`}:`;
-  return `${columns}\n\n${advice}\n\n  ${command.join(' ')}\n\nWithout --dry-run, it imports.`;
+  return `${columns}\n\n${advice}\n\n  ${command.join(' ')}\n\n${absent}Without --dry-run, it imports.`;
 }

@@ -13,6 +13,7 @@ import { readWorkbook } from './workbook.js';
 const FIGURES = ['quantity', 'price', 'total'] as const;
 const NUMBERS = [...FIGURES, 'returned', 'discount', 'orderDiscount', 'refunded'] as const;
 const IDS = ['order', 'product', 'seller', 'parent', 'category'] as const;
+const CURRENCY_HEADING = /currency|moneda|moeda|devise|währung/i;
 const DAYS_FROM_1900_TO_1904 = 1462;
 
 const TOTAL =
@@ -99,6 +100,11 @@ export class Files {
     const [{ report }, { options }] = [this, this.report];
     const table = new Table(name, header, options);
     const tests = Object.values(table.tests).flat();
+    const currencies = table.slots('currencyColumn').map((slot) => fold(table.headings[slot] as Cell));
+    for (const heading of options.currencyColumn === false ? [] : header) {
+      if (CURRENCY_HEADING.test(heading) && !currencies.includes(fold(heading)))
+        report.note(`${name}: ${quote(heading)} was not read as the rows' currency; see --currency-column.`);
+    }
     const dateOrder = new Convention(name, DATE_ORDER, options.dateFormat?.order);
     const decimalMark = new Convention(name, DECIMAL_MARK, options.decimalMark);
     // In a list of categories, `1,001` is two ids.

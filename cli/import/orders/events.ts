@@ -2,7 +2,6 @@ import type { Event } from '../../../shared/queues.js';
 import { MAX_ATTRIBUTES } from '../../../shared/rankings/events.js';
 import type { Order } from '../../../shared/rankings/orders/order.js';
 import { refusalOf } from '../../../shared/rankings/sellers/gaps.js';
-import { DAY_MS } from '../../../shared/runtime/events/fields.js';
 import { dayIn, isoDate } from '../../../shared/runtime/events/time-zone.js';
 import { money } from '../../read/tables.js';
 import type { Row } from '../files/table.js';
@@ -11,9 +10,9 @@ import { Fault, quote } from '../values/cells.js';
 import { hasOffset } from '../values/dates.js';
 import { compare, RETURNED } from './compare.js';
 import type { Entries } from './entries.js';
-import { type OrderLine, readLine, sumsUp } from './lines.js';
+import { isEmpty, type OrderLine, readLine, sumsUp } from './lines.js';
 import type { OrderRows } from './orders.js';
-import { creditsOf, datedId, type Part, purchasesOf } from './returns.js';
+import { creditsOf, datedId, isZoneShift, type Part, purchasesOf } from './returns.js';
 import type { Kind, Seller } from './sellers.js';
 import { readShopifyOrder } from './shopify.js';
 import { Tally, withoutCopies } from './tally.js';
@@ -33,20 +32,23 @@ export class Draft {
   ) {}
 
   async events(): Promise<Event[]> {
-    const [{ orderId }, { seller, report }] = [this.order, this];
+    const [{ orderId, dailyDate }, { seller, report }] = [this.order, this];
     const lines = this.#readLines();
     const returned = new Map<number, OrderLine[]>();
     for (const line of lines) {
       if (line.kind === 'credit' && !returned.get(line.date)?.push(line)) returned.set(line.date, [line]);
     }
-    if (seller.hasSold) await this.#lookUp([...returned.keys()]);
+    if (seller.hasSold) await this.#lookUp(lines);
     const stored = (kind: Kind, id: string): Order['purchase'] => this.#stored?.get(kind + id)?.purchase;
-    const order = { orderId, seller, options: report.options, stored };
+    const order = { orderId, dailyDate, seller, options: report.options, stored };
 
     const sold = lines.filter(({ kind }) => kind === 'purchase');
     const purchases = purchasesOf(sold, returned, order);
-    if (this.#clashes(purchases[0]?.[1] ?? [], lines)) return [];
-    const events = purchases.flatMap(([id, some]) => this.#eventsOf('order', [id, this.#tally(some)]));
+    if (this.#clashes(purchases.find(([id]) => id === orderId)?.[1] ?? [], lines)) return [];
+    for (const [id] of dailyDate === undefined ? purchases : [])
+      if (id !== orderId)
+        report.found('The plain id is that of another sale, so a dated one was used for {order}.', id);
+    const events = purchases.flatMap(([id, some]) => this.#eventsOf('order', [id, this.#tally(some, id)]));
     // A void order counts for nothing, so nothing is to be taken off for it either.
     if (this.#isVoid || returned.size === 0) return events;
     const returns = new Map([...returned].map(([date, some]) => [date, this.#tally(some)]));
@@ -60,7 +62,9 @@ export class Draft {
     this.#isVoid = cancelled || shopify?.reversed === true;
     if (shopify && !this.#isVoid) report.unassigned(orderId, shopify.unassigned, seller.decimals);
     return rows.flatMap((row) => {
-      const skipped = shopify?.noSales.get(row) ?? (sumsUp(row, rows, seller.decimals) && 'total or note');
+      const skipped =
+        shopify?.noSales.get(row) ??
+        ((isEmpty(row) || sumsUp(row, rows, seller.decimals)) && 'total or note');
       if (skipped) return report.skipped(skipped, row);
       const [line, share] = [readLine(row, seller), shopify?.shares.get(row) ?? 0];
       if (line instanceof Fault) return this.#reject(row, line);
@@ -78,27 +82,36 @@ export class Draft {
     return [];
   }
 
-  async #lookUp(returnDates: number[]): Promise<void> {
-    const ids = [this.order.orderId, ...returnDates.map((date) => datedId(this.order.orderId, date))];
-    const read = (kind: Kind): Promise<readonly [string, Order | null]>[] =>
-      ids.map(async (id) => [kind + id, await this.seller.read(kind, id)] as const);
-    this.#stored = new Map(await Promise.all([...read('order'), ...(ids[1] ? read('credit') : [])]));
+  async #lookUp(lines: OrderLine[]): Promise<void> {
+    const [{ orderId, dailyDate }, stored] = [this.order, new Map<string, Order | null>()];
+    const dates = new Set(dailyDate === undefined ? lines.map(({ date }) => date) : [dailyDate]);
+    const ids = [orderId, ...[...dates].map((date) => datedId(orderId, date))];
+    const kinds: Kind[] = lines.some(({ kind }) => kind === 'credit') ? ['order', 'credit'] : ['order'];
+    const read = async (kind: Kind, id: string): Promise<unknown> =>
+      stored.set(kind + id, await this.seller.read(kind, id));
+    await Promise.all(kinds.flatMap((kind) => ids.map((id) => read(kind, id))));
+    // What is counted on a later day may be an exchange that was imported first.
+    const day = stored.get(`order${orderId}`)?.purchase?.day;
+    if (day !== undefined && lines.some(({ date }) => date < day))
+      await read('credit', datedId(orderId, day));
+    this.#stored = stored;
   }
 
-  /** Rejects the order if its id is counted on another day with other lines, as one of the two would be lost. */
+  /** Rejects the order if its id is counted on another day, as one of the two would be lost. */
   #clashes(sold: OrderLine[], all: OrderLine[]): boolean {
     const [{ orderId }, { check, revision = 0 }] = [this.order, this.report.options];
     const stored = this.#stored?.get(`order${orderId}`)?.purchase;
     if (check || stored?.revision !== revision || sold.length === 0) return false;
     const isSameDay = sold.some(({ time }) => dayIn(this.seller.zone, time) === stored.day);
-    this.clashes = !isSameDay && !new Tally(sold).equals(stored.lines);
-    const reason = `order ${quote(orderId)} is already counted on ${isoDate(stored.day)}, with other lines. If it has rows in several files, import them in one call`;
+    const own = new Tally(sold);
+    this.clashes = !isSameDay && !(own.equals(stored.lines) && isZoneShift(own.time, stored.occurredAt));
+    const reason = `order ${quote(orderId)} is already counted on ${isoDate(stored.day)}. If it has rows in several files, import them in one call; if numbers start again each day, give --order-numbers daily`;
     for (const { row } of this.clashes ? all : []) this.report.reject(row, reason, false);
     return this.clashes;
   }
 
-  #tally(lines: OrderLine[]): Tally {
-    const [{ sellerId, orderId }, tally] = [this.order, new Tally()];
+  #tally(lines: OrderLine[], orderId = this.order.orderId): Tally {
+    const [{ sellerId }, tally] = [this.order, new Tally()];
     for (const line of withoutCopies(lines, this.report)) {
       const limit = tally.limitFor(line);
       if (limit) this.#reject(line.row, line.row.fault('product', `takes its order past ${limit}`));
@@ -154,11 +167,8 @@ export class Draft {
           currency,
           lines: tally.returns(),
         });
-      if (tally.lines.some(({ time }) => time - tally.time > DAY_MS))
-        report.found(
-          'Rows lie more than a day apart in {order}. Each counts as one; see --order-numbers.',
-          id,
-        );
+      if (tally.lines.some(({ date }) => date !== tally.lines[0]?.date))
+        report.found('Rows have different dates in {order}. Each counts as one; see --order-numbers.', id);
     }
     if (this.#isVoid) report.counted('Cancels', sellerId);
     if (events.length === 0 || !(stored || report.options.check)) return events;

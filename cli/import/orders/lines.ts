@@ -6,7 +6,7 @@ import type { Role } from '../files/header.js';
 import type { Row } from '../files/table.js';
 import { BLANK, type Cell, Fault, quote, remembered } from '../values/cells.js';
 import { instantOf } from '../values/dates.js';
-import { mayBeSame, minorUnits } from '../values/numbers.js';
+import { isCode, mayBeSame, minorUnits } from '../values/numbers.js';
 import type { Seller } from './sellers.js';
 
 const EARLIEST = Date.UTC(1900, 0, 2);
@@ -107,8 +107,12 @@ export function readLine(row: Row, seller: Seller): OrderLine | Fault {
     if (!named || !seller.sign || mayBeSame(named, seller.sign)) continue;
     const counted = `its seller counts in ${seller.sign}, and nothing is converted`;
     if (named !== sign) return new Fault(`--currency is ${named}, but ${counted}`);
-    const role = row.get('currencyColumn') === '' ? row.money : 'currencyColumn';
-    return row.fault(role, `names the currency ${quote(sign)}, but ${counted}`);
+    const reason = `names the currency ${quote(sign)}, but ${counted}`;
+    if (row.get('currencyColumn') === '') return row.fault(row.money, reason);
+    return row.fault(
+      'currencyColumn',
+      isCode(sign) ? reason : `${reason}; --no-currency-column ignores the column`,
+    );
   }
   const productId = row.id('product');
   if (productId instanceof Fault) return productId;
@@ -134,6 +138,11 @@ export function readLine(row: Row, seller: Seller): OrderLine | Fault {
     returned,
   };
 }
+
+/** Whether a row has no product, units or money, as the one that heads a parcel in Mercado Libre's export. */
+export const isEmpty = (row: Row): boolean =>
+  (row.table.has('quantity') || row.table.has(row.money)) &&
+  (['product', 'quantity', row.money] as const).every((role) => row.get(role) === '');
 
 /** Whether an order's first row names no product because it sums up the rows below, as in eBay's export. */
 export function sumsUp(first: Row, rows: Row[], decimals: number): boolean {

@@ -13,6 +13,8 @@ import { isReturn } from './lines.js';
 export interface OrderRows {
   sellerId: string;
   orderId: string;
+  /** Under --order-numbers daily, the date that tells it from others of its number. */
+  dailyDate: number | undefined;
   rows: Row[];
   /** Those of every seller, before --where. */
   all: Row[];
@@ -88,10 +90,10 @@ export function ordersIn(group: Row[], options: ImportOptions, report?: Report):
       else if (report) report.counts.Dropped++;
       continue;
     }
-    const orderId = isDaily && row.time() ? `${id}@${isoDate(dateOf(row))}` : id;
-    const key = `${sellerId}\0${orderId}`;
+    const dailyDate = isDaily && row.time() ? dateOf(row) : undefined;
+    const key = `${sellerId}\0${id}\0${dailyDate}`;
     if (!orders.get(key)?.rows.push(row))
-      orders.set(key, { sellerId, orderId, rows: [row], all, cancelled: false });
+      orders.set(key, { sellerId, orderId: id, dailyDate, rows: [row], all, cancelled: false });
   }
   return [...orders.values()].filter((order) => {
     const { rows } = order;
@@ -112,9 +114,9 @@ export function survey(files: Files, options: ImportOptions): Map<string, string
   const recurring = { count: 0, of: 0, example: '' };
   for (const group of files.namesCurrency || files.rows.repeatsIds ? files.rows.groups() : []) {
     for (const { sellerId, orderId, rows } of ordersIn(group, options)) {
-      const sign = rows[0]?.currency();
       const counts = named.get(sellerId) ?? new Map<string, number>();
-      if (sign) named.set(sellerId, counts.set(sign, (counts.get(sign) ?? 0) + 1));
+      for (const sign of new Set(rows.map((row) => row.currency())))
+        if (sign) named.set(sellerId, counts.set(sign, (counts.get(sign) ?? 0) + 1));
       recurring.of++;
       if (options.orderNumbers || rows.every((row) => row.timeCell === rows[0]?.timeCell)) continue;
       // A sale on the date of a return is an exchange.

@@ -12,9 +12,10 @@ import { Tally } from './tally.js';
 /** The lines of an order that make one purchase or credit, and its id. */
 export type Part = [id: string, tally: Tally];
 
-/** An order with returns, and what is stored under its ids. */
+/** An order, and what is stored under its ids. */
 interface Returns {
   orderId: string;
+  dailyDate: number | undefined;
   seller: Seller;
   options: ImportOptions;
   stored(kind: Kind, id: string): Purchase | undefined;
@@ -29,43 +30,69 @@ export function datedId(orderId: string, date: number): string {
 const holds = ({ lines }: Purchase, productId: string, units = 0): boolean =>
   lines.some((line) => line.productId === productId && line.quantity >= units);
 
+/** Whether two times can be one, read in two zones. A greater shift could be a till's next morning. */
+export function isZoneShift(a: number, b: number): boolean {
+  const minutes = Math.abs(Math.floor(a / 60_000) - Math.floor(b / 60_000));
+  return minutes % 15 === 0 && minutes <= 14 * 60;
+}
+
+/** Under --order-numbers daily, a receipt that was imported without that flag keeps its plain id. */
+function dailyId([line]: OrderLine[], date: number, { orderId, stored }: Returns): string {
+  const [id, original] = [datedId(orderId, date), stored('order', orderId)];
+  if (!original || stored('order', id)) return id;
+  const offset = line ? (line.row.time()?.reading ?? line.time) - line.time : 0;
+  return (line ? Math.floor((original.occurredAt + offset) / DAY_MS) : original.day) === date ? orderId : id;
+}
+
 /**
- * Sorts an order's sales by the id of their purchase. Under the order's own id, what a later export sold in exchange
- * for a return would replace the order itself, so an exchange is a purchase with the id of its credit.
+ * Sorts an order's sales by the id of their purchase. The first to be imported has the order's own id. Under that id,
+ * an exchange and the sale before it would replace each other, so the second of them to come has a dated id.
  */
 export function purchasesOf(
   sold: OrderLine[],
   returned: Map<number, OrderLine[]>,
   order: Returns,
 ): [string, OrderLine[]][] {
-  const { orderId, seller, options, stored } = order;
-  const [original, exchanges] = [stored('order', orderId), [] as [string, OrderLine[]][]];
+  const { orderId, dailyDate, seller, stored } = order;
+  if (dailyDate !== undefined) return [[dailyId(sold, dailyDate, order), sold]];
+  const [original, dated] = [stored('order', orderId), [] as [string, OrderLine[]][]];
   let rest = sold;
-  for (const [date, back] of options.orderNumbers === 'daily' ? [] : returned) {
+  for (const date of new Set(sold.map((line) => line.date))) {
+    const [id, back] = [datedId(orderId, date), returned.get(date)];
+    const known = stored('order', id);
+    if (!back && !known && !original) continue;
     const own = new Tally(sold.filter((line) => line.date === date));
-    if (own.lines.length === 0) continue;
-    const [id, day] = [datedId(orderId, date), dayIn(seller.zone, own.time)];
-    const [known, soFar] = [stored('order', id), new Tally(sold.filter((line) => line.date <= date))];
-    let isExchange = soFar.time < own.time || back.some(({ productId }) => !own.sums.has(productId));
+    const [day, soFar] = [dayIn(seller.zone, own.time), new Tally(sold.filter((line) => line.date <= date))];
+    let isApart = known ? original?.day !== day : Boolean(back) && soFar.time < own.time;
     if (original && !known) {
-      const isSameInOtherZone = own.time - original.occurredAt < DAY_MS && own.equals(original.lines);
-      const follows =
-        original.day < day && !isSameInOtherZone && (options.revision ?? 0) <= original.revision;
-      // The order's own purchase may have these lines already.
-      const isCredited = Boolean(stored('credit', id) ?? stored('credit', orderId));
-      const isCounted =
-        original.day === day
-          ? isCredited || own.lines.some(({ productId }) => holds(original, productId))
-          : isCredited &&
-            [...soFar.sums.values()].every((sum) => holds(original, sum.productId, sum.quantity));
-      if (isCounted && follows && soFar.time === own.time) rest = rest.filter((line) => line.date !== date);
-      isExchange = !isCounted && (isExchange || follows);
+      const isShifted = isZoneShift(own.time, original.occurredAt);
+      if (
+        Math.max(day, date) < original.day &&
+        !isShifted &&
+        stored('credit', datedId(orderId, original.day))
+      )
+        isApart = true;
+      else if (back) {
+        const isSame = isShifted && own.equals(original.lines);
+        const follows = original.day < day && !isSame;
+        // The order's own purchase may have these lines already.
+        const isCredited = Boolean(stored('credit', id) ?? stored('credit', orderId));
+        const isCounted =
+          original.day === day
+            ? isCredited || own.lines.some(({ productId }) => holds(original, productId))
+            : isCredited &&
+              [...soFar.sums.values()].every((sum) => holds(original, sum.productId, sum.quantity));
+        if (isCounted && follows && soFar.time === own.time) rest = rest.filter((line) => line.date !== date);
+        isApart ||= follows || (!isSame && back.some(({ productId }) => !own.sums.has(productId)));
+        isApart &&= !isCounted;
+      }
     }
-    const lines = own.lines.filter(({ productId }) => isExchange || (known && holds(known, productId)));
-    if (lines.length > 0) exchanges.push([id, lines]);
+    const lines = own.lines.filter(({ productId }) => isApart || (known && holds(known, productId)));
+    if (lines.length > 0) dated.push([id, lines]);
     rest = rest.filter((line) => !lines.includes(line));
   }
-  return [[orderId, rest], ...exchanges];
+  // With no line and no return to tie it to these rows, the plain id may be another day's, and must not be cancelled.
+  return dated.length > 0 && rest.length + returned.size === 0 ? dated : [[orderId, rest], ...dated];
 }
 
 /**

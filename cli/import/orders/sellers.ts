@@ -3,10 +3,12 @@ import type { Order } from '../../../shared/rankings/orders/order.js';
 import { readStored } from '../../../shared/rankings/read/order.js';
 import { decimalsOf } from '../../../shared/rankings/sellers/currency.js';
 import { type Gaps, readGaps } from '../../../shared/rankings/sellers/gaps.js';
+import { OrdertallyError } from '../../../shared/runtime/errors.js';
 import { sameZone } from '../../../shared/runtime/events/time-zone.js';
 import type { Config } from '../../../shared/runtime/process/config.js';
 import type { Connected } from '../../connect.js';
 import type { Report } from '../report.js';
+import { quote } from '../values/cells.js';
 import { isCode, mayBeSame } from '../values/numbers.js';
 
 export type Kind = 'order' | 'credit';
@@ -49,6 +51,16 @@ export class Seller {
   /** The code or sign that a row's currency must agree with. */
   get sign(): string | undefined {
     return this.currency ?? this.named[0];
+  }
+
+  /** Stops the import if only a currency could tell which rows count: `$` agrees with both `AU$` and `C$`. */
+  requireCurrency(): void {
+    const [first = '', ...others] = this.named;
+    const other = !this.currency && others.find((sign) => mayBeSame(sign, first));
+    if (other)
+      throw new OrdertallyError(
+        `The money of seller ${quote(this.id)} is in ${quote(first)} and ${quote(other)}, which may be two currencies. Name the one to count with --currency`,
+      );
   }
 
   #decimalsOf(currency: string | undefined): number {

@@ -108,8 +108,15 @@ export const isCode = (sign: string | undefined): sign is string => CURRENCIES.i
 export const mayBeSame = (a: string, b: string): boolean =>
   a === b || meaningsOf(a).some((code) => meaningsOf(b).includes(code));
 
-/** The code or sign in a column of currencies. */
-export const readSign = remembered((cell: Cell): string => plainSign(String(cell)));
+const NAMES = new Intl.DisplayNames('en', { type: 'currency' });
+
+/** The code or sign in a column of currencies. A name such as `Euro` or `US dollars` gives its code. */
+export const readSign = remembered((cell: Cell): string => {
+  const sign = plainSign(String(cell));
+  const isNamed = (code: string): boolean =>
+    [sign, sign.replace(/S$/, '')].includes(plainSign(NAMES.of(code) ?? code));
+  return (sign.length > 3 && !/\d/.test(sign) && CURRENCIES.find(isNamed)) || sign;
+});
 
 /** The code or sign beside an amount, if it is a known one. In `$7 USD` the code says more. */
 export const signBeside = remembered((cell: Cell): string | undefined => {

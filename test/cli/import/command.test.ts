@@ -144,7 +144,9 @@ describe('an order whose rows are in two exports', () => {
 
   test.each([
     ['an exchange after it', [march, exchange, [...march, ...exchange]], EXCHANGED],
-    ['an exchange before it', [exchange, march], EXCHANGED],
+    ['an exchange before it', [exchange, march, [...march, ...exchange], march], EXCHANGED],
+    ['a replacement before it', [replacement, ['1,2024-03-10,A,1,3'], replacement], ['A×1=300']],
+    ['a replacement before both', [replacement, [...march, ...replacement], march], ['A×2=600']],
     ['an exchange with it', [[...exchange, ...march], march, exchange], EXCHANGED],
     ['a replacement after it', [march, replacement, replacement], ['A×2=600']],
   ])('counts whole, with %s', async (_name, calls, expected) => {
@@ -166,17 +168,32 @@ describe('an order whose rows are in two exports', () => {
     expect((await top()).sort()).toEqual(EXCHANGED);
   });
 
-  test('where the later part came first and looks like the order itself, one call fixes it', async () => {
+  test('a higher revision of a replacement leaves the first sale', async () => {
     const { load, top } = await shop();
-    await load(orders(...replacement));
-    const { status, stdout, stderr } = await load(orders(...march));
-    expect([status, stderr]).toEqual([
-      2,
-      expect.stringMatching(/already counted on 2024-04-02.*in one call/),
-    ]);
+    await load(orders('1,2024-03-10,A,1,3'));
+    await load(orders(...replacement), '--revision', '1');
+    expect([await top(), await top('2024-03')]).toEqual([['A×1=300'], ['A×1=300']]);
+  });
+
+  test('a sale counts once, with or without the negative row beside it', async () => {
+    const { load, top } = await shop();
+    await load(orders(...march));
+    const file = orders(...exchange, '7,2024-04-02,C,2,1', '7,2024-04-02,DEPOSIT,-1,1');
+    await load(file);
+    expect((await load(file, '--where', 'Quantity!=-*')).stdout).toContain('Nothing changed.');
+    expect(await top()).toEqual(expect.arrayContaining([...EXCHANGED, 'C×2=200']));
+  });
+
+  test("a till's equal receipts are told apart by day, and daily numbers keep what is counted", async () => {
+    const { load, top } = await shop();
+    const day = (time) => ['1,T,A,1,1', '2,T,A,1,1', '3,T,A,-1,1'].map((row) => row.replace('T', time));
+    const [first, second] = [day('2024-03-01 09:30'), day('2024-03-02 09:00')];
+    await load(orders(...second));
+    const { status, stdout, stderr } = await load(orders(...first));
+    expect([status, stderr]).toEqual([1, expect.stringContaining('--order-numbers daily')]);
     expect(stdout + stderr).not.toContain('--revision');
-    await load(orders(...march, ...replacement));
-    expect(await top()).toEqual(['A×2=600']);
+    expect((await load(orders(...first, ...second), '--order-numbers', 'daily')).status).toBe(0);
+    expect([await top('2024-03-01'), await top('2024-03-02')]).toEqual([['A×1=100'], ['A×1=100']]);
   });
 
   test("a till's next day, under the same numbers, stops before it replaces anything", async () => {

@@ -79,12 +79,12 @@ describe('orders', () => {
     }
   });
 
-  test('ids whose rows lie more than a day apart are named', async () => {
+  test('ids whose rows have different dates are named', async () => {
     const { summary } = await read({
       a: csv(...[4, 5, 6, 7, 8, 9].map((id) => `${id},2024-03-01,A,1,1`)),
-      b: csv('7,2024-03-15,B,1,1', '8,2024-03-02,B,1,1', '8,2024-03-20,B,-1,1', '9,2024-03-15,C,1,1'),
+      b: csv('7,2024-03-15,B,1,1', '8,2024-03-02,B,1,1', '6,2024-03-20,B,-1,1', '9,2024-02-29 23:00,C,1,1'),
     });
-    expect(summary).toContain('more than a day apart in 2 orders ("7", "9")');
+    expect(summary).toContain('different dates in 3 orders ("7", "8", "9")');
   });
 
   test('the product is in the first of its columns that is not blank', async () => {
@@ -164,6 +164,47 @@ describe('orders', () => {
   test('a return has an id even if its order has the longest', async () => {
     const { raw } = await read(csv(...[1, 2].map((day) => `${'x'.repeat(256)},2024-03-0${day},A,-1,1`)));
     expect(new Set(raw.map(({ creditId }) => creditId.slice(0, 256))).size).toBe(2);
+  });
+
+  test('a receipt with a negative row keeps its id, and an exchange is named', async () => {
+    const sales = ['7,2024-03-01,A,2,10', '7,2024-03-01,DEPOSIT,-1,2', '8,2024-03-01,A,1,1'];
+    const { raw, summary } = await read(csv(...sales, '8,2024-03-05,A,-1,1', '8,2024-03-05,B,1,1'));
+    expect(raw.flatMap(({ orderId }) => orderId ?? [])).toEqual(['7', '8', '8@2024-03-05']);
+    expect(summary).toContain('a dated one was used for 1 order ("8@2024-03-05")');
+  });
+
+  test('a row with no product, units or price is skipped and counted', async () => {
+    const { events, clean, summary } = await read(csv('1,2024-03-01,,,', '2,2024-03-01,A,1,1'));
+    expect([events, clean]).toEqual([['purchase 2 2024-03-01T00:00 A×1=100'], true]);
+    expect(summary).toContain('Skipped as a total or note: 1 row');
+  });
+
+  test('dollars of several kinds need --currency', async () => {
+    const file = csv(
+      ...['$10', '$10', 'AU $15', 'C $14', 'MX$200'].map((p, n) => `${n},2024-03-01,A,1,${p}`),
+    );
+    await expect(read(file)).rejects.toThrow(/"\$" and "AU\$".*--currency/);
+    expect((await read(file, { currency: 'USD' })).raw.map(({ orderId }) => orderId)).toEqual(['0', '1']);
+  });
+
+  test('a currency is known by its name, and a column of currencies that is not read is named', async () => {
+    const rows = ['Euro', 'euros', 'US Dollar', 'Taler'].map(
+      (name, n) => `${n},2024-03-01,A,1,1,${name},JPY`,
+    );
+    const file = [`${HEADER},Currency,Payout currency`, ...rows].join('\n');
+    const { raw, faults, summary } = await read(file, { currency: 'EUR' });
+    expect(raw.map(({ orderId }) => orderId)).toEqual(['0', '1']);
+    expect(faults).toEqual([
+      expect.stringContaining('"USD"'),
+      expect.stringContaining('--no-currency-column'),
+    ]);
+    expect(summary.match(/".*" was not read/g)).toEqual(['"Payout currency" was not read']);
+  });
+
+  test('a suggested command says what it means to have no quantity or price', async () => {
+    await expect(read('Order,Date,SKU,Sold,Paid\n1,2024-03-01,A,3,10\n', {}, {})).rejects.toThrow(
+      /Add --quantity COLUMN, or each row counts as one unit.*Add --price COLUMN.*revenue is 0/s,
+    );
   });
 
   test('rows that join the order above are pointed out', async () => {
