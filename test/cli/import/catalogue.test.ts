@@ -43,7 +43,12 @@ test.each(TARGETS)(
       stdout: expect.stringMatching(/Products +3\n/),
     });
     await load([HEADER, '0,2024-02-01,A,1,1.00,,older,'], ENTRIES);
-    expect(await entries()).toEqual(['A 17850 mugs,gift,new', 'B null returned', 'C null stated']);
+    expect(await entries()).toEqual([
+      '17850 null ',
+      'A 17850 mugs,gift,new',
+      'B null returned',
+      'C null stated',
+    ]);
   },
 );
 
