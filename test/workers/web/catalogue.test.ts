@@ -5,7 +5,7 @@ import { site } from './site.js';
 const URL = 'https://shop.example/mug';
 
 async function stocked() {
-  const fleet = await site();
+  const fleet = await site({}, { market: true });
   await fleet.put('/v1/sellers/s', { currency: 'EUR' });
   await fleet.post(
     [

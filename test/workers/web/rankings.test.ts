@@ -44,7 +44,7 @@ test.each([
 test.each(['a/b', '100%', '%2F', 'a?b#c;d+e f', '%/'.repeat(128), '茶'.repeat(85)])(
   'the id %s works in paths',
   async (id) => {
-    const { origin, apply } = await site();
+    const { origin, apply } = await site({}, { market: true });
     await apply(purchase(id, { [id]: 3 }, { sellerId: id }));
     const part = encodeURIComponent(id);
     const read = async (path) => (await fetch(`${origin}/v1/sellers/${part}/${path}`)).json();
@@ -55,7 +55,7 @@ test.each(['a/b', '100%', '%2F', 'a?b#c;d+e f', '%/'.repeat(128), '茶'.repeat(8
 );
 
 test('products and orders are shown as counted; unknown ones are 404', async () => {
-  const { get, apply } = await site();
+  const { get, apply } = await site({}, { market: true });
   await apply([purchase('o1', { A: [4, 400], B: 9 }), refund('o1', 'r1', { A: 1 })]);
   expect((await get('/v1/sellers/s/products/A?period=2024-07-01')).json()).toMatchObject({
     rank: 2,
@@ -85,6 +85,8 @@ test("a seller's zone can be set until a sale fixes it", async () => {
     timeZone: 'Asia/Shanghai',
     timeZoneFixed: false,
     sealedDays: [],
+    closedBefore: null,
+    closedDays: [],
     name: null,
     currency: null,
     public: false,

@@ -82,7 +82,7 @@ test('the ETag follows the list and not the figures behind it, from any origin',
   const preflight = await app.inject({ method: 'OPTIONS', url: TOP, headers: site });
   expect([preflight.statusCode, preflight.headers['access-control-allow-headers']]).toEqual([
     204,
-    'if-none-match',
+    'content-type, if-none-match',
   ]);
   const again = () => get(TOP, { ...site, 'if-none-match': headers.etag });
 
