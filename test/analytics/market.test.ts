@@ -51,7 +51,7 @@ async function expectRecount({ market }, everyone, settings, lost, { storefront,
     read('top', { ...query, compare: true, offset: 1, limit: 2 }),
     before && read('movers', query),
     ['product', 'parent'].includes(query.group) && read('ranks', PAIRS, query),
-    read('summary', { ...query, compare: true }),
+    read('summary', { ...query, category: undefined, compare: true }),
     read('categories', query),
   ]);
   expect(top.items.map(figuresOnly), where).toEqual(shown);

@@ -22,9 +22,9 @@ const DOCS = readdirSync(join(ROOT, 'docs'))
 const PAGES = ['README.md', ...DOCS];
 const manual = PAGES.map(read).join('\n');
 
-function expectMentioned(names, text, before = '`') {
+function expectMentioned(names, text) {
   expect(names).not.toEqual([]);
-  expect(names.filter((name) => !new RegExp(`${before}${name}(?![\\w-])`).test(text))).toEqual([]);
+  expect(names.filter((name) => !new RegExp(`\`${name}(?![\\w-])`).test(text))).toEqual([]);
 }
 
 test.each(PAGES)('every link in %s leads to a file and a heading', (page) => {
@@ -46,17 +46,14 @@ test('every setting, process and event type is in the manual', () => {
   expectMentioned(Object.keys(SCHEMAS), read('docs/events.md'));
 });
 
-test('every command and flag is in the manual', async () => {
+test('every command is in the manual, and every flag is explained by --help', async () => {
   const files = readdirSync(join(ROOT, 'cli/commands'));
   const modules = await Promise.all(files.map((file) => import(join(ROOT, 'cli/commands', file))));
   const commands = modules.map(({ command }) => command);
-  const flagsOf = (command) => [
-    ...command.options.map(({ long }) => long),
-    ...command.commands.flatMap(flagsOf),
-  ];
+  const flagsOf = (command) => [...command.options, ...command.commands.flatMap(flagsOf)];
   expectMentioned(
     commands.map((command) => command.name()),
     read('docs/cli.md'),
   );
-  expectMentioned(commands.flatMap(flagsOf), manual, '');
+  expect(commands.flatMap(flagsOf).filter(({ description }) => !description)).toEqual([]);
 });

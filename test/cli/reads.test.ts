@@ -30,8 +30,8 @@ async function stocked() {
 const JULY = 'Seller s, 2024-07-01 to 2024-07-31 (UTC)';
 
 test("a seller's groups, totals, movers, ranks, categories and products are printed", async () => {
-  const { client, expectAll } = await stocked();
-  await client.setSeller('s', { currency: 'EUR' });
+  const { client, expectAll, rollup } = await stocked();
+  await Promise.all([rollup(), client.setSeller('s', { currency: 'EUR' })]);
   await expectAll({
     'top s --group parent --category home --period 2024-07 --compare': `${JULY}, by units: 1 of 1 parents|# Before Product Name Units Revenue (EUR)|1 1 mug Mug 5 8.00`,
     'top s --group category --csv --decimals 2': 'rank,category,units,revenue|1,home,7,10.00|2,gift,2,5.00',
@@ -44,7 +44,7 @@ test("a seller's groups, totals, movers, ranks, categories and products are prin
       '1 of 2 products|Product Name Parent Categories|blue Mug, blue mug home, gift',
     'summary s --market': 'ordertally: Give either a seller or --market',
     'top s --currency USD': 'ordertally: --currency needs --market: nothing is converted',
-    'top s --group seller': 'ordertally: group: must be product, parent or category',
+    'top s --group seller': 'ordertally: group: must be product, parent, category or attribute:<key>',
   });
 });
 
@@ -52,11 +52,11 @@ test('seller changes only what is given; decimals come from the flag, the curren
   const { client, run } = await stocked();
   expect(await run('summary s')).toMatch(/Total 2 8 190\.0$/);
   expect(await run('seller s --currency jpy --name Shop --public --no-in-market')).toBe(
-    'Seller s|Name Shop|Currency JPY|Time zone UTC, fixed by a sale|Public yes|In market no|Sealed days none',
+    'Seller s|Name Shop|Currency JPY|Time zone UTC, fixed by a sale|Public yes|In market no',
   );
   expect(await run('summary s')).toMatch(/Total 2 8 1,900$/);
   expect(await run('summary s --decimals 3')).toMatch(/Total 2 8 1\.900$/);
-  const shown = JSON.parse(await run('seller s --currency= --json'));
+  const shown = JSON.parse(await run('seller s --currency= --relabel --json'));
   expect(shown).toMatchObject({ name: 'Shop', currency: null, public: true, inMarket: false });
   expect(shown).toEqual(await client.seller('s'));
 });

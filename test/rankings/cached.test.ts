@@ -105,7 +105,7 @@ test('a cached ranking takes in sales without adding anything up, until the log 
 test('a read that fails half way leaves no figure to go stale', async () => {
   const fleet = await shop();
   const { apply, units, redis, prefix } = fleet;
-  await apply([purchase('o1', { A: 1 }), delist('X')]);
+  await apply(purchase('o1', { A: [1, 5] }));
   await readUntilCached(fleet, { period: '2024' });
   await apply(purchase('o2', { A: 1, B: 2 }));
   const [key] = await redis.keys(`${prefix}seller:rank:s:cached:*:revenue`);

@@ -192,7 +192,7 @@ export function moversOf(seller, query, before) {
     .map((row) => ({
       ...row,
       previousRank: ranks.get(idOf(row)) ?? null,
-      gain: row[by] - (figures.get(idOf(row)) ?? 0),
+      gain: row[by] - Math.max(0, figures.get(idOf(row)) ?? 0),
     }))
     .filter(({ gain }) => gain > 0)
     .sort((a, b) => b.gain - a.gain);

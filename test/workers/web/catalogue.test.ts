@@ -59,7 +59,7 @@ test('summary, movers, ranks, categories and products answer with their paramete
   expect((await read(`ranks?${'product=red&'.repeat(200)}`)).items).toHaveLength(200);
   expect(await read('categories')).toEqual({ items: ['=gift', 'home'] });
   expect((await read('products?search=MUG&limit=1')).items).toEqual([
-    { productId: 'blue', name: 'Mug, blue', parentId: 'mug', categories: ['home', '=gift'] },
+    { productId: 'blue', name: 'Mug, blue', parentId: 'mug', categories: ['home', '=gift'], isParent: false },
   ]);
   expect(await read('products/mug')).toMatchObject({ name: 'Mug', url: URL, rank: null });
 });

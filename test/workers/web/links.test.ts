@@ -5,7 +5,7 @@ import { runCli } from '../../support/processes.js';
 import { bearer, CREDENTIALS, fragileSite, site } from './site.js';
 
 test('a link reads its seller and nothing else, and reaches no log', async () => {
-  const { app, get, post, link, apply, logs } = await site(CREDENTIALS);
+  const { app, get, post, link, apply, logs } = await site(CREDENTIALS, { market: true });
   await apply([purchase('o1', { A: 1 }), purchase('o1', { A: 1 }, { sellerId: 's/t' })]);
   const { token } = await link('s');
   const headers = bearer(token);

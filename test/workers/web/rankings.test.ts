@@ -8,7 +8,7 @@ test("the top has the contract's fields and no others; empty parameters take the
   const answer = await get('/v1/sellers/s/top?period=&by=&limit=50&offset=&includeDelisted=');
   expect(answer.body).toBe(
     '{"sellerId":"s","period":"all","from":null,"to":null,"timeZone":"UTC","currency":null,' +
-      '"by":"units","total":1,"complete":true,"items":[{"rank":1,"productId":"A","name":null,"units":2,"revenue":598}]}',
+      '"complete":true,"by":"units","total":1,"items":[{"rank":1,"productId":"A","name":null,"units":2,"revenue":598}]}',
   );
 });
 

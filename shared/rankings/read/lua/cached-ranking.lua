@@ -5,8 +5,12 @@
 -- A union costs about 0.2 µs for each member that goes in, and 1 µs for each that comes out.
 local UNION = { trivial = 1000, members = 40000, products = 4000 }
 local ENTRIES_PER_CALL = 1500
-local BYTES_PER_ROW = 240
+local BYTES_PER_MEMBER = 120
 local RENEW_MS = 25000
+
+local function bytesOf(units, revenue)
+  return BYTES_PER_MEMBER * (2 + redis.call('ZCARD', units) + redis.call('ZCARD', revenue))
+end
 
 local function rowsOf(base, query, product)
   if not query.category and not query.group then return { product } end
@@ -52,7 +56,7 @@ local function catchUp(base, query, hides, logged)
     keepCached(base, query.id, whole(position + taken), whole(keepUntil))
   end
   local ends = redis.call('PTTL', key) < RENEW_MS
-  return { again = taken < behind or nil, bytes = ends and BYTES_PER_ROW * redis.call('ZCARD', revenue) or nil }
+  return { again = taken < behind or nil, bytes = ends and bytesOf(units, revenue) or nil }
 end
 
 -- Adds up the stored leaderboards of a ranking by product, unless that would hold Redis for long.
@@ -84,7 +88,7 @@ local function addUp(board, base, query, hides)
   end
   if redis.call('ZCOUNT', revenue, whole(MAX_TOTAL + 1), '+inf') > 0 then return { large = true } end
   if (query.keepUntil or 0) < redis.call('TIME')[1] * 1000 + RENEW_MS then
-    return { bytes = BYTES_PER_ROW * (1 + redis.call('ZCARD', revenue)) }, 'discard'
+    return { bytes = bytesOf(units, revenue) }, 'discard'
   end
   keepCached(base, query.id, keepLog(base, whole(query.keepUntil)), whole(query.keepUntil))
   return {}
