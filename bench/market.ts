@@ -58,6 +58,7 @@ function measure({ scale, progress }, main) {
     const loaded = () => settled(() => client.market.currencies(), PATIENCE_MS);
     await Promise.all([start('purchase'), start('delist')]);
     progress(`filling the store${peers ? '' : ' of the other build'}`);
+    const noted = (order) => peers?.add(order) ?? order;
     function* all(eventsOf) {
       for (const [seller, size] of ledger.sizes.entries()) yield* eventsOf(seller, size);
     }
@@ -71,7 +72,7 @@ function measure({ scale, progress }, main) {
       feed(
         rig,
         'purchase',
-        all((seller) => [...ledger.history(seller)].map((order) => (peers ? peers.add(order) : order))),
+        all((seller) => [...ledger.history(seller)].map(noted)),
         10,
       ),
     ]);
@@ -84,7 +85,7 @@ function measure({ scale, progress }, main) {
     }
     const loadMs = await timed(comeBack);
     await rollup.stop('SIGKILL');
-    const backMs = await timed(() => feed(rig, 'purchase', [ledger.order(1, [0])], 1).then(comeBack));
+    const backMs = await timed(() => feed(rig, 'purchase', [noted(ledger.order(1, [0]))], 1).then(comeBack));
 
     const firstReads = [];
     for (const read of IN_USE) firstReads.push(await timed(() => read(client)));

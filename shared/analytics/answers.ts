@@ -114,11 +114,8 @@ interface Product {
 /** The products that meet a condition, as `Product`. A parent is known while any product names it. */
 const productsWhere = ({ scope }: Snapshot, condition: Sql): Sql => sql`
   WITH parents AS (SELECT parent FROM products WHERE ${ofSellers(scope)} AND parent <> n)
-  SELECT n, seller, parent, id AS productId, label, categories, delisted, n IN (FROM parents) AS isParent
+  SELECT n, seller, parentId, id AS productId, label, categories, delisted, n IN (FROM parents) AS isParent
   FROM products WHERE ${ofSellers(scope)} AND ${condition} AND (known OR isParent)`;
-
-const withParentId = (products: Sql): Sql =>
-  sql`SELECT p.*, up.id AS parentId FROM (${products}) p LEFT JOIN products up ON up.n = p.parent AND up.n <> p.n`;
 
 function detailsOf({ productId, label, parentId, categories }: Product): object {
   return { productId, ...readLabel(label), parentId, categories: JSON.parse(categories ?? '[]') };
@@ -127,7 +124,7 @@ function detailsOf({ productId, label, parentId, categories }: Product): object 
 async function product(snapshot: Snapshot, question: QuestionOf<'product'>): Promise<Answer> {
   const { run, tableOf, scope } = snapshot;
   const { by, span, where, group, category, productId } = question;
-  const [found] = await run<Product>(withParentId(productsWhere(snapshot, sql`id = ${productId}`)));
+  const [found] = await run<Product>(productsWhere(snapshot, sql`id = ${productId}`));
   if (!found) return { unknown: true };
   const ranking = await Ranking.of(snapshot, question, span);
   const sellersDays = span
@@ -196,9 +193,7 @@ async function search(
   );
   const page = sql`SELECT found.*, s.id AS sellerId, s.name AS sellerName FROM found JOIN sellers s ON s.n = seller
     ORDER BY productId, sellerId LIMIT ${limit} OFFSET ${offset}`;
-  const rows = await run<Product & Record<string, unknown>>(
-    sql`${withParentId(page)} ORDER BY productId, sellerId`,
-  );
+  const rows = await run<Product & Record<string, unknown>>(page);
   const items = rows.map((row) => ({
     ...(scope.sellerId === undefined && { sellerId: row.sellerId, sellerName: row.sellerName }),
     ...detailsOf(row),

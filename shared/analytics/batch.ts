@@ -86,7 +86,7 @@ export class Batch {
   readonly #places = new Map<Seller, Map<string, number>>();
   readonly #details = new Map<
     number,
-    Record<'i' | 'parent' | 'delisted' | 'label' | 'search' | 'categories', unknown>
+    Record<'i' | 'parent' | 'parentId' | 'delisted' | 'label' | 'search' | 'categories', unknown>
   >();
   readonly #lines = new Rows({
     sale: N,
@@ -205,6 +205,7 @@ export class Batch {
     this.#details.set(i, {
       i,
       parent: entry.parentId === undefined ? i : this.#place(seller, entry.parentId, false),
+      parentId: entry.parentId ?? null,
       delisted: Number(listing) % 2 !== 0,
       label: label.name === null && !label.url && !label.imageUrl ? null : JSON.stringify(label),
       search: searchText(`${id}\n${label.name ?? ''}`),
@@ -255,6 +256,7 @@ export class Batch {
     const details = new Rows({
       i: N,
       parent: N,
+      parentId: TEXT,
       delisted: FLAG,
       label: TEXT,
       search: TEXT,
@@ -263,7 +265,7 @@ export class Batch {
     for (const row of this.#details.values()) details.add(row);
     await run(sql`CREATE TEMP TABLE described AS
       SELECT own.n, own.seller, own.item, coalesce(up.n, own.n) AS parent, own.known, coalesce(delisted, false) AS delisted,
-        own.id, label, coalesce(d.search, own.search) AS search, categories, own.isNew
+        own.id, label, coalesce(d.search, own.search) AS search, parentId, categories, own.isNew
       FROM named own LEFT JOIN ${details.sql} d USING (i) LEFT JOIN named up ON up.i = d.parent
       WHERE own.isNew OR d.i IS NOT NULL ORDER BY own.n`);
     if (changed > 0) {

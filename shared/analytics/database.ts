@@ -24,7 +24,8 @@ const TABLES = {
   // `item` is shared by all products with one id. `parent` is `n` for a product with none. `known` is false for one that
   // is only named as a parent. `label` and `categories` are JSON. Compressed text would make each lookup 5 times slower.
   products: `n BIGINT, seller BIGINT, item BIGINT, parent BIGINT, known BOOLEAN, delisted BOOLEAN,
-    id VARCHAR USING COMPRESSION uncompressed, label VARCHAR USING COMPRESSION uncompressed, search VARCHAR, categories VARCHAR`,
+    id VARCHAR USING COMPRESSION uncompressed, label VARCHAR USING COMPRESSION uncompressed, search VARCHAR,
+    parentId VARCHAR, categories VARCHAR`,
   memberships: 'seller BIGINT, product BIGINT, category VARCHAR',
   // Only ever appended to, but for a seller that leaves: a changed order adds its old net lines negated, and its new ones.
   // `sale` is the position of the order's version. `orders` is 1 on a purchase's lines, -1 on their negation and 0 on a
