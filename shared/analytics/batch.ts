@@ -1,10 +1,11 @@
 /** What has been read from Redis and not yet stored, and the one transaction that stores it. */
+import type { DuckDBConnection } from '@duckdb/node-api';
 import { labelOf, readEntry } from '../rankings/catalogue/entry.js';
 import { readDayKey, recordId } from '../rankings/keys.js';
 import { netFigures } from '../rankings/orders/order.js';
 import { readRecord } from '../rankings/orders/record.js';
 import { type Gaps, isClosed } from '../rankings/sellers/gaps.js';
-import { column, joined, type Run, Sql, sql } from './sql.js';
+import { column, Rows, type Run, Sql, sql } from './sql.js';
 
 /** A row of `sellers`. */
 export interface Seller {
@@ -39,36 +40,15 @@ export interface State {
 
 /** Two texts match in a search if this makes them equal. Going through capitals makes ß and ss one. */
 export const searchText = (text: string): string =>
-  text
-    .normalize('NFKD')
-    .replace(/[\u0300-\u036f]/g, '')
-    .toUpperCase()
-    .toLowerCase()
-    .replace(/[øłđς]/g, (letter) => 'oldσ'['øłđς'.indexOf(letter)] as string)
-    .normalize('NFC');
-
-/** Rows gathered by column, which is how they are handed over. */
-class Rows<Name extends string> {
-  readonly columns: Record<Name, unknown[]>;
-  length = 0;
-
-  constructor(private readonly types: Record<Name, Parameters<typeof column>[0]>) {
-    this.columns = Object.fromEntries(Object.keys(types).map((name) => [name, []])) as never;
-  }
-
-  add(row: Record<Name, unknown>): number {
-    for (const name in this.columns) this.columns[name].push(row[name]);
-    return this.length++;
-  }
-
-  get sql(): Sql {
-    const names = Object.keys(this.types) as Name[];
-    return sql`(SELECT ${joined(
-      ', ',
-      names.map((name) => sql`${column(this.types[name], this.columns[name])} AS "${new Sql(name)}"`),
-    )})`;
-  }
-}
+  /^[\n -~]*$/.test(text)
+    ? text.toLowerCase()
+    : text
+        .normalize('NFKD')
+        .replace(/[\u0300-\u036f]/g, '')
+        .toUpperCase()
+        .toLowerCase()
+        .replace(/[øłđς]/g, (letter) => 'oldσ'['øłđς'.indexOf(letter)] as string)
+        .normalize('NFC');
 
 const [N, TEXT, FLAG] = ['BIGINT', 'VARCHAR', 'BOOLEAN'] as const;
 const SELLER = {
@@ -88,18 +68,8 @@ export class Batch {
     number,
     Record<'i' | 'parent' | 'parentId' | 'delisted' | 'label' | 'search' | 'categories', unknown>
   >();
-  readonly #lines = new Rows({
-    sale: N,
-    i: N,
-    seller: N,
-    day: N,
-    time: N,
-    units: N,
-    revenue: N,
-    orders: N,
-    first: N,
-    attributes: TEXT,
-  });
+  readonly #sales = new Rows({ sale: N, seller: N, day: N, time: N, orders: N, attributes: TEXT });
+  readonly #lines = new Rows({ sale: N, i: N, units: N, revenue: N, first: N });
   /** Whether any answer may differ once it is stored. */
   changes = false;
 
@@ -110,8 +80,10 @@ export class Batch {
   }
 
   #place(seller: Seller, id: string, known = true): number {
-    const places = this.#places.get(seller) ?? new Map<string, number>();
-    this.#places.set(seller, places);
+    const places = (this.#places.get(seller) ?? this.#places.set(seller, new Map()).get(seller)) as Map<
+      string,
+      number
+    >;
     let i = places.get(id);
     if (i === undefined) {
       i = this.#products.add({
@@ -126,6 +98,16 @@ export class Batch {
     this.#products.columns.known[i] ||= known;
     this.changes = true;
     return i;
+  }
+
+  /** Not through `add`, whose loop over names would be a third of a load's time. */
+  #addLine(sale: number, i: number | null, units: number, revenue: number, first: number): void {
+    const { columns } = this.#lines;
+    columns.sale.push(sale);
+    columns.i.push(i);
+    columns.units.push(units);
+    columns.revenue.push(revenue);
+    this.#lines.length = columns.first.push(first);
   }
 
   reset(seller: Seller): void {
@@ -148,22 +130,12 @@ export class Batch {
     const [times, orders, sale] = [isCredit ? -sign : sign, isCredit ? 0 : sign, ++this.state.position];
     const [day, time] = isClosed(gaps, purchase.day) ? [null, null] : [purchase.day, purchase.occurredAt];
     const attributes = purchase.attributes ? JSON.stringify(purchase.attributes) : null;
+    this.#sales.add({ sale, seller: seller.n, day, time, orders, attributes });
     let first = orders;
     for (const { productId, units, revenue } of netFigures(order)) {
       const i = this.#place(seller, productId);
       if (units === 0 && revenue === 0) continue;
-      this.#lines.add({
-        sale,
-        i,
-        seller: seller.n,
-        day,
-        time,
-        units: times * units,
-        revenue: times * revenue,
-        orders,
-        first,
-        attributes,
-      });
+      this.#addLine(sale, i, times * units, times * revenue, first);
       seller.orders += first;
       first = 0;
     }
@@ -173,23 +145,14 @@ export class Batch {
   addRest(seller: Seller, gaps: Gaps, field: string, value: string): void {
     const [, key = '', figure, productId = ''] = /^([^:]*):([^:]*):(.*)$/s.exec(field) ?? [];
     const day = key === 'closed' || isClosed(gaps, readDayKey(key)) ? null : readDayKey(key);
-    const [units, revenue, first] = ['units', 'revenue', 'orders'].map((name) =>
+    const [units = 0, revenue = 0, first = 0] = ['units', 'revenue', 'orders'].map((name) =>
       name === figure ? Number(value) : 0,
     );
     const i = figure === 'orders' ? null : this.#place(seller, productId);
-    this.#lines.add({
-      sale: ++this.state.position,
-      i,
-      seller: seller.n,
-      day,
-      time: null,
-      units,
-      revenue,
-      orders: 0,
-      first,
-      attributes: null,
-    });
-    seller.orders += first as number;
+    const sale = ++this.state.position;
+    this.#sales.add({ sale, seller: seller.n, day, time: null, orders: 0, attributes: null });
+    this.#addLine(sale, i, units, revenue, first);
+    seller.orders += first;
   }
 
   /** Takes a product's values in `:names`, `:catalogue` and `:listing`. */
@@ -213,32 +176,37 @@ export class Batch {
     });
   }
 
-  async store(run: Run): Promise<void> {
+  async store(run: Run, connection: DuckDBConnection): Promise<void> {
     const { state, dropped } = this;
-    if (this.#products.length > 0) await this.#storeProducts(run);
+    if (this.#products.length > 0) await this.#storeProducts(run, connection);
     if (this.#lines.length > 0) {
+      await this.#sales.into(connection, 'sales');
+      await this.#lines.into(connection, 'newLines');
       // By day, so that a question about a period skips most of a history that was loaded.
       const product = this.#products.length > 0 ? sql`n` : sql`NULL`;
-      await run(sql`INSERT INTO lines SELECT sale, l.seller, ${product}, day, time, units, revenue, orders, first, attributes
-        FROM ${this.#lines.sql} l ${this.#products.length > 0 && sql`LEFT JOIN named USING (i)`} ORDER BY day`);
+      await run(sql`INSERT INTO lines SELECT sale, sales.seller, ${product}, day, time, units, revenue, orders, first, attributes
+        FROM newLines JOIN sales USING (sale) ${this.#products.length > 0 && sql`LEFT JOIN named USING (i)`} ORDER BY day`);
     }
     for (const table of dropped.length > 0 ? ['lines', 'memberships', 'products'] : []) {
       await run(sql`DELETE FROM ${new Sql(table)} WHERE seller IN (SELECT ${column(N, dropped)})`);
     }
     const sellers = new Rows(SELLER);
     for (const seller of this.sellers) sellers.add(seller);
-    await run(sql`DELETE FROM sellers WHERE n IN (SELECT ${column(N, [...dropped, ...sellers.columns.n])})`);
-    await run(sql`INSERT INTO sellers BY NAME FROM ${sellers.sql}`);
+    await sellers.into(connection, 'newSellers');
+    await run(
+      sql`DELETE FROM sellers WHERE n IN (SELECT n FROM newSellers UNION ALL SELECT ${column(N, dropped)})`,
+    );
+    await run(sql`INSERT INTO sellers BY NAME FROM newSellers`);
     await run(sql`UPDATE state SET position = ${state.position}, products = ${state.products}, lastReset = ${state.lastReset},
       hasPurged = ${state.hasPurged ? 1 : 0}`);
   }
 
   /** Finds or gives each product's number, in the temporary table `named`, and stores what is new about it. */
-  async #storeProducts(run: Run): Promise<void> {
+  async #storeProducts(run: Run, connection: DuckDBConnection): Promise<void> {
     const { state } = this;
+    await this.#products.into(connection, 'given');
     await run(sql`CREATE TEMP TABLE named AS
-      WITH given AS MATERIALIZED (FROM ${this.#products.sql}),
-        same AS MATERIALIZED (SELECT seller, id, n, item, known FROM products SEMI JOIN given USING (id)),
+      WITH same AS MATERIALIZED (SELECT seller, id, n, item, known FROM products SEMI JOIN given USING (id)),
         numbered AS (
           SELECT given.*, same.n IS NULL AS isNew, given.known AND NOT same.known AS isFound,
             coalesce(same.n, ${state.products} + count(*) FILTER (same.n IS NULL) OVER (ORDER BY i)) AS n
@@ -263,10 +231,11 @@ export class Batch {
       categories: TEXT,
     });
     for (const row of this.#details.values()) details.add(row);
+    await details.into(connection, 'details');
     await run(sql`CREATE TEMP TABLE described AS
       SELECT own.n, own.seller, own.item, coalesce(up.n, own.n) AS parent, own.known, coalesce(delisted, false) AS delisted,
         own.id, label, coalesce(d.search, own.search) AS search, parentId, categories, own.isNew
-      FROM named own LEFT JOIN ${details.sql} d USING (i) LEFT JOIN named up ON up.i = d.parent
+      FROM named own LEFT JOIN details d USING (i) LEFT JOIN named up ON up.i = d.parent
       WHERE own.isNew OR d.i IS NOT NULL ORDER BY own.n`);
     if (changed > 0) {
       const moved = await run<{

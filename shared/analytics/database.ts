@@ -7,7 +7,7 @@ import { mkdir, readdir, rename, rm } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DuckDBInstance } from '@duckdb/node-api';
+import { type DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
 import { messageOf } from '../runtime/errors.js';
 import { type Run, runOn, Sql, sql } from './sql.js';
 
@@ -38,6 +38,8 @@ const TABLES = {
 const attach = (path: string, name: Sql): Sql =>
   sql`ATTACH ${new Sql(`'${path.replaceAll("'", "''")}'`)} AS ${name} (TYPE duckdb, STORAGE_VERSION 'latest')`;
 
+type Work<T> = (run: Run, connection: DuckDBConnection) => Promise<T>;
+
 export class Database {
   /** The attached file, by its name in SQL and in the folder. */
   #file = { name: sql`memory`, base: '' };
@@ -59,6 +61,8 @@ export class Database {
       memory_limit: memory,
       threads: `${Math.min(availableParallelism(), 8)}`,
       temp_directory: join(folder, spill),
+      // Each checkpoint writes a table's last rows again.
+      checkpoint_threshold: '64MB',
       autoinstall_known_extensions: 'false',
       autoload_known_extensions: 'false',
     });
@@ -126,13 +130,16 @@ export class Database {
     ]);
   }
 
-  async #connected<T>(work: (run: Run) => Promise<T>, signal?: AbortSignal): Promise<T> {
+  async #connected<T>(work: Work<T>, signal?: AbortSignal): Promise<T> {
     const connection = await this.instance.connect();
     const run = runOn(connection);
     const interrupt = (): void => connection.interrupt();
     signal?.addEventListener('abort', interrupt);
     try {
-      return await work((statement) => (signal?.aborted ? Promise.reject(signal.reason) : run(statement)));
+      return await work(
+        (statement) => (signal?.aborted ? Promise.reject(signal.reason) : run(statement)),
+        connection,
+      );
     } finally {
       signal?.removeEventListener('abort', interrupt);
       connection.closeSync();
@@ -140,10 +147,10 @@ export class Database {
   }
 
   /** Runs `work` on one snapshot, and keeps all that it wrote or nothing. Its temporary tables are its own. */
-  transaction<T>(work: (run: Run) => Promise<T>, signal?: AbortSignal): Promise<T> {
-    const running = this.#connected(async (run) => {
+  transaction<T>(work: Work<T>, signal?: AbortSignal): Promise<T> {
+    const running = this.#connected(async (run, connection) => {
       await run(sql`USE ${this.#file.name}; BEGIN`);
-      const result = await work(run);
+      const result = await work(run, connection);
       await run(sql`COMMIT`);
       return result;
     }, signal);

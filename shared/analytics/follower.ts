@@ -17,7 +17,7 @@ const [REST, FIRST_BUCKET] = [0, 4];
 const SELLERS_PER_CALL = { standalone: 100, cluster: 1 };
 const CALLS_AT_ONCE = { standalone: 2, cluster: 32 };
 /** Lines and products in one transaction. A seller's question waits for one of them at most. */
-const BATCH_SIZE = 100_000;
+const BATCH_SIZE = 150_000;
 /** A seller whose load is undone this often in a row is being rewritten, and is tried again later. */
 const MAX_STARTS = 3;
 /** Rewriting the file after purges takes at most this share of the time. */
@@ -136,7 +136,7 @@ export class Follower {
     const lanes = await Promise.allSettled(Array.from({ length: CALLS_AT_ONCE[kind] }, lane));
     try {
       if (batch.changes || batch.size + batch.sellers.size > 0)
-        await this.database.transaction((run) => batch.store(run));
+        await this.database.transaction((run, connection) => batch.store(run, connection));
     } catch (error) {
       this.#failure = error;
       throw error;

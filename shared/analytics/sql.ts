@@ -1,4 +1,11 @@
-import type { DuckDBConnection } from '@duckdb/node-api';
+import {
+  BOOLEAN,
+  DOUBLE,
+  type DuckDBConnection,
+  DuckDBDataChunk,
+  type DuckDBValue,
+  VARCHAR,
+} from '@duckdb/node-api';
 import { exact } from '../rankings/read/question.js';
 
 /** A piece of SQL, with the values of its parameters. */
@@ -35,8 +42,8 @@ export function joined(separator: string, parts: (Sql | false | undefined)[]): S
 export const allOf = (...conditions: (Sql | false | undefined)[]): Sql =>
   joined(' AND ', [sql`true`, ...conditions]);
 
-/** An array as a column. JSON is by far the cheapest way to hand over many values. */
-export const column = (type: 'BIGINT' | 'VARCHAR' | 'BOOLEAN', values: unknown[]): Sql =>
+/** A short array as a column. */
+export const column = (type: 'BIGINT' | 'VARCHAR', values: unknown[]): Sql =>
   sql`unnest(${JSON.stringify(values)}::JSON::${new Sql(type)}[])`;
 
 /** Runs a statement. Integers come as numbers, and one too large for that is refused. */
@@ -50,4 +57,38 @@ export function runOn(connection: DuckDBConnection): Run {
       for (const name in row) if (typeof row[name] === 'bigint') row[name] = exact(Number(row[name]));
     return rows as Row[];
   };
+}
+
+/** Integers go as doubles, which hold them exactly, since making a `bigint` of each is slow. */
+const SENT_AS = { BIGINT: DOUBLE, VARCHAR, BOOLEAN };
+const ROWS_PER_CHUNK = 2048;
+
+/** Many rows, gathered by column, which is how DuckDB takes them fastest. */
+export class Rows<Name extends string> {
+  readonly columns: Record<Name, DuckDBValue[]>;
+  length = 0;
+
+  constructor(private readonly types: Record<Name, keyof typeof SENT_AS>) {
+    this.columns = Object.fromEntries(Object.keys(types).map((name) => [name, []])) as never;
+  }
+
+  add(row: Record<Name, unknown>): number {
+    for (const name in this.columns) this.columns[name].push(row[name] as DuckDBValue);
+    return this.length++;
+  }
+
+  /** Puts them in a new temporary table. */
+  async into(connection: DuckDBConnection, table: string): Promise<void> {
+    const names = Object.keys(this.types) as Name[];
+    await connection.run(
+      `CREATE TEMP TABLE ${table} (${names.map((name) => `"${name}" ${this.types[name]}`)})`,
+    );
+    const appender = await connection.createAppender(table, 'main', 'temp');
+    for (let at = 0; at < this.length; at += ROWS_PER_CHUNK) {
+      const chunk = DuckDBDataChunk.create(names.map((name) => SENT_AS[this.types[name]]));
+      chunk.setColumns(names.map((name) => this.columns[name].slice(at, at + ROWS_PER_CHUNK)));
+      appender.appendDataChunk(chunk);
+    }
+    appender.closeSync();
+  }
 }

@@ -208,13 +208,14 @@ test('search matches anywhere, whatever the case and accents, and finds parents'
     { ...purchase('o1', {}), lines: [{ productId: 'sku-1', quantity: 1, name: 'Crème BRÛLÉE, Größe 100%' }] },
     entry('TEA-G', { parentId: 'TEA', categories: ['drinks'] }),
     entry('TEA-B', { sellerId: 't', name: 'Smørrebrød' }),
-    delist('gone'),
+    delist('gone\u0000😀'),
   ]);
   const found = async (search, more = {}) =>
     (await client.products('s', { search, ...more })).items.map(({ productId }) => productId);
   for (const search of ['brulee', 'ÈME', 'grosse', '0%', 'U-1'])
     expect(await found(search)).toEqual(['sku-1']);
   for (const search of ['_', "' OR ''='", 'smorre']) expect(await found(search)).toEqual([]);
+  expect(await found('\u0000')).toEqual(['gone\u0000😀']);
   expect(await found('', { category: 'drinks' })).toEqual(['TEA', 'TEA-G']);
   expect(await client.products('s', { offset: 1, limit: 1 })).toEqual({
     total: 4,

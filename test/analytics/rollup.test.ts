@@ -170,7 +170,7 @@ test('a kill in the middle of a backlog loses no order', async () => {
   await top();
   await whileStopped(async () => {
     const lines = Object.fromEntries(times(2000, (n) => [`p${n}`, 1]));
-    for (let n = 0; n < 10; n++) await apply(times(10, (order) => purchase(`o${n}-${order}`, lines)));
+    for (let n = 0; n < 14; n++) await apply(times(10, (order) => purchase(`o${n}-${order}`, lines)));
     let batches = 0;
     await byHand(
       fleet,
@@ -178,7 +178,7 @@ test('a kill in the middle of a backlog loses no order', async () => {
       () => ++batches === 1,
     );
   });
-  expect(rows(await top({ limit: 2 }))).toEqual(['s/p0 101', 's/p999 100']);
+  expect(rows(await top({ limit: 2 }))).toEqual(['s/p0 141', 's/p999 140']);
 });
 
 test('a product that first sells during a load keeps its category', async () => {
