@@ -68,9 +68,9 @@ function hasAttributes(where: string[] = []): Sql[] {
 
 /** A condition on the column `product`. */
 export function ofProducts({ products, category }: Pick<Sum, 'products' | 'category'>): Sql {
-  const delisted = sql`SELECT 1 FROM products WHERE delisted AND n = product`;
   return allOf(
-    products !== 'all' && sql`${products === 'listed' && sql`NOT`} EXISTS (${delisted})`,
+    products !== 'all' &&
+      sql`product ${products === 'listed' && sql`NOT`} IN (SELECT n FROM products WHERE delisted)`,
     category !== undefined && sql`product IN (SELECT product FROM memberships WHERE category = ${category})`,
   );
 }

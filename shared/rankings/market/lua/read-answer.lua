@@ -7,7 +7,6 @@
 --@include market
 
 local MAX_QUESTIONS = 2000
-local RECENT_MS = 3000
 -- A lone reader waits for a new answer. After this many reads in quick succession, they are served the last one while
 -- the next is worked out.
 local BUSY_READS = 3
@@ -35,7 +34,7 @@ if stored then
     end
     local reads = redis.call('INCRBY', base .. 'reads:' .. id, since == now and 1 or 0)
     redis.call('PEXPIRE', base .. 'reads:' .. id, 1000)
-    if reads > BUSY_READS and since == now and lag < RECENT_MS then
+    if reads > BUSY_READS and since == now then
       if redis.call('SET', base .. 'asking:' .. id, 1, 'NX', 'PX', 100) then ask(version) end
       return { 'answered', lag, stored:sub(start) }
     end
