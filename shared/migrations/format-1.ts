@@ -4,7 +4,7 @@
  */
 import { BUCKETS, dayKey, readDayKey } from '../rankings/keys.js';
 import { FIGURES, type Order } from '../rankings/orders/order.js';
-import { readRecord } from '../rankings/orders/record.js';
+import { convertValue, readRecord } from '../rankings/orders/record.js';
 import type { Gaps } from '../rankings/sellers/gaps.js';
 import { restOf } from '../rankings/sellers/totals.js';
 
@@ -16,14 +16,6 @@ export type ReadKey = (name: string) => Promise<Map<string, string>>;
 
 /** The fields of `:meta` that only format 1 has. */
 export const OLD_FIELDS = ['epoch', 'counted', 'sealed', 'views', 'viewedAt', 'watched', 'readBy', 'logged'];
-
-/** Takes off a record the second of its last event, and the days that it was once dated on. Keeps one of format 2. */
-export function convertValue(value: string): string {
-  const [, head, rest] = /^[0-9a-z]+ ([^;|]*)(.*)$/s.exec(value) ?? [];
-  if (head === undefined) return value;
-  const [day, time, revision] = head.split(',');
-  return (head && `${day},${time}${revision ? `,${revision}` : ''}`) + rest;
-}
 
 export interface Converted {
   /** The fields to set in `:meta`. */

@@ -1,15 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { BUCKETS, fleetKeys, sellerKeys } from '../rankings/keys.js';
 import { listUnmatched } from '../rankings/orders/anomalies.js';
+import { convertValue } from '../rankings/orders/record.js';
 import { purgeSeller } from '../rankings/sellers/purge.js';
 import { listSellers } from '../rankings/sellers/sellers.js';
-import { readPairs } from '../rankings/sellers/stored.js';
 import { messageOf } from '../runtime/errors.js';
 import type { Context } from '../runtime/process/context.js';
 import { script } from '../runtime/redis/lua.js';
-import { scanPairs } from '../runtime/redis/scan.js';
+import { readPairs, scanPairs } from '../runtime/redis/scan.js';
 import type { Store } from '../runtime/redis/store.js';
-import { convertSeller, convertValue, OLD_FIELDS } from './format-1.js';
+import { convertSeller, OLD_FIELDS } from './format-1.js';
 
 const sellerStep = script<0 | 1>(import.meta.url, 'seller-step');
 

@@ -1,7 +1,6 @@
 import { DAY_MS } from '../runtime/events/fields.js';
 import { isoDate } from '../runtime/events/time-zone.js';
 import { encodeId, type Keyspace } from '../runtime/redis/keyspace.js';
-import type { Figure } from './orders/order.js';
 
 /** Small hashes are stored packed, at about half the memory per order. Part of the stored format. */
 export const BUCKETS = 64;
@@ -36,13 +35,6 @@ export function dayKey(day: number): string {
 
 export function readDayKey(key: string): number {
   return Date.parse(key.replace(/(\d{4})(\d\d)(\d\d)/, '$1-$2-$3')) / DAY_MS;
-}
-
-export const dayBoard = ({ base }: SellerKeys, day: number, figure: Figure): string =>
-  `${base}:${dayKey(day)}${figure === 'units' ? '' : `:${figure}`}`;
-
-export function allTimeBoards({ board, base }: SellerKeys, figure: Figure): [shown: string, hidden: string] {
-  return figure === 'units' ? [board, `${base}:hidden`] : [`${base}:${figure}`, `${base}:hidden:${figure}`];
 }
 
 /** An order's field in its bucket. Credits get a mark that no escaped order id can start with. */

@@ -1,6 +1,6 @@
 import { sellerKeys } from '../rankings/keys.js';
-import { readPairs } from '../rankings/sellers/stored.js';
 import { script } from '../runtime/redis/lua.js';
+import { readPairs } from '../runtime/redis/scan.js';
 import type { Store } from '../runtime/redis/store.js';
 import type { ProductInput } from './reading.js';
 import { isoTime } from './stored.js';

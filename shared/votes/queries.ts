@@ -37,11 +37,8 @@ export const articlePage = z.object({
   items: z.array(article).describe(`Up to ${PAGE_SIZE}, highest first`),
 });
 
-/** A timeline is a page of articles by time. */
-export const timeline = articlePage;
-
 export type TimelineQuery = z.input<typeof timelineQuery>;
-export type Timeline = z.output<typeof timeline>;
+export type Timeline = z.output<typeof articlePage>;
 export type ArticleQuery = z.input<typeof articleQuery>;
 export type Article = z.output<typeof article>;
 export type ArticlePage = z.output<typeof articlePage>;

@@ -1,10 +1,10 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { convertValue } from '../../shared/migrations/format-1.js';
 import { migrate } from '../../shared/migrations/migrate.js';
 import { migrateSellers } from '../../shared/migrations/sellers.js';
 import { purchaseJobs } from '../../shared/rankings/jobs.js';
 import { fleetKeys, sellerKeys } from '../../shared/rankings/keys.js';
 import { readUnmatched } from '../../shared/rankings/orders/anomalies.js';
+import { convertValue } from '../../shared/rankings/orders/record.js';
 import { formatKey } from '../../shared/runtime/redis/format.js';
 import { purchase, refund } from '../rankings/events.js';
 import {

@@ -3,8 +3,9 @@
  * A seller is gathered in memory, converted as a stored one is, and restored as if the file were of today.
  */
 import { z } from 'zod';
-import { convertSeller, convertValue } from '../../migrations/format-1.js';
+import { convertSeller } from '../../migrations/format-1.js';
 import { KEY_NAMES, type SellerEntry, sellersPart } from '../../rankings/backup/part.js';
+import { convertValue } from '../../rankings/orders/record.js';
 import { type BackupPart, texts } from '../../runtime/backup/part.js';
 import { pairsOf } from '../../runtime/redis/scan.js';
 

@@ -2,12 +2,13 @@
  * Compares a seller's keys with a recount of its orders. Each piece of a key is judged as soon as it is read, when
  * the recount has heard of exactly the changes that came before it. So a seller can go on selling meanwhile.
  */
-import { convertValue } from '../../migrations/format-1.js';
+
 import { DAY_MS } from '../../runtime/events/fields.js';
 import { isoDate } from '../../runtime/events/time-zone.js';
 import { readEntry } from '../catalogue/entry.js';
 import { bucketOf, dayKey } from '../keys.js';
 import { FIGURES } from '../orders/order.js';
+import { convertValue } from '../orders/record.js';
 import { isClosed, parseGaps } from '../sellers/gaps.js';
 import { boardName, dayNamed, Recount, readSound, type Sum, Sums } from './recount.js';
 import { BUCKET_NAMES, type Edit, type Piece, type SellerAccess } from './seller.js';

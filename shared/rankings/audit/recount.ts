@@ -1,8 +1,7 @@
-import { convertValue } from '../../migrations/format-1.js';
 import { DAY_MS } from '../../runtime/events/fields.js';
 import { bucketOf, dayKey, readDayKey, recordId } from '../keys.js';
 import { type Figure, hasSales, netFigures, type Order } from '../orders/order.js';
-import { readRecord } from '../orders/record.js';
+import { convertValue, readRecord } from '../orders/record.js';
 import { type Gaps, isClosed } from '../sellers/gaps.js';
 
 /** A number, until it passes 2^53. */

@@ -98,3 +98,11 @@ export function readRecord(text: string): Order {
     cancelled: !cancel ? undefined : cancel === '!' ? Number.POSITIVE_INFINITY : readNumber(cancel.slice(1)),
   };
 }
+
+/** Takes off a record of format 1 the second of its last event, and the days that it was once dated on. Keeps any other. */
+export function convertValue(value: string): string {
+  const [, head, rest] = /^[0-9a-z]+ ([^;|]*)(.*)$/s.exec(value) ?? [];
+  if (head === undefined) return value;
+  const [day, time, revision] = head.split(',');
+  return (head && `${day},${time}${revision ? `,${revision}` : ''}`) + rest;
+}

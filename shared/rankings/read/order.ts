@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { expecting, id, integer } from '../../runtime/events/fields.js';
 import { isoDate } from '../../runtime/events/time-zone.js';
+import { readPairs } from '../../runtime/redis/scan.js';
 import type { Store } from '../../runtime/redis/store.js';
 import { BUCKETS, bucketOf, recordField, recordId, sellerKeys } from '../keys.js';
 import { isVoid, netFigures, type Order } from '../orders/order.js';
 import { readRecord } from '../orders/record.js';
-import { readPairs } from '../sellers/stored.js';
 import { resolvePeriod } from './period.js';
 import { MAX_LIMIT, productQuery } from './queries.js';
 

@@ -1,6 +1,6 @@
 import { byBytes } from '../../runtime/events/fields.js';
 import { hasLoss } from '../../runtime/redis/loss.js';
-import { scanPairs } from '../../runtime/redis/scan.js';
+import { readPairs } from '../../runtime/redis/scan.js';
 import type { Store } from '../../runtime/redis/store.js';
 import { sellerKeys } from '../keys.js';
 import { ask } from '../market/ask.js';
@@ -75,14 +75,8 @@ export class Reader {
       case 'summary':
         return readSummary(store, question.sellerId, question);
       case 'categories': {
-        const names = new Set<string>();
-        for await (const pairs of scanPairs(
-          store,
-          'HSCAN',
-          `${sellerKeys(store.keyspace, question.sellerId).base}:categories`,
-        ))
-          for (const [name] of pairs) names.add(name);
-        return { items: [...names].sort(byBytes) };
+        const { base } = sellerKeys(store.keyspace, question.sellerId);
+        return { items: [...(await readPairs(store, 'HSCAN', `${base}:categories`)).keys()].sort(byBytes) };
       }
       default:
         return undefined;

@@ -31,3 +31,15 @@ export function pairsOf(flat: string[]): Pair[] {
     flat[2 * n + 1] as string,
   ]);
 }
+
+/** A whole hash or sorted set, read in short steps. */
+export async function readPairs(
+  store: Store,
+  command: 'HSCAN' | 'ZSCAN',
+  key: string,
+): Promise<Map<string, string>> {
+  const all = new Map<string, string>();
+  for await (const pairs of scanPairs(store, command, key))
+    for (const [name, value] of pairs) all.set(name, value);
+  return all;
+}

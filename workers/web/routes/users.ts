@@ -9,7 +9,7 @@ import {
   userProfile,
 } from '../../../shared/people/queries.js';
 import { id } from '../../../shared/runtime/events/fields.js';
-import { timeline, timelineQuery } from '../../../shared/votes/queries.js';
+import { articlePage, timelineQuery } from '../../../shared/votes/queries.js';
 import { queryNumber, queryOf } from '../http/input.js';
 import type { Routes } from '../http/routes.js';
 
@@ -88,7 +88,7 @@ export const userRoutes: Routes = async (app, { client: { people } }) => {
         tags,
         params,
         querystring: queryOf(timelineQuery),
-        response: { 200: timeline },
+        response: { 200: articlePage },
       },
     },
     (request) => people.timeline(request.params.id, request.query),
