@@ -35,6 +35,7 @@ export function latencySection({ scale, number, progress }) {
     }
     await Promise.all(sends);
     await until(() => latencies.length === count);
+    await rig.drained();
     await rig.expectRecount(events);
 
     const measured = latencies.slice(WARM_UP);

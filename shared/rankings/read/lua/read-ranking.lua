@@ -37,11 +37,11 @@ local function read(reply, key, otherKey)
 end
 
 local reply, discard
-if not zone or (query.category and redis.call('HEXISTS', base .. ':categories', query.category) == 0) then
+if plain and not query.from and (hides or not anyDelisted) then
+  reply = read({}, board, allTimeBoard(board, base, 'revenue'))
+elseif not zone or (query.category and redis.call('HEXISTS', base .. ':categories', query.category) == 0) then
   -- Nothing was ever sold, or the category is made up.
   reply = { total = 0 }
-elseif plain and not query.from and (hides or not anyDelisted) then
-  reply = read({}, board, allTimeBoard(board, base, 'revenue'))
 elseif plain and query.from and query.from == query.to and not hides then
   reply = read({}, dayBoard(base, query.from, 'units'), dayBoard(base, query.from, 'revenue'))
 else
