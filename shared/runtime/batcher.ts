@@ -1,3 +1,10 @@
+/** Cuts a list into parts of at most `size` items. */
+export function chunks<Item>(items: readonly Item[], size: number): Item[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, n) =>
+    items.slice(n * size, (n + 1) * size),
+  );
+}
+
 interface Waiting<Item, Result> {
   items: Item[];
   resolve(results: Result[]): void;

@@ -29,6 +29,10 @@ export class InvalidInputError extends OrdertallyError {
   }
 }
 
+/** The error for one bad field. */
+export const invalidField = (field: string, message: string): InvalidInputError =>
+  new InvalidInputError([{ field, message }]);
+
 /** The request contradicts what is stored. */
 export class ConflictError extends OrdertallyError {
   override name = 'ConflictError';

@@ -5,7 +5,8 @@ export const DAY_MS = 86_400_000;
 const MAX_ID_BYTES = 256;
 const EARLIEST = Date.UTC(1900, 0, 1);
 
-function refuse(context: z.RefinementCtx, message: string): never {
+/** Ends a zod transform with this message. */
+export function refuse(context: z.RefinementCtx, message: string): never {
   context.addIssue({ code: 'custom', message });
   return z.NEVER;
 }

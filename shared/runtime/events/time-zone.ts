@@ -1,6 +1,6 @@
 import { Temporal } from 'temporal-polyfill';
 import { z } from 'zod';
-import { DAY_MS, expecting } from './fields.js';
+import { DAY_MS, expecting, refuse } from './fields.js';
 
 const ZONE = 'an IANA time zone, such as Europe/Berlin';
 
@@ -10,8 +10,7 @@ export const timeZone = z.string(expecting(ZONE)).transform((name, context): str
     // Temporal also takes offsets and whole date-times, which are no names.
     if (/^[A-Za-z]/.test(name)) return new Temporal.ZonedDateTime(0n, name).timeZoneId;
   } catch {}
-  context.addIssue({ code: 'custom', message: `must be ${ZONE}` });
-  return z.NEVER;
+  return refuse(context, `must be ${ZONE}`);
 });
 
 /** True for two names of one zone, such as Asia/Calcutta and Asia/Kolkata. */
@@ -27,24 +26,24 @@ function offsetAt(time: number, zone: string): number {
 const steadyOffsets = new Map<string, Map<number, number | null>>();
 const DAYS_PER_ZONE = 4000;
 
-/** The calendar day of an instant in a zone, as days since 1970-01-01. Cached, as Temporal is slow. */
-export function dayIn(zone: string, time: number): number {
+/** How far a zone's clocks are ahead of UTC at an instant, in milliseconds. Cached, as Temporal is slow. */
+export function offsetIn(zone: string, time: number): number {
+  if (zone === 'UTC') return 0;
   const utcDay = Math.floor(time / DAY_MS);
-  if (zone === 'UTC') return utcDay;
-  let days = steadyOffsets.get(zone);
-  if (!days) {
-    days = new Map();
-    steadyOffsets.set(zone, days);
-  }
+  const days = steadyOffsets.get(zone) ?? new Map<number, number | null>();
   let offset = days.get(utcDay);
   if (offset === undefined) {
     const first = offsetAt(utcDay * DAY_MS, zone);
     offset = first === offsetAt((utcDay + 1) * DAY_MS, zone) ? first : null;
     if (days.size >= DAYS_PER_ZONE) days.clear();
-    days.set(utcDay, offset);
+    steadyOffsets.set(zone, days.set(utcDay, offset));
   }
-  return Math.floor((time + (offset ?? offsetAt(time, zone))) / DAY_MS);
+  return offset ?? offsetAt(time, zone);
 }
+
+/** The calendar day of an instant in a zone, as days since 1970-01-01. */
+export const dayIn = (zone: string, time: number): number =>
+  Math.floor((time + offsetIn(zone, time)) / DAY_MS);
 
 /** `2026-12-25`, for a day counted from 1970-01-01. */
 export function isoDate(day: number): string {

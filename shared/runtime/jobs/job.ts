@@ -83,4 +83,5 @@ export interface PeriodicTask {
   idleMs?: number;
   /** `now` is by Redis's clock. `signal` aborts when the scheduler stops or loses the lead; a long run should then return. */
   run(now: number, signal: AbortSignal): Promise<unknown>;
+  onFailure?(): void;
 }
