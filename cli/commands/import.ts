@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { setFlagsFromString } from 'node:v8';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { attributeKey, MAX_ATTRIBUTES } from '../../shared/rankings/events.js';
@@ -105,11 +106,13 @@ export const command = new Command('import')
   });
 
 // Commander would keep the last value of a repeated flag, and drop the others in silence.
-for (const option of command.options) {
-  let first: string | undefined;
-  command.on(`option:${option.name()}`, (value?: string) => {
-    first ??= value;
-    if (value !== first && !Array.isArray(command.getOptionValue(option.attributeName())))
+for (const option of command.options.filter(({ required }) => required)) {
+  const parse = option.parseArg ?? String;
+  option.argParser((text, earlier: unknown) => {
+    const value = parse(text, earlier);
+    const isRepeated = command.getOptionValueSource(option.attributeName()) === 'cli';
+    if (isRepeated && !Array.isArray(value) && !isDeepStrictEqual(value, earlier))
       command.error(`error: option '${option.flags}' may be given only once`);
+    return value;
   });
 }
