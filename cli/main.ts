@@ -1,43 +1,32 @@
 #!/usr/bin/env node
-import { readFileSync, writeSync } from 'node:fs';
+import { existsSync, readFileSync, writeSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { OrdertallyError } from '../shared/runtime/errors.js';
 
-/** Each module exports its `command`. Only the one asked for is loaded, which keeps workers small. */
-const COMMANDS = [
-  'up',
-  'work',
-  'send',
-  'top',
-  'summary',
-  'movers',
-  'ranks',
-  'together',
-  'categories',
-  'attributes',
-  'products',
-  'seller',
-  'people',
-  'import',
-  'connect',
-  'shops',
-  'disconnect',
-  'source',
-  'status',
-  'doctor',
-  'pause',
-  'resume',
-  'dead',
-  'link',
-  'orders',
-  'verify',
-  'uncancel',
-  'rezone',
-  'purge',
-  'export',
-  'restore',
-];
+/** The modules of commands/, and the commands in each. Only the one asked for is loaded, which keeps workers small. */
+const MODULES = {
+  up: ['up'],
+  work: ['work'],
+  send: ['send'],
+  reads: ['top', 'summary', 'movers', 'ranks', 'together', 'categories', 'attributes', 'products'],
+  seller: ['seller'],
+  people: ['people'],
+  import: ['import'],
+  shops: ['connect', 'shops', 'disconnect'],
+  source: ['source'],
+  status: ['status', 'doctor'],
+  pause: ['pause', 'resume'],
+  dead: ['dead'],
+  link: ['link'],
+  orders: ['orders'],
+  verify: ['verify'],
+  uncancel: ['uncancel'],
+  rezone: ['rezone'],
+  purge: ['purge'],
+  export: ['export'],
+  restore: ['restore'],
+};
 
 // The build keeps the output of `help`, since listing the commands would load them all.
 if (process.argv.length === 3 && ['--help', '-h'].includes(process.argv[2] as string)) {
@@ -50,10 +39,15 @@ const program = new Command('ordertally')
   .description('Exact best sellers, votes, sessions and cached rows, kept by BullMQ workers on Redis')
   .version(version);
 
-const asked = COMMANDS.filter((name) => name === process.argv[2]);
-for (const name of asked.length > 0 || process.argv[2] === '--version' ? asked : COMMANDS) {
-  const { command }: { command: Command } = await import(`./commands/${name}.js`);
-  program.addCommand(command);
+const modules = Object.entries(MODULES);
+const asked = modules.filter(([, names]) => names.includes(process.argv[2] as string));
+for (const [module, names] of asked.length > 0 || process.argv[2] === '--version' ? asked : modules) {
+  for (const name of names) {
+    if (asked.length > 0 && name !== process.argv[2]) continue;
+    const file = existsSync(new URL(`commands/${name}.js`, import.meta.url)) ? name : module;
+    const { command, commands = [command] } = await import(`./commands/${file}.js`);
+    program.addCommand(commands.find((each: Command) => each.name() === name));
+  }
 }
 
 // A reader such as `head` may leave early.

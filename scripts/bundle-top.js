@@ -1,10 +1,10 @@
 // Makes `top` one file with its libraries. Scripts and prompts run it often, and Node takes several times longer
 // to find and load their hundreds of modules than the command takes to answer.
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { build } from 'esbuild';
 
-const TOP = resolve('dist/cli/commands/top.js');
+const TOP = resolve(`dist/cli/commands/${existsSync('cli/commands/top.ts') ? 'top' : 'reads'}.js`);
 const ERRORS = resolve('dist/shared/runtime/errors.js');
 
 const fromTop = (path) => relative(dirname(TOP), path).replaceAll(sep, '/');
