@@ -9,11 +9,9 @@ import { bundleTop } from './bundle-top.js';
 const PAGE = 'workers/web/page';
 
 rmSync('dist', { recursive: true, force: true });
-// The page's project only checks types, which esbuild does not.
-for (const project of ['.', PAGE]) {
-  const { status } = spawnSync('tsc', ['--project', project], { stdio: 'inherit' });
-  if (status !== 0) process.exit(status ?? 1);
-}
+// Checking types would make the build three times as long, and is left to `npm run typecheck`.
+const { status } = spawnSync('tsc', ['--noCheck'], { stdio: 'inherit' });
+if (status !== 0) process.exit(status ?? 1);
 
 cpSync('shared', 'dist/shared', {
   recursive: true,
