@@ -1,23 +1,20 @@
+import type { Socket } from 'node:net';
 import Fastify, { type FastifyBaseLogger, type FastifyInstance, LogController } from 'fastify';
 import { serializerCompiler, validatorCompiler } from 'fastify-type-provider-zod';
 import { Client } from '../../shared/client/client.js';
 import { fleetOptions } from '../../shared/runtime/process/config.js';
 import type { Context } from '../../shared/runtime/process/context.js';
 import { guardAccess } from './access/guard.js';
-import { boardRoutes } from './bull-board/routes.js';
-import { watchClosing } from './http/closing.js';
+import { bullBoardRoutes } from './bull-board/routes.js';
 import { handleError, handleNotFound } from './http/errors.js';
 import { readInput } from './http/input.js';
-import { boundBodies } from './http/load.js';
+import { limitBodies } from './http/load.js';
 import { describeApi } from './http/openapi.js';
 import { articleRoutes } from './routes/articles.js';
 import { eventRoutes } from './routes/events.js';
 import { hookRoutes } from './routes/hooks.js';
-import { linkRoutes } from './routes/links.js';
-import { marketRoutes } from './routes/market.js';
-import { metricsRoutes } from './routes/metrics.js';
+import { operationRoutes } from './routes/operations.js';
 import { pageRoutes } from './routes/pages.js';
-import { probeRoutes } from './routes/probes.js';
 import { rankingRoutes } from './routes/rankings.js';
 import { rowRoutes } from './routes/rows.js';
 import { sellerRoutes } from './routes/sellers.js';
@@ -27,25 +24,48 @@ import { storefrontRoutes } from './routes/storefront.js';
 import { streamRoutes } from './routes/stream.js';
 import { userRoutes } from './routes/users.js';
 
+/** In the order in which /docs lists them. */
 const GROUPS = [
   eventRoutes,
   rankingRoutes,
-  marketRoutes,
   streamRoutes,
   sellerRoutes,
-  linkRoutes,
+  pageRoutes,
   shopRoutes,
   hookRoutes,
   articleRoutes,
   userRoutes,
   sessionRoutes,
   rowRoutes,
-  metricsRoutes,
-  probeRoutes,
-  pageRoutes,
+  operationRoutes,
   storefrontRoutes,
-  boardRoutes,
+  bullBoardRoutes,
 ];
+
+/** Enough for a request under way to hear from Redis, or give up on it. */
+const GRACE_MS = 6000;
+
+/** Ends every connection soon after the app starts to close, and gives a signal that aborts at that start. */
+function watchClosing(app: FastifyInstance): AbortSignal {
+  const closing = new AbortController();
+  const sockets = new Set<Socket>();
+  app.server.on('connection', (socket: Socket) => {
+    sockets.add(socket);
+    socket.once('close', () => sockets.delete(socket));
+  });
+
+  app.addHook('preClose', async () => {
+    closing.abort();
+    // Browsers open connections in advance, and Node does not count those as idle.
+    for (const socket of sockets) if (socket.bytesRead === 0) socket.destroy();
+    setTimeout(() => app.server.closeAllConnections(), GRACE_MS).unref();
+  });
+  app.addHook('onSend', (_, reply, payload, done) => {
+    if (closing.signal.aborted) reply.header('connection', 'close');
+    done(null, payload);
+  });
+  return closing.signal;
+}
 
 export async function buildApp(context: Context): Promise<FastifyInstance> {
   const { config, store, log } = context;
@@ -63,11 +83,7 @@ export async function buildApp(context: Context): Promise<FastifyInstance> {
   app.setErrorHandler(handleError);
   app.setNotFoundHandler(handleNotFound);
   guardAccess(app, config);
-  // No credential is asked for here, so a body must not be read and take up room.
-  app.addHook('onRequest', (request, reply, proceed) =>
-    request.is404 ? handleNotFound(request, reply) : proceed(),
-  );
-  boundBodies(app);
+  limitBodies(app);
   readInput(app);
   const closing = watchClosing(app);
 

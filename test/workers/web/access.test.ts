@@ -7,7 +7,7 @@ import { basic, bearer, CREDENTIALS, site } from './site.js';
 const { API_KEY, READ_API_KEY, ADMIN_PASSWORD } = CREDENTIALS;
 const idle = { idle: true };
 
-/** The statuses of a read, a write, a look at the board and a press of one of its buttons. */
+/** The statuses of a read, a write, a look at Bull Board and a press of one of its buttons. */
 async function statuses({ app, get, post }, headers = {}) {
   const answers = [
     await get('/v1/sellers/s/top', headers),

@@ -1,7 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { MAX_BODY_EVENTS } from '../../../workers/web/routes/enqueue.js';
-import { MAX_BODY_BYTES } from '../../../workers/web/routes/events.js';
+import { MAX_BODY_BYTES, MAX_BODY_EVENTS } from '../../../workers/web/routes/events.js';
 import { delist, purchase, refund } from '../../rankings/events.js';
 import { TARGETS } from '../../support/fleet.js';
 import { fragileSite, site } from './site.js';
@@ -73,21 +72,25 @@ test('400 names each bad event and field, and nothing is queued', async () => {
 
 const good = JSON.stringify(purchase('café', { A: 1 }));
 
-test.each([
-  ['an empty body', '', {}, 400, 'empty'],
-  ['broken JSON', '{"type":', {}, 400, 'not valid JSON'],
-  ['Latin-1', Buffer.from(good, 'latin1'), {}, 400, 'UTF-8'],
-  ['a plain curl -d', good, { type: 'application/x-www-form-urlencoded' }, 415, "-H 'Content-Type"],
-  ['plain text', good, { type: 'text/plain' }, 415, 'application/json'],
-  ['gzip', gzipSync(good), { headers: { 'content-encoding': 'gzip' } }, 415, 'compressed'],
-  ['too many bytes', good.padEnd(MAX_BODY_BYTES + 1), {}, 413, '10 MB'],
-  ['too many events', '{}\n'.repeat(MAX_BODY_EVENTS + 1), {}, 413, '50000'],
-  ['a bad flag', good, { query: '?wait=maybe' }, 400, 'wait: must be true or false'],
-])('%s is refused with the cause', async (_, body, options, status, cause) => {
+test('a body or flag that cannot be read is refused with the cause', async () => {
   const { post, store } = await site({}, { idle: true });
-  const answer = await post(body, options);
-  expect(answer.json()).toMatchObject({ statusCode: status, message: expect.stringContaining(cause) });
-  expect(await store.queue('purchase').getWaitingCount()).toBe(0);
+  for (const [name, body, options, statusCode, cause] of [
+    ['an empty body', '', {}, 400, 'empty'],
+    ['broken JSON', '{"type":', {}, 400, 'not valid JSON'],
+    ['Latin-1', Buffer.from(good, 'latin1'), {}, 400, 'UTF-8'],
+    ['a plain curl -d', good, { type: 'application/x-www-form-urlencoded' }, 415, "-H 'Content-Type"],
+    ['plain text', good, { type: 'text/plain' }, 415, 'application/json'],
+    ['gzip', gzipSync(good), { headers: { 'content-encoding': 'gzip' } }, 415, 'compressed'],
+    ['too many bytes', good.padEnd(MAX_BODY_BYTES + 1), {}, 413, '10 MB'],
+    ['too many events', '{}\n'.repeat(MAX_BODY_EVENTS + 1), {}, 413, '50000'],
+    ['a bad flag', good, { query: '?wait=maybe' }, 400, 'wait: must be true or false'],
+  ]) {
+    expect((await post(body, options)).json(), name).toMatchObject({
+      statusCode,
+      message: expect.stringContaining(cause),
+    });
+    expect(await store.queue('purchase').getWaitingCount(), name).toBe(0);
+  }
 });
 
 test('while Redis is away, events, reads and readiness answer 503; then they recover', async () => {

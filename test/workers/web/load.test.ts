@@ -82,6 +82,17 @@ test('a body that is cut off or refused gives its room back', async () => {
   await expect.poll(async () => (await web.post(largest)).statusCode).toBe(202);
 });
 
+test('a stream that was opened with a body takes no room from uploads', async () => {
+  const web = await site({}, { idle: true });
+  for (let megabytes = 0; megabytes < 24; megabytes++) {
+    const stream = request(`${web.origin}/v1/sellers/s/stream`, { headers: { 'content-length': 2 ** 20 } });
+    stream.on('error', () => {}).flushHeaders();
+    await once(stream, 'response');
+    stream.destroy();
+  }
+  expect((await web.post(largest)).statusCode).toBe(202);
+});
+
 test('an address that needs no credential is answered without waiting for a body', async () => {
   const { origin } = await site(CREDENTIALS, { idle: true });
   const headers = { 'content-type': 'application/json', 'content-length': 1000 };

@@ -49,20 +49,25 @@ test('every route of the market answers', async () => {
     .toMatchObject({ statusCode: 400, issues: [{ field: 'currency', choices: ['EUR', 'XXX'] }] });
 });
 
-test.each([
-  ['top?by=views', 'by'],
-  ['top?where=country', 'where'],
-  ['top?group=attribute:Country', 'group'],
-  ['top?compare=often', 'compare'],
-  ['top?period=169h', 'period'],
-  ['top?group=category&category=tea', 'category'],
-  ['top?currency=euro', 'currency'],
-  ['top?period=soon', 'period'],
-  ['movers?period=all', 'period'],
-  ['ranks?seller=s&product=A&product=B', 'seller'],
-])('%s is refused for its %s', async (path, field) => {
+test('a bad parameter is named', async () => {
   const { get } = await site({}, { idle: true });
-  expect((await get(`/v1/market/${path}`)).json()).toMatchObject({ statusCode: 400, issues: [{ field }] });
+  for (const [path, field] of [
+    ['top?by=views', 'by'],
+    ['top?where=country', 'where'],
+    ['top?group=attribute:Country', 'group'],
+    ['top?compare=often', 'compare'],
+    ['top?period=169h', 'period'],
+    ['top?group=category&category=tea', 'category'],
+    ['top?currency=euro', 'currency'],
+    ['top?period=soon', 'period'],
+    ['movers?period=all', 'period'],
+    ['ranks?seller=s&product=A&product=B', 'seller'],
+  ]) {
+    expect((await get(`/v1/market/${path}`)).json(), path).toMatchObject({
+      statusCode: 400,
+      issues: [{ field }],
+    });
+  }
 });
 
 test("a seller's link opens none of the market", async () => {

@@ -1,16 +1,17 @@
+import { EventEmitter } from 'node:events';
 import Fastify from 'fastify';
 import { expect, test } from 'vitest';
-import { sharedReads } from '../../../workers/web/http/shared-reads.js';
+import { SharedReads } from '../../../workers/web/http/reads.js';
 
 test('callers share a read only if it starts after they arrive, and only at one address', async () => {
   const reads = [];
   let arrived = 0;
-  const answer = sharedReads();
+  const shared = new SharedReads();
   const app = Fastify().get('/', ({ url }, reply) => {
     arrived++;
-    return answer(reply, () => new Promise((end) => reads.push({ url, end })));
+    return shared.read(url, reply, () => new Promise((end) => reads.push({ url, end })));
   });
-  const ask = async (url) => (await app.inject(url)).json();
+  const ask = async (url) => (await app.inject(url)).body;
 
   const first = ask('/');
   await expect.poll(() => reads.length).toBe(1);
@@ -22,4 +23,17 @@ test('callers share a read only if it starts after they arrive, and only at one 
   reads[1].end('other');
   reads[2].end('new');
   expect([await first, ...(await later)]).toEqual(['old', 'new', 'new', 'other']);
+});
+
+test('a read is given up only when all its callers have hung up', async () => {
+  const shared = new SharedReads();
+  const signals = [];
+  const callers = [new EventEmitter(), new EventEmitter()];
+  for (const raw of callers)
+    shared.read('key', { raw }, ({ signal }) => new Promise(() => signals.push(signal)));
+  await expect.poll(() => signals.length).toBe(1);
+  callers[0].emit('close');
+  expect(signals[0].aborted).toBe(false);
+  callers[1].emit('close');
+  expect(signals[0].reason).toMatchObject({ statusCode: 499 });
 });

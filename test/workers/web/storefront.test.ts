@@ -229,7 +229,7 @@ test.each(TARGETS)(
   },
 );
 
-test('a stranger is not told where Redis is', async () => {
+test('a public reader is not told where Redis is', async () => {
   const { get, server } = await fragileSite();
   await server.kill();
   expect((await get(TOP)).json()).toMatchObject({

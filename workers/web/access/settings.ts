@@ -12,15 +12,15 @@ export function isLoopback(host: string): boolean {
   return ['localhost', '::1', '[::1]'].includes(host.toLowerCase()) || (isIPv4(host) && /^127\./.test(host));
 }
 
-/** One credential closes every route, so that setting some leaves none open by accident. */
+/** Setting any one credential closes every route, so that none is left open by accident. */
 export function isOpen({ API_KEY, READ_API_KEY, ADMIN_PASSWORD }: AccessSettings): boolean {
   return !API_KEY && !READ_API_KEY && !ADMIN_PASSWORD;
 }
 
 /** Where people reach the server. */
 export function publicOrigin({ PUBLIC_URL, HOST, PORT }: AccessSettings): string {
-  const host = ['0.0.0.0', '::'].includes(HOST) ? 'localhost' : HOST.includes(':') ? `[${HOST}]` : HOST;
-  return new URL(PUBLIC_URL ?? `http://${host}:${PORT}`).origin;
+  const host = ['0.0.0.0', '::'].includes(HOST) ? 'localhost' : HOST;
+  return new URL(PUBLIC_URL ?? `http://${host.includes(':') ? `[${host}]` : host}:${PORT}`).origin;
 }
 
 function faultIn(settings: AccessSettings): string | undefined {

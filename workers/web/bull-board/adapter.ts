@@ -6,13 +6,14 @@ import { LISTED_BYTES, OPENED_BYTES, refuseAltered, showJob } from './job-data.j
 
 /** Jobs removed or moved by one script. BullMQ's own steps are 10,000, and "empty" has none. */
 export const STEP = 250;
-/** Larger data stays in Redis: the board reads a page of jobs every few seconds. */
+/** Larger data is not read from Redis, as Bull Board reads a page of jobs every few seconds. */
 export const READ_BYTES = 2 ** 20;
 
 type Tab = ReturnType<BullMQAdapter['getJobStatuses']>[number];
+type Counts = Record<Tab | 'latest', number>;
 type Cleanable = Parameters<Queue['clean']>[2];
 
-class BoardJob extends Job {
+class ShownJob extends Job {
   shown: ReturnType<typeof showJob> | undefined;
 
   /** Bull Board shows a job through this alone. */
@@ -20,27 +21,26 @@ class BoardJob extends Job {
     return { ...super.toJSON(), ...this.shown, deduplicationId: this.shown?.opts.deduplication?.id };
   }
 
-  /** With all its attempts again, as from the command line. */
+  /** A retried job gets all its attempts again, as it does from the command line. */
   override retry(state?: FinishedStatus): Promise<void> {
     return super.retry(state, { resetAttemptsMade: true, resetAttemptsStarted: true });
   }
 }
 
-/** Bull Board's view of a queue: no secrets, and no button that holds Redis for long. */
+/** Shows a queue to Bull Board with no secrets, and with no button that blocks Redis for long. */
 export class SafeAdapter extends BullMQAdapter {
-  readonly #store: Store;
   readonly #queue: Queue;
-  readonly #producer: Queue;
 
   /** `store` may write to a full Redis, which pausing and removing must. Jobs are added through `producer`. */
-  constructor(store: Store, producer: Queue) {
+  constructor(
+    private readonly store: Store,
+    private readonly producer: Queue,
+  ) {
     super(store.queue(producer.name));
-    this.#store = store;
     this.#queue = store.queue(producer.name);
-    this.#producer = producer;
   }
 
-  /** At the far end, the tabs of failed and paused jobs would be out of sight on a laptop's screen. */
+  /** Brings forward the tabs of failed and paused jobs, which would be out of sight on a laptop's screen. */
   override getJobStatuses(): Tab[] {
     return [...new Set<Tab>(['failed', 'active', 'waiting', 'paused', ...super.getJobStatuses()])];
   }
@@ -56,17 +56,13 @@ export class SafeAdapter extends BullMQAdapter {
       .flatMap((tab) => (tab === 'paused' ? ['waiting', tab] : tab));
   }
 
-  override async getJobCounts(): ReturnType<BullMQAdapter['getJobCounts']> {
-    const [counts, isPaused] = await Promise.all([
-      this.#queue.getJobCounts(...(this.getJobStatuses() as JobType[])) as Promise<
-        Record<Tab | 'latest', number>
-      >,
-      this.isPaused(),
-    ]);
+  override async getJobCounts(): Promise<Counts> {
+    const counting = this.#queue.getJobCounts(...(this.getJobStatuses() as JobType[])) as Promise<Counts>;
+    const [counts, isPaused] = await Promise.all([counting, this.isPaused()]);
     return isPaused ? { ...counts, waiting: 0, paused: counts.paused + counts.waiting } : counts;
   }
 
-  /** BullMQ's own reads every job whole, only to learn its id. */
+  /** BullMQ's `getJobs` would read every job whole, however large. */
   override async getJobs(tabs: Tab[], start?: number, end?: number): Promise<Job[]> {
     const ids = await this.#queue.getRanges((await this.#listsOf(tabs)) as JobType[], start, end);
     const jobs = await Promise.all(ids.map((id) => this.getJob(id, LISTED_BYTES)));
@@ -75,16 +71,16 @@ export class SafeAdapter extends BullMQAdapter {
 
   override async getJob(id: string, limit = OPENED_BYTES): Promise<Job | undefined> {
     const { name } = this.#queue;
-    const bytes = await dataBytes(this.#store, name, id);
+    const bytes = await dataBytes(this.store, name, id);
     const json = await (bytes > READ_BYTES
-      ? readWithoutData(this.#store, name, id)
+      ? readWithoutData(this.store, name, id)
       : this.#queue.getBackend().getJobData(id));
     return json && this.#show(id, json, bytes, limit);
   }
 
   /** The data stays text: BullMQ would round its numbers, and fail a whole listing if it is not JSON. */
   #show(id: string | undefined, json: JobJson, bytes = json.data.length, limit = OPENED_BYTES): Job {
-    const job = BoardJob.fromJSON(this.#queue, { ...json, data: '{}' }, id) as BoardJob;
+    const job = ShownJob.fromJSON(this.#queue, { ...json, data: '{}' }, id) as ShownJob;
     job.shown = showJob(this.#queue.name, { opts: job.opts, text: json.data, bytes }, limit);
     return job;
   }
@@ -95,7 +91,7 @@ export class SafeAdapter extends BullMQAdapter {
    */
   override async addJob(name: string, data: unknown): Promise<Job> {
     refuseAltered(data);
-    const job = await this.#producer.add(name, data);
+    const job = await this.producer.add(name, data);
     return this.#show(job.id, job.asJSON());
   }
 

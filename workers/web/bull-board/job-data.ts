@@ -1,4 +1,4 @@
-/** A job's data on its way to the board's page, and back from its forms. */
+/** A job's data on its way to Bull Board's page, and back from its forms. */
 import type { JobsOptions } from 'bullmq';
 import { HIDDEN, redactJobText, SESSION_QUEUES } from '../../../shared/operations/redact.js';
 import { isRounded, JsonScanner } from '../../../shared/runtime/events/json-text.js';
@@ -24,7 +24,9 @@ function leadingEvents(text: string): string[] {
   try {
     for (const { start, end } of new JsonScanner(text).spans())
       if (end < text.length) events.push(text.slice(start, end));
-  } catch {}
+  } catch {
+    // The scanner has reached the cut.
+  }
   return events;
 }
 
@@ -37,7 +39,7 @@ function showData(queue: string, { text, bytes }: StoredJob, limit: number): unk
   return [`${CUT} The data is ${size}. ${advice}`, ...events];
 }
 
-/** What the board shows of a job: no token, no rounded number, and at most `limit` bytes of its data. */
+/** What Bull Board shows of a job: no token, no rounded number, and at most `limit` bytes of its data. */
 export function showJob(queue: string, job: StoredJob, limit: number): { data: unknown; opts: JobsOptions } {
   const data = showData(queue, job, limit);
   // A producer deduplicates by what the job is about, and for a session that is its token.
@@ -47,7 +49,7 @@ export function showJob(queue: string, job: StoredJob, limit: number): { data: u
   return { data, opts };
 }
 
-/** The board's forms start from what it shows and pass through the browser's JSON, and either can alter a job. */
+/** Bull Board's forms start from what it shows and pass through the browser's JSON, and either can alter a job. */
 export function refuseAltered(form: unknown): void {
   const text = JSON.stringify(form, (_, value) => {
     if (!isRounded(value)) return value;
@@ -72,7 +74,7 @@ const REFUSALS = {
   large: [400, 'The job is too large to edit here; send its events again and remove it'],
 } as const;
 
-/** Replaces the data of a job that has failed or has never run. Any other would show what was not counted. */
+/** Replaces the data of a job that has failed or has never run. Editing any other would show events that were not counted. */
 export async function editJob(store: Store, queue: string, id: string, data: unknown): Promise<void> {
   if (data === undefined) throw new HttpError(400, 'jobData: is required');
   refuseAltered(data);

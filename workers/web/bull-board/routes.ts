@@ -9,8 +9,8 @@ import { messageOf, UnavailableError } from '../../../shared/runtime/errors.js';
 import { storeOptions } from '../../../shared/runtime/process/config.js';
 import { isOutage } from '../../../shared/runtime/redis/outage.js';
 import { Store } from '../../../shared/runtime/redis/store.js';
-import { adoptPages } from '../access/browsers.js';
 import { statusOf } from '../http/errors.js';
+import { editPages } from '../http/html.js';
 import type { Routes } from '../http/routes.js';
 import { READ_BYTES, SafeAdapter } from './adapter.js';
 import { editJob } from './job-data.js';
@@ -21,32 +21,29 @@ const OWN_SCRIPT = '<script type="module" src="/assets/bull-board.js"></script>'
 
 type Params = Partial<Record<'queueName' | 'queueStatus' | 'jobId', string>>;
 
-/** Takes the place of those of Bull Board's handlers that an adapter cannot fix. */
-async function ownAnswer(
-  store: Store,
-  { routeOptions, params, body }: FastifyRequest,
-): Promise<object | undefined> {
-  const route = routeOptions.url ?? '';
-  const { queueName: queue = '', queueStatus: state, jobId = '' } = params as Params;
+/** Answers in place of those of Bull Board's handlers that an adapter cannot fix. Undefined for the others. */
+async function ownAnswer(store: Store, request: FastifyRequest): Promise<object | undefined> {
+  const route = request.routeOptions.url ?? '';
+  const { queueName: queue = '', queueStatus: state, jobId = '' } = request.params as Params;
   if (!QUEUE_NAMES.includes(queue)) return undefined;
-  // Its own takes the newest hundred again and again, and stops once those are all jobs that failed anew.
+  // Bull Board would retry the newest hundred again and again, and stop once those had all failed anew.
   if (route.endsWith('/retry/:queueStatus') && (state === 'failed' || state === 'completed')) {
     return { retried: await retryFailed(store, { queue, state }), skipped: 0 };
   }
-  // Its own saves whatever state the job is in.
+  // It would save an edit whatever state the job is in.
   if (route.endsWith('/update-data')) {
-    await editJob(store, queue, jobId, (body as { jobData?: unknown } | undefined)?.jobData);
+    await editJob(store, queue, jobId, (request.body as { jobData?: unknown } | undefined)?.jobData);
     return {};
   }
-  // Its own reads the job's data, however large.
+  // It would read the job's data, however large.
   if (route.endsWith('/flow') && (await dataBytes(store, queue, jobId)) > READ_BYTES) {
     return { nodeId: jobId, isFlowNode: false, flowRoot: null };
   }
   return undefined;
 }
 
-export const boardRoutes: Routes = async (app, { store, config }) => {
-  // Workers write on past `maxmemory`, so the buttons that stop them or free memory must work there too.
+export const bullBoardRoutes: Routes = async (app, { store, config }) => {
+  // Workers keep writing past `maxmemory`, so the buttons that stop them or free memory must work there too.
   const ownStore = new Store(storeOptions(config));
   ownStore.ignoreMaxmemory();
   app.addHook('onClose', async () => ownStore.close());
@@ -64,7 +61,7 @@ export const boardRoutes: Routes = async (app, { store, config }) => {
       isOutage(error) && !(error instanceof UnavailableError)
         ? [503, `Redis at ${store.address.label} is unavailable: ${messageOf(error)}`]
         : [statusOf(error), error.message];
-    // The board's types list only the statuses and headlines that it gives itself.
+    // Bull Board's types list only the statuses and headlines that it gives itself.
     return { status, body: { error: STATUS_CODES[status], message } } as never;
   });
 
@@ -73,6 +70,6 @@ export const boardRoutes: Routes = async (app, { store, config }) => {
     const answer = await ownStore.use(() => ownAnswer(ownStore, request));
     if (answer) return reply.send(answer);
   });
-  adoptPages(app, (html) => html.replace(WEB_FONTS, '').replace('</head>', `${OWN_SCRIPT}</head>`));
+  editPages(app, (html) => html.replace(WEB_FONTS, '').replace('</head>', `${OWN_SCRIPT}</head>`));
   await app.register(server.registerPlugin(), { prefix: '/board' });
 };

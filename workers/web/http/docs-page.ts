@@ -1,6 +1,6 @@
 import swaggerUi from '@fastify/swagger-ui';
 import type { FastifyInstance } from 'fastify';
-import { adoptPages } from '../access/browsers.js';
+import { editPages } from './html.js';
 
 // The functions below are sent to the browser as text, so they can use nothing else in this module.
 
@@ -97,7 +97,7 @@ nav { max-width: 1420px; margin: auto; padding: 16px 20px 0; font: 15px sans-ser
 
 /** Serves `/docs`, where every route of the OpenAPI document can be tried. */
 export async function docsPage(app: FastifyInstance): Promise<void> {
-  adoptPages(app, (html) =>
+  editPages(app, (html) =>
     html
       .replace('</head>', `${HEAD}</head>`)
       .replace('<body>', '<body><nav><a href="/">Start page</a></nav>'),

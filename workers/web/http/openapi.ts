@@ -1,12 +1,14 @@
+import { createRequire } from 'node:module';
 import swagger from '@fastify/swagger';
 import type { FastifyInstance } from 'fastify';
 import { jsonSchemaTransform } from 'fastify-type-provider-zod';
 import { z } from 'zod';
 import { SCHEMAS } from '../../../shared/queues.js';
-import { needOf } from '../access/guard.js';
+import { permissionFor } from '../access/guard.js';
 import { docsPage } from './docs-page.js';
 import { errorBody } from './errors.js';
-import { manifest } from './manifest.js';
+
+const { version, description } = createRequire(import.meta.url)('ordertally/package.json');
 
 /** Any event, as a producer writes it. */
 const eventSchema = {
@@ -34,11 +36,7 @@ const eventsBody = {
 };
 
 /** What the example event creates. Any other required parameter is the seller's id, 123. */
-const PARAMETER_EXAMPLES: Record<string, string> = {
-  productId: 'tea',
-  product: 'tea',
-  orderId: example.orderId,
-};
+const PARAMETER_EXAMPLES: Record<string, string> = { productId: 'tea', product: 'tea', orderId: 'o1' };
 
 interface Parameter {
   name: string;
@@ -53,7 +51,7 @@ interface Operation {
   'x-example'?: unknown;
 }
 
-/** Gives every form values that run as they stand. */
+/** Fills every form on /docs with values that can be sent unchanged. */
 function addExamples(paths: Record<string, Record<string, Operation>>, timeZone: string): void {
   for (const operation of Object.values(paths).flatMap(Object.values) as Operation[]) {
     const { parameters = [], requestBody, 'x-example': body } = operation;
@@ -78,36 +76,32 @@ function addExamples(paths: Record<string, Record<string, Operation>>, timeZone:
 const withoutSafeRange = (name: string, value: unknown): unknown =>
   /^m(in|ax)imum$/.test(name) && Math.abs(Number(value)) === Number.MAX_SAFE_INTEGER ? undefined : value;
 
-/** Adds what no route states for itself: who may call it, and the error body. */
+/** Adds what no route's schema has: who may call it, and the error body. */
 const transform: typeof jsonSchemaTransform = (route) => {
   // zod leaves out the examples of a schema that transforms its input, as any with an id does.
   const examples = (route.schema?.body as z.ZodType | undefined)?.meta()?.examples as unknown[] | undefined;
   const schema = { ...route.schema, 'x-example': examples?.[0] };
-  const need = needOf(route.url, route.route.method === 'GET');
-  if (need === 'read' || need === 'write') {
+  const needed = permissionFor(route.url, route.route.method === 'GET');
+  if (needed === 'read' || needed === 'write') {
     schema.response = { ...(schema.response as object), default: errorBody.describe('An error') };
     schema.security = [{ key: [] }, { operator: [] }];
   }
   return jsonSchemaTransform({ ...route, schema });
 };
 
+const KEYS = "API_KEY; to read, also READ_API_KEY or a seller link's token";
+const securitySchemes = {
+  key: { type: 'http', scheme: 'bearer', description: KEYS },
+  operator: { type: 'http', scheme: 'basic', description: 'Any name, and ADMIN_PASSWORD' },
+} as const;
+
 /** Describes the routes that are registered after it, from the schemas that validate them. */
 export async function describeApi(app: FastifyInstance, timeZone: string): Promise<void> {
   await app.register(swagger, {
     openapi: {
       openapi: '3.1.0',
-      info: { title: 'ordertally', version: manifest.version, description: manifest.description },
-      components: {
-        schemas: { Event: eventSchema as object },
-        securitySchemes: {
-          key: {
-            type: 'http',
-            scheme: 'bearer',
-            description: "API_KEY; to read, also READ_API_KEY or a seller link's token",
-          },
-          operator: { type: 'http', scheme: 'basic', description: 'Any name, and ADMIN_PASSWORD' },
-        },
-      },
+      info: { title: 'ordertally', version, description },
+      components: { schemas: { Event: eventSchema as object }, securitySchemes },
     },
     transform,
     transformObject(document) {

@@ -1,7 +1,6 @@
-import type { FastifyReply } from 'fastify';
+import type { FastifyRequest } from 'fastify';
 import type { FastifyPluginAsyncZod } from 'fastify-type-provider-zod';
 import type { Client } from '../../../shared/client/client.js';
-import type { ReadOptions } from '../../../shared/rankings/read/queries.js';
 import type { Context } from '../../../shared/runtime/process/context.js';
 
 export interface WebContext extends Context {
@@ -23,17 +22,8 @@ export class HttpError extends Error {
   }
 }
 
-/** Calls `leave` if the caller hangs up before it is answered. */
-export function onHangUp({ raw }: FastifyReply, leave: () => void): void {
-  if (raw.destroyed) leave();
-  else raw.once('close', () => raw.writableEnded || leave());
+export function notFound(message: string): never {
+  throw new HttpError(404, message);
 }
 
-export const hungUp = (): Error => new HttpError(499, 'The caller hung up');
-
-/** A read for one caller, given up when the caller hangs up. */
-export function onBehalf(reply: FastifyReply): ReadOptions {
-  const caller = new AbortController();
-  onHangUp(reply, () => caller.abort(hungUp()));
-  return { signal: caller.signal };
-}
+export const isRead = ({ method }: FastifyRequest): boolean => method === 'GET' || method === 'HEAD';

@@ -1,30 +1,40 @@
-import { join } from 'node:path';
+/** The start page, the market's and the sellers' pages, and links to a seller's. ../page has their code. */
 import fastifyStatic from '@fastify/static';
-import type { FastifyReply } from 'fastify';
-import { packageFolder } from '../http/manifest.js';
+import { z } from 'zod';
+import { expecting } from '../../../shared/runtime/events/fields.js';
+import { Links, lifetime, sellerLink } from '../access/links.js';
+import { ASSETS, HTML, PAGE_HEAD } from '../http/html.js';
+import { sellerParams } from '../http/input.js';
 import type { Routes } from '../http/routes.js';
 
 /** The same for every seller: the script reads the id from the address, so no user's text is put into HTML. */
 const shell = (decimals: number): string => `<!doctype html>
 <html lang="en" data-decimals="${decimals}">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta name="color-scheme" content="light dark">
+${PAGE_HEAD}
 <meta name="robots" content="noindex">
 <title>ordertally</title>
-<link rel="icon" href="/assets/icon.svg">
-<link rel="stylesheet" href="/assets/page.css">
 <script type="module" src="/assets/page.js"></script>
 <body><noscript>This page needs JavaScript.</noscript></body>
 </html>
 `;
 
+const linkSchema = {
+  summary: "Make a signed, expiring link to a seller's page",
+  tags: ['sellers'],
+  params: sellerParams,
+  body: z.preprocess((given) => given ?? {}, z.object({ expiresIn: lifetime }, expecting('a JSON object'))),
+  response: { 201: sellerLink },
+};
+
 export const pageRoutes: Routes = async (app, { config }) => {
-  await app.register(fastifyStatic, { root: join(packageFolder, 'dist/page'), prefix: '/assets/' });
+  await app.register(fastifyStatic, { root: ASSETS, prefix: '/assets/' });
   const html = shell(config.CURRENCY_DECIMALS);
   for (const url of ['/', '/market', '/sellers/:id']) {
-    app.get(url, { schema: { hide: true } }, async (_, reply: FastifyReply) =>
-      reply.type('text/html; charset=utf-8').send(html),
-    );
+    app.get(url, { schema: { hide: true } }, async (_, reply) => reply.type(HTML).send(html));
   }
+
+  const links = new Links(config);
+  app.post('/v1/sellers/:id/links', { schema: linkSchema }, async ({ params, body }, reply) =>
+    reply.code(201).send(links.make(params.id, body.expiresIn, Date.now())),
+  );
 };

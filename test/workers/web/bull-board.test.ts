@@ -11,7 +11,7 @@ const API = '/board/api/queues';
 const TOKEN = 'very-secret-token';
 const touch = { type: 'session.touch', token: TOKEN, user: 'ann' };
 
-test.each(TARGETS)('the board lists every queue on %s', async (target) => {
+test.each(TARGETS)('Bull Board lists every queue on %s', async (target) => {
   const { get } = await site({}, { target, idle: true });
   expect((await get(API)).json().queues.map(({ name }) => name)).toEqual(QUEUE_NAMES);
   expect(QUEUE_NAMES).toHaveLength(8);
@@ -19,7 +19,7 @@ test.each(TARGETS)('the board lists every queue on %s', async (target) => {
   expect((await get('/board')).body).not.toMatch(/https?:\/\//);
 });
 
-test('no view shows a token, and data that is not JSON breaks none', async () => {
+test('no page shows a token, and data that is not JSON breaks none', async () => {
   const { get, put, store, redis } = await site({}, { idle: true });
   const queue = store.queue('session');
   const jobs = await queue.addBulk([touch, [touch], {}].map((data) => ({ name: 'session.touch', data })));
@@ -98,7 +98,7 @@ test.each(TARGETS)('large jobs are shown in part, and a part cannot be saved, on
   expect((await queue.getJob(batch.id)).data).toEqual(events);
 });
 
-test('an id too large for a number keeps its digits, from an array to the board and back', async () => {
+test('an id too large for a number keeps its digits, from an array to Bull Board and back', async () => {
   const { app, get, put, store, redis, client } = await site();
   const queue = store.queue('purchase');
   const event = JSON.stringify(purchase('ID', { A: 1 })).replace('"ID"', '9007199254740993');
@@ -178,7 +178,7 @@ test('emptying a queue goes in small steps', async () => {
   expect(steps).toEqual([1, STEP, STEP]);
 });
 
-test('while Redis is away the board answers 503, and then works again', async () => {
+test('while Redis is away Bull Board answers 503, and then works again', async () => {
   const { get, put, server } = await fragileSite();
   expect((await get(API)).statusCode).toBe(200);
   await server.kill();
