@@ -14,7 +14,7 @@ const PRINT_PEAK = "process.on('exit',()=>console.error('peak',process.resourceU
 /** Writes one-line orders over 30 days, numbered from `from` to before `to`, without the queue. */
 async function fill(store, sellers: number, from: number, to: number, seed: number) {
   const { int, logUniform } = seeded(seed + from);
-  const writer = new OrderWriter(store, { defaultZone: 'UTC', onConflicts: async () => {} });
+  const writer = new OrderWriter(store, { defaultZone: 'UTC' });
   for (let first = from; first < to; first += BATCH) {
     const events = Array.from({ length: Math.min(BATCH, to - first) }, (_, n) => {
       const [product, quantity] = [logUniform(PRODUCTS), int(1, 3)];
@@ -58,7 +58,7 @@ async function delays(rig): Promise<Figure[]> {
   await rig.startOurs();
   await longestOrderMs(rig, 'warm', (sent) => sent < 5);
   const idle = await longestOrderMs(rig, 'idle', (sent) => sent < 100);
-  await redis.zincrby(sellerKeys(keyspace, '1').board, 1, 'product_1');
+  await redis.zincrby(sellerKeys(keyspace, '1').leaderboard, 1, 'product_1');
   await redis.hset(fleetKeys(keyspace).rounds, { at: 0, turn: 0 });
   const scheduler = await rig.start([MAIN, 'work', 'scheduler']);
   let found = false;

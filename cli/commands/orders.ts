@@ -23,6 +23,8 @@ function csvRows(item: ListedOrder): string {
   return rows.map((row) => `${row.join(',')}\n`).join('');
 }
 
+const jsonLine = (item: ListedOrder): string => `${JSON.stringify(item)}\n`;
+
 function idLine(item: ListedOrder): string {
   if (!('orderId' in item)) return '';
   if (!/[\r\n]/.test(item.orderId)) return `${item.orderId}\n`;
@@ -63,6 +65,7 @@ export const command = new Command('orders')
       const decimals = decimalsOf((await client.seller(seller)).currency, config.CURRENCY_DECIMALS);
       const format = new Intl.NumberFormat('en', { minimumFractionDigits: decimals });
       const money = (amount: number): string => format.format(`${amount}e-${decimals}` as `${number}`);
+      const toText = (json && jsonLine) || (csv && csvRows) || (ids && idLine) || textLine;
       const progress = new Progress();
       // On a terminal the orders themselves are the sign of progress.
       const onProgress = process.stdout.isTTY
@@ -73,13 +76,7 @@ export const command = new Command('orders')
       try {
         for await (const item of client.orders(seller, query, { onProgress })) {
           count++;
-          text += json
-            ? `${JSON.stringify(item)}\n`
-            : csv
-              ? csvRows(item)
-              : ids
-                ? idLine(item)
-                : textLine(item, money);
+          text += toText(item, money);
           if (text.length < CHUNK) continue;
           if (!process.stdout.write(text)) await once(process.stdout, 'drain');
           text = '';

@@ -1,7 +1,7 @@
 import { Command } from 'commander';
-import { followBackup } from '../backup.js';
 import { connected } from '../connect.js';
 import { printable } from '../terminal.js';
+import { followBackup } from './export.js';
 
 export const command = new Command('restore')
   .description('add the data of an export; repeat it if it is interrupted')

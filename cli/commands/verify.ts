@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import type { Client, Difference, Verification } from '../../shared/client/index.js';
-import { fleetKeys } from '../../shared/rankings/keys.js';
+import { chunks } from '../../shared/rankings/chunks.js';
 import { InvalidInputError } from '../../shared/runtime/errors.js';
 import { describeLoss, LOSS_FIX, readLoss } from '../../shared/runtime/redis/loss.js';
 import { connected } from '../connect.js';
@@ -30,46 +30,39 @@ function report({ sellerId, differences, uncheckable }: Verification): string[] 
   return lines.flatMap((line) => (line ? printable(`Seller ${sellerId}: ${line}`) : []));
 }
 
-/** Two at a time, so that Redis reads one seller while the other is counted. */
-async function* verifyAll(client: Client, repair: boolean, advance: Advance): AsyncGenerator<Verification> {
-  const verify = (sellerId: string): Promise<Verification> =>
-    client.verify(sellerId, { repair, onProgress: advance() });
-  for (
-    let some = await client.sellers();
-    some.length > 0;
-    some = await client.sellers({ after: some.at(-1) })
-  ) {
-    for (let from = 0; from < some.length; from += 2) {
-      for (const result of await Promise.allSettled(some.slice(from, from + 2).map(verify))) {
-        if (result.status === 'fulfilled') yield result.value;
-        // Unless it was purged after it was listed.
-        else if (!(result.reason instanceof InvalidInputError)) throw result.reason;
-      }
-    }
+async function allSellers(client: Client): Promise<string[]> {
+  const sellerIds: string[] = [];
+  for (;;) {
+    const page = await client.sellers({ after: sellerIds.at(-1), limit: 1000 });
+    if (page.length === 0) return sellerIds;
+    sellerIds.push(...page);
   }
 }
 
-/** Gives what one more seller tells its progress to. */
-type Advance = () => (share: number) => void;
-
-function advancing(progress: Progress, sellers: number): Advance {
+/** Verifies one seller or all, and hands on each result as it comes. */
+async function* verifyEach(
+  client: Client,
+  seller: string | undefined,
+  repair: boolean,
+  progress: Progress,
+): AsyncGenerator<Verification> {
+  const sellerIds = seller === undefined ? await allSellers(client) : [seller];
   let done = 0;
-  return () => {
-    let own = 0;
-    return (share) => {
-      [done, own] = [done + share - own, share];
-      progress.show('Verifying', done, sellers);
-    };
-  };
-}
-
-type Tally = Record<'verified' | 'orders' | 'differences' | 'repairable' | 'repaired', number>;
-
-function conclusion({ verified, orders, differences, repairable, repaired }: Tally, repair: boolean): string {
-  const start = `Verified ${counted(verified, 'seller')} and ${counted(orders, 'order')}`;
-  if (differences === 0) return `${start}: no differences`;
-  const fixed = repair ? `${repaired} repaired` : `--repair would fix ${repairable}`;
-  return `${start}: ${counted(differences, 'difference')}; ${fixed}`;
+  // Two at a time, so that Redis reads one seller while the other is counted.
+  for (const pair of chunks(sellerIds, 2)) {
+    const onProgress = (share: number): void => progress.show('Verifying', done + share, sellerIds.length);
+    const results = await Promise.allSettled(
+      pair.map((id, index) =>
+        client.verify(id, { repair, onProgress: index === 0 ? onProgress : undefined }),
+      ),
+    );
+    done += pair.length;
+    for (const result of results) {
+      if (result.status === 'fulfilled') yield result.value;
+      // A seller may have been purged after it was listed.
+      else if (seller !== undefined || !(result.reason instanceof InvalidInputError)) throw result.reason;
+    }
+  }
 }
 
 export const command = new Command('verify')
@@ -79,40 +72,37 @@ export const command = new Command('verify')
   .option('--json', 'print JSON')
   .action((seller: string | undefined, { repair = false, json }: { repair?: boolean; json?: true }) =>
     connected(async ({ client, store }) => {
-      const tally: Tally = { verified: 0, orders: 0, differences: 0, repairable: 0, repaired: 0 };
-      const count =
-        seller === undefined
-          ? await store.use(() => store.redis.zcard(fleetKeys(store.keyspace).sellers))
-          : 1;
+      const sellers: Verification[] = [];
       const progress = new Progress();
-      const advance = advancing(progress, count);
-
       try {
-        const results =
-          seller === undefined
-            ? verifyAll(client, repair, advance)
-            : [await client.verify(seller, { repair, onProgress: advance() })];
-        for await (const result of results) {
-          const lines = json
-            ? [`${tally.verified === 0 ? '{"sellers":[' : ','}${JSON.stringify(result)}`]
-            : report(result);
-          if (lines.length > 0) progress.stop();
-          for (const line of lines) console.log(line);
-          tally.verified++;
-          tally.orders += result.orders;
-          tally.differences += result.differences.length;
-          tally.repairable += result.differences.filter(({ repairable }) => repairable).length;
-          tally.repaired += result.differences.filter(({ repaired }) => repaired).length;
+        for await (const result of verifyEach(client, seller, repair, progress)) {
+          sellers.push(result);
+          if (!json) for (const line of report(result)) progress.say(line, console.log);
         }
       } finally {
         progress.stop();
       }
-      const loss = await store.use(() => readLoss(store));
-      const summary = JSON.stringify({ ...tally, ...(loss !== null && { incomplete: 'loss' }) });
-      const end = `${tally.verified === 0 ? '{"sellers":[' : ''}],${summary.slice(1)}`;
-      console.log(json ? end : conclusion(tally, repair));
-      if (loss !== null && !json)
-        console.log(`${describeLoss(loss)}: a recount cannot see lost orders. ${LOSS_FIX}`);
+      const found = sellers.flatMap(({ differences }) => differences);
+      const tally = {
+        verified: sellers.length,
+        orders: sellers.reduce((sum, { orders }) => sum + orders, 0),
+        differences: found.length,
+        repairable: found.filter(({ repairable }) => repairable).length,
+        repaired: found.filter(({ repaired }) => repaired).length,
+      };
       if (tally.differences > tally.repaired) process.exitCode = DIFFERENCES_FOUND;
+      const loss = await store.use(() => readLoss(store));
+      if (json)
+        return console.log(
+          JSON.stringify({ sellers, ...tally, ...(loss !== null && { incomplete: 'loss' }) }),
+        );
+
+      const fixed = repair ? `${tally.repaired} repaired` : `--repair would fix ${tally.repairable}`;
+      const outcome =
+        found.length > 0 ? `${counted(found.length, 'difference')}; ${fixed}` : 'no differences';
+      console.log(
+        `Verified ${counted(tally.verified, 'seller')} and ${counted(tally.orders, 'order')}: ${outcome}`,
+      );
+      if (loss !== null) console.log(`${describeLoss(loss)}: a recount cannot see lost orders. ${LOSS_FIX}`);
     }),
   );

@@ -1,29 +1,25 @@
 import { z } from 'zod';
-import {
-  rezone as moveOrders,
-  type Rezoned,
-  uncancel as removeCancels,
-  type Uncancelled,
-} from '../rankings/audit/corrections.js';
-import type { WorkOptions } from '../rankings/audit/seller.js';
 import { type Verification, type VerifyOptions, verifySeller } from '../rankings/audit/verify.js';
+import { type Rezoned, rezoneSeller, type Uncancelled, uncancelOrders } from '../rankings/corrections.js';
 import { BUCKETS, fleetKeys, sellerKeys } from '../rankings/keys.js';
+import { readRecord } from '../rankings/orders/record.js';
+import type { ListedOrder, OrderPage, OrderPageQuery, OrdersQuery } from '../rankings/read/order.js';
 import {
-  type ListedOrder,
-  OrderList,
-  type OrderPage,
-  type OrderPageQuery,
-  type OrdersQuery,
+  asListed,
+  filterOf,
   orderPageQuery,
   ordersQuery,
+  readBucket,
+  readOrderPage,
 } from '../rankings/read/order.js';
+import type { WorkOptions } from '../rankings/sellers/access.js';
 import { InvalidInputError } from '../runtime/errors.js';
 import { expecting, id, parseField, parseId, parseInput } from '../runtime/events/fields.js';
 import { timeZone } from '../runtime/events/time-zone.js';
 import type { Store } from '../runtime/redis/store.js';
 import type { Id, Link } from './link.js';
 
-export type { Difference } from '../rankings/audit/compare.js';
+export type { Difference } from '../rankings/audit/verify.js';
 export type { CountedCredit } from '../rankings/read/order.js';
 export type {
   ListedOrder,
@@ -39,49 +35,37 @@ export type {
 export type ProgressOptions = Pick<WorkOptions, 'onProgress'>;
 
 export async function* orders(
-  { store, options, read }: Link,
+  link: Link,
   sellerId: Id,
   query: OrdersQuery,
   { onProgress }: ProgressOptions,
 ): AsyncGenerator<ListedOrder> {
   const [seller, parsed] = [parseId('sellerId', sellerId), parseInput(ordersQuery, query)];
-  const list = await read(() => OrderList.open(store, seller, parsed, options.timeZone ?? 'UTC'));
+  const isWanted = await link.read(() => filterOf(link.store, seller, parsed, link.options.timeZone));
   for (let bucket = 0; bucket < BUCKETS; bucket++) {
-    for (const [field, value] of await read(() => list.readBucket(bucket))) {
-      const item = list.itemOf(field, value);
-      if (item) yield item;
+    for (const [field, record] of await link.read(() => readBucket(link.store, seller, bucket))) {
+      const order = readRecord(record);
+      if (isWanted(order)) yield asListed(seller, field, order);
     }
     onProgress?.((bucket + 1) / BUCKETS);
   }
 }
 
-export async function orderPage(
-  { store, options, read }: Link,
-  sellerId: Id,
-  query: OrderPageQuery,
-): Promise<OrderPage> {
+export async function orderPage(link: Link, sellerId: Id, query: OrderPageQuery): Promise<OrderPage> {
   const [seller, parsed] = [parseId('sellerId', sellerId), parseInput(orderPageQuery, query)];
-  return read(async () => {
-    const list = await OrderList.open(store, seller, parsed, options.timeZone ?? 'UTC');
-    return list.page(parsed.limit, parsed.cursor);
-  });
+  return link.read(() => readOrderPage(link.store, seller, parsed, link.options.timeZone));
 }
 
 /** A mistyped id must not pass for a seller with nothing wrong. */
 async function requireSeller({ redis, keyspace }: Store, sellerId: string): Promise<void> {
-  const { meta, board } = sellerKeys(keyspace, sellerId);
-  const signs = [
-    redis.zscore(fleetKeys(keyspace).sellers, sellerId),
-    redis.exists(meta),
-    redis.exists(board),
-  ];
-  if ((await Promise.all(signs)).some(Boolean)) return;
-  throw new InvalidInputError([
-    { field: 'sellerId', message: `nothing is stored for seller ${JSON.stringify(sellerId)}` },
-  ]);
+  const { meta, leaderboard } = sellerKeys(keyspace, sellerId);
+  const isListed = await redis.zscore(fleetKeys(keyspace).sellers, sellerId);
+  if (isListed || (await redis.exists(meta, leaderboard))) return;
+  const message = `nothing is stored for seller ${JSON.stringify(sellerId)}`;
+  throw new InvalidInputError([{ field: 'sellerId', message }]);
 }
 
-/** Each of these works is harmless to repeat, so it also waits while a Cluster slot moves. */
+/** Each of these calls is harmless to repeat, so it also waits while a Cluster slot moves. */
 function onSeller<T>(link: Link, sellerId: Id, work: (seller: string) => Promise<T>): Promise<T> {
   const seller = parseId('sellerId', sellerId);
   return link.write(() => link.read(() => requireSeller(link.store, seller).then(() => work(seller))));
@@ -98,10 +82,10 @@ export async function uncancel(
   options: WorkOptions,
 ): Promise<Uncancelled> {
   const ids = parseField('orderIds', z.array(id, expecting('a list of order ids')), orderIds);
-  return onSeller(link, sellerId, (seller) => removeCancels(link.store, seller, ids, options));
+  return onSeller(link, sellerId, (seller) => uncancelOrders(link.store, seller, ids, options));
 }
 
 export async function rezone(link: Link, sellerId: Id, zone: string, options: WorkOptions): Promise<Rezoned> {
   const name = parseField('timeZone', timeZone, zone);
-  return onSeller(link, sellerId, (seller) => moveOrders(link.store, seller, name, options));
+  return onSeller(link, sellerId, (seller) => rezoneSeller(link.store, seller, name, options));
 }

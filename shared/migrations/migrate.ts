@@ -13,6 +13,16 @@ const LEASE_MS = 5000;
 /** A process that runs writes a new heartbeat every second. */
 const SILENCE_MS = 10_000;
 
+const OLD_FLEET_KEYS = [
+  'capabilities',
+  'sellers:followed',
+  'sweep',
+  'backfill',
+  'unmatched',
+  'processes:started',
+];
+const OLD_MARKET_KEYS = ['marked', 'asked:operator', 'asked:strangers', 'answers', 'state'];
+
 /**
  * Gives a function that names the workers that still run, which are of format 1, as those of this release are not listed
  * until the data is migrated. Their heartbeats are dated by their own clocks, so only a change shows that one is alive.
@@ -35,7 +45,7 @@ function watchWorkers({ redis, keyspace }: Store): () => Promise<string[]> {
 
 async function migrateData(context: Context): Promise<void> {
   const { redis, keyspace } = context.store;
-  // Most processes never need these.
+  // These are loaded late, as most processes never need them.
   const [{ migrateSellers }, { migrateArticles }] = await Promise.all([
     import('./sellers.js'),
     import('./articles.js'),
@@ -43,12 +53,8 @@ async function migrateData(context: Context): Promise<void> {
   await migrateSellers(context);
   await migrateArticles(context);
   const unused = [
-    ...['capabilities', 'sellers:followed', 'sweep', 'backfill', 'unmatched', 'processes:started'].map(
-      (name) => keyspace.internal(name),
-    ),
-    ...['marked', 'asked:operator', 'asked:strangers', 'answers', 'state'].map(
-      (name) => `${keyspace.group('market')}ordertally:market:${name}`,
-    ),
+    ...OLD_FLEET_KEYS.map((name) => keyspace.internal(name)),
+    ...OLD_MARKET_KEYS.map((name) => `${keyspace.group('market')}ordertally:market:${name}`),
   ];
   await Promise.all(unused.map((key) => redis.unlink(key)));
 }

@@ -1,36 +1,31 @@
 import { randomUUID } from 'node:crypto';
-import { BUCKETS, fleetKeys, sellerKeys } from '../rankings/keys.js';
+import { chunks } from '../rankings/chunks.js';
+import { BUCKET_NAMES, fleetKeys, keyType, sellerKeys } from '../rankings/keys.js';
 import { listUnmatched } from '../rankings/orders/anomalies.js';
-import { convertValue } from '../rankings/orders/record.js';
+import { upgradeRecord } from '../rankings/orders/record.js';
+import { sellerPages } from '../rankings/sellers/directory.js';
 import { purgeSeller } from '../rankings/sellers/purge.js';
-import { listSellers } from '../rankings/sellers/sellers.js';
 import { messageOf } from '../runtime/errors.js';
 import type { Context } from '../runtime/process/context.js';
 import { script } from '../runtime/redis/lua.js';
-import { readPairs, scanPairs } from '../runtime/redis/scan.js';
-import type { Store } from '../runtime/redis/store.js';
-import { convertSeller, OLD_FIELDS } from './format-1.js';
+import { type Pair, readPairs, scanPairs } from '../runtime/redis/scan.js';
+import { convertSeller } from './format-1.js';
 
 const sellerStep = script<0 | 1>(import.meta.url, 'seller-step');
 
 const FIELDS_PER_STEP = 500;
 const SELLERS_AT_ONCE = 8;
+const LOG_EVERY_MS = 5000;
+
+/** The fields of `:meta` that only format 1 has. */
+const OLD_FIELDS = ['epoch', 'counted', 'sealed', 'views', 'viewedAt', 'watched', 'readBy', 'logged'];
+const SHOP_KEYS = ['shop', 'shop:products', 'shop:wanted', 'shop:sent'];
 /** The earlier release's purge left these behind. The later one ignored them unless `:meta` had an `epoch`. */
-const UNDER_EPOCH = [
-  'dropped',
-  'totals',
-  'catalogue',
-  'categories',
-  'shop',
-  'shop:products',
-  'shop:wanted',
-  'shop:sent',
-];
+const LEFT_BY_PURGE = ['dropped', 'totals', 'catalogue', 'categories', ...SHOP_KEYS];
 /** What a restore of format 1 writes, besides the days' leaderboards. */
 const RESTORED = [
   ...['', 'revenue', 'hidden', 'hidden:revenue', 'days', 'sealed', 'dropped', 'totals'],
-  ...['unmatched', 'listing', 'names', 'catalogue', 'categories'],
-  ...Array.from({ length: BUCKETS }, (_, bucket) => `orders:${bucket}`),
+  ...['unmatched', 'listing', 'names', 'catalogue', 'categories', ...BUCKET_NAMES],
 ];
 
 type Command = string[];
@@ -40,21 +35,17 @@ class Overtaken extends Error {}
 
 const isWrongType = (error: unknown): boolean => messageOf(error).includes('WRONGTYPE');
 
-function inChunks(command: Command, pairs: Iterable<[string, string]>): Command[] {
-  const all = [...pairs];
-  return Array.from({ length: Math.ceil(all.length / FIELDS_PER_STEP) }, (_, n) =>
-    command.concat(all.slice(n * FIELDS_PER_STEP, (n + 1) * FIELDS_PER_STEP).flat()),
-  );
-}
+const inChunks = (command: Command, pairs: Iterable<Pair>): Command[] =>
+  [...chunks(pairs, FIELDS_PER_STEP)].map((some) => [...command, ...some.flat()]);
+
+const leaderboardsOf = (days: Iterable<string>): string[] =>
+  [...days].flatMap((day) => [day, `${day}:revenue`]);
 
 /** Until the last step, all that is read means the same as before the first, so a new run can start from the top. */
-async function migrateSeller(
-  store: Store,
-  sellerId: string,
-  defaultCurrency: string | undefined,
-): Promise<void> {
-  const { meta, board, base } = sellerKeys(store.keyspace, sellerId);
-  const keyOf = (name: string): string => (name ? `${base}:${name}` : board);
+async function migrateSeller({ store, config }: Context, sellerId: string): Promise<void> {
+  const { meta, leaderboard, base } = sellerKeys(store.keyspace, sellerId);
+  const keyOf = (name: string): string => (name ? `${base}:${name}` : leaderboard);
+  const unlink = (names: string[]): Command[] => names.map((name) => ['UNLINK', keyOf(name)]);
   let last = '';
   async function step(commands: Command[], name: string = randomUUID()): Promise<void> {
     if (!(await sellerStep(store, [meta], [last, name, JSON.stringify(commands)]))) throw new Overtaken();
@@ -65,7 +56,7 @@ async function migrateSeller(
     try {
       if (name === 'sealed' || name === 'dropped')
         return new Map((await store.redis.smembers(keyOf(name))).map((member) => [member, '']));
-      const isHash = /^(meta|totals|derived|orders:\d+)$/.test(name);
+      const isHash = name === 'derived' || keyType(name) === 'hash';
       return await readPairs(store, isHash ? 'HSCAN' : 'ZSCAN', keyOf(name));
     } catch (error) {
       if (isWrongType(error)) return new Map();
@@ -78,54 +69,41 @@ async function migrateSeller(
     ...Object.keys(JSON.parse(fields.get('views') ?? '{}')).map((id) => `view:${id}`),
     ...[...(await read('derived')).keys()].map((id) => `derived:${id}`),
   ].flatMap((name) => [name, `${name}:other`, `${name}:pending`, `${name}:parts`]);
-  const useless = [
-    'log',
-    'derived',
-    'view:listener:pending',
-    ...cached,
-    ...(fields.has('epoch') ? [] : UNDER_EPOCH),
-  ];
-  await step([['UNLINK', ...useless.map(keyOf)]]);
+  await step(unlink(['log', 'derived', 'view:listener:pending', ...cached]));
+  if (!fields.has('epoch')) await step(unlink(LEFT_BY_PURGE));
   // Half a restored seller says nothing of what was forgotten. It stays reserved, for the restore to start again.
-  if (fields.has('restored')) {
-    const boards = [...(await read('days')).keys()].flatMap((day) => [day, `${day}:revenue`]);
-    await step([...boards, ...RESTORED].map((name) => ['UNLINK', keyOf(name)]));
-  }
+  if (fields.has('restored'))
+    await step(unlink([...leaderboardsOf((await read('days')).keys()), ...RESTORED]));
 
   const converted = await convertSeller(async (name) => {
     const entries = await read(name);
     if (!name.startsWith('orders:')) return entries;
-    const records = [...entries].map(([field, value]): [string, string] => [field, convertValue(value)]);
+    const records = [...entries].map(([field, value]): Pair => [field, upgradeRecord(value)]);
     const changed = records.filter(([field, record]) => record !== entries.get(field));
     for (const command of inChunks(['HSET', keyOf(name)], changed)) await step([command]);
     return entries;
-  }, defaultCurrency);
+  }, config.CURRENCY);
   for (const command of inChunks(['HSET', keyOf('rest')], converted.rest)) await step([command]);
   await listUnmatched(store, sellerId).catch((error: unknown) => isWrongType(error) || Promise.reject(error));
 
-  const boards = converted.closed.flatMap((day) => [day, `${day}:revenue`]);
-  await step(
-    [
-      ...['sealed', 'dropped', 'totals', 'days', ...boards].map((name) => ['UNLINK', keyOf(name)]),
-      ...inChunks(['HSET', keyOf('totals')], converted.totals),
-      ...inChunks(
-        ['ZADD', keyOf('days')],
-        converted.days.map((day) => [day, day]),
-      ),
-      ['HDEL', meta, ...OLD_FIELDS],
-      // Finding none, a client of format 1 that is still connected would delete the seller's totals and catalogue.
-      ['HSET', meta, 'epoch', '1'],
-      ...inChunks(['HSET', meta], Object.entries(converted.meta)),
-    ],
-    '',
-  );
+  const days = converted.days.map((day): Pair => [day, day]);
+  const lastStep = [
+    ...unlink(['sealed', 'dropped', 'totals', 'days', ...leaderboardsOf(converted.closed)]),
+    ...inChunks(['HSET', keyOf('totals')], converted.totals),
+    ...inChunks(['ZADD', keyOf('days')], days),
+    ['HDEL', meta, ...OLD_FIELDS],
+    // Finding no epoch, a client of format 1 that is still connected would delete the seller's totals and catalogue.
+    ['HSET', meta, 'epoch', '1', ...Object.entries(converted.meta).flat()],
+  ];
+  await step(lastStep, '');
 }
 
 /** Goes round the sellers until it finds none to migrate, as a failover may undo one that was done. */
-export async function migrateSellers({ store, config, log }: Context): Promise<void> {
+export async function migrateSellers(context: Context): Promise<void> {
+  const { store, log } = context;
   const { redis, keyspace } = store;
   for await (const pairs of scanPairs(store, 'ZSCAN', keyspace.internal('sellers:followed'))) {
-    // A purge by the earlier release took its seller off the other list alone.
+    // A purge by the earlier release took its seller off the list of all sellers, and left it in this one.
     const listed = await redis.zmscore(fleetKeys(keyspace).sellers, ...pairs.map(([sellerId]) => sellerId));
     for (const [sellerId] of pairs.filter((_, index) => listed[index] === null))
       await purgeSeller(store, sellerId);
@@ -135,7 +113,7 @@ export async function migrateSellers({ store, config, log }: Context): Promise<v
   async function visit(sellerId: string): Promise<boolean> {
     try {
       if (await redis.hexists(sellerKeys(keyspace, sellerId).meta, 'migrated')) return false;
-      await migrateSeller(store, sellerId, config.CURRENCY);
+      await migrateSeller(context, sellerId);
     } catch (error) {
       if (error instanceof Overtaken) return true;
       throw isWrongType(error)
@@ -146,19 +124,18 @@ export async function migrateSellers({ store, config, log }: Context): Promise<v
   }
 
   for (let found = true; found; ) {
-    let [after, seen, reportedAt]: [string | undefined, number, number] = [undefined, 0, Date.now()];
+    let [seen, loggedAt] = [0, Date.now()];
     found = false;
-    do {
-      const sellerIds = await listSellers(store, after, SELLERS_AT_ONCE);
+    for await (const sellerIds of sellerPages(store, SELLERS_AT_ONCE)) {
       // All are awaited even if one fails, so that none is still under way at the next try.
       for (const result of await Promise.allSettled(sellerIds.map(visit))) {
         if (result.status === 'rejected') throw result.reason;
         found ||= result.value;
       }
-      [after, seen] = [sellerIds.at(-1), seen + sellerIds.length];
-      if (Date.now() - reportedAt < 5000) continue;
+      seen += sellerIds.length;
+      if (Date.now() - loggedAt < LOG_EVERY_MS) continue;
       log.info({ sellers: seen, of: await redis.zcard(fleetKeys(keyspace).sellers) }, 'migrating');
-      reportedAt = Date.now();
-    } while (after !== undefined);
+      loggedAt = Date.now();
+    }
   }
 }

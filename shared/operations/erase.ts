@@ -6,7 +6,7 @@ import { ERASED } from '../runtime/events/events.js';
 import { JsonScanner, parseKeepingDigits, type Span } from '../runtime/events/json-text.js';
 import { encodeId } from '../runtime/redis/keyspace.js';
 import type { Store } from '../runtime/redis/store.js';
-import { PARTS } from './backup/parts.js';
+import { PARTS } from './backup/export.js';
 
 const SELLERS_QUEUES = QUEUES.filter(({ subject }) => subject.includes('sellerId')).map(({ name }) => name);
 
@@ -29,8 +29,9 @@ function sellerOf(text: string): string | undefined {
 
 function erasureOf(sellerId: string): Erasure {
   const id = literal(sellerId);
+  // An escape may spell the id differently, so any text with a backslash has to be parsed.
   const mayState = new RegExp(`${id}|\\\\`);
-  // For what is no event, such as a nested array or text that is not JSON, quoted or not.
+  // This finds the seller in what is no event, such as a nested array or text that is not JSON, quoted or not.
   const stated = new RegExp(`seller_?[iI]d\\\\*["']?\\s*:\\s*(\\\\*["']${id}\\\\*["']|${id}\\s*([,}]|$))`);
   const named = new RegExp(`(?<![A-Za-z\\d])(${id}|${literal(encodeId(sellerId))})(?![A-Za-z\\d])`);
 
@@ -41,7 +42,7 @@ function erasureOf(sellerId: string): Erasure {
 
   return {
     shows: (text) => named.test(text),
-    // Other events keep their text and their positions, which receipts and held jobs go by.
+    // Other events keep their text and their positions, which receipts and partly done jobs go by.
     edit(text) {
       if (!mayState.test(text)) return undefined;
       let [edited, from, others] = ['', 0, 0];
@@ -57,7 +58,7 @@ function erasureOf(sellerId: string): Erasure {
 
 /** Removes all that Redis has of a seller. False if it had neither figures, settings nor events. */
 export async function eraseSeller(store: Store, sellerId: string): Promise<boolean> {
-  // From the source of its events onwards, so that none starts the seller afresh.
+  // Its shop goes first, then its queued events, and last its own keys, so that no event starts the seller afresh.
   for (const part of PARTS) await part.erase?.(store, sellerId);
   const erase = (): Promise<boolean> => eraseFromJobs(store, SELLERS_QUEUES, erasureOf(sellerId));
   // Twice: a job that ends before the first round meets it may have made other jobs behind that round.

@@ -23,7 +23,7 @@ function linesOf<Line extends z.ZodType>(line: Line): z.ZodType<z.output<Line>[]
   const upToBadLines = (lines: z.input<Line>[]): unknown => {
     if (!Array.isArray(lines) || lines.length <= MAX_BAD_LINES || lines.length > MAX_LINES) return lines;
     let bad = 0;
-    const last = lines.findIndex((stated) => !z.validate(line, stated) && ++bad === MAX_BAD_LINES);
+    const last = lines.findIndex((given) => !z.validate(line, given) && ++bad === MAX_BAD_LINES);
     return last < 0 ? lines : lines.slice(0, last + 1);
   };
   const list = z.array(line, expecting(`an array of 1 to ${MAX_LINES} lines`));
@@ -44,14 +44,14 @@ export const attributeValue = id.refine(
 const attributes = z
   .preprocess(
     // Counted first, so that an object with very many keys is refused quickly.
-    (stated: Record<string, z.input<typeof id> | null>, context) => {
-      const keys = stated && typeof stated === 'object' ? Object.keys(stated) : [];
+    (given: Record<string, z.input<typeof id> | null>, context) => {
+      const keys = given && typeof given === 'object' ? Object.keys(given) : [];
       if (keys.length > MAX_ATTRIBUTES)
         context.addIssue({ code: 'custom', message: `must have at most ${MAX_ATTRIBUTES} keys` });
-      // A record would pass over this one in silence.
+      // zod's record would drop this key without an error.
       else if (keys.includes('__proto__'))
         context.addIssue({ code: 'custom', message: `a key must be ${KEY}` });
-      return stated;
+      return given;
     },
     z.record(attributeKey, attributeValue.nullable(), {
       error: ({ code }) => (code === 'invalid_key' ? `a key must be ${KEY}` : 'must be an object'),
@@ -60,10 +60,10 @@ const attributes = z
   .nullish()
   .describe(`Up to ${MAX_ATTRIBUTES} facts to filter and group by, such as {"country": "DE"}`);
 
-const statedCurrency = currency.nullish().describe("The event fails if it is not the seller's");
+const eventCurrency = currency.nullish().describe("The event fails if it is not the seller's");
 
 // Left to the job's timestamp, an edit would move its order to the day of the edit.
-const editStatesTime: [(event: { revision?: number | null; occurredAt?: unknown }) => boolean, object] = [
+const editHasTime: [(event: { revision?: number | null; occurredAt?: unknown }) => boolean, object] = [
   (event) => (event.revision ?? 0) <= 0 || typeof event.occurredAt === 'number',
   { path: ['occurredAt'], message: 'is required with a revision: state when the order was placed' },
 ];
@@ -75,11 +75,11 @@ const purchase = z
     orderId: id,
     revision,
     occurredAt,
-    currency: statedCurrency,
+    currency: eventCurrency,
     attributes,
     lines: linesOf(namedLine),
   })
-  .refine(...editStatesTime);
+  .refine(...editHasTime);
 const credit = z
   .object({
     type: z.literal('credit'),
@@ -87,11 +87,11 @@ const credit = z
     creditId: id,
     revision,
     occurredAt,
-    currency: statedCurrency,
+    currency: eventCurrency,
     attributes,
     lines: linesOf(line),
   })
-  .refine(...editStatesTime);
+  .refine(...editHasTime);
 const refund = z.object({
   type: z.literal('refund'),
   sellerId: id,
@@ -99,7 +99,7 @@ const refund = z.object({
   refundId: id,
   revision,
   occurredAt,
-  currency: statedCurrency,
+  currency: eventCurrency,
   lines: linesOf(line),
 });
 const cancel = z.object({ type: z.literal('cancel'), sellerId: id, orderId: id, revision, occurredAt });
@@ -121,7 +121,7 @@ const address = z
   .refine((url) => /^https?:\/\//i.test(url) && url.isWellFormed(), `must be ${ADDRESS}`)
   .nullish();
 
-const entry = z.object({
+const details = z.object({
   type: z.literal('product.set'),
   ...listing,
   name: displayName.nullish(),
@@ -135,7 +135,7 @@ const entry = z.object({
   implied: z
     .boolean(expecting('true or false'))
     .nullish()
-    .describe('Read from an order: loses to every stated entry'),
+    .describe('Inferred from an order: loses to all details that were set'),
 });
 
 export const delistQueue = defineQueue({
@@ -143,11 +143,12 @@ export const delistQueue = defineQueue({
   schemas: {
     delist: z.object({ type: z.literal('delist'), ...listing }),
     relist: z.object({ type: z.literal('relist'), ...listing }),
-    'product.set': entry,
+    'product.set': details,
   },
   subject: ['sellerId', 'productId'],
 });
 
 export type OrderEvent = Received<EventOf<typeof purchaseQueue>>;
 export type ProductEvent = Received<EventOf<typeof delistQueue>>;
-export type EntryEvent = Received<z.output<typeof entry>>;
+export type DetailsEvent = Received<z.output<typeof details>>;
+export type EntryEvent = DetailsEvent;

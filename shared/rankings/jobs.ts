@@ -1,11 +1,11 @@
 import { Counter } from 'prom-client';
 import { defineJobs, type PeriodicTask } from '../runtime/jobs/job.js';
 import type { Context } from '../runtime/process/context.js';
-import { verifyNext } from './audit/rounds.js';
-import { writeProducts } from './catalogue/write.js';
+import { verifyNext } from './audit/verify.js';
 import { delistQueue, purchaseQueue } from './events.js';
 import { fleetKeys } from './keys.js';
-import { noteConflicts, pruneUnmatched } from './orders/anomalies.js';
+import { pruneUnmatched } from './orders/anomalies.js';
+import { writeProducts } from './products.js';
 import { closeOldDays } from './sellers/retention.js';
 import { OrderWriter } from './write/writer.js';
 
@@ -23,11 +23,9 @@ export const purchaseJobs = defineJobs({
       defaultZone: config.TIME_ZONE,
       defaultCurrency: config.CURRENCY,
       retentionMs: config.RETENTION,
-      async onConflicts(conflicts, now) {
-        for (const conflict of await noteConflicts(store, conflicts, now)) {
-          counter.inc();
-          log.warn(conflict, 'conflict: the same revision came with different lines');
-        }
+      onConflict(conflict) {
+        counter.inc();
+        log.warn(conflict, 'conflict: the same revision came with different lines');
       },
     });
   },
@@ -58,11 +56,10 @@ export function rankingTasks({ store, config, log }: Context): PeriodicTask[] {
       name: 'verify',
       everyMs: 1000,
       async run(now, signal) {
-        const { sellerId, differences = [] } =
-          (await verifyNext(store, config.VERIFY_PER_DAY, now, signal)) ?? {};
-        const [first] = differences;
-        if (first)
-          log.error({ sellerId, differences: differences.length, first }, 'figures differ from a recount');
+        const { sellerId, differences } = (await verifyNext(store, config.VERIFY_PER_DAY, now, signal)) ?? {};
+        if (!differences?.length) return;
+        const found = { sellerId, differences: differences.length, first: differences[0] };
+        log.error(found, 'figures differ from a recount');
       },
     },
   ];

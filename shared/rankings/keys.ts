@@ -2,27 +2,33 @@ import { DAY_MS } from '../runtime/events/fields.js';
 import { isoDate } from '../runtime/events/time-zone.js';
 import { encodeId, type Keyspace } from '../runtime/redis/keyspace.js';
 
-/** Small hashes are stored packed, at about half the memory per order. Part of the stored format. */
+/** A seller's orders are spread over this many hashes, as Redis packs a small one into half the memory. */
 export const BUCKETS = 64;
+export const BUCKET_NAMES = Array.from({ length: BUCKETS }, (_, bucket) => `orders:${bucket}`);
 
-/** The names of one seller's keys. `lua/seller.lua` builds the rest from `base`. */
+/** The names of one seller's keys. `lua/seller.lua` lists the rest. */
 export interface SellerKeys {
   /** The all-time leaderboard of units, which keeps its plain name on Cluster too. */
+  leaderboard: string;
   board: string;
-  /** The start of every other key; on Cluster it shares that one's slot. */
+  /** The start of every other key; on Cluster it shares the leaderboard's slot. */
   base: string;
   meta: string;
 }
 
 export function sellerKeys(keyspace: Keyspace, sellerId: string): SellerKeys {
-  const board = `${keyspace.prefix}seller:rank:${encodeId(sellerId)}`;
-  const base = keyspace.hashTags ? `${keyspace.prefix}{${board}}` : board;
-  return { board, base, meta: `${base}:meta` };
+  const leaderboard = `${keyspace.prefix}seller:rank:${encodeId(sellerId)}`;
+  const base = keyspace.hashTags ? `${keyspace.prefix}{${leaderboard}}` : leaderboard;
+  return { leaderboard, board: leaderboard, base, meta: `${base}:meta` };
 }
+
+/** The type of a seller's key, by what follows `base` in its name. */
+export const keyType = (name: string): 'hash' | 'zset' =>
+  /^(orders:\d+|rest|listing|names|named|catalogue|meta|totals|categories)$/.test(name) ? 'hash' : 'zset';
 
 const dayKeys = new Map<number, string>();
 
-/** A day as it stands in key names, such as 20261225. */
+/** A day as it stands in key names, such as 20261225. It is cached, as every order line needs one. */
 export function dayKey(day: number): string {
   let key = dayKeys.get(day);
   if (key === undefined) {
@@ -37,23 +43,27 @@ export function readDayKey(key: string): number {
   return Date.parse(key.replace(/(\d{4})(\d\d)(\d\d)/, '$1-$2-$3')) / DAY_MS;
 }
 
-/** An order's field in its bucket. Credits get a mark that no escaped order id can start with. */
+/** An order's field in its bucket. Credits get a prefix that no escaped order id can start with. */
 export function recordField(kind: 'order' | 'credit', id: string): string {
   return kind === 'credit' ? `%c${id}` : id.startsWith('%') ? `%${id}` : id;
 }
 
+export const isCredit = (field: string): boolean => field.startsWith('%c');
+
 export function recordId(field: string): { kind: 'order' | 'credit'; id: string } {
-  return field.startsWith('%c')
+  return isCredit(field)
     ? { kind: 'credit', id: field.slice(2) }
     : { kind: 'order', id: field.replace(/^%/, '') };
 }
 
-/** FNV-1a of the field. Part of the stored format. */
+/** FNV-1a of the field. This and the number of buckets are part of the stored format. */
 export function bucketOf(field: string): number {
   let hash = 0x811c9dc5;
   for (let i = 0; i < field.length; i++) hash = Math.imul(hash ^ field.charCodeAt(i), 0x01000193);
   return (hash >>> 16) % BUCKETS;
 }
+
+export const bucketKey = (base: string, field: string): string => `${base}:orders:${bucketOf(field)}`;
 
 type FleetKey = 'sellers' | 'retention' | 'rounds' | 'differing' | 'unfinished' | 'conflicts' | 'unmatched';
 
@@ -64,7 +74,7 @@ export function fleetKeys(keyspace: Keyspace): Record<FleetKey, string> {
     sellers: keyspace.internal('sellers'),
     /** The fleet's RETENTION in milliseconds, for clients to see. */
     retention: keyspace.internal('retention'),
-    /** hash: when the scheduler last verified a seller, and how many it has. */
+    /** hash: when the scheduler last verified a seller, and how many it has verified. */
     rounds: keyspace.internal('verify'),
     /** zset: the sellers in which it found a difference. */
     differing: keyspace.internal('verify:differing'),

@@ -39,12 +39,12 @@ test('orders prints JSON and CSV, and uncancel reads a list as Windows saves it'
 test('verify exits 2 while a difference is left, and 1 for an unknown seller', async () => {
   const { env, apply, redis, store } = await shop();
   await apply([purchase('o', { A: 2 }), purchase('o', { A: 1 }, { sellerId: 't' })]);
-  const { board } = sellerKeys(store.keyspace, 's');
-  await redis.zadd(board, 3, 'A');
+  const { leaderboard } = sellerKeys(store.keyspace, 's');
+  await redis.zadd(leaderboard, 3, 'A');
   expect(await runCli(['verify'], env)).toMatchObject({
     status: 2,
     stdout:
-      `Seller s: all-time units, "A": found 3, expected 2 (${board})\n` +
+      `Seller s: all-time units, "A": found 3, expected 2 (${leaderboard})\n` +
       'Verified 2 sellers and 2 orders: 1 difference; --repair would fix 1\n',
   });
   const [repair, unknown] = await Promise.all([
@@ -81,7 +81,7 @@ test('verify says so while Redis is known to have lost data', async () => {
 test('the scheduler finds a difference by itself, and the log, status and the metrics say so', async () => {
   const { env, apply, redis, store } = await shop('standalone', { VERIFY_PER_DAY: '86400' });
   await apply(purchase('o', { A: 2 }));
-  await redis.del(sellerKeys(store.keyspace, 's').board);
+  await redis.del(sellerKeys(store.keyspace, 's').leaderboard);
   const scheduler = await spawnWorker('scheduler', env);
   onTestFinished(() => scheduler.stop());
   await scheduler.printed(/"sellerId":"s".*figures differ from a recount/);

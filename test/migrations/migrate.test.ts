@@ -4,7 +4,7 @@ import { migrateSellers } from '../../shared/migrations/sellers.js';
 import { purchaseJobs } from '../../shared/rankings/jobs.js';
 import { fleetKeys, sellerKeys } from '../../shared/rankings/keys.js';
 import { readUnmatched } from '../../shared/rankings/orders/anomalies.js';
-import { convertValue } from '../../shared/rankings/orders/record.js';
+import { upgradeRecord } from '../../shared/rankings/orders/record.js';
 import { formatKey } from '../../shared/runtime/redis/format.js';
 import { purchase, refund } from '../rankings/events.js';
 import {
@@ -217,5 +217,5 @@ test.each([
   ['sgq0a1 -5,1,-2,fcv;A,1,', '-5,1,-2;A,1,'],
   ['sgq0a1 |r3|r 1;A,1,,1', '|r3|r 1;A,1,,1'],
 ])('the record %s loses its arrival and its other days, once', (value, record) => {
-  expect([convertValue(value), convertValue(record)]).toEqual([record, record]);
+  expect([upgradeRecord(value), upgradeRecord(record)]).toEqual([record, record]);
 });

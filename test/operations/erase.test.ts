@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { delistJobs, purchaseJobs } from '../../shared/rankings/jobs.js';
 import { sellerKeys } from '../../shared/rankings/keys.js';
-import { holding } from '../../shared/rankings/sellers/hold.js';
+import { withLock } from '../../shared/rankings/sellers/access.js';
 import { addAsText } from '../../shared/runtime/bullmq/job-text.js';
 import { retry } from '../../shared/runtime/jobs/job.js';
 import { masters } from '../../shared/runtime/redis/connection.js';
@@ -172,7 +172,7 @@ test.each(TARGETS)(
     await idle(queue);
     await queue.clean(0, 100, 'completed');
     await fleet.apply([stray(GONE, 'secret-shared'), sale('kept', 2)]);
-    await holding(store, 'locked', async () => {
+    await withLock(store, 'locked', async () => {
       await client.send([stray(GONE, 'secret-held'), sale('locked', 2)]);
       await until(async () => (await traces(fleet, 'secret-held')).some((text) => text.includes('warnings')));
       expect((await traces(fleet, 'remarks')).join()).toMatch(/secret-shared/);

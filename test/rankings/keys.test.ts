@@ -4,7 +4,7 @@ import { TARGETS } from '../support/fleet.js';
 import { cancel, credit, delist, purchase, refund } from './events.js';
 import { shop } from './shop.js';
 
-test('the public boards hold net units; only the all-time one hides delisted products', async () => {
+test('the public leaderboards hold net units; only the all-time one hides delisted products', async () => {
   const { inTurn, redis, prefix } = await shop();
   await inTurn(purchase('o1', { A: 3, B: 2, C: 1 }), refund('o1', 'r1', { C: 1 }), delist('B'));
   expect(await redis.zrevrange(`${prefix}seller:rank:s`, 0, 49, 'WITHSCORES')).toEqual(['A', '3']);
@@ -22,14 +22,14 @@ test("an id cannot reach another seller's keys", async () => {
     ['s', 's:20240701', 's%3A20240701', '{s}'].map((sellerId) => purchase('o1', { A: 1 }, { sellerId })),
   );
   expect(await units({ period: '2024-07-01' })).toEqual({ A: 1 });
-  const boards = ['seller:rank:s%3A20240701', 'seller:rank:s%253A20240701', 'seller:rank:%7Bs%7D'];
-  expect(await keys()).toEqual(expect.arrayContaining(boards));
+  const leaderboards = ['seller:rank:s%3A20240701', 'seller:rank:s%253A20240701', 'seller:rank:%7Bs%7D'];
+  expect(await keys()).toEqual(expect.arrayContaining(leaderboards));
 });
 
 test.each([
   ['cluster', {}],
   ['standalone', { HASH_TAGS: 'true' }],
-])('with hash tags (%s) the all-time board keeps its name', async (target, settings) => {
+])('with hash tags (%s) the all-time leaderboard keeps its name', async (target, settings) => {
   const { apply, keys, prefix } = await shop(target, settings);
   await apply(purchase('o1', { A: 1 }));
   expect(await keys()).toEqual(

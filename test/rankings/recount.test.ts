@@ -52,7 +52,7 @@ describe.each(TARGETS)('on %s', (target) => {
       const arrivals = random.shuffle(
         events.flatMap((event) => Array(random.pick([1, 1, 2, 3])).fill(event)),
       );
-      // Read after every round, so that later writes must keep derived boards current.
+      // Read after every round, so that later writes must keep cached rankings current.
       const watched = random.shuffle(QUERIES).slice(0, 6);
       const sent = [];
       while (arrivals.length > 0) {

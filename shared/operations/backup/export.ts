@@ -1,7 +1,15 @@
-import type { Entry, Selection } from '../../runtime/backup/part.js';
+import { peoplePart } from '../../people/backup.js';
+import { sellersPart } from '../../rankings/backup/part.js';
+import { rowsPart } from '../../rows/backup.js';
+import type { BackupPart, Entry, Selection } from '../../runtime/backup/part.js';
 import type { Store } from '../../runtime/redis/store.js';
+import { sessionsPart } from '../../sessions/backup.js';
+import { shopsPart } from '../../shops/backup.js';
+import { articlesPart } from '../../votes/backup.js';
 import { writeExport } from './file.js';
-import { PARTS } from './parts.js';
+
+/** Every domain's share of an export, in the order in which they are written and restored. */
+export const PARTS: BackupPart[] = [sellersPart, shopsPart, articlesPart, peoplePart, rowsPart, sessionsPart];
 
 export interface BackupProgress {
   stage: 'exporting' | 'checking' | 'restoring';

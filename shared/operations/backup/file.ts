@@ -2,7 +2,6 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { createWriteStream } from 'node:fs';
 import { type FileHandle, rename, rm, stat } from 'node:fs/promises';
-import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip, createGzip } from 'node:zlib';
 import { z } from 'zod';
@@ -14,6 +13,7 @@ const VERSION = 2;
 
 const MAX_LINE_BYTES = 64 * 2 ** 20;
 const CHUNK_BYTES = 2 ** 16;
+const GZIP_MAGIC = 0x1f8b;
 
 const head = z.object({ format: z.literal(FORMAT), version: z.int(), id: z.string().min(1) });
 const body = z.object({ part: z.string(), entry: z.unknown() });
@@ -65,42 +65,40 @@ export async function writeExport(
 export const damaged = (why: string): Error => new OrdertallyError(`The file is cut or altered: ${why}`);
 const foreign = (): Error => new OrdertallyError('The file is not an export of ordertally');
 
-/** By position, so that one open file can be read twice. */
+/** Reads by position, so that one open file can be read twice. */
 async function* chunksOf(file: FileHandle, onBytes: (read: number) => void): AsyncGenerator<Buffer> {
   for (let position = 0; ; onBytes(position)) {
     const { buffer, bytesRead } = await file.read(Buffer.alloc(CHUNK_BYTES), 0, CHUNK_BYTES, position);
-    if (position === 0 && buffer.readUInt16BE() !== 0x1f8b) throw foreign();
+    if (position === 0 && buffer.readUInt16BE() !== GZIP_MAGIC) throw foreign();
     if (bytesRead === 0) return;
     position += bytesRead;
     yield buffer.subarray(0, bytesRead);
   }
 }
 
-/** Each with its line feed. */
-async function* linesOf(packed: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  const gunzip = createGunzip({ chunkSize: CHUNK_BYTES });
-  pipeline(Readable.from(packed, { objectMode: false }), gunzip).catch(() => {});
-  let begun: Buffer[] = [];
+/** Node's `readline` would not do: it has no limit on a line, and it also ends one at characters that JSON may hold. */
+async function* linesOf(packed: AsyncIterable<Buffer>): AsyncGenerator<string> {
+  const gunzip = createGunzip({ chunkSize: CHUNK_BYTES }).setEncoding('utf8');
+  pipeline(packed, gunzip).catch(() => {});
+  let begun = '';
   try {
-    for await (let chunk of gunzip as AsyncIterable<Buffer>) {
-      for (let end = chunk.indexOf(10); end >= 0; end = chunk.indexOf(10)) {
-        yield Buffer.concat([...begun, chunk.subarray(0, end + 1)]);
-        [begun, chunk] = [[], chunk.subarray(end + 1)];
-      }
-      if (chunk.length > 0) begun.push(chunk);
-      if (begun.reduce((sum, { length }) => sum + length, 0) > MAX_LINE_BYTES)
-        throw damaged('a line is longer than 64 MB');
+    for await (const chunk of gunzip as AsyncIterable<string>) {
+      const lines = chunk.split('\n');
+      lines[0] = begun + lines[0];
+      begun = lines.pop() as string;
+      yield* lines;
+      if (begun.length > MAX_LINE_BYTES) throw damaged('a line is longer than 64 MB');
     }
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
     throw code?.startsWith('Z_') ? damaged(message) : error;
   }
-  if (begun.length > 0) yield Buffer.concat(begun);
+  if (begun) yield begun;
 }
 
-function parse(line: Buffer): Record<string, unknown> | undefined {
+function parse(line: string): Record<string, unknown> | undefined {
   try {
-    return JSON.parse(line.toString());
+    return JSON.parse(line);
   } catch {}
 }
 
@@ -135,7 +133,7 @@ export async function* readExport(file: FileHandle, onBytes: (read: number) => v
       if (!found) throw damaged(`line ${number} cannot be read`);
       yield { ...found, head: first, bytes: line.length };
     }
-    hash.update(line);
+    hash.update(`${line}\n`);
   }
   if (!ended) throw damaged('it ends before its checksum');
 }

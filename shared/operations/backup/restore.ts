@@ -1,12 +1,11 @@
 import { type FileHandle, open, stat } from 'node:fs/promises';
+import { oldSellersPart } from '../../migrations/export-1.js';
 import { type BackupPart, clash, type Entry, type Restoring } from '../../runtime/backup/part.js';
 import { OrdertallyError } from '../../runtime/errors.js';
 import { checkFormat } from '../../runtime/redis/format.js';
 import type { Store } from '../../runtime/redis/store.js';
-import { type BackupProgress, type Contents, Counter } from './export.js';
+import { type BackupProgress, type Contents, Counter, PARTS } from './export.js';
 import { damaged, type Head, readExport } from './file.js';
-import { PARTS } from './parts.js';
-import { oldSellersPart } from './version-1.js';
 
 export interface RestoreOptions {
   /** Only what belongs to this seller. */
@@ -32,26 +31,22 @@ interface Step {
 
 async function* stepsOf(
   file: FileHandle,
-  sellerId: string | undefined,
+  { sellerId, currency }: RestoreOptions,
   onBytes: (read: number) => void,
 ): AsyncGenerator<Step> {
-  const oldSellers: BackupPart = oldSellersPart();
+  const oldSellers: BackupPart = oldSellersPart(currency);
   let step: Step | undefined;
   let unknown: string | undefined;
   for await (const { part: name, entry, head, bytes } of readExport(file, onBytes)) {
-    const part =
-      head.version === 1 && name === oldSellers.name
-        ? oldSellers
-        : PARTS.find((known) => known.name === name);
+    const parts = head.version === 1 ? [oldSellers, ...PARTS] : PARTS;
+    const part = parts.find((known) => known.name === name);
     if (!part) unknown = name;
     if (!part || unknown !== undefined) continue;
     const { data } = part.entry.safeParse(entry);
     if (!data) throw damaged(`an entry of its ${name} cannot be read`);
     if (sellerId !== undefined && !(part.isIn({ sellerId }) && data.id === sellerId)) continue;
-    if (
-      step &&
-      (step.part !== part || step.entries.length >= STEP.entries || step.bytes + bytes > STEP.bytes)
-    ) {
+    const isFull = step && (step.entries.length >= STEP.entries || step.bytes + bytes > STEP.bytes);
+    if (step && (isFull || step.part !== part)) {
       yield step;
       step = undefined;
     }
@@ -59,7 +54,7 @@ async function* stepsOf(
     step.entries.push(data);
     step.bytes += bytes;
   }
-  // Only a whole file is a newer one.
+  // This waits for the checksum, since damage could look like an unknown part too.
   if (unknown !== undefined) {
     throw new OrdertallyError(
       `The file has a part ${JSON.stringify(unknown)} that this release does not know. Restore it with a newer release.`,
@@ -69,24 +64,21 @@ async function* stepsOf(
 }
 
 /** Reads the file twice: first to check all of it, and the target, and then to write. */
-export async function restoreFrom(
-  store: Store,
-  path: string,
-  { sellerId, merge = false, currency, onProgress, onWarning }: RestoreOptions,
-): Promise<Contents> {
+export async function restoreFrom(store: Store, path: string, options: RestoreOptions): Promise<Contents> {
+  const { sellerId, merge = false, onProgress, onWarning } = options;
   if (!(await stat(path)).isFile()) throw new OrdertallyError(`${path} is not a regular file`);
   const file = await open(path);
   try {
     const { size: total } = await file.stat();
     const steps = (stage: BackupProgress['stage']): AsyncGenerator<Step> =>
-      stepsOf(file, sellerId, (done) => onProgress?.({ stage, done, total }));
+      stepsOf(file, options, (done) => onProgress?.({ stage, done, total }));
     let warnings = 0;
     const warn = (message: string): void => {
       warnings++;
       onWarning?.(message);
     };
     // One object for the whole run, since parts keep their state under it.
-    const restoring: Restoring = { exportId: '', merge, defaultCurrency: currency, warn };
+    const restoring: Restoring = { exportId: '', merge, warn };
 
     const counter = new Counter();
     const reservations: (() => Promise<void> | undefined)[] = [];
@@ -96,7 +88,7 @@ export async function restoreFrom(
       const ids = entries.filter((entry) => counter.add(part.name, entry)).map(({ id }) => id);
       if (ids.length === 0 || merge || refusal) continue;
       const clashes = await store.read(async () => part.clashes?.(store, ids, restoring));
-      // Thrown only at the end, since damage could look like this too.
+      // This is thrown only after the checksum, since damage could look like a clash too.
       if (clashes?.length) refusal = clash(part.name, clashes);
       if (part.reserve) reservations.push(() => part.reserve?.(store, ids, restoring));
     }

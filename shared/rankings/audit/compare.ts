@@ -2,31 +2,48 @@
  * Compares a seller's keys with a recount of its orders. Each piece of a key is judged as soon as it is read, when
  * the recount has heard of exactly the changes that came before it. So a seller can go on selling meanwhile.
  */
-
 import { DAY_MS } from '../../runtime/events/fields.js';
 import { isoDate } from '../../runtime/events/time-zone.js';
-import { readEntry } from '../catalogue/entry.js';
-import { bucketOf, dayKey } from '../keys.js';
+import { BUCKET_NAMES, bucketOf, dayKey, keyType, readDayKey } from '../keys.js';
 import { FIGURES } from '../orders/order.js';
-import { convertValue } from '../orders/record.js';
-import { isClosed, parseGaps } from '../sellers/gaps.js';
-import { boardName, dayNamed, Recount, readSound, type Sum, Sums } from './recount.js';
-import { BUCKET_NAMES, type Edit, type Piece, type SellerAccess } from './seller.js';
+import { upgradeRecord } from '../orders/record.js';
+import { readDetails } from '../products.js';
+import type { Edit, Piece, SellerAccess } from '../sellers/access.js';
+import { type Gaps, isClosed, parseGaps } from '../sellers/gaps.js';
+import { dayNamed, leaderboardName, Recount, readValidRecord, type Sum } from './recount.js';
 
-/** A leaderboard that neither the index nor an order leads to is looked for this many days around them, and today. */
-const STRAY_REACH = 31;
+/** Leaderboards that should not exist are looked for this many days around today, and around each day with sales. */
+const STRAY_DAYS = 31;
+const FIXES_AT_ONCE = 1000;
 
-/** The keys that no recount can give, other than the orders, and how a difference names them. */
-const SOURCES: Record<string, string> = {
+const ALL_TIME = { units: ['units', 'hidden'], revenue: ['revenue', 'hidden:revenue'] };
+
+/** What a difference calls each key. */
+const DESCRIPTIONS: Record<string, string> = {
+  orders: 'orders',
   rest: 'the figures of closed and sealed days',
   listing: 'delistings',
   catalogue: 'the catalogue',
   names: 'names',
   named: 'the times of names',
+  meta: 'the number of delisted products',
+  categories: 'categories',
+  totals: 'totals',
+  days: 'the index of days',
+  unmatched: 'orders with no purchase',
+  units: 'all-time units',
+  revenue: 'all-time revenue',
+  hidden: 'all-time units of delisted products',
+  'hidden:revenue': 'all-time revenue of delisted products',
 };
 
+function describe(name: string): string {
+  const [first = '', figure = 'units'] = name.split(':');
+  return DESCRIPTIONS[name] ?? DESCRIPTIONS[first] ?? `${figure} of ${isoDate(readDayKey(first))}`;
+}
+
 /** Something stored that is not what a recount gives. */
-export interface Difference {
+export interface Finding {
   /** In words, such as `units of 2026-12-25`. */
   what: string;
   key: string;
@@ -35,292 +52,247 @@ export interface Difference {
   /** Null for nothing. */
   found: string | null;
   expected: string | null;
-  /** Whether a repair can tell the right value. */
-  repairable: boolean;
-  repaired: boolean;
+  /** The command that puts it right, if the right value is known. */
+  fix?: Edit | undefined;
+  repaired?: boolean;
 }
 
-export type Finding = Omit<Difference, 'repairable' | 'repaired'> & { fix?: Edit | undefined };
-
-interface Place {
-  name: string;
-  what: string;
-  type: 'hash' | 'zset';
+export interface Compared {
+  /** Orders and credits. */
+  orders: number;
+  gaps: Gaps;
+  findings: Finding[];
+  /** False if `:rest` seems lost or an order is misplaced, when a repair would take their sales away. */
+  trusted: boolean;
 }
 
-/** A key that follows from the others. */
-interface Derived extends Place {
-  sums: Sums;
-  /** The value that a member should have, or undefined for none. By default its sum, unless that is 0. */
-  expect?(member: string, sum: Sum | undefined, found: string | undefined): Sum | string | undefined;
-}
+type Judge = (member: string, found: string | undefined, value?: Sum | string) => void;
 
-const unlessZero = (sum: Sum | undefined): Sum | undefined => sum || undefined;
+export const compare = (seller: SellerAccess): Promise<Compared> => new Comparison(seller).run();
 
 export class Comparison {
-  recount = new Recount({});
-  /** False if `:rest` seems lost or an order is misplaced, when a repair would take their sales away. */
-  trusted = true;
-  readonly #stored: Record<string, Map<string, string>> = {};
-  #findings: Finding[] = [];
-  #bucket = { number: 0, met: new Set<string>() };
+  #recount = new Recount({});
+  #trusted = true;
+  #now = 0;
+  readonly #findings: Finding[] = [];
+  /** The keys that are read whole at the start. */
+  readonly #loaded: Record<string, Map<string, string>> = {};
+  /** How far the scan of the orders has come. */
+  #bucket = { number: 0, fields: new Set<string>() };
 
-  constructor(private readonly seller: SellerAccess) {
-    seller.onChange = (entry) =>
-      this.recount.follow(
-        entry,
-        (bucket, field) => bucket < this.#bucket.number || this.#bucket.met.has(field),
-      );
+  /** With `fix`, the findings go to it in batches and are not kept, as a rebuild can have millions. */
+  constructor(
+    private readonly seller: SellerAccess,
+    private readonly fix?: (findings: Finding[]) => Promise<void>,
+  ) {
+    const wasRead = (field: string): boolean =>
+      bucketOf(field) < this.#bucket.number || this.#bucket.fields.has(field);
+    seller.onChange = (entry) => this.#recount.follow(entry, wasRead);
   }
 
-  /** Gives the differences in batches. A holder of the lock may fix each batch before it takes the next. */
-  async *run(): AsyncGenerator<Finding[]> {
+  async run(): Promise<Compared> {
     await this.#load(['meta']);
-    this.recount = new Recount(parseGaps(this.#get('meta').get('gaps')));
-    await this.#load([...Object.keys(SOURCES), 'totals', 'days']);
-    for (const [field, value] of this.#get('rest'))
-      if (!this.recount.addRest(field, value)) this.#differ(this.#source('rest'), field, value, undefined);
-    this.trusted &&= this.#findings.every(({ key }) => key !== this.seller.key('rest'));
-    yield* this.#compareProducts();
+    this.#recount = new Recount(parseGaps(this.#stored('meta').get('gaps')));
+    await this.#load(['rest', 'listing', 'catalogue', 'names', 'named', 'totals', 'days']);
+    this.#countRest();
+    // These counts can be judged only while no product has changed, so they come before the long scan of the orders.
+    this.#countProducts();
+    await this.#compare(['categories', 'meta']);
     await this.#countOrders();
     this.#checkSettings();
-    const now = await this.seller.store.now();
-    yield* this.#compare([...this.#lists(now), ...this.#leaderboards(now)], true);
-    yield this.#findings;
+    this.#countUnfinishedClosing();
+    this.#now = await this.seller.store.now();
+    await this.#compare(
+      ['totals', 'days', 'unmatched', ...this.#leaderboardNames()],
+      this.seller.options.onProgress,
+    );
+
+    await this.fix?.(this.#findings.splice(0));
+    if (!this.#trusted) for (const finding of this.#findings) finding.fix = undefined;
+    const { records: orders, gaps } = this.#recount;
+    return { orders, gaps, findings: this.#findings, trusted: this.#trusted };
   }
 
-  #get(name: string): Map<string, string> {
-    return this.#stored[name] ?? new Map();
-  }
-
-  #source(name: string): Place {
-    return { name, what: SOURCES[name] ?? 'orders', type: 'hash' };
+  #stored(name: string): Map<string, string> {
+    this.#loaded[name] ??= new Map();
+    return this.#loaded[name];
   }
 
   async #load(names: string[]): Promise<void> {
     for await (const piece of this.seller.read(names)) {
-      if (piece.name in SOURCES && !this.#hasType(this.#source(piece.name), piece)) continue;
-      this.#stored[piece.name] = this.#get(piece.name);
-      for (const [member, value] of piece.pairs) this.#get(piece.name).set(member, value);
+      // These two are compared later, which checks their types.
+      if (piece.name !== 'totals' && piece.name !== 'days' && !this.#checkType(piece)) continue;
+      for (const [member, value] of piece.pairs) this.#stored(piece.name).set(member, value);
     }
+  }
+
+  #countRest(): void {
+    for (const [field, value] of this.#stored('rest'))
+      if (!this.#recount.addRest(field, value)) this.#judgeOf('rest')(field, value);
+    this.#trusted &&= this.#findings.every(({ key }) => key !== this.seller.key('rest'));
+  }
+
+  #countProducts(): void {
+    for (const [product, value] of this.#stored('catalogue')) {
+      try {
+        for (const id of readDetails(value).categories ?? []) this.#recount.of('categories').add(id, 1);
+      } catch {
+        this.#judgeOf('catalogue', 'an unreadable catalogue entry')(product, value);
+      }
+    }
+    for (const product of this.#stored('listing').keys())
+      if (this.#isDelisted(product)) this.#recount.of('meta').add('delisted', 1);
+  }
+
+  #isDelisted(product: string): boolean {
+    return Math.abs(Number(this.#stored('listing').get(product))) % 2 === 1;
   }
 
   async #countOrders(): Promise<void> {
     for await (const piece of this.seller.read(BUCKET_NAMES)) {
-      const [place, { number, met }] = [this.#source(piece.name), this.#bucket];
-      for (const [field, record] of this.#hasType(place, piece) ? piece.pairs : []) {
-        met.add(field);
-        if (bucketOf(field) === number && this.recount.addRecord(field, record)) {
-          const converted = convertValue(record);
-          if (converted !== record)
-            this.#differ({ ...place, what: 'an order in format 1' }, field, record, converted);
-        } else if (readSound(record)) {
-          const key = this.seller.key(piece.name);
-          this.#findings.push({
-            what: 'a misplaced order',
-            key,
-            member: field,
-            found: record,
-            expected: null,
-          });
-          this.trusted = false;
-        } else this.#differ({ ...place, what: 'an unreadable order' }, field, record, undefined);
+      const judgeFormat = this.#judgeOf(piece.name, 'an order in format 1');
+      const { number, fields } = this.#bucket;
+      for (const [field, record] of this.#checkType(piece) ? piece.pairs : []) {
+        fields.add(field);
+        if (bucketOf(field) === number && this.#recount.addRecord(field, record)) {
+          judgeFormat(field, record, upgradeRecord(record));
+        } else if (readValidRecord(record)) {
+          this.#reportUnfixable('a misplaced order', piece.name, field, record);
+          this.#trusted = false;
+        } else this.#judgeOf(piece.name, 'an unreadable order')(field, record);
       }
-      if (piece.members) this.#bucket = { number: number + 1, met: new Set() };
+      if (piece.members) this.#bucket = { number: number + 1, fields: new Set() };
       // The leaderboards take about as long again.
       this.seller.options.onProgress?.(this.#bucket.number / BUCKET_NAMES.length / 2);
     }
   }
 
-  #isDelisted(product: string): boolean {
-    return Math.abs(Number(this.#get('listing').get(product))) % 2 === 1;
+  #checkSettings(): void {
+    const [meta, { gaps }, totals] = [this.#stored('meta'), this.#recount, this.#recount.of('totals')];
+    const filling = meta.get('filling');
+    if (filling)
+      this.#reportUnfixable('an unfinished rezone or restore: run it again', 'meta', 'filling', filling);
+    // A first sale may have fixed the zone since it was read.
+    if (!meta.has('zone') && totals.size > 0 && totals.changed.size === 0)
+      this.#reportUnfixable('the time zone', 'meta', 'zone', undefined, 'a zone: set it with rezone');
+
+    // An empty `:rest` has been lost if the totals of a sealed or closed day have more than its orders explain.
+    if (this.#stored('rest').size > 0) return;
+    const days = (gaps.sealed ?? []).map(dayKey);
+    if (gaps.closed || gaps.closedBefore !== undefined) days.push('dropped');
+    for (const field of days.flatMap((day) => FIGURES.map((figure) => `${day}:${figure}`))) {
+      const found = Number(this.#stored('totals').get(field) ?? 0);
+      this.#trusted &&=
+        found === Number(totals.get(field) ?? 0) || (field.startsWith('dropped') && found === 0);
+    }
   }
 
-  /** These counts are judged only if no product has changed so far, which is why they come before the orders. */
-  #compareProducts(): AsyncGenerator<Finding[]> {
-    const [categories, settings] = [new Sums(), new Sums()];
-    for (const [product, value] of this.#get('catalogue')) {
-      try {
-        for (const category of readEntry(value).categories ?? []) categories.add(category, 1);
-      } catch {
-        this.#differ(
-          { ...this.#source('catalogue'), what: 'an unreadable catalogue entry' },
-          product,
-          value,
-          undefined,
-        );
-      }
+  /** A closed day may keep its keys until retention comes to it. Only a rezone or restore drops them at once. */
+  #isClosing(day: number | undefined): boolean {
+    return day !== undefined && isClosed(this.#recount.gaps, day) && !this.#stored('meta').has('filling');
+  }
+
+  /** The totals that such a day still has are not yet part of "dropped". */
+  #countUnfinishedClosing(): void {
+    for (const [field, value] of this.#stored('totals')) {
+      const [day = '', figure] = field.split(':');
+      if (!this.#isClosing(dayNamed(day)) || !/^-?\d+$/.test(value)) continue;
+      this.#recount.of('totals').add(field, BigInt(value));
+      this.#recount.of('totals').add(`dropped:${figure}`, -BigInt(value));
     }
-    settings.add(
-      'delisted',
-      [...this.#get('listing').keys()].filter((product) => this.#isDelisted(product)).length,
-    );
-    const count = (sum: Sum | undefined, found: string | undefined): Sum | string | undefined =>
-      this.recount.changedProducts.size > 0 || (found === '0' && !sum) ? found : unlessZero(sum);
-    return this.#compare([
-      {
-        name: 'categories',
-        what: 'categories',
-        type: 'hash',
-        sums: categories,
-        expect: (_, sum, found) => count(sum, found),
-      },
-      {
-        name: 'meta',
-        what: 'the number of delisted products',
-        type: 'hash',
-        sums: settings,
-        expect: (field, sum, found) => (field === 'delisted' ? count(sum, found) : found),
-      },
+  }
+
+  #leaderboardNames(): string[] {
+    const known = [...this.#stored('days').keys(), ...this.#recount.of('days').keys()].map(dayNamed);
+    const days = new Set<number>();
+    for (const day of new Set([...known, Math.floor(this.#now / DAY_MS)])) {
+      if (day === undefined) continue;
+      for (let near = day - STRAY_DAYS; near <= day + STRAY_DAYS; near++)
+        if (!this.#isClosing(near)) days.add(near);
+    }
+    return FIGURES.flatMap((figure) => [
+      ...[...days].map((day) => leaderboardName(day, figure)),
+      ...ALL_TIME[figure],
     ]);
   }
 
-  #checkSettings(): void {
-    const [meta, { gaps }, sums] = [this.#get('meta'), this.recount, this.recount.of('totals')];
-    const report = (what: string, member: string, expected: string | null): unknown =>
-      this.#findings.push({
-        what,
-        key: this.seller.keys.meta,
-        member,
-        found: meta.get(member) ?? null,
-        expected,
-      });
-    if (meta.has('filling')) report('an unfinished rezone or restore: run it again', 'filling', null);
-    // A first sale may have fixed the zone since it was read.
-    if (!meta.has('zone') && sums.size > 0 && sums.changed.size === 0)
-      report('the time zone', 'zone', 'a zone: set it with rezone');
-
-    if (this.#get('rest').size > 0) return;
-    const forgotten = (gaps.sealed ?? []).map(dayKey);
-    if (gaps.closed || gaps.closedBefore !== undefined) forgotten.push('dropped');
-    const fields = forgotten.flatMap((day) => FIGURES.map((figure) => `${day}:${figure}`));
-    this.trusted &&= fields.every((field) => {
-      const found = Number(this.#get('totals').get(field) ?? 0);
-      return found === Number(sums.get(field) ?? 0) || (field.startsWith('dropped') && found === 0);
-    });
-  }
-
-  /** Retention drops a closed day's keys when it comes to it. A rebuild drops them at once. */
-  #mayLinger(day: number | undefined): boolean {
-    return day !== undefined && isClosed(this.recount.gaps, day) && !this.#get('meta').has('filling');
-  }
-
-  #lists(now: number): Derived[] {
-    const { recount } = this;
-    const totals = recount.of('totals');
-    for (const [field, value] of this.#get('totals')) {
-      const [day = '', name] = field.split(':');
-      if (!this.#mayLinger(dayNamed(day)) || !/^-?\d+$/.test(value)) continue;
-      totals.add(field, BigInt(value));
-      totals.add(`dropped:${name}`, -BigInt(value));
-    }
-    return [
-      {
-        name: 'totals',
-        what: 'totals',
-        type: 'hash',
-        sums: totals,
-        expect: (_, sum, found) => unlessZero(sum) ?? (found === '0' ? found : undefined),
-      },
-      {
-        name: 'days',
-        what: 'the index of days',
-        type: 'zset',
-        sums: recount.of('days'),
-        // It may list a day whose orders have all moved away.
-        expect: (day, orders, found) =>
-          (found ? dayNamed(day) !== undefined : orders && !this.#mayLinger(dayNamed(day))) ? day : undefined,
-      },
-      {
-        name: 'unmatched',
-        what: 'orders with no purchase',
-        type: 'zset',
-        sums: recount.of('unmatched'),
-        expect: (_, waits, found) => (waits ? (found ?? Math.floor(now / 1000)) : undefined),
-      },
-    ];
-  }
-
-  *#leaderboards(now: number): Generator<Derived> {
-    const { recount } = this;
-    const known = [...this.#get('days').keys(), ...recount.of('days').keys()].map(dayNamed);
-    const days = new Set<number>();
-    for (const day of new Set([...known, Math.floor(now / DAY_MS)])) {
-      if (day === undefined) continue;
-      for (let near = day - STRAY_REACH; near <= day + STRAY_REACH; near++)
-        if (!this.#mayLinger(near)) days.add(near);
-    }
-    for (const figure of FIGURES) {
-      for (const day of days) {
-        const name = boardName(day, figure);
-        yield { name, what: `${figure} of ${isoDate(day)}`, type: 'zset', sums: recount.of(name) };
-      }
-      for (const hidden of [false, true]) {
-        yield {
-          name: hidden ? { units: 'hidden', revenue: 'hidden:revenue' }[figure] : figure,
-          what: `all-time ${figure}${hidden ? ' of delisted products' : ''}`,
-          type: 'zset',
-          sums: recount.of(figure),
-          expect: (product, sum, found) => {
-            // It may have moved between the two leaderboards.
-            if (recount.changedProducts.has(product)) return found;
-            if (this.#isDelisted(product) !== hidden) return undefined;
-            // Revenue lists every product, and a zero is all that is left of one that was edited away.
-            return figure === 'units' ? unlessZero(sum) : (sum ?? (found === '0' ? found : undefined));
-          },
-        };
-      }
-    }
-  }
-
-  async *#compare(keys: Derived[], showsProgress = false): AsyncGenerator<Finding[]> {
+  /** Reads keys that follow from the orders and products, and judges the members that they have or lack. */
+  async #compare(names: string[], onProgress?: (share: number) => void): Promise<void> {
     let done = 0;
-    for await (const piece of this.seller.read(keys.map(({ name }) => name))) {
-      const key = keys[done] as Derived;
-      const { sums, expect = (_, sum) => unlessZero(sum) } = key;
-      const hasType = this.#hasType(key, piece);
-      const judge = (member: string, found?: string): void =>
-        this.#differ(key, member, found, expect(member, sums.get(member), found));
-      for (const [member, found] of hasType ? piece.pairs : []) judge(member, found);
-      if (piece.members) {
+    for await (const piece of this.seller.read(names)) {
+      const { name, members } = piece;
+      const sums = this.#recount.of(FIGURES.find((figure) => ALL_TIME[figure].includes(name)) ?? name);
+      const [hasType, judge] = [this.#checkType(piece), this.#judgeOf(name)];
+      const check = (member: string, found?: string): void =>
+        judge(member, found, this.#expected(name, member, sums.get(member), found));
+      for (const [member, found] of hasType ? piece.pairs : []) check(member, found);
+      if (members) {
         // A scan may miss a member that came while it ran.
         for (const member of sums.keys())
-          if (!(hasType && piece.members.has(member)) && !sums.changed.has(member)) judge(member);
-        done++;
-        if (showsProgress) this.seller.options.onProgress?.((1 + done / keys.length) / 2);
+          if (!(hasType && members.has(member)) && !sums.changed.has(member)) check(member);
+        onProgress?.((1 + ++done / names.length) / 2);
       }
-      if (this.#findings.length >= 1000) yield this.#findings.splice(0);
+      if (this.#findings.length >= FIXES_AT_ONCE) await this.fix?.(this.#findings.splice(0));
     }
   }
 
-  #hasType({ name, what, type }: Place, piece: Piece): boolean {
-    if (piece.type === type || piece.type === 'none') return true;
-    const key = this.seller.key(name);
-    if (piece.members)
-      this.#findings.push({
-        what,
-        key,
-        member: null,
-        found: `a ${piece.type}`,
-        expected: `a ${type}`,
-        fix: ['UNLINK', key],
-      });
+  /** The value that a member should have, or undefined for none. To give `found` is to accept whatever is there. */
+  #expected(name: string, member: string, sum: Sum | undefined, found?: string): Sum | string | undefined {
+    const storedZero = found === '0' ? found : undefined;
+    const { changedProducts } = this.#recount;
+    switch (name) {
+      case 'meta':
+      case 'categories':
+        if (name === 'meta' && member !== 'delisted') return found;
+        return changedProducts.size > 0 ? found : sum || storedZero;
+      case 'totals':
+        return sum || storedZero;
+      case 'days':
+        // It may list a day whose orders have all moved away.
+        if (found) return dayNamed(member) === undefined ? undefined : member;
+        return sum && !this.#isClosing(dayNamed(member)) ? member : undefined;
+      case 'unmatched':
+        return sum ? (found ?? Math.floor(this.#now / 1000)) : undefined;
+      case 'units':
+      case 'hidden':
+      case 'revenue':
+      case 'hidden:revenue':
+        // A product that changed meanwhile may have moved between the listed and the hidden leaderboard.
+        if (changedProducts.has(member)) return found;
+        if (this.#isDelisted(member) !== name.startsWith('hidden')) return undefined;
+        // Revenue lists every product, and a zero is all that is left of one that was edited away.
+        return name.endsWith('revenue') ? (sum ?? storedZero) : sum || undefined;
+      default:
+        return sum || undefined;
+    }
+  }
+
+  /** False for a key of the wrong type, which is reported once. */
+  #checkType({ name, type, members }: Piece): boolean {
+    if (type === keyType(name) || type === 'none') return true;
+    const [key, found, expected] = [this.seller.key(name), `a ${type}`, `a ${keyType(name)}`];
+    if (members)
+      this.#findings.push({ what: describe(name), key, member: null, found, expected, fix: ['UNLINK', key] });
     return false;
   }
 
-  #differ(
-    { name, what, type }: Place,
-    member: string,
-    found: string | undefined,
-    value: Sum | string | undefined,
-  ): void {
-    // Redis has more than one way to write a score.
-    if (type === 'zset' && Number(found) === Number(value)) return;
-    const [key, expected] = [this.seller.key(name), value?.toString()];
-    if (found === expected) return;
-    let fix: Edit = [type === 'zset' ? 'ZREM' : 'HDEL', key, member];
-    if (expected !== undefined)
-      fix = type === 'zset' ? ['ZADD', key, expected, member] : ['HSET', key, member, expected];
-    this.#findings.push({ what, key, member, found: found ?? null, expected: expected ?? null, fix });
+  /** Gives a function that reports a member of the key if it lacks the given value, with the command to set that. */
+  #judgeOf(name: string, what = describe(name)): Judge {
+    const [key, isZset] = [this.seller.key(name), keyType(name) === 'zset'];
+    return (member, found, value) => {
+      // Redis has more than one way to write a score.
+      if (isZset && Number(found) === Number(value)) return;
+      const expected = value?.toString();
+      if (found === expected) return;
+      let fix: Edit = [isZset ? 'ZREM' : 'HDEL', key, member];
+      if (expected !== undefined)
+        fix = isZset ? ['ZADD', key, expected, member] : ['HSET', key, member, expected];
+      this.#findings.push({ what, key, member, found: found ?? null, expected: expected ?? null, fix });
+    };
+  }
+
+  #reportUnfixable(what: string, name: string, member: string, found?: string, expected?: string): void {
+    const key = this.seller.key(name);
+    this.#findings.push({ what, key, member, found: found ?? null, expected: expected ?? null });
   }
 }

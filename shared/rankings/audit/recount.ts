@@ -1,7 +1,7 @@
 import { DAY_MS } from '../../runtime/events/fields.js';
-import { bucketOf, dayKey, readDayKey, recordId } from '../keys.js';
+import { dayKey, isCredit, readDayKey } from '../keys.js';
 import { type Figure, hasSales, netFigures, type Order } from '../orders/order.js';
-import { convertValue, readRecord } from '../orders/record.js';
+import { readRecord, upgradeRecord } from '../orders/record.js';
 import { type Gaps, isClosed } from '../sellers/gaps.js';
 
 /** A number, until it passes 2^53. */
@@ -21,7 +21,7 @@ export class Sums extends Map<string, Sum> {
 
 const [FIRST_DAY, LAST_DAY] = [Date.UTC(1000, 0) / DAY_MS, Date.UTC(9999, 0) / DAY_MS];
 
-/** Whether a key could be named for it. */
+/** Whether it has a year of four digits, as a key's name needs. */
 const isDay = (day: number): boolean => day >= FIRST_DAY && day <= LAST_DAY;
 
 /** Undefined for text that is no day as in key names. */
@@ -30,24 +30,23 @@ export function dayNamed(name: string): number | undefined {
   return isDay(day) && Number.isInteger(day) && dayKey(day) === name ? day : undefined;
 }
 
-export const boardName = (day: number, figure: Figure): string =>
+export const leaderboardName = (day: number, figure: Figure): string =>
   figure === 'units' ? dayKey(day) : `${dayKey(day)}:${figure}`;
 
 const isCount = (value: number): boolean => value >= 0 && value < Infinity;
 
 /** Undefined for what the write script cannot have stored, in this format or in format 1. */
-export function readSound(stored: string): Order | undefined {
-  const record = convertValue(stored);
+export function readValidRecord(stored: string): Order | undefined {
+  const record = upgradeRecord(stored);
   if (!/^(-?\w+,[^;|]*;|\|)/.test(record)) return undefined;
   try {
     const order = readRecord(record);
     const { purchase, refunds } = order;
-    const sound = [purchase, ...refunds].every(
+    const hasCounts = [purchase, ...refunds].every(
       (part) => !part || part.lines.every((line) => isCount(line.quantity + line.amount + line.unpriced)),
     );
-    return sound && (!purchase || (isDay(purchase.day) && isDay(purchase.occurredAt / DAY_MS)))
-      ? order
-      : undefined;
+    const hasDates = !purchase || (isDay(purchase.day) && isDay(purchase.occurredAt / DAY_MS));
+    return hasCounts && hasDates ? order : undefined;
   } catch {
     return undefined;
   }
@@ -67,11 +66,8 @@ export class Recount {
 
   /** By the key's name. `units` and `revenue` are all time, with the delisted products. */
   of(name: string): Sums {
-    let sums = this.#keys.get(name);
-    if (!sums) {
-      sums = new Sums();
-      this.#keys.set(name, sums);
-    }
+    const sums = this.#keys.get(name) ?? new Sums();
+    if (sums.size === 0) this.#keys.set(name, sums);
     return sums;
   }
 
@@ -95,13 +91,13 @@ export class Recount {
    * Takes an entry of ../lua/changes.lua. A changed order is counted from its changes alone, and its old record is
    * taken off only if that has been counted: `wasRead` says whether the scan of the buckets has met it.
    */
-  follow([kind, ...values]: string[], wasRead: (bucket: number, field: string) => boolean): void {
+  follow([kind, ...values]: string[], wasRead: (field: string) => boolean): void {
     if (kind === 'products') for (const product of values) this.changedProducts.add(product);
     if (kind !== 'orders') return;
     this.#following = true;
     for (let at = 0; at < values.length; at += 3) {
       const [field = '', before = '', after = ''] = values.slice(at, at + 3);
-      if (this.#changedOrders.has(field) || wasRead(bucketOf(field), field)) this.#count(field, before, -1);
+      if (this.#changedOrders.has(field) || wasRead(field)) this.#count(field, before, -1);
       this.#count(field, after, 1);
       this.#changedOrders.add(field);
     }
@@ -109,21 +105,17 @@ export class Recount {
   }
 
   #count(field: string, record: string, times: 1 | -1): boolean {
-    const order = readSound(record);
+    const order = readValidRecord(record);
     if (!order) return false;
     this.records += times;
     if (!order.purchase) {
       this.#add('unmatched', field, times);
       return true;
     }
-    const [{ day }, figures, isCredit] = [
-      order.purchase,
-      netFigures(order),
-      recordId(field).kind === 'credit',
-    ];
-    const sign = isCredit ? -times : times;
+    const [{ day }, figures] = [order.purchase, netFigures(order)];
+    const sign = isCredit(field) ? -times : times;
     this.#add('days', dayKey(day), times);
-    if (!isCredit && hasSales(figures)) this.#addFigure(day, 'orders', '', times);
+    if (!isCredit(field) && hasSales(figures)) this.#addFigure(day, 'orders', '', times);
     for (const { productId, units, revenue } of figures) {
       this.#addFigure(day, 'units', productId, sign * units);
       this.#addFigure(day, 'revenue', productId, sign * revenue);
@@ -137,7 +129,7 @@ export class Recount {
     this.#add('totals', `${isOpen ? dayKey(day) : 'dropped'}:${figure}`, value);
     if (figure === 'orders') return;
     this.#add(figure, product, value);
-    if (isOpen) this.#add(boardName(day, figure), product, value);
+    if (isOpen) this.#add(leaderboardName(day, figure), product, value);
   }
 
   #add(name: string, member: string, value: Sum): void {

@@ -1,16 +1,28 @@
+/** `verify`, as a person asks for it and as the scheduler runs it. */
+import { DAY_MS } from '../../runtime/events/fields.js';
 import { isoDate } from '../../runtime/events/time-zone.js';
 import { readLoss } from '../../runtime/redis/loss.js';
 import type { Store } from '../../runtime/redis/store.js';
 import { fleetKeys, sellerKeys } from '../keys.js';
 import { sellersChanged } from '../market/changes.js';
-import { listUnmatched, noteMatched } from '../orders/anomalies.js';
-import { type Gaps, isClosed, parseGaps } from '../sellers/gaps.js';
-import { Comparison, type Difference, type Finding } from './compare.js';
-import { LostTrack, SellerAccess, type WorkOptions, withLock } from './seller.js';
+import { listUnmatched } from '../orders/anomalies.js';
+import { LostTrack, SellerAccess, type WorkOptions, withLock } from '../sellers/access.js';
+import { isClosed, parseGaps } from '../sellers/gaps.js';
+import { type Compared, compare, type Finding } from './compare.js';
+import { applyFixes } from './rebuild.js';
+
+/** A new or upgraded fleet has other work to do before the scheduler's first verify. */
+const FIRST_AFTER_MS = 60_000;
 
 export interface VerifyOptions extends WorkOptions {
   /** Fixes the differences whose right value is known. The seller's events wait meanwhile. */
   repair?: boolean;
+}
+
+export interface Difference extends Omit<Finding, 'fix'> {
+  /** Whether a repair can tell the right value. */
+  repairable: boolean;
+  repaired: boolean;
 }
 
 export interface Verification {
@@ -30,90 +42,66 @@ export interface Verification {
   incomplete?: 'loss';
 }
 
-interface Checked {
-  orders: number;
-  gaps: Gaps;
-  findings: (Finding & { repaired?: true })[];
+/** Compares a seller's figures with a recount of its orders. It takes the lock only to repair, or if it must. */
+export async function verifySeller(
+  store: Store,
+  sellerId: string,
+  options: VerifyOptions = {},
+): Promise<Verification> {
+  const compared =
+    (await checkSettings(store, sellerId)) ??
+    (options.repair ? undefined : await compareUnlocked(store, sellerId, options)) ??
+    (await withLock(store, sellerId, options.repair ? repair : compare, options));
+  return conclude(store, sellerId, compared);
 }
 
-async function check(seller: SellerAccess): Promise<Checked & { trusted: boolean }> {
-  const comparison = new Comparison(seller);
-  const findings: Finding[] = [];
-  for await (const batch of comparison.run()) for (const finding of batch) findings.push(finding);
-  if (!comparison.trusted) for (const finding of findings) finding.fix = undefined;
-  return {
-    orders: comparison.recount.records,
-    gaps: comparison.recount.gaps,
-    findings,
-    trusted: comparison.trusted,
-  };
-}
+/**
+ * Verifies the next seller in order of id, if one is due. It never takes the lock, so no event waits, and a seller that
+ * cannot be verified without it loses its turn. One that differs is listed until it verifies.
+ */
+export async function verifyNext(
+  store: Store,
+  perDay: number,
+  now: number,
+  signal?: AbortSignal,
+): Promise<Verification | undefined> {
+  const { redis } = store;
+  const { sellers, rounds, differing } = fleetKeys(store.keyspace);
+  const count = await redis.zcard(sellers);
+  if (perDay === 0 || count === 0) return undefined;
+  const [at, turn] = await redis.hmget(rounds, 'at', 'turn');
+  const pauseMs = Math.min(DAY_MS / perDay, turn ? Infinity : FIRST_AFTER_MS);
+  if (at && now - Number(at) < pauseMs) return undefined;
 
-async function applyFixes(seller: SellerAccess, findings: Finding[]): Promise<void> {
-  const { store, sellerId } = seller;
-  const fixes = findings.flatMap(({ fix }) => (fix ? [fix] : []));
-  await seller.edit(fixes);
-  const matched = fixes.filter(([command, key]) => command === 'ZREM' && key === seller.key('unmatched'));
-  await noteMatched(
-    store,
-    matched.map(([, , field = '']) => ({ sellerId, field })),
-  );
-}
-
-/** Makes all that follows from a locked seller's orders equal to their recount. */
-export async function rebuild(seller: SellerAccess): Promise<void> {
-  for await (const findings of new Comparison(seller).run()) await applyFixes(seller, findings);
-  await listUnmatched(seller.store, seller.sellerId);
-}
-
-/** A difference counts as repaired only if a second check does not find it. */
-async function repair(seller: SellerAccess): Promise<Checked> {
-  const first = await check(seller);
-  if (!first.findings.some(({ fix }) => fix)) return first;
-  await applyFixes(seller, first.findings);
-  await listUnmatched(seller.store, seller.sellerId);
-  await sellersChanged(seller.store, [seller.sellerId]);
-  const { findings: left } = await check(seller);
-  const place = ({ key, member }: Finding): string => JSON.stringify([key, member]);
-  const places = new Set(left.map(place));
-  const gone = first.findings.filter((finding) => !places.has(place(finding)));
-  return {
-    ...first,
-    findings: [...gone.map((finding) => ({ ...finding, repaired: true as const })), ...left],
-  };
-}
-
-/** Undefined if it lost track of the seller's changes, or if the seller is locked or being verified already. */
-async function checkLive(store: Store, sellerId: string, options: WorkOptions): Promise<Checked | undefined> {
-  const seller = new SellerAccess(store, sellerId, options);
-  try {
-    const checked = await check(seller);
-    await seller.stopFollowing();
-    return checked;
-  } catch (error) {
-    if (error instanceof LostTrack) return undefined;
-    throw error;
+  // The turn is noted first, so that a seller that cannot be verified delays no other.
+  await store.forceWrite('HSET', rounds, 'at', now, ...(at ? ['turn', Number(turn) + 1] : []));
+  const position = `${Number(turn) % count}`;
+  const [sellerId] = at ? await redis.zrange(sellers, position, position) : [];
+  if (sellerId === undefined) return undefined;
+  const compared =
+    (await checkSettings(store, sellerId)) ?? (await compareUnlocked(store, sellerId, { signal }));
+  if (compared?.findings.length) {
+    await store.forceWrite('ZADD', differing, 0, sellerId);
+    // It may have been purged meanwhile.
+    if (!(await redis.zscore(sellers, sellerId))) await redis.zrem(differing, sellerId);
   }
+  return compared && conclude(store, sellerId, compared);
 }
 
 /** Whether its migration is unfinished or was lost. Then `:rest` may lack the orders that format 1 forgot. */
 export async function isUnmigrated({ redis, keyspace }: Store, sellerId: string): Promise<boolean> {
   const { meta, base } = sellerKeys(keyspace, sellerId);
-  const signs = [...(await redis.hmget(meta, 'migrating', 'counted')), await redis.exists(`${base}:sealed`)];
-  return signs.some((sign) => sign !== null && sign !== 0);
+  const fields = await redis.hmget(meta, 'migrating', 'counted');
+  return fields.some((field) => field !== null) || (await redis.exists(`${base}:sealed`)) === 1;
 }
 
-/** Whether a rebuild of a locked seller would keep all its sales. */
-export const canRebuild = async (seller: SellerAccess): Promise<boolean> => (await check(seller)).trusted;
-
-/** Without its settings a seller can be neither locked nor checked. */
-async function checkSettings(store: Store, sellerId: string): Promise<Checked | undefined> {
+/** Gives the fault, if the seller's settings are too damaged for it to be locked or compared. */
+async function checkSettings(store: Store, sellerId: string): Promise<Compared | undefined> {
   const { meta: key } = sellerKeys(store.keyspace, sellerId);
-  const fault = (member: string | null, found: string | null, expected: string): Checked => ({
-    orders: 0,
-    gaps: {},
-    findings: [{ what: 'settings, without which nothing can be checked', key, member, found, expected }],
-  });
+  const fault = (member: string | null, found: string | null, expected: string): Compared => {
+    const what = 'settings, without which nothing can be checked';
+    return { orders: 0, gaps: {}, trusted: false, findings: [{ what, key, member, found, expected }] };
+  };
   const type = await store.redis.type(key);
   if (type !== 'hash' && type !== 'none') return fault(null, `a ${type}`, 'a hash');
   if (await isUnmigrated(store, sellerId)) return fault(null, 'an unfinished migration', 'format 2');
@@ -125,14 +113,45 @@ async function checkSettings(store: Store, sellerId: string): Promise<Checked | 
   }
 }
 
+/** Undefined if it lost track of the seller's changes, or if the seller is locked or being verified already. */
+async function compareUnlocked(
+  store: Store,
+  sellerId: string,
+  options: WorkOptions,
+): Promise<Compared | undefined> {
+  const seller = new SellerAccess(store, sellerId, '', options);
+  try {
+    const compared = await compare(seller);
+    await store.read(() => store.redis.unlink(seller.key('verifying')));
+    return compared;
+  } catch (error) {
+    if (error instanceof LostTrack) return undefined;
+    throw error;
+  }
+}
+
+/** A difference counts as repaired only if a second comparison does not find it. */
+async function repair(seller: SellerAccess): Promise<Compared> {
+  const first = await compare(seller);
+  if (!first.findings.some(({ fix }) => fix)) return first;
+  await applyFixes(seller, first.findings);
+  await listUnmatched(seller.store, seller.sellerId);
+  await sellersChanged(seller.store, [seller.sellerId]);
+  const { findings: left } = await compare(seller);
+  const placeOf = ({ key, member }: Finding): string => JSON.stringify([key, member]);
+  const places = new Set(left.map(placeOf));
+  const gone = first.findings.filter((finding) => !places.has(placeOf(finding)));
+  return { ...first, findings: [...gone.map((finding) => ({ ...finding, repaired: true })), ...left] };
+}
+
 async function conclude(
   store: Store,
   sellerId: string,
-  { orders, gaps, findings }: Checked,
+  { orders, gaps, findings }: Compared,
 ): Promise<Verification> {
   const differences = findings.map(({ fix, repaired = false, ...rest }) => ({
     ...rest,
-    repairable: Boolean(fix),
+    repairable: !!fix,
     repaired,
   }));
   if (differences.every(({ repaired }) => repaired))
@@ -149,27 +168,4 @@ async function conclude(
     },
     ...((await readLoss(store)) !== null && { incomplete: 'loss' }),
   };
-}
-
-/** Compares a seller's figures with a recount of its orders. It takes the lock only to repair, or if it must. */
-export async function verifySeller(
-  store: Store,
-  sellerId: string,
-  options: VerifyOptions = {},
-): Promise<Verification> {
-  const checked =
-    (await checkSettings(store, sellerId)) ??
-    (options.repair ? undefined : await checkLive(store, sellerId, options)) ??
-    (await withLock(store, sellerId, options, options.repair ? repair : check));
-  return conclude(store, sellerId, checked);
-}
-
-/** Never takes the lock, so no event waits. Undefined if it could not do without. */
-export async function verifyLive(
-  store: Store,
-  sellerId: string,
-  options: WorkOptions,
-): Promise<Verification | undefined> {
-  const checked = (await checkSettings(store, sellerId)) ?? (await checkLive(store, sellerId, options));
-  return checked && conclude(store, sellerId, checked);
 }

@@ -1,17 +1,15 @@
 /** Sellers in an export. It has what a seller has told us, and none of the figures that follow from that. */
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { type BackupPart, clash, type Restoring, texts } from '../../runtime/backup/part.js';
-import { ConflictError, OrdertallyError } from '../../runtime/errors.js';
+import { type BackupPart, clash, type Restoring, type Selection, texts } from '../../runtime/backup/part.js';
+import { OrdertallyError } from '../../runtime/errors.js';
 import { script } from '../../runtime/redis/lua.js';
 import { type Pair, pairsOf } from '../../runtime/redis/scan.js';
 import type { Store } from '../../runtime/redis/store.js';
-import { BUCKET_NAMES, SellerAccess, withLock } from '../audit/seller.js';
-import { fleetKeys, sellerKeys } from '../keys.js';
+import { BUCKET_NAMES, fleetKeys, keyType, sellerKeys } from '../keys.js';
 import { sellersChanged } from '../market/changes.js';
-import { beingRestored } from '../sellers/hold.js';
-import { listSellers, registerSellers } from '../sellers/sellers.js';
-import { noteFinished, noteUnfinished } from '../sellers/unfinished.js';
+import { SellerAccess, stillUnfinished, withLock } from '../sellers/access.js';
+import { noteFinished, noteUnfinished, registerSellers, sellerPages } from '../sellers/directory.js';
 import { SellerRestore } from './restore.js';
 
 const reserveSeller = script<'free' | 'done' | 'taken'>(import.meta.url, 'reserve');
@@ -35,71 +33,82 @@ export const sellerEntry = z.object({
 
 export type SellerEntry = z.output<typeof sellerEntry>;
 
+type Emit = (entry: SellerEntry) => Promise<void>;
+
 /** False if nothing is stored of the seller. */
-function exportSeller(
-  store: Store,
-  id: string,
-  conflicts: Pair[],
-  emit: (entry: SellerEntry) => Promise<void>,
-): Promise<boolean> {
-  return withLock(store, id, {}, async (seller) => {
-    const { redis } = store;
-    const [stored, hasRest] = await store.read(() =>
-      Promise.all([redis.hgetall(seller.keys.meta), redis.exists(seller.key('rest'))]),
-    );
-    if (stored.filling)
-      throw new ConflictError(
-        `Seller ${JSON.stringify(id)} is in the middle of a rezone. Finish that first, or purge it.`,
+async function exportSeller(seller: SellerAccess, conflicts: Pair[], emit: Emit): Promise<boolean> {
+  const { store, sellerId: id } = seller;
+  const exists = (names: string[]): Promise<number> =>
+    store.read(() => store.redis.exists(names.map((name) => seller.key(name))));
+  const [stored, hasRest] = await Promise.all([
+    store.read(() => store.redis.hgetall(seller.keys.meta)),
+    exists(['rest']),
+  ]);
+  if (stored.filling) throw stillUnfinished(id, 'rezone');
+  const settings = Object.entries(stored).filter(([field]) => SETTINGS.includes(field));
+  if (settings.length === 0 && !(await exists(KEY_NAMES))) return false;
+  await emit({ id, meta: Object.fromEntries(settings), hasRest: hasRest === 1 });
+
+  const pieces: NonNullable<SellerEntry['pieces']> = [];
+  let size = 0;
+  for await (const { name, type, pairs } of seller.read(KEY_NAMES)) {
+    if (type !== 'none' && type !== keyType(name))
+      throw new OrdertallyError(`${seller.key(name)} is a ${type}; see \`ordertally verify\``);
+    if (pairs.length > 0) pieces.push({ name, values: pairs.flat() });
+    for (const [field, value] of pairs) size += field.length + value.length;
+    if (size < BYTES_PER_ENTRY) continue;
+    await emit({ id, pieces: pieces.splice(0) });
+    size = 0;
+  }
+  if (pieces.length > 0) await emit({ id, pieces });
+  await emit({ id, conflicts: conflicts.flat() });
+  return true;
+}
+
+async function exportSellers(store: Store, emit: Emit, { sellerId }: Selection): Promise<void> {
+  const conflicts = pairsOf(
+    await store.redis.zrange(fleetKeys(store.keyspace).conflicts, 0, '-1', 'WITHSCORES'),
+  );
+  const owners = conflicts.map(([conflict]) => JSON.parse(conflict).sellerId);
+  for await (const ids of sellerId ? [[sellerId]] : sellerPages(store, 500)) {
+    for (const id of ids) {
+      const own = conflicts.filter((_, index) => owners[index] === id);
+      const found = await withLock(store, id, (seller) => exportSeller(seller, own, emit));
+      if (sellerId && !found) throw new OrdertallyError(`Nothing is stored for seller ${JSON.stringify(id)}`);
+    }
+  }
+}
+
+/** Gives what ./lua/reserve.lua says of each seller. Without a `token` it only asks. */
+function reserve(store: Store, ids: string[], restoring: Restoring, token = ''): Promise<string[]> {
+  return Promise.all(
+    ids.map((id) => {
+      const { meta, leaderboard, base } = sellerKeys(store.keyspace, id);
+      return reserveSeller(
+        store,
+        [meta, leaderboard],
+        [base, restoring.exportId, Number(restoring.merge), token],
       );
-    const meta = Object.fromEntries(Object.entries(stored).filter(([field]) => SETTINGS.includes(field)));
-    let [begun, size, pieces]: [boolean, number, NonNullable<SellerEntry['pieces']>] = [false, 0, []];
-    async function flush(): Promise<void> {
-      if (!begun) await emit({ id, meta, hasRest: hasRest === 1 });
-      if (size > 0) await emit({ id, pieces });
-      [begun, size, pieces] = [true, 0, []];
-    }
-
-    for await (const { name, type, pairs } of seller.read(KEY_NAMES)) {
-      if (type !== 'none' && type !== (name === 'unmatched' ? 'zset' : 'hash'))
-        throw new OrdertallyError(`${seller.key(name)} is a ${type}; see \`ordertally verify\``);
-      if (pairs.length > 0) pieces.push({ name, values: pairs.flat() });
-      for (const [field, value] of pairs) size += field.length + value.length;
-      if (size >= BYTES_PER_ENTRY) await flush();
-    }
-    if (!begun && size + Object.keys(meta).length === 0) return false;
-    await flush();
-    await emit({ id, conflicts: conflicts.flat() });
-    return true;
-  });
+    }),
+  );
 }
 
-function reserve(store: Store, id: string, { exportId, merge }: Restoring, token = ''): Promise<string> {
-  const { meta, board, base } = sellerKeys(store.keyspace, id);
-  return reserveSeller(store, [meta, board], [base, exportId, Number(merge), token]);
-}
-
-/** Locks sellers, and lists them as unfinished. Gives what ./lua/reserve.lua says of each. */
-async function reserveAll(
+/** Locks sellers, and lists them as unfinished. Gives the lock's token, unless an earlier run has restored them all. */
+async function lockForRestore(
   store: Store,
   ids: string[],
   restoring: Restoring,
-  token: string,
-): Promise<string[]> {
+): Promise<string | undefined> {
+  const token = randomUUID();
   await noteUnfinished(store, ids);
-  const states = await Promise.all(ids.map((id) => reserve(store, id, restoring, token)));
+  const states = await reserve(store, ids, restoring, token);
   const taken = ids.filter((_, index) => states[index] === 'taken');
   // In a merge, a seller is taken only by another restore, which is still unfinished.
-  if (restoring.merge && taken[0]) throw beingRestored(taken[0]);
-  await Promise.all([
-    noteFinished(
-      store,
-      ids.filter((_, index) => states[index] !== 'free'),
-    ),
-    registerSellers(store, ids),
-    sellersChanged(store, ids),
-  ]);
+  if (restoring.merge && taken[0]) throw stillUnfinished(taken[0], 'restore');
+  const unlocked = ids.filter((_, index) => states[index] !== 'free');
+  await Promise.all([noteFinished(store, unlocked), registerSellers(store, ids), sellersChanged(store, ids)]);
   if (taken.length > 0) throw clash('sellers', taken);
-  return states;
+  return states.includes('free') ? token : undefined;
 }
 
 /** The seller that each restore is at, unless an earlier run has finished it. */
@@ -108,10 +117,8 @@ const current = new WeakMap<Restoring, SellerRestore>();
 async function restoreEntry(store: Store, entry: SellerEntry, restoring: Restoring): Promise<void> {
   const { id, meta, hasRest = false, pieces, conflicts } = entry;
   if (meta) {
-    const token = randomUUID();
-    const [state] = await reserveAll(store, [id], restoring, token);
-    if (state === 'free')
-      current.set(restoring, new SellerRestore(new SellerAccess(store, id, {}, token), restoring));
+    const token = await lockForRestore(store, [id], restoring);
+    if (token) current.set(restoring, new SellerRestore(new SellerAccess(store, id, token), restoring));
   }
   const restore = current.get(restoring);
   if (restore?.seller.sellerId !== id) return;
@@ -139,35 +146,15 @@ export const sellersPart: BackupPart<SellerEntry> = {
   isIn: () => true,
   count: async ({ redis, keyspace }, { sellerId }) =>
     sellerId ? 1 : redis.zcard(fleetKeys(keyspace).sellers),
-
-  async read(store, emit, { sellerId }) {
-    const conflicts = new Map<string, Pair[]>();
-    for (const pair of pairsOf(
-      await store.redis.zrange(fleetKeys(store.keyspace).conflicts, 0, '-1', 'WITHSCORES'),
-    )) {
-      const { sellerId: id } = JSON.parse(pair[0]);
-      if (!conflicts.get(id)?.push(pair)) conflicts.set(id, [pair]);
-    }
-    const one = (id: string): Promise<boolean> => exportSeller(store, id, conflicts.get(id) ?? [], emit);
-    if (sellerId) {
-      if (await one(sellerId)) return;
-      throw new OrdertallyError(`Nothing is stored for seller ${JSON.stringify(sellerId)}`);
-    }
-    for (
-      let ids = await listSellers(store, '', 500);
-      ids.length > 0;
-      ids = await listSellers(store, ids.at(-1), 500)
-    )
-      for (const id of ids) await one(id);
-  },
+  read: exportSellers,
 
   async clashes(store, ids, restoring) {
-    const states = await Promise.all(ids.map((id) => reserve(store, id, restoring)));
+    const states = await reserve(store, ids, restoring);
     return ids.filter((_, index) => states[index] === 'taken');
   },
 
   async reserve(store, ids, restoring) {
-    await reserveAll(store, ids, restoring, randomUUID());
+    await lockForRestore(store, ids, restoring);
   },
 
   async write(store, entries, restoring) {

@@ -2,57 +2,59 @@
  * Restoring a seller is merging: what the file says is merged with what the store has, which is usually nothing, and
  * the figures are then rebuilt from the orders. All of it can be done again, so an interrupted restore starts afresh.
  *
- * The figures of closed and sealed days, in `:rest`, cannot be merged, since nothing says which orders are in them.
+ * The sums of closed and sealed days, in `:rest`, cannot be merged, since nothing says which orders are in them.
  * So one side's are kept: the store's if it has any. The file's purchases on those days are then left out, unless the
  * store knows them, just as they would be refused if they were sent. Nothing of the store's is ever left out: where
  * that could happen, the seller is left alone.
  */
 import type { Restoring } from '../../runtime/backup/part.js';
+import { byBytes } from '../../runtime/events/fields.js';
 import { isoDate } from '../../runtime/events/time-zone.js';
 import { type Pair, pairsOf } from '../../runtime/redis/scan.js';
-import { inZone, rewriteOrders } from '../audit/corrections.js';
-import { readSound } from '../audit/recount.js';
-import { BUCKET_NAMES, type Edit, type SellerAccess } from '../audit/seller.js';
-import { canRebuild, isUnmigrated, rebuild } from '../audit/verify.js';
+import { compare } from '../audit/compare.js';
+import { moveOrders, rebuild } from '../audit/rebuild.js';
+import { readValidRecord } from '../audit/recount.js';
+import { isUnmigrated } from '../audit/verify.js';
+import { chunks } from '../chunks.js';
+import { BUCKET_NAMES } from '../keys.js';
 import { sellersChanged } from '../market/changes.js';
-import { mergeOrders } from '../orders/order.js';
+import { inZone, mergeOrders } from '../orders/order.js';
 import { writeRecord } from '../orders/record.js';
+import type { Edit, SellerAccess } from '../sellers/access.js';
+import { noteFinished } from '../sellers/directory.js';
 import { type Gaps, parseGaps, refusalOf } from '../sellers/gaps.js';
-import { changeLock } from '../sellers/hold.js';
-import { noteFinished } from '../sellers/unfinished.js';
-
-type Settings = Record<string, string | undefined>;
 
 const FIELDS_PER_CALL = 500;
 
-/** Compares "<number> <number>" stamps, of which either part may be missing, and then texts by their bytes. */
+type Meta = Record<string, string | undefined>;
+
+/** What the store or the file has of a seller. */
+interface Side {
+  meta: Meta;
+  gaps: Gaps;
+  hasRest: boolean;
+}
+
+const lacksOrders = ({ gaps, hasRest }: Side): boolean => hasRest || Boolean(gaps.sealed ?? gaps.closed);
+
+/** As the write scripts choose: by a stamp of "<time>[ <revision>]", and then by the bytes of the text. */
 function isLater([stamp, text]: Pair, [otherStamp, otherText]: Pair): boolean {
-  const [[time = 0, revision = 0], [otherTime = 0, otherRevision = 0]] = [stamp, otherStamp].map((each) =>
-    each.split(' ').map(Number),
-  ) as [number[], number[]];
-  return (
-    (time - otherTime ||
-      revision - otherRevision ||
-      Buffer.compare(Buffer.from(text), Buffer.from(otherText))) > 0
-  );
+  const [time = 0, revision = 0] = stamp.split(' ').map(Number);
+  const [otherTime = 0, otherRevision = 0] = otherStamp.split(' ').map(Number);
+  return (time - otherTime || revision - otherRevision || byBytes(text, otherText)) > 0;
 }
 
 /** A listing is a stamp alone, and a product's details are a stamp and JSON. */
 const stamped = (value: string): Pair => [value.split(' ', 1)[0] as string, value];
 
-const hasForgotten = ({ sealed, closed }: Gaps, hasRest: boolean): boolean =>
-  hasRest || Boolean(sealed ?? closed);
-
 export class SellerRestore {
-  /** Whose closed and sealed days are kept. */
-  #keeps: 'file' | 'store' = 'file';
-  /** The store's gaps, if its days are kept. */
-  #forgotten: Gaps = {};
+  /** The store's gaps, if its closed and sealed days are kept and not the file's. */
+  #keptGaps: Gaps | undefined;
   #zone = 'UTC';
   /** True if the store has nothing of the seller, so that nothing need be read. */
   #isNew = false;
-  /** The file's times of names, which come before the names. */
-  readonly #named = new Map<string, string>();
+  /** The file's stamps of names, which come before the names. */
+  readonly #nameStamps = new Map<string, string>();
   #ordersLeftOut = 0;
   #restLeftOut = false;
 
@@ -61,90 +63,63 @@ export class SellerRestore {
     private readonly restoring: Restoring,
   ) {}
 
-  /** Merges the settings. The file's replace those that the store has only by default. False if it leaves the seller alone. */
-  async begin(file: Settings, fileHasRest: boolean): Promise<boolean> {
-    const { seller } = this;
-    const { meta } = seller.keys;
-    const { redis } = seller.store;
-    const [own, hasRest] = await Promise.all([redis.hgetall(meta), redis.exists(seller.key('rest'))]);
-    const [ownGaps, fileGaps] = [parseGaps(own.gaps), parseGaps(file.gaps)];
-    // After an interruption, what the store has may have come from the file.
-    const isResumed = own.restored === 'store' || own.restored === 'file';
-    const ownForgot = isResumed
-      ? own.restored === 'store'
-      : hasRest === 1 || (!fileHasRest && hasForgotten(ownGaps, false));
-    const fileForgot = hasForgotten(fileGaps, fileHasRest);
-    this.#keeps = ownForgot ? 'store' : 'file';
-    this.#forgotten = ownForgot ? ownGaps : {};
-    this.#isNew = !this.restoring.merge && !own.open;
+  /** Decides whose sums and zone are kept, and merges the settings. False if it leaves the seller alone. */
+  async begin(fileMeta: Meta, fileHasRest: boolean): Promise<boolean> {
+    const { store, keys } = this.seller;
+    const [meta, rest] = await Promise.all([
+      store.redis.hgetall(keys.meta),
+      store.redis.exists(this.seller.key('rest')),
+    ]);
+    const own: Side = { meta, gaps: parseGaps(meta.gaps), hasRest: rest === 1 };
+    const file: Side = { meta: fileMeta, gaps: parseGaps(fileMeta.gaps), hasRest: fileHasRest };
+    // After an interruption, what the store has may have come from the file, so the first run's choice stands.
+    const isResumed = meta.restored === 'store' || meta.restored === 'file';
+    const keepsOwn = isResumed
+      ? meta.restored === 'store'
+      : own.hasRest || (!file.hasRest && lacksOrders(own));
+    this.#keptGaps = keepsOwn ? own.gaps : undefined;
+    this.#isNew = !this.restoring.merge && !meta.open;
 
-    // Days that cannot be recounted cannot move to another zone.
-    const stated = own.wanted && (own.zone ?? own.wanted);
-    const zone =
-      (ownForgot ? own.zone : fileForgot && file.zone) || stated || file.zone || file.wanted || own.zone;
-    this.#zone = zone ?? this.#zone;
-    const obstacle =
-      this.restoring.merge && !isResumed && (await this.#obstacle(own, hasRest === 1, file, fileHasRest));
+    // Days that cannot be recounted cannot move to another zone. Otherwise a zone that was set in the store wins.
+    const setZone = meta.wanted && (meta.zone ?? meta.wanted);
+    const zoneOfSums = keepsOwn ? meta.zone : lacksOrders(file) && fileMeta.zone;
+    this.#zone = zoneOfSums || setZone || fileMeta.zone || fileMeta.wanted || meta.zone || 'UTC';
+
+    const obstacle = this.restoring.merge && !isResumed && (await this.#obstacle(own, file));
     if (obstacle) {
       // An unfinished rezone stays unfinished.
-      await this.#release(own.filling === 'restore', 'restoredFrom');
+      await this.#release(meta.filling === 'restore', 'restoredFrom');
       this.#warn(`was left as it is: ${obstacle}`);
       return false;
     }
-    const replaced = ownForgot ? file.zone : stated;
-    if (replaced && replaced !== zone)
-      this.#warn(`is counted in ${zone}, not ${replaced}: its closed or sealed days cannot move`);
-
-    const closedBefore = Math.max(ownGaps.closedBefore ?? -Infinity, fileGaps.closedBefore ?? -Infinity);
-    const gaps = ownForgot ? ownGaps : { ...fileGaps, ...(closedBefore > -Infinity && { closedBefore }) };
-    const takesCurrency =
-      file.currency && (!own.currency || (own.currencyImplied && own.currency === file.currency));
-    const fields: Settings = {
-      open: '1',
-      restored: this.#keeps,
-      zone: (own.zone ?? file.zone) && zone,
-      wanted: (own.wanted ?? file.wanted) && zone,
-      gaps: Object.keys(gaps).length > 0 ? JSON.stringify(gaps) : undefined,
-      ...(takesCurrency && { currency: file.currency, currencyImplied: file.currencyImplied }),
-    };
-    await seller.edit([
-      ...(takesCurrency ? [['HDEL', meta, 'currencyImplied'] as Edit] : []),
-      ...Object.entries(fields).flatMap(([name, value]): Edit[] =>
-        value ? [['HSET', meta, name, value]] : [],
-      ),
-      ...['name', 'public', 'inMarket'].flatMap((name): Edit[] =>
-        file[name] ? [['HSETNX', meta, name, file[name]]] : [],
-      ),
-    ]);
+    const otherZone = keepsOwn ? fileMeta.zone : setZone;
+    if (otherZone && otherZone !== this.#zone)
+      this.#warn(`is counted in ${this.#zone}, not ${otherZone}: its closed or sealed days cannot move`);
+    await this.#mergeSettings(own, file);
     return true;
   }
 
   /** Why a merge could lose or falsify what the store has, if it could. */
-  async #obstacle(
-    own: Settings,
-    hasRest: boolean,
-    file: Settings,
-    fileHasRest: boolean,
-  ): Promise<string | undefined> {
+  async #obstacle(own: Side, file: Side): Promise<string | undefined> {
     const { seller } = this;
     if (await isUnmigrated(seller.store, seller.sellerId)) return 'its migration to format 2 is unfinished';
-    // The first sale fixes the zone.
-    if (file.zone && file.currency && own.currency && file.currency !== own.currency)
-      return `its currency is ${own.currency} in Redis, and the file's sales are in ${file.currency}`;
+    const { currency, zone: fileHasSold } = file.meta;
+    if (fileHasSold && currency && own.meta.currency && currency !== own.meta.currency)
+      return `its currency is ${own.meta.currency} in Redis, and the file's sales are in ${currency}`;
 
-    const [ownGaps, fileGaps] = [parseGaps(own.gaps), parseGaps(file.gaps)];
-    const { sealed = [], closed = [] } = ownGaps;
-    const fileLacks = (day: number): boolean => !fileHasRest || !refusalOf(fileGaps, day, false);
-    if (!hasRest && [...sealed, ...closed].some(fileLacks) && !(await canRebuild(seller)))
+    const { sealed = [], closed = [], closedBefore } = own.gaps;
+    const days = [...sealed, ...closed, ...(closedBefore === undefined ? [] : [closedBefore - 1])];
+    const fileLacksSums = days.some((day) => !file.hasRest || !refusalOf(file.gaps, day, false));
+    if (!own.hasRest && fileLacksSums && !(await compare(seller)).trusted)
       return 'Redis has lost the sums of its closed or sealed days, and the file lacks them too';
 
-    if (this.#keeps === 'store' || !file.gaps) return undefined;
+    if (this.#keptGaps || !file.meta.gaps) return undefined;
     for await (const { pairs } of seller.read(BUCKET_NAMES)) {
       for (const [, record] of pairs) {
-        const order = readSound(record);
+        const order = readValidRecord(record);
         const day = order && inZone(order, this.#zone).purchase?.day;
         if (day === undefined) continue;
-        const how = refusalOf(fileGaps, day, false);
+        const how = refusalOf(file.gaps, day, false);
         // On a day that both have sealed, the store's orders are those that were not forgotten.
         if (how === 'closed' || (how && !sealed.includes(day)))
           return `Redis has orders of ${isoDate(day)}, which is ${how} in the file, whose sums may or may not include them`;
@@ -152,90 +127,124 @@ export class SellerRestore {
     }
   }
 
+  /** The file's settings replace those that the store has only by default. */
+  async #mergeSettings(own: Side, file: Side): Promise<void> {
+    const closedBefore = Math.max(own.gaps.closedBefore ?? -Infinity, file.gaps.closedBefore ?? -Infinity);
+    const gaps = this.#keptGaps ?? { ...file.gaps, ...(closedBefore > -Infinity && { closedBefore }) };
+    const { currency, currencyImplied } = file.meta;
+    const takesCurrency =
+      currency && (!own.meta.currency || (own.meta.currencyImplied && own.meta.currency === currency));
+    const fields: Meta = {
+      open: '1',
+      restored: this.#keptGaps ? 'store' : 'file',
+      zone: (own.meta.zone ?? file.meta.zone) && this.#zone,
+      wanted: (own.meta.wanted ?? file.meta.wanted) && this.#zone,
+      gaps: Object.keys(gaps).length > 0 ? JSON.stringify(gaps) : undefined,
+      ...(takesCurrency && { currency, currencyImplied }),
+    };
+    const key = this.seller.keys.meta;
+    const edits: Edit[] = takesCurrency ? [['HDEL', key, 'currencyImplied']] : [];
+    for (const [name, value] of Object.entries(fields)) if (value) edits.push(['HSET', key, name, value]);
+    for (const name of ['name', 'public', 'inMarket'])
+      if (file.meta[name]) edits.push(['HSETNX', key, name, file.meta[name]]);
+    await this.seller.edit(edits);
+  }
+
   /** Merges some of the file's keys: each one's name, and its fields and values in turn. */
   async add(pieces: { name: string; values: string[] }[]): Promise<void> {
-    const calls: Promise<Edit[]>[] = [];
-    for (const { name, values } of pieces) {
-      for (let from = 0; from < values.length; from += 2 * FIELDS_PER_CALL)
-        calls.push(this.#merge(name, pairsOf(values.slice(from, from + 2 * FIELDS_PER_CALL))));
-    }
+    const calls = pieces.flatMap(({ name, values }) =>
+      [...chunks(pairsOf(values), FIELDS_PER_CALL)].map((pairs) => this.#merge(name, pairs)),
+    );
     await this.seller.edit((await Promise.all(calls)).flat());
   }
 
   async #merge(name: string, pairs: Pair[]): Promise<Edit[]> {
-    const { seller } = this;
-    const key = seller.key(name);
+    const key = this.seller.key(name);
     if (name === 'unmatched') return pairs.map(([field, second]) => ['ZADD', key, 'LT', second, field]);
+    if (name === 'names') return this.#mergeNames(pairs);
     if (name === 'named') {
-      for (const [product, stamp] of pairs) this.#named.set(product, stamp);
+      for (const [product, stamp] of pairs) this.#nameStamps.set(product, stamp);
       return [];
     }
-    const read = async (from: string): Promise<(string | null)[]> =>
-      this.#isNew
-        ? []
-        : seller.store.read(() => seller.store.redis.hmget(from, ...pairs.map(([field]) => field)));
-    const [storedValues, stamps] = await Promise.all([
-      read(key),
-      name === 'names' ? read(seller.key('named')) : [],
-    ]);
-
+    const storedValues = await this.#readStored(key, pairs);
     return pairs.flatMap(([field, given], index): Edit[] => {
       const stored = storedValues[index] ?? undefined;
-      if (name === 'names') {
-        const stamp = this.#named.get(field);
-        if (stored && !(stamp && isLater([stamp, given], [stamps[index] ?? '', stored]))) return [];
-        return [
-          ['HSET', key, field, given],
-          ...(stamp ? [['HSET', seller.key('named'), field, stamp] as Edit] : []),
-        ];
-      }
-      let value: string | undefined = given;
-      if (name.startsWith('orders:')) value = this.#mergeRecords(field, given, stored);
-      else if (name !== 'rest') value = !stored || isLater(stamped(given), stamped(stored)) ? given : stored;
-      else if (this.#keeps === 'store')
-        [value, this.#restLeftOut] = [stored, this.#restLeftOut || given !== stored];
+      const value = this.#mergeValues(name, field, given, stored);
       return value === undefined || value === stored ? [] : [['HSET', key, field, value]];
     });
   }
 
-  #mergeRecords(field: string, given: string, stored: string | undefined): string | undefined {
-    const [read, own] = [readSound(given), stored === undefined ? undefined : readSound(stored)];
-    if (!read) {
+  async #readStored(key: string, pairs: Pair[]): Promise<(string | null)[]> {
+    const { store } = this.seller;
+    return this.#isNew ? [] : store.read(() => store.redis.hmget(key, ...pairs.map(([field]) => field)));
+  }
+
+  async #mergeNames(pairs: Pair[]): Promise<Edit[]> {
+    const [namesKey, stampsKey] = [this.seller.key('names'), this.seller.key('named')];
+    const [names, stamps] = await Promise.all([
+      this.#readStored(namesKey, pairs),
+      this.#readStored(stampsKey, pairs),
+    ]);
+    const edits: Edit[] = [];
+    for (const [index, [product, name]] of pairs.entries()) {
+      const [stamp, stored] = [this.#nameStamps.get(product), names[index]];
+      if (stored && !(stamp && isLater([stamp, name], [stamps[index] ?? '', stored]))) continue;
+      edits.push(['HSET', namesKey, product, name]);
+      if (stamp) edits.push(['HSET', stampsKey, product, stamp]);
+    }
+    return edits;
+  }
+
+  #mergeValues(name: string, field: string, given: string, stored?: string): string | undefined {
+    if (name === 'listing' || name === 'catalogue')
+      return !stored || isLater(stamped(given), stamped(stored)) ? given : stored;
+    if (name !== 'rest') return this.#mergeRecords(field, given, stored);
+    if (!this.#keptGaps) return given;
+    this.#restLeftOut ||= given !== stored;
+    return stored;
+  }
+
+  #mergeRecords(field: string, given: string, stored?: string): string | undefined {
+    const [inFile, own] = [readValidRecord(given), stored ? readValidRecord(stored) : undefined];
+    if (!inFile) {
       this.#warn(`has an unreadable order in the file, ${JSON.stringify(field)}, which was left out`);
       return stored;
     }
-    const order = inZone(read, this.#zone);
-    if (!own?.purchase && order.purchase && refusalOf(this.#forgotten, order.purchase.day, false)) {
+    const order = inZone(inFile, this.#zone);
+    if (
+      this.#keptGaps &&
+      !own?.purchase &&
+      order.purchase &&
+      refusalOf(this.#keptGaps, order.purchase.day, false)
+    ) {
       this.#ordersLeftOut++;
       return stored;
     }
     const merged = own ? mergeOrders(inZone(own, this.#zone), order) : order;
-    return merged === read ? given : writeRecord(merged);
+    return merged === inFile ? given : writeRecord(merged);
   }
 
-  /** Brings the store's own orders in line, rebuilds the figures, and opens the seller to events. */
+  /** Moves the store's own orders to the chosen zone, rebuilds the figures, and opens the seller to events. */
   async end(): Promise<void> {
-    const { seller } = this;
-    if (!this.#isNew) await rewriteOrders(seller, (stored) => inZone(stored, this.#zone));
-    await rebuild(seller);
+    if (!this.#isNew) await moveOrders(this.seller, this.#zone);
+    await rebuild(this.seller);
     await this.#release(true);
-    if (this.#restLeftOut || this.#ordersLeftOut > 0) {
-      this.#warn(
-        'keeps its closed and sealed days as Redis had them, since their orders cannot be told apart. ' +
-          `Left out of the file: ${this.#restLeftOut ? 'the sums of such days, and ' : ''}${this.#ordersLeftOut} of the orders dated on them`,
-      );
-    }
+    if (!this.#restLeftOut && this.#ordersLeftOut === 0) return;
+    this.#warn(
+      'keeps its closed and sealed days as Redis had them, since their orders cannot be told apart. ' +
+        `Left out of the file: ${this.#restLeftOut ? 'the sums of such days, and ' : ''}${this.#ordersLeftOut} of the orders dated on them`,
+    );
   }
 
-  /** Unlocks the seller, and removes the restore's marks from `:meta`, with these `fields`. */
+  /** Unlocks the seller, and removes the restore's fields from `:meta`, along with these `fields`. */
   async #release(isWhole: boolean, ...fields: string[]): Promise<void> {
-    const { store, sellerId, keys, token } = this.seller;
+    const { store, sellerId, keys } = this.seller;
     // The lock lapses in the same step, so that a crash cannot leave it behind.
     await this.seller.edit([
       ['HDEL', keys.meta, 'restored', ...(isWhole ? ['filling'] : []), ...fields],
       ['HSET', keys.meta, 'holdUntil', '0'],
     ]);
-    await changeLock(store, sellerId, token as string, 'end');
+    await this.seller.lock('end');
     await store.read(() =>
       Promise.all([sellersChanged(store, [sellerId]), isWhole && noteFinished(store, [sellerId])]),
     );

@@ -1,4 +1,4 @@
--- One seller's keys. `board` is the all-time leaderboard of units; every other name is `base` and one of these.
+-- One seller's keys. `leaderboard` is the all-time one of units; every other name is `base` and one of these.
 --
 -- What the seller has told us:
 --   :orders:<bucket>           hash  order -> record; see ../orders/record.ts
@@ -7,11 +7,14 @@
 --   :listing                   hash  product -> 2 x time of the latest delist or relist, plus 1 if delisted
 --   :names                     hash  product -> the name that purchases gave it
 --   :named                     hash  product -> "<occurredAt>[ <revision>]" of that purchase, if known
---   :catalogue                 hash  product -> its details; see ../catalogue/entry.ts
---   :meta                      hash  open (it is in the list of sellers), wanted (the zone stated), zone (fixed by a
---                                    sale), name and public ('' once cleared), currency, currencyImplied (by CURRENCY or an event),
---                                    inMarket, delisted (a count), gaps (see ../sellers/gaps.ts), filling (figures are
---                                    being moved); and what hold.lua, views.lua, changes.lua and the migration keep
+--   :catalogue                 hash  product -> its details; see ../products.ts
+--   :meta                      hash  open: it is in the list of sellers
+--                                    wanted: the zone that was set; zone: the one that its first sale fixed
+--                                    name, public ('' once cleared), inMarket, currency
+--                                    currencyImplied: that came from CURRENCY or an event, and was not set
+--                                    delisted: a count; gaps: see ../sellers/gaps.ts
+--                                    filling: a restore or rezone is under way
+--                                    and the fields of the lock, the cached rankings, the changes and the migration
 -- What follows from that:
 --   :revenue                   zset  all-time revenue; keeps zeros, so it lists every product that is not hidden
 --   :hidden, :hidden:revenue   zset  the two all-time leaderboards of delisted products
@@ -31,13 +34,24 @@ local function dayBoard(base, day, figure)
   return base .. ':' .. day .. (figure == 'units' and '' or ':' .. figure)
 end
 
-local function allTimeBoard(board, base, figure, hidden)
-  if figure == 'units' then return hidden and base .. ':hidden' or board end
+local function allTimeBoard(leaderboard, base, figure, hidden)
+  if figure == 'units' then return hidden and base .. ':hidden' or leaderboard end
   return base .. (hidden and ':hidden:' or ':') .. figure
 end
 
 local function isDelisted(listing)
   return listing and tonumber(listing) % 2 == 1
+end
+
+-- A product's details as stored in :catalogue: their precedence and their JSON.
+local function splitDetails(value)
+  local precedence, json = value:match('^(%S+) (.*)$')
+  return tonumber(precedence), json
+end
+
+-- Empty for a product that has none.
+local function readDetails(value)
+  return value and cjson.decode((select(2, splitDetails(value)))) or {}
 end
 
 -- Lua would write a large number with 14 digits.

@@ -1,7 +1,11 @@
+/** The fleet's lists of orders that point to a fault in a producer, which `status` shows. */
 import { DAY_MS } from '../../runtime/events/fields.js';
 import { scanPairs } from '../../runtime/redis/scan.js';
 import type { Store } from '../../runtime/redis/store.js';
 import { fleetKeys, recordId, sellerKeys } from '../keys.js';
+
+const CONFLICTS_KEPT = 1000;
+const EXAMPLES = 5;
 
 /** One revision of an order or credit that came with two sets of lines. */
 export interface Conflict {
@@ -11,15 +15,11 @@ export interface Conflict {
   revision: number;
 }
 
-const CONFLICTS_KEPT = 1000;
-const EXAMPLES = 5;
-
 /** Remembers conflicts, and gives those that were not known yet. */
 export async function noteConflicts(store: Store, conflicts: Conflict[], now: number): Promise<Conflict[]> {
+  if (conflicts.length === 0) return [];
   const key = fleetKeys(store.keyspace).conflicts;
-  const added = await Promise.all(
-    conflicts.map((conflict) => store.redis.zadd(key, now, JSON.stringify(conflict))),
-  );
+  const added = await Promise.all(conflicts.map((each) => store.redis.zadd(key, now, JSON.stringify(each))));
   await store.redis.zremrangebyrank(key, 0, -CONFLICTS_KEPT - 1);
   return conflicts.filter((_, index) => added[index]);
 }
@@ -30,14 +30,14 @@ export async function readConflicts(store: Store): Promise<Conflict[]> {
   return stored.map((text) => JSON.parse(text));
 }
 
-/** An order by its field in the seller's buckets. */
+/** An order by its field in the seller's buckets. It is unmatched while it has a refund or cancel, and no purchase. */
 interface OrderPlace {
   sellerId: string;
   field: string;
 }
 
 const memberOf = ({ sellerId, field }: OrderPlace): string => JSON.stringify([sellerId, field]);
-const ownKey = (store: Store, sellerId: string): string =>
+const sellersOwnList = (store: Store, sellerId: string): string =>
   `${sellerKeys(store.keyspace, sellerId).base}:unmatched`;
 
 function placeOf(member: string): OrderPlace {
@@ -56,9 +56,9 @@ export async function noteMatched(store: Store, orders: OrderPlace[]): Promise<v
   if (orders.length > 0) await store.redis.zrem(fleetKeys(store.keyspace).unmatched, orders.map(memberOf));
 }
 
-/** Lists a seller's unmatched orders from its own keys, as after a restore. */
+/** Copies a seller's own list of unmatched orders into the fleet's, as after a restore. */
 export async function listUnmatched(store: Store, sellerId: string): Promise<void> {
-  for await (const pairs of scanPairs(store, 'ZSCAN', ownKey(store, sellerId))) {
+  for await (const pairs of scanPairs(store, 'ZSCAN', sellersOwnList(store, sellerId))) {
     const members = pairs.flatMap(([field, second]) => [second, memberOf({ sellerId, field })]);
     await store.forceWrite('ZADD', fleetKeys(store.keyspace).unmatched, ...members);
   }
@@ -69,7 +69,7 @@ export interface Unmatched {
   examples: { sellerId: string; orderId: string }[];
 }
 
-/** Orders that have had a refund or cancel for over a day, and no purchase. */
+/** Orders that have been unmatched for over a day. */
 export async function readUnmatched({ redis, keyspace }: Store, now: number): Promise<Unmatched> {
   const [key, cutoff] = [fleetKeys(keyspace).unmatched, (now - DAY_MS) / 1000];
   const [count, members] = await Promise.all([
@@ -82,33 +82,27 @@ export async function readUnmatched({ redis, keyspace }: Store, now: number): Pr
   return { count, examples };
 }
 
-/** Takes off the list the orders that their sellers do not have as unmatched, as when a job failed after its note. */
+/** Takes off the fleet's list the orders that their sellers' own lists lack, as when a job failed before its write. */
 export async function pruneUnmatched(store: Store, now: number): Promise<void> {
   for await (const pairs of scanPairs(store, 'ZSCAN', fleetKeys(store.keyspace).unmatched)) {
-    // A fresh note may have nothing behind it yet.
-    const orders = pairs
+    // An order that was noted in the last minute may be about to be written.
+    const old = pairs
       .filter(([, second]) => Number(second) < now / 1000 - 60)
       .map(([member]) => placeOf(member));
-    const held = await Promise.all(
-      orders.map(({ sellerId, field }) => store.redis.zscore(ownKey(store, sellerId), field)),
+    const scores = await Promise.all(
+      old.map(({ sellerId, field }) => store.redis.zscore(sellersOwnList(store, sellerId), field)),
     );
-    await noteMatched(
-      store,
-      orders.filter((_, index) => held[index] === null),
-    );
+    const stale = old.filter((_, index) => scores[index] === null);
+    await noteMatched(store, stale);
   }
 }
 
 export async function forgetAnomalies(store: Store, sellerId: string): Promise<void> {
-  const { conflicts, differing, unmatched } = fleetKeys(store.keyspace);
+  const { conflicts, unmatched } = fleetKeys(store.keyspace);
   const own = (await readConflicts(store)).filter((conflict) => conflict.sellerId === sellerId);
   if (own.length > 0) await store.redis.zrem(conflicts, ...own.map((conflict) => JSON.stringify(conflict)));
-  await store.redis.zrem(differing, sellerId);
   for await (const pairs of scanPairs(store, 'ZSCAN', unmatched)) {
-    const orders = pairs.map(([member]) => placeOf(member));
-    await noteMatched(
-      store,
-      orders.filter((order) => order.sellerId === sellerId),
-    );
+    const orders = pairs.map(([member]) => placeOf(member)).filter((order) => order.sellerId === sellerId);
+    await noteMatched(store, orders);
   }
 }

@@ -135,10 +135,10 @@ function whyLost(revision: number, stored: number): string {
 }
 
 function normalise(
-  stated: { productId: string; quantity: number; amount?: number | null }[],
+  given: { productId: string; quantity: number; amount?: number | null }[],
   isRefund: boolean,
 ): Line[] {
-  const lines = stated.map(({ productId, quantity, amount }) => ({
+  const lines = given.map(({ productId, quantity, amount }) => ({
     productId,
     quantity,
     amount: amount ?? 0,
@@ -148,8 +148,8 @@ function normalise(
   return [...sumByProduct(lines).values()].sort((a, b) => compareText(a.productId, b.productId));
 }
 
-function sortedAttributes(stated: Record<string, string | null>): Purchase['attributes'] {
-  const entries = Object.entries(stated).filter((entry): entry is [string, string] => entry[1] !== null);
+function sortedAttributes(given: Record<string, string | null>): Purchase['attributes'] {
+  const entries = Object.entries(given).filter((entry): entry is [string, string] => entry[1] !== null);
   return entries.length > 0 ? Object.fromEntries(entries.sort(([a], [b]) => compareText(a, b))) : undefined;
 }
 
@@ -182,6 +182,13 @@ function compareLines(a: Line[], b: Line[]): number {
 
 function compareText(a: string, b: string): number {
   return a < b ? -1 : a > b ? 1 : 0;
+}
+
+/** The same object if the order is on its day already. */
+export function inZone(order: Order, zone: string): Order {
+  if (!order.purchase) return order;
+  const day = dayIn(zone, order.purchase.occurredAt);
+  return day === order.purchase.day ? order : { ...order, purchase: { ...order.purchase, day } };
 }
 
 export function isVoid({ purchase, cancelled }: Order): boolean {

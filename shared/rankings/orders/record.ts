@@ -99,8 +99,11 @@ export function readRecord(text: string): Order {
   };
 }
 
-/** Takes off a record of format 1 the second of its last event, and the days that it was once dated on. Keeps any other. */
-export function convertValue(value: string): string {
+/**
+ * A record of format 1 also had the second of its last event, and the days that it was once dated on. This removes
+ * both, and leaves any other record as it is.
+ */
+export function upgradeRecord(value: string): string {
   const [, head, rest] = /^[0-9a-z]+ ([^;|]*)(.*)$/s.exec(value) ?? [];
   if (head === undefined) return value;
   const [day, time, revision] = head.split(',');

@@ -3,7 +3,7 @@ import { expecting, id, integer } from '../../runtime/events/fields.js';
 import { isoDate } from '../../runtime/events/time-zone.js';
 import { readPairs } from '../../runtime/redis/scan.js';
 import type { Store } from '../../runtime/redis/store.js';
-import { BUCKETS, bucketOf, recordField, recordId, sellerKeys } from '../keys.js';
+import { BUCKETS, bucketKey, recordField, recordId, sellerKeys } from '../keys.js';
 import { isVoid, netFigures, type Order } from '../orders/order.js';
 import { readRecord } from '../orders/record.js';
 import { resolvePeriod } from './period.js';
@@ -75,10 +75,7 @@ export async function readStored(
   id: string,
 ): Promise<Order | null> {
   const field = recordField(kind, id);
-  const value = await store.redis.hget(
-    `${sellerKeys(store.keyspace, sellerId).base}:orders:${bucketOf(field)}`,
-    field,
-  );
+  const value = await store.redis.hget(bucketKey(sellerKeys(store.keyspace, sellerId).base, field), field);
   return value === null ? null : readRecord(value);
 }
 
@@ -112,67 +109,63 @@ export async function readOrder(
   return order && { sellerId, orderId, ...asCounted(order, 1) };
 }
 
-/** A seller's orders and credits that a query asks for. Each that is there throughout comes once. */
-export class OrderList {
-  private constructor(
-    private readonly store: Store,
-    private readonly sellerId: string,
-    private readonly wanted: (order: Order) => boolean,
-  ) {}
+/** Gives the test of whether a query asks for an order. */
+export async function filterOf(
+  store: Store,
+  sellerId: string,
+  { period, product, cancelled, where = [] }: z.output<typeof ordersQuery>,
+  defaultZone = 'UTC',
+): Promise<(order: Order) => boolean> {
+  const [fixed, set] = await store.redis.hmget(sellerKeys(store.keyspace, sellerId).meta, 'zone', 'wanted');
+  const { span } = resolvePeriod(period, false, fixed ?? set ?? defaultZone, Date.now());
+  const keys = where.map((condition) => condition.slice(0, condition.indexOf(':')));
+  return (order) => {
+    if (cancelled && !isVoid(order)) return false;
+    if (!order.purchase) return !span && product === undefined && keys.length === 0;
+    const { day, occurredAt, attributes = {}, lines } = order.purchase;
+    if (span && (span.since ? occurredAt < span.since : day < span.from || day > span.to)) return false;
+    if (!keys.every((key) => Object.hasOwn(attributes, key) && where.includes(`${key}:${attributes[key]}`)))
+      return false;
+    return product === undefined || lines.some(({ productId }) => productId === product);
+  };
+}
 
-  static async open(
-    store: Store,
-    sellerId: string,
-    { period, product, cancelled, where = [] }: z.output<typeof ordersQuery>,
-    defaultZone: string,
-  ): Promise<OrderList> {
-    const [fixed, set] = await store.redis.hmget(sellerKeys(store.keyspace, sellerId).meta, 'zone', 'wanted');
-    const { span } = resolvePeriod(period, false, fixed ?? set ?? defaultZone, Date.now());
-    const keys = where.map((condition) => condition.slice(0, condition.indexOf(':')));
-    return new OrderList(store, sellerId, (order) => {
-      const { purchase } = order;
-      if (cancelled && !isVoid(order)) return false;
-      if (!purchase) return !span && product === undefined && keys.length === 0;
-      const { day, occurredAt, attributes = {} } = purchase;
-      if (span && (span.since ? occurredAt < span.since : day < span.from || day > span.to)) return false;
-      if (!keys.every((key) => Object.hasOwn(attributes, key) && where.includes(`${key}:${attributes[key]}`)))
-        return false;
-      return product === undefined || purchase.lines.some(({ productId }) => productId === product);
-    });
-  }
+/** One bucket's records, by field. */
+export const readBucket = (store: Store, sellerId: string, bucket: number): Promise<Map<string, string>> =>
+  readPairs(store, 'HSCAN', `${sellerKeys(store.keyspace, sellerId).base}:orders:${bucket}`);
 
-  /** Field to value. */
-  readBucket(bucket: number): Promise<Map<string, string>> {
-    const { base } = sellerKeys(this.store.keyspace, this.sellerId);
-    return readPairs(this.store, 'HSCAN', `${base}:orders:${bucket}`);
-  }
+export function asListed(sellerId: string, field: string, order: Order): ListedOrder {
+  const { kind, id } = recordId(field);
+  return kind === 'credit'
+    ? { sellerId, creditId: id, ...asCounted(order, -1) }
+    : { sellerId, orderId: id, ...asCounted(order, 1) };
+}
 
-  /** Undefined if the query leaves it out. */
-  itemOf(field: string, value: string): ListedOrder | undefined {
-    const [order, { kind, id }, { sellerId }] = [readRecord(value), recordId(field), this];
-    if (!this.wanted(order)) return undefined;
-    return kind === 'credit'
-      ? { sellerId, creditId: id, ...asCounted(order, -1) }
-      : { sellerId, orderId: id, ...asCounted(order, 1) };
-  }
-
-  /** A cursor names a bucket and the last field given, so it means the same to every Redis process. */
-  async page(limit: number, cursor = '0.'): Promise<OrderPage> {
-    const [first, last = ''] = cursor.split('.');
-    const items: ListedOrder[] = [];
-    let [after, seen, lines] = [Buffer.from(last, 'base64url').toString(), 0, 0];
-    for (let bucket = Number(first); bucket < BUCKETS; bucket++, after = '') {
-      const values = await this.readBucket(bucket);
-      for (const field of [...values.keys()].filter((each) => each > after).sort()) {
-        if (items.length >= limit || lines >= LINES_PER_PAGE || seen++ >= SEEN_PER_PAGE) {
-          return { items, next: `${bucket}.${Buffer.from(after).toString('base64url')}` };
-        }
-        const item = this.itemOf(field, values.get(field) as string);
-        if (item) items.push(item);
-        lines += item?.lines.length ?? 0;
-        after = field;
-      }
+/**
+ * An order that is there throughout comes on exactly one page. A cursor names a bucket and the last field given, so it
+ * means the same to every Redis process.
+ */
+export async function readOrderPage(
+  store: Store,
+  sellerId: string,
+  { limit, cursor = '0.', ...query }: z.output<typeof orderPageQuery>,
+  defaultZone?: string,
+): Promise<OrderPage> {
+  const isWanted = await filterOf(store, sellerId, query, defaultZone);
+  const [first, last = ''] = cursor.split('.');
+  const items: ListedOrder[] = [];
+  let [after, seen, lines] = [Buffer.from(last, 'base64url').toString(), 0, 0];
+  for (let bucket = Number(first); bucket < BUCKETS; bucket++, after = '') {
+    const records = await readBucket(store, sellerId, bucket);
+    for (const field of [...records.keys()].filter((each) => each > after).sort()) {
+      if (items.length >= limit || lines >= LINES_PER_PAGE || seen++ >= SEEN_PER_PAGE)
+        return { items, next: `${bucket}.${Buffer.from(after).toString('base64url')}` };
+      after = field;
+      const order = readRecord(records.get(field) as string);
+      if (!isWanted(order)) continue;
+      items.push(asListed(sellerId, field, order));
+      lines += order.purchase?.lines.length ?? 0;
     }
-    return { items, next: null };
   }
+  return { items, next: null };
 }

@@ -1,11 +1,49 @@
+/** The lists of sellers: all of them, those with an unfinished restore or rezone, and those whose figures differ. */
 import { z } from 'zod';
 import { expecting, id, integer } from '../../runtime/events/fields.js';
 import type { Store } from '../../runtime/redis/store.js';
+import { chunks } from '../chunks.js';
 import { fleetKeys, sellerKeys } from '../keys.js';
-import { listSellers } from './sellers.js';
 
 /** Names have no index, so a search reads them, this many at a time, until its page is full. */
 const SEARCH_STEP = 500;
+
+/** A seller is registered before its first write, or a crash could leave one that nothing finds. */
+export async function registerSellers(store: Store, sellerIds: Iterable<string>): Promise<void> {
+  for (const some of chunks(sellerIds, 1000))
+    await store.redis.zadd(fleetKeys(store.keyspace).sellers, ...some.flatMap((id) => [0, id]));
+}
+
+/** Seller ids in byte order, starting after `after`. */
+export function listSellers(store: Store, after: string | undefined, limit: number): Promise<string[]> {
+  const start = after ? `(${after}` : '-';
+  return store.redis.zrangebylex(fleetKeys(store.keyspace).sellers, start, '+', 'LIMIT', 0, limit);
+}
+
+export async function* sellerPages(store: Store, size: number, after?: string): AsyncGenerator<string[]> {
+  let page = await listSellers(store, after, size);
+  for (; page.length > 0; page = await listSellers(store, page.at(-1), size)) yield page;
+}
+
+/** Call it before the first step of a restore or rezone, and `noteFinished` after the last. */
+export async function noteUnfinished(store: Store, sellerIds: string[]): Promise<void> {
+  await store.forceWrite('ZADD', fleetKeys(store.keyspace).unfinished, ...sellerIds.flatMap((id) => [0, id]));
+}
+
+export async function noteFinished({ redis, keyspace }: Store, sellerIds: string[]): Promise<void> {
+  if (sellerIds.length > 0) await redis.zrem(fleetKeys(keyspace).unfinished, sellerIds);
+}
+
+export interface Listed {
+  count: number;
+  examples: string[];
+}
+
+export async function readListed(store: Store, list: 'unfinished' | 'differing'): Promise<Listed> {
+  const key = fleetKeys(store.keyspace)[list];
+  const [count, examples] = await Promise.all([store.redis.zcard(key), store.redis.zrange(key, 0, '4')]);
+  return { count, examples };
+}
 
 export const sellersQuery = z.object({
   search: z
@@ -50,23 +88,20 @@ function withNames({ redis, keyspace }: Store, sellerIds: string[]): Promise<Nam
 
 async function searchSellers(
   store: Store,
-  search: string,
-  after: string | undefined,
+  text: string,
   limit: number,
+  after?: string,
 ): Promise<NamedSeller[]> {
-  const isId = after === undefined && (await store.redis.zscore(fleetKeys(store.keyspace).sellers, search));
-  const found = await withNames(store, isId ? [search] : []);
-  const wanted = fold(search).trim();
-  // That very id stands before all others, so the page after it starts from the beginning.
-  let from = after === search ? undefined : after;
-  while (found.length < limit) {
-    const sellerIds = await listSellers(store, from, SEARCH_STEP);
+  const isId = after === undefined && (await store.redis.zscore(fleetKeys(store.keyspace).sellers, text));
+  const found = await withNames(store, isId ? [text] : []);
+  const wanted = fold(text).trim();
+  // The seller whose id is the text comes before all others, so the page after it starts from the beginning.
+  for await (const sellerIds of sellerPages(store, SEARCH_STEP, after === text ? undefined : after)) {
     for (const seller of await withNames(store, sellerIds)) {
-      const matches = [seller.sellerId, seller.name ?? ''].some((text) => fold(text).includes(wanted));
-      if (matches && seller.sellerId !== search) found.push(seller);
+      const matches = [seller.sellerId, seller.name ?? ''].some((each) => fold(each).includes(wanted));
+      if (matches && seller.sellerId !== text) found.push(seller);
     }
-    if (sellerIds.length < SEARCH_STEP) break;
-    from = sellerIds.at(-1);
+    if (found.length >= limit) break;
   }
   return found.slice(0, limit);
 }
@@ -77,7 +112,7 @@ export async function findSellers(
   { search, names, after, limit }: z.output<typeof sellersQuery>,
 ): Promise<string[] | NamedSeller[]> {
   if (search) {
-    const found = await searchSellers(store, search, after, limit);
+    const found = await searchSellers(store, search, limit, after);
     return names ? found : found.map(({ sellerId }) => sellerId);
   }
   const sellerIds = await listSellers(store, after, limit);

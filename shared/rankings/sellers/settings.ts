@@ -6,8 +6,8 @@ import { script } from '../../runtime/redis/lua.js';
 import type { Store } from '../../runtime/redis/store.js';
 import { sellerKeys } from '../keys.js';
 import { sellersChanged } from '../market/changes.js';
+import { registerSellers } from './directory.js';
 import { readGaps } from './gaps.js';
-import { registerSellers } from './sellers.js';
 
 const setSeller = script<['done' | 'zone' | 'currency', string | null]>(import.meta.url, 'set-seller');
 
@@ -84,17 +84,14 @@ export async function writeSettings(
   keepZone = false,
 ): Promise<string | null> {
   const { meta } = sellerKeys(store.keyspace, sellerId);
-  const stated = Object.entries(others).filter(([, value]) => value !== undefined);
-  const fields = Object.fromEntries(stated.map(([name, value]) => [name, `${value ?? ''}`]));
+  const given = Object.entries(others).filter(([, value]) => value !== undefined);
+  const fields = Object.fromEntries(given.map(([name, value]) => [name, `${value ?? ''}`]));
   await registerSellers(store, [sellerId]);
   for (let sameAs: string | null = null; ; ) {
-    const [result, actual] = await setSeller(
-      store,
-      [meta],
-      [JSON.stringify({ fields, zone, keepZone, sameAs, relabel })],
-    );
+    const request = JSON.stringify({ fields, zone, keepZone, sameAs, relabel });
+    const [result, actual] = await setSeller(store, [meta], [request]);
     if (result === 'done') {
-      await sellersChanged(store, [sellerId], stated.length > 0 ? [sellerId] : []);
+      await sellersChanged(store, [sellerId], given.length > 0 ? [sellerId] : []);
       return actual;
     }
     if (result === 'currency') {
@@ -107,6 +104,7 @@ export async function writeSettings(
         `The seller's sales are already counted in ${actual}; \`ordertally rezone\` moves them to ${zone}`,
       );
     }
+    // Only Node can tell that the two names mean one zone, so the script is told so, and tried again.
     sameAs = actual;
   }
 }

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { script } from '../../runtime/redis/lua.js';
 import type { Store } from '../../runtime/redis/store.js';
-import { bucketOf, dayKey, sellerKeys } from '../keys.js';
+import { bucketOf, dayKey, isCredit, sellerKeys } from '../keys.js';
 import { type Figures, hasSales, netFigures, type Order } from '../orders/order.js';
 import { writeRecord } from '../orders/record.js';
 import { type Gaps, parseGaps } from '../sellers/gaps.js';
@@ -34,29 +34,29 @@ export interface Name {
 }
 
 /** The settings by which a seller's events are judged. The script writes only if they are as the writer believed. */
-export interface Terms {
+export interface Settings {
   zone: string;
   currency: string | undefined;
   gaps: Gaps;
-  /** What the script compares. */
+  /** All three in one text, which the script compares. */
   text: string;
 }
 
-interface StoredTerms {
+interface StoredSettings {
   zone: string;
   currency?: string | undefined;
   gaps?: string | undefined;
 }
 
-export function termsOf({ zone, currency, gaps }: StoredTerms): Terms {
+export function settingsOf({ zone, currency, gaps }: StoredSettings): Settings {
   const digest = gaps ? createHash('sha1').update(gaps).digest('hex') : '';
   return { zone, currency, gaps: parseGaps(gaps), text: `${zone} ${currency ?? ''} ${digest}` };
 }
 
-/** Some orders of one seller. */
+/** The share of a call that belongs to one seller. */
 export interface Part {
   sellerId: string;
-  terms: Terms;
+  settings: Settings;
   /** The seller's currency and gaps from this write on. */
   currency: string | undefined;
   gaps: Gaps;
@@ -71,10 +71,10 @@ export interface Part {
 export interface PartReply {
   unregistered?: true;
   locked?: true;
-  terms?: StoredTerms;
+  settings?: StoredSettings;
   error?: string;
-  /** Why changes were not written, by their number from 1: it is so already, another record is stored, or a fault. */
-  verdicts?: Record<string, 'repeat' | { stored?: string; error?: string }>;
+  /** The changes that were not written, by their number from 1: the new record or another is stored, or it failed. */
+  skipped?: Record<string, 'repeat' | { stored?: string; error?: string }>;
 }
 
 const effectOf = (day: number, { productId, units, revenue }: Figures, sign: number): Effect => ({
@@ -88,7 +88,6 @@ const effectOf = (day: number, { productId, units, revenue }: Figures, sign: num
 /** The difference between an order's new and old figures. `sign` is -1 for a credit. */
 function effectsOf(before: Order, after: Order, sign: number): Effect[] {
   const effects: Effect[] = [];
-  if (after === before) return effects;
   const was = netFigures(before);
   const is = netFigures(after);
   const day = after.purchase?.day as number;
@@ -113,20 +112,14 @@ function effectsOf(before: Order, after: Order, sign: number): Effect[] {
 
 /** `stored` is the record of `before`. */
 export function changeOf(field: string, stored: string, before: Order, after: Order): Change {
-  const record = after === before ? stored : writeRecord(after);
-  return {
-    field,
-    expected: stored,
-    record,
-    effects: effectsOf(before, after, field.startsWith('%c') ? -1 : 1),
-  };
+  if (after === before) return { field, expected: stored, record: stored, effects: [] };
+  const effects = effectsOf(before, after, isCredit(field) ? -1 : 1);
+  return { field, expected: stored, record: writeRecord(after), effects };
 }
 
 /** Changes and effects go as one flat list, as Lua takes longer to make a table for each than to write it. */
-function pack(
-  store: Store,
-  { sellerId, terms, currency, gaps, registered, changes, names }: Part,
-): unknown[] {
+function pack(store: Store, part: Part): unknown[] {
+  const { sellerId, settings, currency, gaps, registered, changes, names } = part;
   const [values, days]: [unknown[], string[]] = [[], []];
   let [moved, lowers, anyUnmatched] = [0, false, false];
   for (const { field, expected, record, effects } of changes) {
@@ -144,9 +137,19 @@ function pack(
   const named: string[] = [];
   for (const [productId, { name, occurredAt, revision }] of names ?? [])
     named.push(productId, name, revision === 0 ? `${occurredAt}` : `${occurredAt} ${revision}`);
-  const { board, base } = sellerKeys(store.keyspace, sellerId);
-  const checked = [board, base, terms.text, registered, moved > MAX_STEP, lowers, anyUnmatched, days, named];
-  return [...checked, values, currency ?? '', gaps === terms.gaps ? '' : JSON.stringify(gaps)];
+  const { leaderboard, base } = sellerKeys(store.keyspace, sellerId);
+  // The script's `checkPart` takes the list up to `named`, and its `writePart` takes it from there on.
+  const checked = [
+    leaderboard,
+    base,
+    settings.text,
+    registered,
+    moved > MAX_STEP,
+    lowers,
+    anyUnmatched,
+    days,
+  ];
+  return [...checked, named, values, currency ?? '', gaps === settings.gaps ? '' : JSON.stringify(gaps)];
 }
 
 export interface Defaults {
@@ -154,7 +157,7 @@ export interface Defaults {
   defaultCurrency?: string | undefined;
 }
 
-/** Gives a reply for each part. With the `token` of a seller's lock it writes for the lock's holder, on any terms. */
+/** Gives a reply for each part. With the `token` of a seller's lock it writes for the lock's holder, whatever the settings. */
 export async function writeParts(
   store: Store,
   parts: Part[],

@@ -7,7 +7,7 @@ import { readRecord, refundBytes } from '../orders/record.js';
 import { isClosed, refusalOf } from '../sellers/gaps.js';
 import { type Change, changeOf, type Name, type Part } from './call.js';
 
-/** With the 2,000 lines of a purchase, this bounds a record, and so how long a write holds Redis. */
+/** With the 2,000 lines of a purchase, this bounds a record, and so how long a write blocks Redis. */
 const MAX_REFUND_BYTES = 1_000_000;
 
 /**
@@ -27,7 +27,7 @@ export class Draft {
   matched: boolean | undefined;
   /** The record that is believed to be stored; empty for none. */
   stored = '';
-  /** To be written apart from its seller's other orders, as one of them cannot be. */
+  /** Set while the order is tried apart from its seller's others, to find the one that fails. */
   alone = false;
   tries = 0;
 
@@ -52,14 +52,14 @@ export class Draft {
     );
   }
 
-  /** Merges the events on the part's terms. A part with no currency takes the first that an event states. */
+  /** Merges the events by the part's settings. A part with no currency takes the first that an event states. */
   change(part: Part): Change {
     const before = this.stored ? readRecord(this.stored) : UNKNOWN_ORDER;
     let order = before;
     this.conflicts = undefined;
     this.matched = undefined;
     this.outcomes = this.events.map((event) => {
-      const merged = merge(order, event, part.terms.zone);
+      const merged = merge(order, event, part.settings.zone);
       const refusal = merged.refusal ?? whyRefused(event, part, before, order, merged.order);
       if (refusal) return rejected(refusal);
       if (event.type !== 'cancel') part.currency ??= event.currency ?? undefined;
@@ -73,7 +73,7 @@ export class Draft {
 
     if (order.refunds.length > 0 || order.cancelled !== undefined) {
       this.matched = order.purchase !== undefined;
-      this.#warnOfIdle(order);
+      this.#addWarnings(order);
     }
     return changeOf(this.field, this.stored, before, order);
   }
@@ -86,19 +86,19 @@ export class Draft {
       for (const { productId, name } of event.lines) {
         if (!name) continue;
         part.names ??= new Map();
-        const stated = { name: shortName(name), occurredAt: event.occurredAt, revision: event.revision ?? 0 };
+        const given = { name: shortName(name), occurredAt: event.occurredAt, revision: event.revision ?? 0 };
         const other = part.names.get(productId);
-        if (!other || compareNames(stated, other) > 0) part.names.set(productId, stated);
+        if (!other || compareNames(given, other) > 0) part.names.set(productId, given);
       }
     }
   }
 
-  /** Judged once all the events are merged, as a purchase may follow its refund in one batch. */
-  #warnOfIdle(order: Order): void {
+  /** This waits until all the events are merged, as a purchase may follow its refund in one batch. */
+  #addWarnings(order: Order): void {
     for (const [index, event] of this.events.entries()) {
       const outcome = this.outcomes[index] as Outcome;
       if (!isDone(outcome) || outcome.warning) continue;
-      const warning = whyIdle(event, order);
+      const warning = warningFor(event, order);
       if (warning) this.outcomes[index] = { kind: outcome.kind, warning };
     }
   }
@@ -111,7 +111,7 @@ const compareNames = (a: Name, b: Name): number =>
 /** Why an event may not take an order from `before` to `after`. */
 function whyRefused(
   event: OrderEvent,
-  { terms, currency, gaps }: Part,
+  { settings, currency, gaps }: Part,
   { purchase }: Order,
   before: Order,
   after: Order,
@@ -119,7 +119,7 @@ function whyRefused(
   if (event.type !== 'cancel' && event.currency && currency && event.currency !== currency)
     return `currency: the ${event.type} is in ${event.currency}, and the seller's is ${currency}`;
   if (event.type === 'purchase' || event.type === 'credit') {
-    const day = dayIn(terms.zone, event.occurredAt);
+    const day = dayIn(settings.zone, event.occurredAt);
     const refusal = refusalOf(gaps, day, purchase !== undefined);
     if (refusal === 'closed') return `day is closed: orders of ${isoDate(day)} are no longer kept`;
     if (refusal === 'sealed')
@@ -128,35 +128,25 @@ function whyRefused(
   if (after === before) return undefined;
   if (purchase && isClosed(gaps, purchase.day))
     return `day is closed: orders of ${isoDate(purchase.day)} are no longer kept`;
-  if (
-    event.type === 'refund' &&
-    refundBytes(after) > MAX_REFUND_BYTES &&
-    refundBytes(after) > refundBytes(before)
-  )
-    return "the order's refunds would take more than 1 MB";
-  return undefined;
+  const bytes = event.type === 'refund' ? refundBytes(after) : 0;
+  const isTooLarge = bytes > MAX_REFUND_BYTES && bytes > refundBytes(before);
+  return isTooLarge ? "the order's refunds would take more than 1 MB" : undefined;
 }
 
 /** Why an event, though stored, does not do what its producer probably meant. */
-function whyIdle(event: OrderEvent, order: Order): string | undefined {
-  const { purchase } = order;
-  if (!purchase) {
-    return event.type === 'refund' || event.type === 'cancel'
-      ? `the order is unknown, so the ${event.type} counts only if its purchase arrives`
+function warningFor(event: OrderEvent, order: Order): string | undefined {
+  const { purchase, cancelled } = order;
+  if (event.type === 'purchase' || event.type === 'credit') {
+    const isEdit = event.type === 'purchase' && (event.revision ?? 0) > 0;
+    return isEdit && cancelled === Infinity
+      ? 'the edit is not counted: the order has a final cancel'
       : undefined;
   }
-  if (event.type === 'cancel' && !isVoid(order)) {
+  if (!purchase) return `the order is unknown, so the ${event.type} counts only if its purchase arrives`;
+  if (event.type === 'cancel') {
+    if (isVoid(order)) return undefined;
     return `the cancel changed nothing: the order has the higher revision ${purchase.revision}`;
   }
-  if (
-    event.type === 'purchase' &&
-    isVoid(order) &&
-    (event.revision ?? 0) > 0 &&
-    order.cancelled === Infinity
-  ) {
-    return 'the edit is not counted: the order has a final cancel';
-  }
-  if (event.type !== 'refund') return undefined;
   const bought = new Set(purchase.lines.map(({ productId }) => productId));
   const stray = event.lines.find(({ productId }) => !bought.has(productId));
   return stray && `the order has no product ${JSON.stringify(stray.productId)}, so that line refunds nothing`;

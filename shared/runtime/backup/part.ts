@@ -25,8 +25,6 @@ export interface Restoring {
   exportId: string;
   /** Whether to merge with what the store has under the same ids. If not, `clashes` has been asked. */
   merge: boolean;
-  /** The fleet's `CURRENCY`. */
-  defaultCurrency?: string | undefined;
   /** Tells the user of something that could not be merged. */
   warn(message: string): void;
 }

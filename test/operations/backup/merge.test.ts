@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { bucketOf, sellerKeys } from '../../../shared/rankings/keys.js';
-import { readListed } from '../../../shared/rankings/sellers/unfinished.js';
+import { readListed } from '../../../shared/rankings/sellers/directory.js';
 import { scheduleRows } from '../../../shared/rows/schedule.js';
 import { closeBefore, seal } from '../../rankings/audit/forget.js';
 import { cancel, credit, delist, entry, purchase, refund, relist } from '../../rankings/events.js';
@@ -199,6 +199,17 @@ test.each([
     'Redis has lost the sums',
     async ({ target, base }) => {
       await seal(target, 'old');
+      await target.redis.del(`${base}:rest`);
+    },
+  ],
+  [
+    'Redis has lost the sums of its closed',
+    async ({ target, base }) => {
+      await target.apply([
+        purchase('unexported', { D: 1 }, at('01T11')),
+        purchase('open', { D: [1, 5] }, at('03T10')),
+      ]);
+      await closeBefore(target, '2024-07-02');
       await target.redis.del(`${base}:rest`);
     },
   ],

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { onTestFinished } from 'vitest';
-import { PARTS } from '../../../shared/operations/backup/parts.js';
+import { PARTS } from '../../../shared/operations/backup/export.js';
 import { followJobs } from '../../../shared/people/jobs.js';
 import { delistJobs, purchaseJobs } from '../../../shared/rankings/jobs.js';
 import { scheduleRows } from '../../../shared/rows/schedule.js';

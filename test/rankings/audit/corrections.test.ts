@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { ConflictError } from '../../../shared/client/index.js';
-import { rezone } from '../../../shared/rankings/audit/corrections.js';
+import { rezoneSeller } from '../../../shared/rankings/corrections.js';
 import { BUCKETS, sellerKeys } from '../../../shared/rankings/keys.js';
 import { readUnmatched } from '../../../shared/rankings/orders/anomalies.js';
-import { readListed } from '../../../shared/rankings/sellers/unfinished.js';
+import { readListed } from '../../../shared/rankings/sellers/directory.js';
 import { readPairs } from '../../../shared/runtime/redis/scan.js';
 import { TARGETS, testFleet } from '../../support/fleet.js';
 import { cancel, credit, delist, purchase, refund } from '../events.js';
@@ -85,7 +85,7 @@ test('a rezone cut short at any step says so, bears live writes, and can be repe
       if (words[0] === 'evalsha' && --left === 0) await redis.hdel(meta, 'hold', 'holdUntil');
       return call.apply(other.store.redis, words);
     };
-    const failure = await rezone(other.store, 's', ZONE).then(
+    const failure = await rezoneSeller(other.store, 's', ZONE).then(
       () => undefined,
       (error) => error,
     );
@@ -118,10 +118,10 @@ test('a rezone cut short at any step says so, bears live writes, and can be repe
 
 test('a sealed day refuses a rezone, and so do figures that differ', async () => {
   const fleet = await twins();
-  const { client, redis, board, units } = fleet;
-  await redis.zincrby(board, 1, 'A');
+  const { client, redis, leaderboard, units } = fleet;
+  await redis.zincrby(leaderboard, 1, 'A');
   await expect(client.rezone('s', ZONE)).rejects.toThrow('figures differ');
-  await redis.zincrby(board, -1, 'A');
+  await redis.zincrby(leaderboard, -1, 'A');
   await seal(fleet, 'stays');
   const refusal = await client.rezone('s', ZONE).catch((error) => error);
   expect(refusal).toBeInstanceOf(ConflictError);

@@ -1,7 +1,6 @@
 import { bucketOf, dayKey, sellerKeys } from '../../../shared/rankings/keys.js';
 import { readRecord } from '../../../shared/rankings/orders/record.js';
-import { closeOldDays } from '../../../shared/rankings/sellers/retention.js';
-import { restOf } from '../../../shared/rankings/sellers/totals.js';
+import { closeOldDays, restOf } from '../../../shared/rankings/sellers/retention.js';
 
 /** Leaves seller `s` as the migration does if format 1 had forgotten this order. */
 export async function seal({ redis, store }, orderId) {

@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { verifyNext } from '../../../shared/rankings/audit/rounds.js';
+import { verifyNext } from '../../../shared/rankings/audit/verify.js';
 import { bucketOf, fleetKeys, sellerKeys } from '../../../shared/rankings/keys.js';
-import { holding } from '../../../shared/rankings/sellers/hold.js';
-import { readListed } from '../../../shared/rankings/sellers/unfinished.js';
+import { withLock } from '../../../shared/rankings/sellers/access.js';
+import { readListed } from '../../../shared/rankings/sellers/directory.js';
 import { TARGETS, testFleet } from '../../support/fleet.js';
 import { cancel, credit, delist, purchase, refund } from '../events.js';
 import { shop } from '../shop.js';
@@ -29,7 +29,7 @@ async function stocked(target = 'standalone') {
   const fleet = await shop(target);
   await fleet.inTurn(HISTORY, purchase('edited', { B: [4, 40] }, { revision: 1, ...on(2) }));
   const { client } = fleet;
-  const { board, base } = sellerKeys(fleet.store.keyspace, 's');
+  const { leaderboard, base } = sellerKeys(fleet.store.keyspace, 's');
   const queries = ['all', '2024-07-01', '2024-07-02', '2024-07-05', PERIOD].flatMap((period) =>
     [{}, { by: 'revenue' }, { includeDelisted: true }].map((more) => ({ period, ...more })),
   );
@@ -37,16 +37,16 @@ async function stocked(target = 'standalone') {
   /** A Redis command, with a key named by what follows the seller's base. */
   const damage = (words) => {
     const [command, name, ...rest] = words.split(' ');
-    return fleet.redis.call(command, name === 'board' ? board : `${base}:${name}`, ...rest);
+    return fleet.redis.call(command, name === 'units' ? leaderboard : `${base}:${name}`, ...rest);
   };
   return { ...fleet, answers, damage, base, before: await answers() };
 }
 
 const DAMAGES = [
-  ['ZINCRBY board 1 A', 'all-time units', 'A', '6', '5'],
-  ['ZADD board 9 Ghost', 'all-time units', 'Ghost', '9', null],
-  ['ZADD board 0 Z', 'all-time units', 'Z', '0', null],
-  ['ZADD board 3 H', 'all-time units', 'H', '3', null],
+  ['ZINCRBY units 1 A', 'all-time units', 'A', '6', '5'],
+  ['ZADD units 9 Ghost', 'all-time units', 'Ghost', '9', null],
+  ['ZADD units 0 Z', 'all-time units', 'Z', '0', null],
+  ['ZADD units 3 H', 'all-time units', 'H', '3', null],
   ['DEL revenue', 'all-time revenue', 'Z', null, '0'],
   ['ZINCRBY hidden 0.5 H', 'all-time units of delisted products', 'H', '3.5', '3'],
   ['DEL hidden:revenue', 'all-time revenue of delisted products', 'H', null, '30'],
@@ -65,7 +65,7 @@ const DAMAGES = [
   ['DEL unmatched', 'orders with no purchase', 'early', null, expect.any(String)],
   ['HDEL categories tea', 'categories', 'tea', null, '1'],
   [`HSET orders:${bucketOf('x')} x junk`, 'an unreadable order', 'x', 'junk', null],
-  ['SET board x', 'all-time units', null, 'a string', 'a zset'],
+  ['SET units x', 'all-time units', null, 'a string', 'a zset'],
   ['SET 20240701 x', 'units of 2024-07-01', null, 'a string', 'a zset'],
   ['SET days x', 'the index of days', null, 'a string', 'a zset'],
   ['SET totals x', 'totals', null, 'a string', 'a hash'],
@@ -94,7 +94,7 @@ test.for(TARGETS)('names and fixes damage to each kind of key, on %s', async (ta
   await expect(client.verify('nobody')).rejects.toThrow('nothing is stored for seller "nobody"');
 });
 
-test('after orders are lost and the boards fixed, sending them again counts them once', async () => {
+test('after orders are lost and the leaderboards fixed, sending them again counts them once', async () => {
   const { client, apply, damage, units, answers, before } = await stocked();
   for (const orderId of ['o1', 'o2']) await damage(`SET orders:${bucketOf(orderId)} x`);
   await client.verify('s', { repair: true });
@@ -163,7 +163,7 @@ test.each([
 ])('with a %s day, a repair is exact as long as its sums are there', async (how, uncheckable, total) => {
   const { client, answers, before, repair } = await aged(how);
   expect(await client.verify('s')).toEqual({ sellerId: 's', orders: 5, differences: [], uncheckable });
-  expect(await repair('ZINCRBY board 1 A')).toEqual(['all-time units: repaired']);
+  expect(await repair('ZINCRBY units 1 A')).toEqual(['all-time units: repaired']);
   expect(await repair(`HINCRBY totals ${total}:units 1`)).toEqual(['totals: repaired']);
   await repair('DEL totals', 'DEL 20240701', 'DEL hidden', 'DEL days');
   expect(await answers()).toEqual(before);
@@ -247,7 +247,7 @@ test.for(TARGETS)(
 
     // All but the last are changed by every round.
     for (const words of [
-      'ZINCRBY board 1 A',
+      'ZINCRBY units 1 A',
       'ZINCRBY 20240703:revenue 1 A',
       'HINCRBY totals 20240701:orders 1',
       'ZREM 20240701 p1500',
@@ -277,7 +277,7 @@ test('a check that misses a change gives up, unless a person asked for it', asyn
     await damage('DEL verifying');
   }
   expect(
-    (await holding(store, 's', () => scheduled(fleet, 'standalone', () => {}))).verification,
+    (await withLock(store, 's', () => scheduled(fleet, 'standalone', () => {}))).verification,
   ).toBeUndefined();
 
   await damage('RPUSH verifying #another');
@@ -287,7 +287,7 @@ test('a check that misses a change gives up, unless a person asked for it', asyn
 test('the scheduler takes the sellers in turn, and lists one until it verifies or is purged', async () => {
   const { store, client, apply, damage } = await stocked();
   await apply(purchase('o', { A: 1 }, { sellerId: 'a' }));
-  await damage('ZINCRBY board 1 A');
+  await damage('ZINCRBY units 1 A');
   const turns = [];
   for (const minutes of [0, 0.5, 1, 60, 61, 121])
     turns.push((await verifyNext(store, 24, minutes * 60_000))?.sellerId);
@@ -299,7 +299,7 @@ test('the scheduler takes the sellers in turn, and lists one until it verifies o
   await client.verify('s', { repair: true });
   expect((await readListed(store, 'differing')).count).toBe(0);
 
-  await damage('DEL board');
+  await damage('DEL units');
   await verifyNext(store, 24, DAY);
   expect((await readListed(store, 'differing')).count).toBe(1);
   await client.purge('s');

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { sellerKeys } from '../../../shared/rankings/keys.js';
-import { registerSellers } from '../../../shared/rankings/sellers/sellers.js';
+import { registerSellers } from '../../../shared/rankings/sellers/directory.js';
 import { TARGETS } from '../../support/fleet.js';
 import { site } from './site.js';
 

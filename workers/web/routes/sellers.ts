@@ -1,13 +1,24 @@
+import { z } from 'zod';
+import { namedSeller, sellersQuery } from '../../../shared/rankings/sellers/directory.js';
 import { seller, sellerSettings } from '../../../shared/rankings/sellers/settings.js';
-import { sellerParams as params } from '../http/input.js';
+import { sellerParams as params, queryOf } from '../http/input.js';
 import type { Routes } from '../http/routes.js';
-import { directoryRoutes } from './directory.js';
 
 const tags = ['sellers'];
 
-export const sellerRoutes: Routes = async (app, context) => {
-  const { client } = context;
-  await app.register(directoryRoutes, context);
+export const sellerRoutes: Routes = async (app, { client }) => {
+  app.get(
+    '/v1/sellers',
+    {
+      schema: {
+        summary: 'List or search sellers, in the byte order of their ids',
+        tags,
+        querystring: queryOf(sellersQuery),
+        response: { 200: z.object({ items: z.array(z.union([z.string(), namedSeller])) }) },
+      },
+    },
+    async ({ query }) => ({ items: await client.sellers(query) }),
+  );
 
   app.get(
     '/v1/sellers/:id',

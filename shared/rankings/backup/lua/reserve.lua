@@ -4,15 +4,15 @@
 -- KEYS: the seller's meta; its all-time leaderboard
 -- ARGV: base; the export's id; 1 to merge; the lock's token, or '' to change nothing
 -- Result: 'free'; 'done' if this export has been restored; 'taken' if the seller is stored from elsewhere
---@include ../../lua/hold
+--@include ../../lua/lock
 
-local meta, board, base, exportId, merge, token = KEYS[1], KEYS[2], ARGV[1], ARGV[2], ARGV[3] == '1', ARGV[4]
+local meta, leaderboard, base, exportId, merge, token = KEYS[1], KEYS[2], ARGV[1], ARGV[2], ARGV[3] == '1', ARGV[4]
 local CENTURY_MS = 3e12
 
 local from, unfinished = unpack(redis.call('HMGET', meta, 'restoredFrom', 'restored'))
 if from == exportId then
   if not unfinished and not merge then return 'done' end
-elseif unfinished or (not merge and redis.call('EXISTS', meta, board, base .. ':listing', base .. ':catalogue') > 0) then
+elseif unfinished or (not merge and redis.call('EXISTS', meta, leaderboard, base .. ':listing', base .. ':catalogue') > 0) then
   return 'taken'
 end
 if token ~= '' then

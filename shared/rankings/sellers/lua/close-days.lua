@@ -1,18 +1,18 @@
 #!lua flags=allow-oom
 -- One step of closing a seller's old days.
 -- KEYS: the seller's meta
--- ARGV: base; JSON, `Step` in ../retention.ts, with the `zone` and `expected` gaps that the caller worked from
+-- ARGV: base; the zone and the gaps that the caller worked from, or ''; JSON, `Step` in ../retention.ts
 -- Result: the number of orders removed; nothing if the seller is locked or has changed meanwhile
 --@include ../../lua/seller
 --@include ../../lua/views
---@include ../../lua/hold
+--@include ../../lua/lock
 
-local meta, base, step = KEYS[1], ARGV[1], cjson.decode(ARGV[2])
+local meta, base, step = KEYS[1], ARGV[1], cjson.decode(ARGV[4])
 
 local zone, gaps, filling = unpack(redis.call('HMGET', meta, 'zone', 'gaps', 'filling'))
-if redis.call('EXISTS', meta) == 0 or isHeld(meta) or filling then return nil end
-if (zone or '') ~= step.zone or (gaps or '') ~= step.expected then return nil end
--- First, as these fail on a key of the wrong type, and do no harm if nothing follows.
+if redis.call('EXISTS', meta) == 0 or isLocked(meta) or filling then return nil end
+if (zone or '') ~= ARGV[2] or (gaps or '') ~= ARGV[3] then return nil end
+-- Reading every key first fails on a wrong type before anything is written.
 for _, name in ipairs({ ':rest', ':totals' }) do redis.call('HLEN', base .. name) end
 for _, name in ipairs({ ':days', ':unmatched' }) do redis.call('ZCARD', base .. name) end
 allChanged(base)
@@ -23,12 +23,12 @@ end
 
 local orders = 0
 if step.gaps then redis.call('HSET', meta, 'gaps', step.gaps) end
-for _, entry in ipairs(step.entries or {}) do
-  if redis.call('HGET', entry.key, entry.field) == entry.value then
-    redis.call('HDEL', entry.key, entry.field)
-    if entry.key ~= base .. ':rest' then orders = orders + 1 end
-    if entry.unmatched then redis.call('ZREM', base .. ':unmatched', entry.field) end
-    for _, figure in ipairs(entry.figures) do add(base .. ':rest', 'closed:' .. figure[1], figure[2]) end
+for _, removal in ipairs(step.removals or {}) do
+  if redis.call('HGET', removal.key, removal.field) == removal.value then
+    redis.call('HDEL', removal.key, removal.field)
+    if removal.key ~= base .. ':rest' then orders = orders + 1 end
+    if removal.unmatched then redis.call('ZREM', base .. ':unmatched', removal.field) end
+    for _, figure in ipairs(removal.figures) do add(base .. ':rest', 'closed:' .. figure[1], figure[2]) end
   end
 end
 for _, day in ipairs(step.days or {}) do

@@ -1,15 +1,15 @@
 #!lua flags=allow-oom
 -- Removes all of one seller in one step, so that no write can meet half of it. UNLINK frees large keys in
 -- the background.
--- KEYS: the seller's meta; its all-time board
+-- KEYS: the seller's meta; its all-time leaderboard
 -- ARGV: base; the number of order buckets
 -- Result: the number of keys removed
 --@include ../../lua/seller
 --@include ../../lua/views
 
-local meta, board, base, buckets = KEYS[1], KEYS[2], ARGV[1], tonumber(ARGV[2])
+local meta, leaderboard, base, buckets = KEYS[1], KEYS[2], ARGV[1], tonumber(ARGV[2])
 
--- pcall: purging is also the way out of a key of the wrong type.
+-- Errors are ignored, because a purge must also remove a seller with a key of the wrong type.
 local existed = redis.call('EXISTS', meta)
 pcall(allChanged, base)
 redis.call('UNLINK', meta)
@@ -20,7 +20,7 @@ local function remove(...)
 end
 
 for _, figure in ipairs(FIGURES) do
-  remove(allTimeBoard(board, base, figure, false), allTimeBoard(board, base, figure, true))
+  remove(allTimeBoard(leaderboard, base, figure, false), allTimeBoard(leaderboard, base, figure, true))
   for _, day in ipairs(redis.pcall('ZRANGE', base .. ':days', 0, -1)) do remove(dayBoard(base, day, figure)) end
 end
 for bucket = 0, buckets - 1 do remove(base .. ':orders:' .. bucket) end

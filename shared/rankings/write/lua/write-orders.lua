@@ -6,7 +6,7 @@
 -- Result: JSON, a `PartReply` for each
 --@include ../../lua/seller
 --@include ../../lua/views
---@include ../../lua/hold
+--@include ../../lua/lock
 
 local defaultZone, defaultCurrency, token = ARGV[1], ARGV[2], ARGV[3] ~= '' and ARGV[3]
 local call, try = redis.call, redis.pcall
@@ -31,7 +31,7 @@ local function isHidden(seller, product)
 end
 
 -- One call checks a leaderboard's type, and whether any score is so large that an order might take it too far.
-local function checkBoard(seller, key)
+local function checkLeaderboard(seller, key)
   if read('zset', 'ZCOUNT', key, '5e15', '+inf') > 0 or (seller.lowers and call('ZCOUNT', key, '-inf', '-5e15') > 0) then
     seller.nearLimit = true
   end
@@ -51,8 +51,8 @@ local function checkDay(seller, day)
     if size > 5e15 then seller.nearLimit = true end
   end
   return {
-    units = checkBoard(seller, dayBoard(base, day, 'units')),
-    revenue = checkBoard(seller, dayBoard(base, day, 'revenue')),
+    units = checkLeaderboard(seller, dayBoard(base, day, 'units')),
+    revenue = checkLeaderboard(seller, dayBoard(base, day, 'revenue')),
     fields = fields,
     totals = totals,
     isNew = isNew,
@@ -61,12 +61,13 @@ local function checkDay(seller, day)
   }
 end
 
+-- Whether every score stays within MAX_TOTAL after the effects between two positions in `values`.
 local function staysExact(seller, values, from, to)
   local scores = {}
   for at = from, to, EFFECT_SIZE do
     local day, product = values[at], values[at + 1]
     for n, figure in ipairs(FIGURES) do
-      local allTime = allTimeBoard(seller.board, seller.base, figure, isHidden(seller, product))
+      local allTime = allTimeBoard(seller.leaderboard, seller.base, figure, isHidden(seller, product))
       for _, key in ipairs({ seller.days[day][figure], allTime }) do
         local cell = key .. ' ' .. product
         scores[cell] = (scores[cell] or call('ZSCORE', key, product) or 0) + values[at + 2 + n]
@@ -98,7 +99,7 @@ local function addToDay(seller, name, day, values)
   local base, dayUnits, dayRevenue = seller.base, day.units, day.revenue
   local unitsSum, revenueSum, entries = 0, 0, seller.logs and {}
   for product, at in pairs(day.effects) do
-    local units, revenue, allUnits, allRevenue = values[at + 3], values[at + 4], seller.board, seller.revenue
+    local units, revenue, allUnits, allRevenue = values[at + 3], values[at + 4], seller.leaderboard, seller.revenue
     if seller.anyDelisted and isHidden(seller, product) then allUnits, allRevenue = base .. ':hidden', base .. ':hidden:revenue' end
     if units ~= '0' then
       if call('ZINCRBY', dayUnits, units, product) == '0' then call('ZREM', dayUnits, product) end
@@ -127,7 +128,7 @@ local function addGathered(seller, values)
   end
 end
 
--- Stores the record if the expected one is there, and `fits`. Otherwise gives the verdict.
+-- Stores the record if the expected one is there, and `fits`. Otherwise gives the reason to skip it.
 local function writeRecord(key, field, expected, record, fits)
   if expected == '' and record ~= '' and fits and try('HSETNX', key, field, record) == 1 then return nil end
   local stored = try('HGET', key, field) or ''
@@ -138,17 +139,17 @@ local function writeRecord(key, field, expected, record, fits)
   if record == '' then call('HDEL', key, field) else call('HSET', key, field, record) end
 end
 
--- Gives the verdicts by the changes' numbers, and whether anything was sold.
+-- Gives the reasons of the skipped changes by their numbers, and whether anything was sold.
 local function writeChanges(seller, values)
-  local base, nearLimit, verdicts, sold = seller.base, seller.nearLimit, nil, false
+  local base, nearLimit, skipped, sold = seller.base, seller.nearLimit, nil, false
   local buckets, logged, at, number = base .. ':orders:', seller.hasFollowers and { 'orders' }, 1, 1
   while values[at] do
     local bucket, field, expected, record, from = values[at], values[at + 1], values[at + 2], values[at + 3], at + CHANGE_SIZE
     at = from + values[at + 4] * EFFECT_SIZE
-    local verdict = writeRecord(buckets .. bucket, field, expected, record, not nearLimit or staysExact(seller, values, from, at - 1))
-    if verdict then
-      verdicts = verdicts or {}
-      verdicts[whole(number)] = verdict
+    local reason = writeRecord(buckets .. bucket, field, expected, record, not nearLimit or staysExact(seller, values, from, at - 1))
+    if reason then
+      skipped = skipped or {}
+      skipped[whole(number)] = reason
     else
       gather(seller.days, values, from, at - 1)
       sold = sold or at > from
@@ -166,10 +167,10 @@ local function writeChanges(seller, values)
   end
   addGathered(seller, values)
   if logged and #logged > 1 then logChange(base, logged) end
-  return verdicts, sold
+  return skipped, sold
 end
 
--- `names` has a product, a name and its purchase's stamp, and so on. The later time wins, then revision, then name.
+-- `names` is a flat list: product, name and "<occurredAt>[ <revision>]". The later time wins, then revision, then name.
 local function writeNames(base, names)
   local renamed = { 'products' }
   for at = 1, #names, 3 do
@@ -191,20 +192,21 @@ local function writeNames(base, names)
 end
 
 -- Gives a reply if nothing may be written, and otherwise nil and what the writes need to know of the seller.
-local function checkPart(board, base, terms, registered, large, lowers, anyUnmatched, days, names)
+local function checkPart(leaderboard, base, settings, registered, large, lowers, anyUnmatched, days, names)
   local meta = base .. ':meta'
-  local open, zone, wanted, currency, gaps, delisted, hold =
+  local open, zone, wanted, currency, gaps, delisted, holder =
     unpack(read('hash', 'HMGET', meta, 'open', 'zone', 'wanted', 'currency', 'gaps', 'delisted', 'hold'))
-  if hold ~= token and (token or isHeld(meta)) then return { locked = true } end
+  if holder ~= token and (token or isLocked(meta)) then return { locked = true } end
   if not open and not registered then return { unregistered = true } end
   local actualZone = zone or wanted or defaultZone
-  if not token and terms ~= actualZone .. ' ' .. (currency or '') .. ' ' .. (gaps and redis.sha1hex(gaps) or '') then
-    return { terms = { zone = actualZone, currency = currency or nil, gaps = gaps or nil } }
+  if not token and settings ~= actualZone .. ' ' .. (currency or '') .. ' ' .. (gaps and redis.sha1hex(gaps) or '') then
+    return { settings = { zone = actualZone, currency = currency or nil, gaps = gaps or nil } }
   end
 
+  -- Cached rankings, `rollup` and a verify each follow the seller's changes in a list, if that list exists.
   local hasFollowers = call('EXISTS', base .. ':log', base .. ':changes', base .. ':verifying') > 0
   local seller = {
-    board = board,
+    leaderboard = leaderboard,
     base = base,
     meta = meta,
     revenue = base .. ':revenue',
@@ -220,13 +222,13 @@ local function checkPart(board, base, terms, registered, large, lowers, anyUnmat
     hasFollowers = hasFollowers,
   }
   if #days > 0 then
-    checkBoard(seller, board)
-    checkBoard(seller, seller.revenue)
+    checkLeaderboard(seller, leaderboard)
+    checkLeaderboard(seller, seller.revenue)
     for n = 1, #days do seller.days[days[n]] = checkDay(seller, days[n]) end
   end
   if seller.anyDelisted then
     read('hash', 'HLEN', base .. ':listing')
-    for _, figure in ipairs(FIGURES) do checkBoard(seller, allTimeBoard(board, base, figure, true)) end
+    for _, figure in ipairs(FIGURES) do checkLeaderboard(seller, allTimeBoard(leaderboard, base, figure, true)) end
   end
   if anyUnmatched then read('zset', 'ZCARD', base .. ':unmatched') end
   if #names > 0 then
@@ -241,7 +243,7 @@ local function writePart(seller, names, values, currency, gaps)
   local base, meta = seller.base, seller.meta
   if not seller.open then call('HSET', meta, 'open', '1') end
   if gaps ~= '' then call('HSET', meta, 'gaps', gaps) end
-  local verdicts, sold = writeChanges(seller, values)
+  local skipped, sold = writeChanges(seller, values)
   if #names > 0 then writeNames(base, names) end
   if sold and seller.newZone then
     call('HSET', meta, 'zone', seller.newZone)
@@ -249,7 +251,7 @@ local function writePart(seller, names, values, currency, gaps)
   end
   if currency ~= '' and not seller.currency then call('HSET', meta, 'currency', currency, 'currencyImplied', '1') end
   if gaps ~= '' then allChanged(base) end
-  return { verdicts = verdicts }
+  return { skipped = skipped }
 end
 
 local replies = {}

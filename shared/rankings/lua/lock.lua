@@ -1,6 +1,6 @@
 -- While a seller is locked, only the lock's holder changes its orders, leaderboards, listings and catalogue; see
--- ../sellers/hold.ts. :meta has the holder's token in `hold`, the millisecond at which the lock lapses in `holdUntil`,
--- and the holder's last step in `holdStep`.
+-- ../sellers/access.ts. :meta has the holder's token in `hold`, the millisecond at which the lock lapses in `holdUntil`,
+-- and the number of the holder's last edit in `holdStep`.
 
 local function clockMs()
   local seconds, microseconds = unpack(redis.call('TIME'))
@@ -12,10 +12,10 @@ local function unlock(meta)
 end
 
 -- A lock that has lapsed is ended here, so that its holder learns that others may have written.
-local function isHeld(meta)
-  local holdUntil = redis.call('HGET', meta, 'holdUntil')
-  if holdUntil and tonumber(holdUntil) > clockMs() then return true end
-  if holdUntil then unlock(meta) end
+local function isLocked(meta)
+  local lapsesAt = redis.call('HGET', meta, 'holdUntil')
+  if lapsesAt and tonumber(lapsesAt) > clockMs() then return true end
+  if lapsesAt then unlock(meta) end
   return false
 end
 

@@ -7,9 +7,9 @@
 --
 -- KEYS: the seller's meta
 -- ARGV: base; the last bookmark, or '' at the start; the next, or '' not to follow; the cursor in the first key; the keys
--- Result: JSON, `Step` in ../seller.ts; nil if the reader cannot follow
+-- Result: JSON, `ReadReply` in ../access.ts; nil if the reader cannot follow
 --@include ../../../runtime/redis/lua/scan
---@include ../../lua/hold
+--@include ../../lua/lock
 
 local SCANS = { hash = 'HSCAN', zset = 'ZSCAN' }
 local MEMBERS_PER_SCAN, VALUES_PER_STEP, BYTES_PER_STEP = 500, 2000, 200000
@@ -21,7 +21,7 @@ local step, count, bytes = { pieces = {} }, 0, 0
 
 if bookmark ~= '' then
   if last == '' then
-    if isHeld(KEYS[1]) or redis.call('EXISTS', list) == 1 then return nil end
+    if isLocked(KEYS[1]) or redis.call('EXISTS', list) == 1 then return nil end
   else
     local at = redis.call('LPOS', list, last, 'RANK', -1)
     if not at then return nil end

@@ -1,24 +1,23 @@
--- Sets entries of one seller's products, and delists or relists them, which moves their all-time totals off or onto
+-- Sets the details of one seller's products, and delists or relists them, which moves their all-time totals off or onto
 -- the public leaderboards.
 --
 -- KEYS: the seller's meta; its all-time leaderboard
--- ARGV: base; JSON, for each event { productId } and either `entry` as it is stored, or `listing`:
+-- ARGV: base; JSON, for each event { productId } and either `details` as they are stored, or `listing`:
 --       2 x its time, plus 1 to delist, so that delist wins a tie
--- Result: for each event 'latest'; 'repeat' if a later one says the same; 'lost' if that says otherwise; or 'held'
---@include ../../../runtime/redis/lua/wrong-type
---@include ../../lua/seller
---@include ../../lua/views
---@include ../../lua/hold
---@include ../../lua/entry
+-- Result: for each event 'applied'; 'repeat' if a later one says the same; 'lost' if that says otherwise; or 'locked'
+--@include ../../runtime/redis/lua/wrong-type
+--@include seller
+--@include views
+--@include lock
 
-local meta, board, base, events = KEYS[1], KEYS[2], ARGV[1], cjson.decode(ARGV[2])
+local meta, leaderboard, base, events = KEYS[1], KEYS[2], ARGV[1], cjson.decode(ARGV[2])
 
-local held = isHeld(meta)
+local locked = isLocked(meta)
 -- Reading every key first fails on a wrong type before anything is written.
 for _, name in ipairs({ ':categories', ':catalogue', ':listing' }) do redis.call('HLEN', base .. name) end
 for _, figure in ipairs(FIGURES) do
-  redis.call('ZCARD', allTimeBoard(board, base, figure, false))
-  redis.call('ZCARD', allTimeBoard(board, base, figure, true))
+  redis.call('ZCARD', allTimeBoard(leaderboard, base, figure, false))
+  redis.call('ZCARD', allTimeBoard(leaderboard, base, figure, true))
 end
 
 local changed = { 'products' }
@@ -26,10 +25,10 @@ local changed = { 'products' }
 local function move(product, hide)
   redis.call('HINCRBY', meta, 'delisted', hide and 1 or -1)
   for _, figure in ipairs(FIGURES) do
-    local from = allTimeBoard(board, base, figure, not hide)
+    local from = allTimeBoard(leaderboard, base, figure, not hide)
     local score = redis.call('ZSCORE', from, product)
     if score then
-      redis.call('ZADD', allTimeBoard(board, base, figure, hide), score, product)
+      redis.call('ZADD', allTimeBoard(leaderboard, base, figure, hide), score, product)
       redis.call('ZREM', from, product)
     end
   end
@@ -44,22 +43,22 @@ local function setListing(product, listing)
     changed[#changed + 1] = product
   end
   redis.call('HSET', base .. ':listing', product, listing)
-  return 'latest'
+  return 'applied'
 end
 
 local function countCategories(value, step)
-  for _, category in ipairs(readEntry(value).categories or {}) do
+  for _, category in ipairs(readDetails(value).categories or {}) do
     if redis.call('HINCRBY', base .. ':categories', category, step) <= 0 then
       redis.call('HDEL', base .. ':categories', category)
     end
   end
 end
 
-local function setEntry(product, value)
+local function setDetails(product, value)
   local stored = redis.call('HGET', base .. ':catalogue', product)
-  local precedence, json = splitEntry(value)
+  local precedence, json = splitDetails(value)
   local storedPrecedence, storedJson = -math.huge, nil
-  if stored then storedPrecedence, storedJson = splitEntry(stored) end
+  if stored then storedPrecedence, storedJson = splitDetails(stored) end
   if precedence < storedPrecedence or (precedence == storedPrecedence and not bytesGreater(json, storedJson)) then
     return json == storedJson and 'repeat' or 'lost'
   end
@@ -69,13 +68,14 @@ local function setEntry(product, value)
     changed[#changed + 1] = product
   end
   redis.call('HSET', base .. ':catalogue', product, value)
-  return 'latest'
+  return 'applied'
 end
 
-if not held then redis.call('HSET', meta, 'open', '1') end
+if not locked then redis.call('HSET', meta, 'open', '1') end
 local results = {}
 for i, event in ipairs(events) do
-  results[i] = held and 'held' or event.entry and setEntry(event.productId, event.entry) or setListing(event.productId, event.listing)
+  local set = event.details and setDetails or setListing
+  results[i] = locked and 'locked' or set(event.productId, event.details or event.listing)
 end
 if #changed > 1 then
   productsChanged(base)

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { sellerKeys } from '../../shared/rankings/keys.js';
-import { holding } from '../../shared/rankings/sellers/hold.js';
+import { withLock } from '../../shared/rankings/sellers/access.js';
 import { closeOldDays } from '../../shared/rankings/sellers/retention.js';
 import { DAY_MS } from '../../shared/runtime/events/fields.js';
 import { TARGETS } from '../support/fleet.js';
@@ -17,7 +17,7 @@ test.each(TARGETS)(
     const own = [purchase('o2', { A: 2 }), delist('B'), entry('A', { name: 'Tea' })];
     const others = own.map((event) => ({ ...event, sellerId: 'other' }));
 
-    const receipt = await holding(store, 's', async () => {
+    const receipt = await withLock(store, 's', async () => {
       const receipt = await client.send([...own, ...others]);
       await expect.poll(() => receipt.wait(0)).toMatchObject({ pending: [0, 1, 2], rejected: [] });
       expect(await apply(purchase('o3', { A: 5 }, { sellerId: 'other' }))).toEqual([]);
@@ -32,7 +32,7 @@ test.each(TARGETS)(
 
 test('the lock of a process that died lapses within 10 seconds', async () => {
   const { client, redis, store, units } = await shop();
-  const work = holding(store, 's', async () => {
+  const work = withLock(store, 's', async () => {
     const receipt = await client.send(purchase('o1', { A: 1 }));
     const [holdUntil, [seconds]] = [await redis.hget(metaOf(store), 'holdUntil'), await redis.time()];
     expect(holdUntil / 1000 - seconds).toBeLessThan(11);
@@ -48,7 +48,7 @@ test('holders take turns, and one that fails lets go', async () => {
   const { store, keys } = await shop();
   let [inside, most] = [0, 0];
   const work = (n) =>
-    holding(store, 's', async () => {
+    withLock(store, 's', async () => {
       most = Math.max(most, ++inside);
       await keys();
       inside--;
@@ -63,7 +63,7 @@ test('holders take turns, and one that fails lets go', async () => {
 test('retention passes a locked seller by, and a purge ends its lock', async () => {
   const { apply, client, store } = await shop();
   await apply(purchase('o1', { A: 1 }));
-  const work = holding(store, 's', async () => {
+  const work = withLock(store, 's', async () => {
     const closed = await closeOldDays(store, DAY_MS);
     expect(closed).toMatchObject({ orders: 0, days: 0 });
     await client.purge('s');
