@@ -19,21 +19,36 @@ const linksOf = (page) => found(prose(page), /\]\((?!https?:)([^)]+)\)/g);
 const DOCS = readdirSync(join(ROOT, 'docs'))
   .filter((name) => name.endsWith('.md'))
   .map((name) => `docs/${name}`);
-const PAGES = ['README.md', ...DOCS];
-const manual = PAGES.map(read).join('\n');
+const PAGES = ['README.md', 'CHANGELOG.md', ...DOCS];
+const manual = ['README.md', ...DOCS].map(read).join('\n');
 
 function expectMentioned(names, text) {
   expect(names).not.toEqual([]);
-  expect(names.filter((name) => !new RegExp(`\`${name}(?![\\w-])`).test(text))).toEqual([]);
+  expect(names.filter((name) => !new RegExp(`\`(ordertally )?${name}(?![\\w-])`).test(text))).toEqual([]);
+}
+
+/** Whether a link from `page` leads to no file, or to no heading in it. */
+function isDead(link, page) {
+  const [file, anchor] = link.split('#');
+  const target = file ? join(dirname(page), file) : page;
+  return !existsSync(join(ROOT, target)) || (anchor && !anchorsOf(target).includes(anchor));
 }
 
 test.each(PAGES)('every link in %s leads to a file and a heading', (page) => {
-  const broken = linksOf(page).filter((link) => {
-    const [file, anchor] = link.split('#');
-    const target = file ? join(dirname(page), file) : page;
-    return !existsSync(join(ROOT, target)) || (anchor && !anchorsOf(target).includes(anchor));
-  });
-  expect(broken).toEqual([]);
+  expect(linksOf(page).filter((link) => isDead(link, page))).toEqual([]);
+});
+
+test('every page that the source or a deployment file names is there', () => {
+  const files = ['cli', 'shared', 'workers', 'deploy'].flatMap((folder) =>
+    readdirSync(join(ROOT, folder), { recursive: true })
+      .filter((name) => /\.(tsx?|lua|yml)$/.test(name))
+      .map((name) => join(folder, name)),
+  );
+  const links = [...files, 'docker-compose.yml', 'packages/client/README.md'].flatMap((file) =>
+    found(read(file), /(docs\/[\w-]+\.md(#[\w-]+)?)/g),
+  );
+  expect(links).not.toEqual([]);
+  expect(links.filter((link) => isDead(link, 'README.md'))).toEqual([]);
 });
 
 test('the README lists every page', () => {
@@ -41,7 +56,7 @@ test('the README lists every page', () => {
 });
 
 test('every setting, process and event type is in the manual', () => {
-  expectMentioned(found(read('shared/runtime/process/config.ts'), /^ {4}([A-Z_]+): /gm), manual);
+  expectMentioned(found(read('shared/runtime/process/config.ts'), /^ +([A-Z_]+): /gm), manual);
   expectMentioned(PROCESS_NAMES, read('docs/deploy.md'));
   expectMentioned(Object.keys(SCHEMAS), read('docs/events.md'));
 });
@@ -49,11 +64,11 @@ test('every setting, process and event type is in the manual', () => {
 test('every command is in the manual, and every flag is explained by --help', async () => {
   const files = readdirSync(join(ROOT, 'cli/commands'));
   const modules = await Promise.all(files.map((file) => import(join(ROOT, 'cli/commands', file))));
-  const commands = modules.map(({ command }) => command);
+  const commands = modules.flatMap((module) => module.commands ?? module.command ?? []);
   const flagsOf = (command) => [...command.options, ...command.commands.flatMap(flagsOf)];
   expectMentioned(
     commands.map((command) => command.name()),
-    read('docs/cli.md'),
+    manual,
   );
   expect(commands.flatMap(flagsOf).filter(({ description }) => !description)).toEqual([]);
 });

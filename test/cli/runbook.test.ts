@@ -1,36 +1,25 @@
-import { execFile } from 'node:child_process';
-import { cpSync, readFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { sellerKeys } from '../../shared/rankings/keys.js';
+import { scratchFolder } from '../ops/run.js';
 import { purchase } from '../rankings/events.js';
 import { shop } from '../rankings/shop.js';
+import { blocksOf, terminal } from '../shops/guide.js';
 import { testFleet } from '../support/fleet.js';
-import { MAIN } from '../support/processes.js';
-import { spawnRedis, tempFolder } from '../support/servers.js';
+import { spawnRedis } from '../support/servers.js';
 
-const runbook = readFileSync(new URL('../../docs/runbook.md', import.meta.url), 'utf8');
 const IMPORT = 'npx ordertally import examples/orders.csv $COLUMNS_123 --wait';
 
 test("the runbook's commands do what it says, from top to bottom", async () => {
-  const [flags, ...blocks] = [...runbook.matchAll(/```sh\n(.*?)```/gs)].map(([, text]) => text);
-  const [server, cwd] = [await spawnRedis(['--appendonly', 'yes']), tempFolder()];
-  onTestFinished(() => server.stop().then(() => rmSync(cwd, { recursive: true })));
-  cpSync(new URL('../../examples', import.meta.url), join(cwd, 'examples'), { recursive: true });
+  const [flags, ...blocks] = blocksOf('runbook.md', 'sh');
+  const server = await spawnRedis(['--appendonly', 'yes']);
+  onTestFinished(() => server.stop());
   const fleet = await shop('standalone', { REDIS_URL: server.url });
   const { client, redis } = fleet;
-  const env = { PATH: process.env.PATH, ...fleet.env, CLUSTER_URL: inject('cluster') };
-
-  async function run(commands) {
-    const script = flags + commands.replaceAll('npx ordertally', `"${process.execPath}" "${MAIN}"`);
-    const { stdout } = await promisify(execFile)('sh', ['-ec', script], { cwd, env });
-    return stdout;
-  }
+  const run = terminal({ ...fleet.env, CLUSTER_URL: inject('cluster') }, scratchFolder());
   const next = () => run(blocks.shift());
   const figures = async (from = client) => [await from.top('123'), await from.summary('123')];
 
-  await run(`${IMPORT} --cancel-where Status=cancelled`);
+  await run(`${flags}${IMPORT} --cancel-where Status=cancelled`);
   const right = await figures();
   expect(await next()).toMatch(/6 orders: no differences.*order 1004 .*6 × TEA-GREEN for 39.00/s);
   await redis.zincrby(sellerKeys(fleet.store.keyspace, '123').board, 5, 'POST');
@@ -57,4 +46,4 @@ test("the runbook's commands do what it says, from top to bottom", async () => {
     await figures(),
   );
   expect(blocks).toEqual([]);
-}, 240_000);
+});

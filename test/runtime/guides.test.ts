@@ -7,29 +7,45 @@ import { freePort } from '../../cli/local/redis-server.js';
 import { purchaseJobs } from '../../shared/rankings/jobs.js';
 import { ROOT, scratchFolder } from '../ops/run.js';
 import { purchase } from '../rankings/events.js';
+import { shop } from '../rankings/shop.js';
+import { blocksOf, terminal } from '../shops/guide.js';
 import { testFleet } from '../support/fleet.js';
 import { startPostgres } from '../support/postgres.js';
 import { MAIN, spawnCli, spawnNode } from '../support/processes.js';
 import { spawnRedis } from '../support/servers.js';
-
-const blocks = (page, language) =>
-  [...readFileSync(join(ROOT, 'docs', page), 'utf8').matchAll(/^```(\w+)\n(.*?)^```/gms)]
-    .filter(([, stated]) => stated === language)
-    .map(([, , text]) => text);
 
 function own(resource) {
   onTestFinished(() => resource.stop());
   return resource;
 }
 
-test("the outbox's relay sends what is valid, and sets a bad event aside until it is corrected", async () => {
-  const { env, client, work } = await testFleet();
+test("the README's commands, and the manual's other examples, give the example shop's best sellers", async () => {
+  const { env, apply, client } = await shop();
+  const run = terminal(env);
+  const units = async () => (await client.top('123')).items.map((item) => [item.productId, item.units]);
+
+  expect(await run(blocksOf('../README.md', 'sh')[1])).toMatch(
+    /Green tea, 100 g +9 .*Black tea, 100 g +5 .*Blue mug +2 .*Iron teapot +1 /s,
+  );
+  const imported = await units();
+  await run(blocksOf('import.md', 'sh')[0]);
+  expect(await units()).toEqual(imported);
+
+  const [sale, returns, details] = blocksOf('events.md', 'json');
+  const events = [sale, ...returns.trim().split('\n'), details].map((text) => JSON.parse(text));
+  expect(await apply(events)).toEqual([]);
+  expect(await units()).toContainEqual(['green-tea', 1]);
+  expect(await client.categories('123')).toEqual(['drinks']);
+});
+
+test("the outbox's relay sends what is valid, and each kind of bad event is put right as the guide says", async () => {
+  const { env, client, store, work } = await testFleet();
   const db = own(await startPostgres());
   work(purchaseJobs);
-  await db.sql(blocks('sending.md', 'sql')[0]);
+  await db.sql(blocksOf('sending.md', 'sql')[0]);
   const order = (quantity) => JSON.stringify(purchase('1002', { mug: quantity }, { sellerId: '123' }));
   await db.sql(`INSERT INTO outbox (event) VALUES ('${order(-1)}')`);
-  const args = ['--input-type=module', '--eval', blocks('sending.md', 'js')[0]];
+  const args = ['--input-type=module', '--eval', blocksOf('sending.md', 'js')[0]];
   own(spawnNode(args, { ...env, DATABASE_URL: db.url }, { cwd: ROOT }));
 
   const sold = async () => (await client.top('123')).items.map(({ productId, units }) => [productId, units]);
@@ -42,10 +58,18 @@ test("the outbox's relay sends what is valid, and sets a bad event aside until i
     ['mug', 1],
   ]);
   await expect.poll(left).toEqual([]);
+
+  await client.setSeller('123', { currency: 'EUR' });
+  const inDollars = purchase('1003', { pot: 1 }, { sellerId: '123', currency: 'USD' });
+  await db.sql(`INSERT INTO outbox (event) VALUES ('${JSON.stringify(inDollars)}')`);
+  const failed = () => store.queue('purchase').getFailedCount();
+  await expect.poll(failed).toBe(1);
+  expect(await terminal(env)(blocksOf('sending.md', 'sh')[0])).toMatch(/currency: .*USD/);
+  expect(await failed()).toBe(0);
 });
 
 test('the steps to production give a closed, healthy fleet and a backup', async () => {
-  const settings = blocks('production.md', 'conf')[0].trim().replace(/^/gm, '--').split(/\s/);
+  const settings = blocksOf('production.md', 'conf')[0].trim().replace(/^/gm, '--').split(/\s/);
   const redis = own(await spawnRedis(settings));
   const cwd = scratchFolder();
   symlinkSync(MAIN, join(cwd, 'ordertally'));
@@ -57,7 +81,7 @@ test('the steps to production give a closed, healthy fleet and a backup', async 
   };
   const shell = async (script) =>
     (await promisify(execFile)('bash', ['-eo', 'pipefail', '-c', script], { cwd, env })).stdout;
-  const [setUp, ...rest] = blocks('production.md', 'sh');
+  const [setUp, ...rest] = blocksOf('production.md', 'sh');
 
   expect(await shell(setUp)).not.toMatch(/^(warning|problem)/m);
   for (const [, name, value] of readFileSync(join(cwd, 'ordertally.env'), 'utf8').matchAll(/^(\w+)=(.*)/gm))
