@@ -35,7 +35,7 @@ test("the README's commands, and the manual's other examples, give the example s
   const events = [sale, ...returns.trim().split('\n'), details].map((text) => JSON.parse(text));
   expect(await apply(events)).toEqual([]);
   expect(await units()).toContainEqual(['green-tea', 1]);
-  expect(await client.categories('123')).toEqual(['drinks']);
+  expect((await client.categories('123')).items).toEqual(['drinks']);
 });
 
 test("the outbox's relay sends what is valid, and each kind of bad event is put right as the guide says", async () => {
