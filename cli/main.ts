@@ -20,12 +20,8 @@ const MODULES = {
   dead: ['dead'],
   link: ['link'],
   orders: ['orders'],
-  verify: ['verify'],
-  uncancel: ['uncancel'],
-  rezone: ['rezone'],
-  purge: ['purge'],
-  export: ['export'],
-  restore: ['restore'],
+  audit: ['verify', 'uncancel', 'rezone'],
+  backup: ['purge', 'export', 'restore'],
 };
 
 // The build keeps the output of `help`, since listing the commands would load them all.

@@ -34,7 +34,7 @@ test('the rules pass their unit tests, and each alert is tested and documented',
   expect(await run('promtool', ['check', 'rules', 'deploy/alerts.yml'])).toContain('SUCCESS');
   expect(await run('promtool', ['test', 'rules', 'deploy/alerts.test.yml'])).toContain('SUCCESS');
   expect(alertsIn('deploy/alerts.test.yml')).toEqual(alertsIn('deploy/alerts.yml'));
-  expect(alertsIn('docs/monitoring.md')).toEqual(alertsIn('deploy/alerts.yml'));
+  expect(alertsIn('docs/runbook.md')).toEqual(alertsIn('deploy/alerts.yml'));
 });
 
 test("a scrape passes promtool's lint, and has the metrics that the docs and the rules name", async () => {
@@ -42,7 +42,7 @@ test("a scrape passes promtool's lint, and has the metrics that the docs and the
   await fleet.apply({ type: 'session.cleanup' });
   const headers = { authorization: `Bearer ${KEY}` };
   const scrape = async () => (await fetch(`http://${fleet.address}/metrics`, { headers })).text();
-  await expect.poll(async () => metricsIn(await scrape())).toEqual(metricsIn(read('docs/monitoring.md')));
+  await expect.poll(async () => metricsIn(await scrape())).toEqual(metricsIn(read('docs/runbook.md')));
   const input = await scrape();
   expect(spawnSync('promtool', ['check', 'metrics'], { input, encoding: 'utf8' })).toMatchObject({
     status: 0,

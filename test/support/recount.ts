@@ -1,4 +1,4 @@
-// The rules of docs/rankings.md and docs/catalogue.md, worked out the slow and obvious way from all events at once.
+// The rules of docs/events.md, worked out the slow and obvious way from all events at once.
 // It shares no code with the product.
 
 const formats = new Map();
