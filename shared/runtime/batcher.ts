@@ -1,8 +1,20 @@
-/** Cuts a list into parts of at most `size` items. */
-export function chunks<Item>(items: readonly Item[], size: number): Item[][] {
-  return Array.from({ length: Math.ceil(items.length / size) }, (_, n) =>
-    items.slice(n * size, (n + 1) * size),
-  );
+/** Cuts a list into parts. A part ends with the item that takes its weight to `limit`; by default each weighs 1. */
+export function chunks<Item>(
+  items: Iterable<Item>,
+  limit: number,
+  weightOf = (_: Item): number => 1,
+): Item[][] {
+  const parts: Item[][] = [];
+  let weight = limit;
+  for (const item of items) {
+    if (weight >= limit) {
+      parts.push([]);
+      weight = 0;
+    }
+    parts.at(-1)?.push(item);
+    weight += weightOf(item);
+  }
+  return parts;
 }
 
 interface Waiting<Item, Result> {
