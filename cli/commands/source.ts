@@ -1,12 +1,13 @@
 import { Command, Option } from 'commander';
 import { OrdertallyError } from '../../shared/runtime/errors.js';
 import { loadConfig } from '../../shared/runtime/process/config.js';
-import type { Found, List } from '../../shared/shops/adapter.js';
+import type { Found } from '../../shared/shops/adapter.js';
 import { DatabaseSource } from '../../shared/shops/database/source.js';
 import type { Source } from '../../shared/shops/settings.js';
+import type { List } from '../../shared/shops/stored.js';
 import { connected } from '../connect.js';
-import { counted, printable, span, table } from '../terminal.js';
-import { ago } from './shops.js';
+import { counted, span, table } from '../terminal.js';
+import { ago, printLines } from './shops.js';
 
 /** `--check` reads this many rows, and shows the first few. */
 const CHECKED = 1000;
@@ -28,76 +29,64 @@ function describe(source: Source): (string | false | null)[] {
   ];
 }
 
-function tableOf(list: List, { orders, products }: Found): string {
-  if (list === 'products') {
-    const rows = products
-      .slice(0, SHOWN)
-      .map(({ entry, listed }) => [
-        entry.sellerId,
-        entry.productId,
-        entry.name ?? '',
-        `${entry.parentId ?? ''}`,
-        entry.categories?.join(', ') ?? '',
-        `${listed ?? ''}`,
-      ]);
-    return table(['Seller', 'Product', 'Name', 'Parent', 'Categories', 'Listed'], rows);
-  }
+const PRODUCT_HEADER = ['Seller', 'Product', 'Name', 'Parent', 'Categories', 'Listed'];
+const ORDER_HEADER = [
+  'Seller',
+  'Order',
+  'Placed (UTC)',
+  'Product',
+  'Units',
+  'Minor units',
+  'Currency',
+  'Attributes',
+];
+
+const texts = (cells: unknown[]): string[] => cells.map((cell) => `${cell ?? ''}`);
+
+function productTable({ products }: Found): string {
+  const rows = products.slice(0, SHOWN).map(({ details, listed }) => {
+    const { sellerId, productId, name, parentId, categories } = details;
+    return texts([sellerId, productId, name, parentId, categories?.join(', '), listed]);
+  });
+  return table(PRODUCT_HEADER, rows);
+}
+
+function orderTable({ orders }: Found): string {
   orders.sort((a, b) => a.orderId.localeCompare(b.orderId, 'en', { numeric: true }));
   const rows = orders.slice(0, SHOWN).flatMap(({ sellerId, orderId, sale }) => {
     if (!sale) return [[sellerId, orderId, 'cancelled']];
-    const attributes = Object.entries(sale.attributes ?? {}).map((pair) => pair.join(':'));
-    return sale.lines.map(({ productId, quantity, amount }) =>
-      [
-        sellerId,
-        orderId,
-        sale.occurredAt,
-        productId,
-        quantity,
-        amount,
-        sale.currency ?? '',
-        attributes.join(' '),
-      ].map(String),
+    const { occurredAt, currency, attributes = {}, lines } = sale;
+    const pairs = Object.entries(attributes).map((pair) => pair.join(':'));
+    return lines.map(({ productId, quantity, amount }) =>
+      texts([sellerId, orderId, occurredAt, productId, quantity, amount, currency, pairs.join(' ')]),
     );
   });
-  const header = [
-    'Seller',
-    'Order',
-    'Placed (UTC)',
-    'Product',
-    'Units',
-    'Minor units',
-    'Currency',
-    'Attributes',
-  ];
-  return table(header, rows, ['Units', 'Minor units']);
+  return table(ORDER_HEADER, rows, ['Units', 'Minor units']);
+}
+
+async function showSample(source: DatabaseSource, list: List, name: string): Promise<void> {
+  const { found, columns, localZone } = await source.sample(list);
+  printLines([`${name}: reading ${columns.join(', ')}`]);
+  if (found.orders.length + found.products.length + found.unreadable.length === 0)
+    console.log('It is empty.');
+  else console.log(list === 'orders' ? orderTable(found) : productTable(found));
+  printLines([
+    ...found.unreadable.slice(0, SHOWN).map(({ id, reason }) => `Cannot count ${id}: ${reason}`),
+    localZone &&
+      `Warning: placed_at has no zone and is read as UTC, but the server's zone is ${localZone}. If it holds local time, convert it in the view.`,
+  ]);
+  if (found.unreadable.length > 0) process.exitCode = 2;
+  console.log();
 }
 
 /** Needs no Redis, so that a view can be tried before anything runs. */
 async function check(): Promise<void> {
   const config = loadConfig({ ...process.env, REDIS_URL: process.env.REDIS_URL || 'redis://unused' });
   if (!config.ORDER_SOURCE) throw new OrdertallyError('Set ORDER_SOURCE to a postgres:// or mysql:// URL');
-  const source = new DatabaseSource(config);
+  const source = new DatabaseSource(config, CHECKED);
   try {
-    for (const [list, name] of [
-      ['orders', config.ORDER_TABLE],
-      ['products', config.PRODUCT_TABLE],
-    ] as const) {
-      if (!name) continue;
-      const { found, columns, localZone } = await source.sample(list, CHECKED);
-      console.log(printable(`${name}: reading ${columns.join(', ')}`));
-      const isEmpty = found.orders.length + found.products.length + found.unread.length === 0;
-      console.log(isEmpty ? 'It is empty.' : tableOf(list, found));
-      for (const { id, reason } of found.unread.slice(0, SHOWN))
-        console.log(printable(`Cannot count ${id}: ${reason}`));
-      if (localZone)
-        console.log(
-          printable(
-            `Warning: placed_at has no zone and is read as UTC, but the server's zone is ${localZone}. If it holds local time, convert it in the view.`,
-          ),
-        );
-      if (found.unread.length > 0) process.exitCode = 2;
-      console.log();
-    }
+    await showSample(source, 'orders', config.ORDER_TABLE);
+    if (config.PRODUCT_TABLE) await showSample(source, 'products', config.PRODUCT_TABLE);
     console.log('Nothing was written.');
   } finally {
     await source.close();
@@ -122,6 +111,6 @@ export const command = new Command('source')
         return console.log((await client.source.forget()) ? "Forgot the source's state." : none);
       const source = await client.source.get();
       if (options.json) return console.log(JSON.stringify(source));
-      for (const line of source ? describe(source) : [none]) if (line) console.log(printable(line));
+      printLines(source ? describe(source) : [none]);
     });
   });

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { sellerKeys } from '../rankings/keys.js';
 import { readSeller } from '../rankings/sellers/settings.js';
 import type { BackupPart, Selection } from '../runtime/backup/part.js';
 import { id } from '../runtime/events/fields.js';
@@ -7,11 +6,11 @@ import { scanPairs } from '../runtime/redis/scan.js';
 import type { Store } from '../runtime/redis/store.js';
 import { writeConnection } from './connect.js';
 import { openSettings } from './settings.js';
-import { type Command, change, readFields, shopsKey } from './stored.js';
+import { type Command, change, keysOf, readFields, shopsKey } from './stored.js';
 
 const digits = z.string().regex(/^\d+$/);
 
-/** The fields that outlast a move. A reader's progress does not: it reads the history again. */
+/** The fields that are exported. A reader's progress is not, so a restored shop's history is read again. */
 const state = z
   .object({
     lastDeliveryAt: digits,
@@ -50,16 +49,11 @@ export const shopsPart: BackupPart<z.output<typeof entry>> = {
     for (const sellerId of await chosen(store, selection)) {
       const fields = await store.read(() => readFields(store, sellerId));
       if (!fields) continue;
-      const settings = JSON.parse(fields.settings);
-      await emit({
-        id: sellerId,
-        settings,
-        connectedAt: Number(fields.connectedAt),
-        state: state.parse(fields),
-      });
-      const key = `${sellerKeys(store.keyspace, sellerId).base}:shop:products`;
+      const [settings, connectedAt] = [JSON.parse(fields.settings), Number(fields.connectedAt)];
+      await emit({ id: sellerId, settings, connectedAt, state: state.parse(fields) });
+      const key = `${keysOf(store, sellerId).base}:shop:products`;
       for await (const pairs of scanPairs(store, 'HSCAN', key))
-        if (pairs.length > 0) await emit({ id: sellerId, products: Object.fromEntries(pairs) });
+        await emit({ id: sellerId, products: Object.fromEntries(pairs) });
     }
   },
 
@@ -78,7 +72,7 @@ export const shopsPart: BackupPart<z.output<typeof entry>> = {
 
   // Reads nothing, since purging is also the way out of a key of the wrong type.
   async erase(store, sellerId) {
-    await store.redis.unlink(`${sellerKeys(store.keyspace, sellerId).base}:shop`);
+    await store.redis.unlink(`${keysOf(store, sellerId).base}:shop`);
     await store.redis.zrem(shopsKey(store), sellerId);
   },
 };

@@ -1,20 +1,19 @@
 import { readSeller, writeSettings } from '../rankings/sellers/settings.js';
-import { ConflictError, InvalidInputError } from '../runtime/errors.js';
+import { ConflictError, invalidField } from '../runtime/errors.js';
 import { script } from '../runtime/redis/lua.js';
 import type { Store } from '../runtime/redis/store.js';
 import type { ShopFacts } from './adapter.js';
 import { ShopError } from './http.js';
 import { encryptSecrets } from './secrets.js';
 import { type OpenSettings, openSettings, type Settings, type ShopifySettings } from './settings.js';
-import { inspectShopify } from './shopify/inspect.js';
+import { ShopifyApi } from './shopify/api.js';
 import { readShop } from './states.js';
-import { type Command, change, keysOf, readFields, SOURCE, shopsKey, unlist } from './stored.js';
-import { inspectWooCommerce } from './woocommerce/api.js';
+import { change, keysOf, readFields, SOURCE, set, shopsKey, unlist } from './stored.js';
+import { WooApi } from './woocommerce/api.js';
 
 const connect = script<0 | 1>(import.meta.url, 'connect');
 
-const noZone = (): ConflictError =>
-  new ConflictError("The seller has no time zone; set it to the shop's first, as the first sale fixes it");
+const NO_ZONE = "The seller has no time zone; set it to the shop's first, as the first sale fixes it";
 
 export function requireKey(secretKey: string | undefined): string {
   if (secretKey) return secretKey;
@@ -26,29 +25,29 @@ export function requireKey(secretKey: string | undefined): string {
 /** What the shop says of itself, if it can be asked. It throws what is wrong with the settings. */
 export async function checkShop(settings: Settings): Promise<ShopFacts> {
   if (!settings.url) return {};
-  const facts =
+  const api =
     settings.platform === 'shopify'
-      ? inspectShopify(settings as ShopifySettings)
-      : inspectWooCommerce(settings);
-  return facts.catch((error: unknown) => {
-    if (!(error instanceof ShopError)) throw error;
-    throw new InvalidInputError([{ field: error.status === 401 ? 'key' : 'url', message: error.message }]);
+      ? new ShopifyApi(settings as ShopifySettings, { timeoutMs: 20_000 })
+      : new WooApi(settings, { timeoutMs: 10_000 });
+  return api.facts().catch((error: unknown) => {
+    throw error instanceof ShopError
+      ? invalidField(error.status === 401 ? 'key' : 'url', error.message)
+      : error;
   });
 }
 
 /** Throws unless the seller can take these settings. */
-export async function checkSeller(
-  store: Store,
-  sellerId: string,
-  { platform, ids }: Settings,
-): Promise<void> {
+export async function checkSeller(store: Store, sellerId: string, settings: Settings): Promise<void> {
   const [{ timeZone }, old] = await Promise.all([readSeller(store, sellerId), readShop(store, sellerId)]);
-  if (!timeZone) throw noZone();
-  if ((old?.lastDeliveryAt || old?.lastPollAt) && old.platform === platform && old.ids !== ids) {
+  if (!timeZone) throw new ConflictError(NO_ZONE);
+  if (
+    (old?.lastDeliveryAt || old?.lastPollAt) &&
+    old.platform === settings.platform &&
+    old.ids !== settings.ids
+  )
     throw new ConflictError(
       `The shop's orders are counted under the ${old.ids} ids, and would count again under others; connect with those, or purge the seller first`,
     );
-  }
 }
 
 /** Gives a seller with no currency the shop's. */
@@ -71,40 +70,36 @@ export async function writeConnection(
   const open = openSettings.parse(settings);
   const secrets = Object.entries(settings).filter(([name]) => !(name in open));
   const given = {
-    source: `${open.platform} ${open.ids} ${open.url}`,
-    before: `${open.platform} ${open.ids} null`,
+    isShop: true,
+    kind: `${open.platform} ${open.ids}`,
+    url: open.url ?? undefined,
     settings: JSON.stringify(open),
     secrets: secretKey && encryptSecrets(Object.fromEntries(secrets), sellerId, secretKey),
     connectedAt: `${connectedAt}`,
     now: `${Date.now()}`,
-    needsZone: true,
   };
-  // Listed before, should this process die, and after, as a reader unlists a seller that it finds unconnected.
+  // Listed before, in case this process dies, and again after, as a reader unlists a seller that it finds unconnected.
   await store.redis.zadd(shopsKey(store), 0, sellerId);
-  if (!(await connect(store, [meta], [base, JSON.stringify(given)]))) throw noZone();
+  if (!(await connect(store, [meta], [base, JSON.stringify(given)]))) throw new ConflictError(NO_ZONE);
   await store.redis.zadd(shopsKey(store), 0, sellerId);
 }
 
-/** Starts the database source afresh. `source` tells it from other databases and tables. */
-export async function writeSource(store: Store, source: string, settings: object): Promise<void> {
+/** Starts the database source afresh. `kind` tells it from other databases and tables. */
+export async function writeSource(store: Store, kind: string, settings: object): Promise<void> {
   const [{ meta, base }, now] = [keysOf(store, SOURCE), `${Date.now()}`];
-  const given = { source, settings: JSON.stringify(settings), connectedAt: now, now };
+  const given = { kind, settings: JSON.stringify(settings), connectedAt: now, now };
   await connect(store, [meta], [base, JSON.stringify(given)]);
 }
 
-/** If the same shop is connected again, these tell its orders from others, so that those deleted meanwhile are found. */
-const KEPT = ['source', 'connectedAt', 'clock'];
-
 /** Forgets the settings and secrets; the figures stay. False if there was no connection. */
 export async function endConnection(store: Store, sellerId: string): Promise<boolean> {
-  const kept = Object.entries((await readFields(store, sellerId)) ?? {}).filter(([name]) =>
-    KEPT.includes(name),
-  );
+  const { source = '', connectedAt = '', clock } = (await readFields(store, sellerId)) ?? {};
   const ended = await change(store, sellerId, [
     ['UNLINK', 'shop'],
     ['UNLINK', 'shop:wanted'],
     ['UNLINK', 'shop:sent'],
-    ...kept.map(([name, value]): Command => ['HSET', 'shop', name, value]),
+    // If the same shop is connected again, these tell its orders from others, so that deleted ones are found.
+    set({ source, connectedAt, ...(clock && { clock }) }),
   ]);
   if (sellerId !== SOURCE) await unlist(store, sellerId);
   return ended !== null;

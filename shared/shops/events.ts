@@ -2,10 +2,8 @@ import { z } from 'zod';
 import { defineQueue, type EventOf } from '../runtime/events/events.js';
 import { expecting, id, occurredAt } from '../runtime/events/fields.js';
 
-const DIGITS = 'a whole number in decimal';
-
 /** An id that a platform gave. One past 2^53 comes as text. */
-export const platformId = id.refine((value) => /^\d{1,20}$/.test(value), `must be ${DIGITS}`);
+export const platformId = id.refine((value) => /^\d{1,20}$/.test(value), 'must be a whole number in decimal');
 
 const read = z
   .object({

@@ -17,7 +17,7 @@ export class ShopError extends OrdertallyError {
 export interface Limits {
   timeoutMs: number;
   /** Gives up the request when the reader stops. */
-  signal?: AbortSignal | undefined;
+  signal?: AbortSignal;
 }
 
 export interface Reply {
@@ -46,36 +46,25 @@ export async function request(
   what: string,
   address: string,
   init: { method?: string; headers?: Record<string, string>; body?: string },
-  { timeoutMs, signal }: Limits,
+  { timeoutMs, signal: stop }: Limits,
 ): Promise<Reply> {
-  signal?.throwIfAborted();
-  const pending = new AbortController();
-  const abort = (): void => pending.abort(new Error(`no whole reply within ${timeoutMs / 1000} s`));
-  const timer = setTimeout(abort, timeoutMs);
-  signal?.addEventListener('abort', abort);
+  const timeout = AbortSignal.timeout(timeoutMs);
+  const signal = stop ? AbortSignal.any([stop, timeout]) : timeout;
+  const headers = { accept: 'application/json', 'user-agent': 'ordertally', ...init.headers };
   try {
-    const headers = { accept: 'application/json', 'user-agent': 'ordertally', ...init.headers };
     // No redirect is followed, so the credentials go to no other address.
-    const response = await fetch(address, { ...init, headers, redirect: 'manual', signal: pending.signal });
+    const response = await fetch(address, { ...init, headers, redirect: 'manual', signal });
     return { response, body: await readJson(response) };
   } catch (error) {
-    signal?.throwIfAborted();
-    throw new ShopError(
-      `could not read ${what} from the shop: ${messageOf((error as Error).cause ?? error)}`,
-    );
-  } finally {
-    clearTimeout(timer);
-    signal?.removeEventListener('abort', abort);
+    stop?.throwIfAborted();
+    const cause = timeout.aborted ? `no whole reply within ${timeoutMs / 1000} s` : (error as Error).cause;
+    throw new ShopError(`could not read ${what} from the shop: ${messageOf(cause ?? error)}`);
   }
 }
 
 /** The error for a reply that is of no use, with its `Retry-After`. */
-export function refused(
-  what: string,
-  { status, headers, url }: Response,
-  advice = '',
-  code?: string,
-): ShopError {
+export function badReply(what: string, response: Response, advice = '', code?: string): ShopError {
+  const { status, headers, url } = response;
   const location = headers.get('location');
   const hint =
     location && URL.canParse(location, url)

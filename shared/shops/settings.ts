@@ -1,3 +1,4 @@
+/** The settings that connect a shop, and the answers that show shops and the database source. */
 import { z } from 'zod';
 import { expecting } from '../runtime/events/fields.js';
 

@@ -1,4 +1,5 @@
-/** How a shop, or the database source, is shown. */
+/** Works out the state that is shown for a shop, or for the database source, from what is stored. */
+import { chunks } from '../runtime/batcher.js';
 import { messageOf } from '../runtime/errors.js';
 import { byBytes } from '../runtime/events/fields.js';
 import type { Store } from '../runtime/redis/store.js';
@@ -82,8 +83,6 @@ export async function readSource(store: Store): Promise<Source | null> {
   };
 }
 
-const SHOPS_AT_ONCE = 200;
-
 /** In byte order of their sellers. */
 export async function listShops(store: Store, secretKey?: string): Promise<Shop[]> {
   const sellerIds = (await store.redis.zrange(shopsKey(store), 0, '-1')).sort(byBytes);
@@ -93,9 +92,6 @@ export async function listShops(store: Store, secretKey?: string): Promise<Shop[
     readShop(store, sellerId, secretKey).catch((error: unknown) =>
       messageOf(error).includes('WRONGTYPE') ? null : Promise.reject(error),
     );
-  for (let from = 0; from < sellerIds.length; from += SHOPS_AT_ONCE) {
-    const some = sellerIds.slice(from, from + SHOPS_AT_ONCE);
-    shops.push(...(await Promise.all(some.map(unlessDamaged))));
-  }
+  for (const some of chunks(sellerIds, 200)) shops.push(...(await Promise.all(some.map(unlessDamaged))));
   return shops.filter((shop) => shop !== null);
 }

@@ -1,22 +1,29 @@
+/**
+ * What Redis keeps of a seller's connection to its shop. The keys are in the seller's slot, and a purge deletes them:
+ *   :shop           hash  see `Fields`
+ *   :shop:products  hash  the variants that each product has had; see lua/note-variants.lua
+ *   :shop:wanted    zset  "order <id>", "product <id>" or "reread", by the time from which to read it
+ *   :shop:sent      zset  what the reader has queued lately; see reader/changes.ts
+ */
 import { sellerKeys } from '../rankings/keys.js';
+import { decimalsOf } from '../rankings/sellers/currency.js';
 import type { Context } from '../runtime/process/context.js';
 import { script } from '../runtime/redis/lua.js';
 import type { Store } from '../runtime/redis/store.js';
 import { decryptSecrets } from './secrets.js';
 import type { Settings } from './settings.js';
 
-const read = script<string | null>(import.meta.url, 'read');
 const runCommands = script<[reply: unknown] | null>(import.meta.url, 'change');
 
-/** A seller's `:shop` hash, and what `read.lua` adds of the seller. Times are in milliseconds. */
+/** The `:shop` hash. Times are in milliseconds. */
 export interface Fields {
-  /** JSON. */
+  /** JSON of the settings that are not secret. */
   settings: string;
-  /** Which shop or database this is. */
+  /** Tells this shop or database from any other. */
   source: string;
   /** See secrets.ts. A restored connection has none. */
   secrets?: string;
-  /** Set while the fleet cannot decrypt them. */
+  /** Set while the fleet cannot decrypt the secrets. */
   wrongKey?: string;
   connectedAt: string;
   lastDeliveryAt?: string;
@@ -38,58 +45,61 @@ export interface Fields {
   reader?: string;
   /** The highest revision that a reader has queued. */
   clock?: string;
-  /** JSON: see `Progress`. */
+  /** JSON of `Progress`. */
   progress?: string;
   /** When a reader should next be at work. */
   dueAt?: string;
-  /** The shop is left alone until then. */
+  /** After an error, the shop is left alone until then. */
   notBefore?: string;
-  zone?: string;
-  currency?: string;
 }
 
+/** A connected shop, with its secrets and all else that is needed to turn its data into events. */
 export interface Connection<S extends Settings = Settings> {
+  store: Store;
   sellerId: string;
   settings: S & { secret: string };
   fields: Fields;
+  currency: string | undefined;
+  decimals: number;
 }
 
-/** How many orders and products a pass has read, how many more it could not, and in how many steps. */
-export interface Tally {
-  read: number;
-  unread: number;
-  /** Of these, the orders that count, and those that cannot be counted. */
-  goodOrders: number;
-  badOrders: number;
-  steps: number;
-}
+export const LISTS = ['products', 'orders'] as const;
+export type List = (typeof LISTS)[number];
+export const SINGULAR = { products: 'product', orders: 'order' } as const;
 
-type Times = Record<'products' | 'orders', number>;
-
-/** A poll or a reread that is under way; see passes.ts. */
-export interface Pass extends Tally {
+/** A poll or a reread. */
+export interface Pass {
   startedAt: number;
-  /** The latest changes that it has met. */
-  newest: Times;
-  /** Those that polls had met when it began. */
-  newestBefore?: Times | undefined;
+  /** The times of the latest changes that it has met, and of those that polls had met before it began. */
+  newest: Record<List, number>;
+  newestBefore?: Record<List, number> | undefined;
+  /** Where it goes on: the index of its stage, and the adapter's place in that. */
   stage: number;
   place?: unknown;
-  /** The history, and a reread that was asked for, run at full speed. */
+  /** False for the history and for a reread that was asked for, which run at full speed. */
   isPaced?: boolean;
+  steps: number;
+  /** How many orders and products it has read, and how many more it could not. */
+  read: number;
+  unread: number;
+  /** Of these, the orders that count and those that cannot be counted. */
+  goodOrders: number;
+  badOrders: number;
 }
 
+/** How far a shop has been read. */
 export interface Progress {
   version: 2;
+  /** The passes that are under way. */
   poll?: Pass | undefined;
   reread?: Pass | undefined;
-  /** What changed before these times has been read. */
-  cursors?: Times;
+  /** What changed before these times has been read. Unset until the history is in. */
+  cursors?: Record<List, number>;
   /** When the pass that set the cursors began, and the latest changes met so far. */
   polled?: Pick<Pass, 'startedAt' | 'newest'>;
   /** When the latest finished reread began, and what it came to. */
   rereadAt?: number | undefined;
-  last?: Tally;
+  last?: Pass;
   /** When the latest step of a reread began and ended. */
   stepped?: [from: number, to: number];
   /** The latest loss of Redis's data that has been answered with a reread. */
@@ -113,17 +123,13 @@ export function keysOf({ keyspace }: Store, sellerId: string): { meta: string; b
   return { base, meta: `${base}:meta` };
 }
 
-/** The keys are described in `lua/shop.lua`. */
-type Key = 'shop' | 'shop:products' | 'shop:wanted' | 'shop:sent';
-
-export type Command = [name: string, key: Key, ...args: (string | number)[]];
-
-/** zset: connected sellers, by when their shop is next to be read. One that was purged stays until it is met. */
+/** zset: connected sellers, by when their shop is next to be read. A reader removes those that were purged. */
 export const shopsKey = ({ keyspace }: Store): string => keyspace.internal('shops');
 
+/** Null if the seller is not connected. A connection that has ended leaves a few fields, but no settings. */
 export async function readFields(store: Store, sellerId: string): Promise<Fields | null> {
-  const { meta, base } = keysOf(store, sellerId);
-  return JSON.parse((await read(store, [meta], [base])) ?? 'null');
+  const fields: Partial<Fields> = await store.redis.hgetall(`${keysOf(store, sellerId).base}:shop`);
+  return fields.settings ? (fields as Fields) : null;
 }
 
 /** Null unless the seller is connected and its secrets can be decrypted. */
@@ -131,23 +137,31 @@ export async function readConnection(
   { store, config }: Context,
   sellerId: string,
 ): Promise<Connection | null> {
-  const fields = await readFields(store, sellerId);
+  const [fields, ownCurrency] = await Promise.all([
+    readFields(store, sellerId),
+    store.redis.hget(keysOf(store, sellerId).meta, 'currency'),
+  ]);
   if (!fields?.secrets) return null;
   const secrets = decryptSecrets(fields.secrets, sellerId, config.SECRET_KEY);
-  // Noted for those who show the state and have no key of their own.
+  // Stored so that a command with no key of its own can show it.
   if (!secrets !== Boolean(fields.wrongKey))
     await change(store, sellerId, [set({ wrongKey: secrets ? '' : 1 })]);
+  if (!secrets) return null;
   // A Shopify app's webhooks are signed with the app's own secret.
-  return (
-    secrets && {
-      sellerId,
-      fields,
-      settings: { secret: secrets.keySecret, ...JSON.parse(fields.settings), ...secrets },
-    }
-  );
+  const settings = { secret: secrets.keySecret, ...JSON.parse(fields.settings), ...secrets };
+  const currency = ownCurrency ?? config.CURRENCY;
+  const decimals = decimalsOf(currency, config.CURRENCY_DECIMALS);
+  return { store, sellerId, settings, fields, currency, decimals };
 }
 
-/** Runs the commands as one, and gives the last reply. Null if the connection has ended, or has another `reader`. */
+/** A Redis command on one of a connection's keys. */
+export type Command = [
+  name: string,
+  key: 'shop' | `shop:${'products' | 'wanted' | 'sent'}`,
+  ...args: (string | number)[],
+];
+
+/** Runs the commands atomically, and gives the last reply. Null if the connection has ended, or has another `reader`. */
 export function change(
   store: Store,
   sellerId: string,
@@ -167,27 +181,16 @@ export const set = (fields: Partial<Record<keyof Fields, string | number>>): Com
 
 export const count = (field: keyof Fields, by = 1): Command => ['HINCRBY', 'shop', field, by];
 
-export const failure = (message: string, now: number): Command[] => [
-  set({ lastError: message.slice(0, 500).toWellFormed(), lastErrorAt: now }),
-  count('failures'),
+export const setError = (message: string): Command =>
+  set({ lastError: message.slice(0, 500).toWellFormed(), lastErrorAt: Date.now() });
+
+/** Asks the shop's reader to read one order or product, or everything. */
+export const want = (what: `${'order' | 'product'} ${string}` | 'reread'): Command => [
+  'ZADD',
+  'shop:wanted',
+  Date.now(),
+  what,
 ];
-
-const PAIRS_PER_COMMAND = 1000;
-
-/** In commands that are short enough for Lua. */
-export function zadd(key: Key, pairs: [score: number, member: string][]): Command[] {
-  const commands: Command[] = [];
-  for (let from = 0; from < pairs.length; from += PAIRS_PER_COMMAND)
-    commands.push(['ZADD', key, ...pairs.slice(from, from + PAIRS_PER_COMMAND).flat()]);
-  return commands;
-}
-
-/** Asks the shop's reader for orders or products, from `now` on. */
-export const want = (wanted: [list: 'orders' | 'products', id: string][], now: number): Command[] =>
-  zadd(
-    'shop:wanted',
-    wanted.map(([list, id]) => [now, `${list === 'orders' ? 'order' : 'product'} ${id}`]),
-  );
 
 /** Takes a seller that is not connected off the list of shops. */
 export async function unlist(store: Store, sellerId: string): Promise<void> {

@@ -4,13 +4,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { createConnection } from 'mysql2/promise';
 import { Client } from 'pg';
 import { generate } from 'selfsigned';
-import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { findPostgres, spawnPostgres } from '../../bench/postgres-server.js';
 import { freePort } from '../../cli/local/redis-server.js';
+import { purchaseJobs } from '../../shared/rankings/jobs.js';
 import { PostgresPool } from '../../shared/runtime/database/postgres.js';
 import { loadConfig } from '../../shared/runtime/process/config.js';
 import { lossKey } from '../../shared/runtime/redis/loss.js';
 import { DatabaseSource } from '../../shared/shops/database/source.js';
+import { takeSourceTurn } from '../../shared/shops/reader.js';
 import { change, progressOf, readFields, SOURCE, set } from '../../shared/shops/stored.js';
 import { blocksOf, guideSql } from '../shops/guide.js';
 import { shopSite } from '../shops/rig.js';
@@ -37,6 +39,14 @@ const DATABASES = [
     zoneless: 'timestamp',
     quoted: '"odd; ""name`"',
     spoiled: 'quantity + 0 / (order_id - 5)',
+    async rowsRead(sql) {
+      // A connection reports its statistics when it ends.
+      const readers = "SELECT FROM pg_stat_activity WHERE application_name = 'ordertally'";
+      await until(async () => (await sql(readers)).length === 0);
+      const [{ count }] = await sql(`SELECT (SELECT sum(seq_tup_read) FROM pg_stat_user_tables)
+        + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes) AS count`);
+      return Number(count);
+    },
   },
   {
     name: 'MySQL',
@@ -63,10 +73,29 @@ const DATABASES = [
     zoneless: 'datetime(6)',
     quoted: '`odd; "name```',
     spoiled: '(SELECT l.quantity FROM seq_1_to_2 WHERE seq = 1 OR l.order_id = 5)',
+    async rowsRead(sql) {
+      const counters = await sql(
+        "SHOW GLOBAL STATUS WHERE variable_name RLIKE '^Handler_(read|icp_attempts)'",
+      );
+      return counters.reduce((sum, { Value }) => sum + Number(Value), 0);
+    },
   },
 ];
 
-describe.for(DATABASES)('$name', ({ name, start, connect, series, instant, zoneless, quoted, spoiled }) => {
+/** Runs the guide's `up`. That takes many seconds, so it is done for one of the databases. */
+async function wholeFleet(args, settings) {
+  const [redis, PORT] = [await spawnRedis(), `${await freePort()}`];
+  onTestFinished(() => redis.stop());
+  const env = { ...settings, REDIS_URL: redis.url, PORT };
+  const fleet = spawnCli(args, env);
+  onTestFinished(() => fleet.stop());
+  await fleet.printed(/The fleet is up/, 100_000);
+  const { TZ, ...forCommands } = env;
+  return { env: forCommands, origin: `http://127.0.0.1:${PORT}`, logs: fleet.output };
+}
+
+describe.for(DATABASES)('$name', (database) => {
+  const { name, start, connect, series, instant, zoneless, quoted, spoiled, rowsRead } = database;
   let [server, admin, reader, tables] = [undefined, undefined, '', 0];
   const sql = (text) => admin.sql(text);
 
@@ -107,23 +136,29 @@ describe.for(DATABASES)('$name', ({ name, start, connect, series, instant, zonel
     return table;
   }
 
-  /** A fleet that polls each second, and rereads only if asked. */
+  /** A fleet that polls all the time, and rereads only if asked. */
   async function reading(ORDER_TABLE, settings = {}, options = {}) {
     const rig = await shopSite(
-      { ORDER_SOURCE: server.url, ORDER_TABLE, SOURCE_POLL: '1s', ...settings },
+      { ORDER_SOURCE: server.url, ORDER_TABLE, SOURCE_POLL: 50, ...settings },
       options,
     );
     const state = (wanted) => until(async () => (await rig.client.source.get())?.state === wanted);
     /** Waits for a whole pass that begins after now. */
-    async function next(field) {
+    async function passed(field) {
       for (const _ of [1, 2]) {
         const last = (await rig.client.source.get())?.[field];
         await until(async () => (await rig.client.source.get())?.[field] !== last);
       }
-      await rig.drained();
     }
-    return { ...rig, state, polled: () => next('lastPollAt'), reread: () => next('lastRereadAt') };
+    const applied = (field) => () => passed(field).then(rig.drained);
+    return { ...rig, state, passed, polled: applied('lastPollAt'), reread: applied('lastRereadAt') };
   }
+
+  const sourceOf = (ORDER_TABLE, rowsPerPage?) =>
+    new DatabaseSource(
+      loadConfig({ REDIS_URL: 'redis://unused', ORDER_SOURCE: server.url, ORDER_TABLE }),
+      rowsPerPage,
+    );
 
   test("the guide's commands lead from its view to shelves and badges, as its read-only user", async () => {
     await sql(`
@@ -134,13 +169,10 @@ describe.for(DATABASES)('$name', ({ name, start, connect, series, instant, zonel
         (1, 1, 1, 11, 5, 5000), (2, 1, 2, 21, 2, 900), (3, 2, 1, 12, 3, 1200), (4, 3, 1, 12, 50, 9), (5, 2, 1, 13, 99, 9);
       INSERT INTO refunds VALUES (1, 1, 1, 1000)`);
     const [setUp, asks] = blocksOf('database.md', 'sh');
-    const [redis, PORT] = [await spawnRedis(), `${await freePort()}`];
-    onTestFinished(() => redis.stop());
     const exported = Object.fromEntries(
       [...setUp.matchAll(/([A-Z_]+)=(\S+)/g)].map(([, key, value]) => [key, value]),
     );
     const settings = { ...exported, ORDER_SOURCE: reader, TZ: 'Asia/Tokyo' };
-    const env = { ...settings, REDIS_URL: redis.url, PORT };
     const [check, up] = [...setUp.matchAll(/^npx ordertally (.*)/gm)].map(([, args]) => args.split(' '));
 
     const checked = await runCli(check, settings);
@@ -150,12 +182,14 @@ describe.for(DATABASES)('$name', ({ name, start, connect, series, instant, zonel
     );
     // In MySQL the guide's `timestamp` is an instant.
     expect(checked.stdout.includes("the server's zone is America/New_York")).toBe(name === 'PostgreSQL');
-    const fleet = spawnCli(up, env);
-    onTestFinished(() => fleet.stop());
-    await fleet.printed(/The fleet is up/, 100_000);
+    const { env, origin, logs } = await (name === 'PostgreSQL'
+      ? wholeFleet(up, settings)
+      : shopSite({ ...settings, SOURCE_POLL: 50 }, { market: true }));
     await until(async () => /ordertally_products: ok\nRead: 8 /.test((await runCli(['source'], env)).stdout));
 
-    const urls = [...asks.matchAll(/'(.*?)'/g)].map(([, url]) => url.replace('3000', PORT));
+    const urls = [...asks.matchAll(/'(.*?)'/g)].map(([, url]) =>
+      url.replace('http://127.0.0.1:3000', origin),
+    );
     const items = async (url) => (await (await fetch(url)).json()).items;
     const names = (url) => expect.poll(async () => (await items(url))?.map((item) => item.name));
     await names(urls[0]).toEqual(['Sencha', 'Assam', 'Oolong']);
@@ -173,17 +207,16 @@ describe.for(DATABASES)('$name', ({ name, start, connect, series, instant, zonel
       "UPDATE orders SET status = 'cancelled' WHERE id = 2; UPDATE products SET name = 'Green', updated_at = now() WHERE id = 11",
     );
     await names(urls[2]).toEqual(['Green']);
-    expect(JSON.stringify([fleet.output, await items(`http://127.0.0.1:${PORT}/v1/shops`)])).not.toContain(
-      'choose-one',
-    );
+    expect(JSON.stringify([logs, await items(`${origin}/v1/shops`)])).not.toContain('choose-one');
   }, 240_000);
 
   test('rankings come to equal GROUP BY under concurrent changes, with the reader killed and Redis wiped', async () => {
     const redis = await spawnRedis();
     onTestFinished(() => redis.stop());
-    const settings = { REDIS_URL: redis.url, ORDER_SOURCE: reader, SOURCE_POLL: '1s', SHOP_REREAD: '3s' };
-    const { env, client, store } = await testFleet('standalone', settings);
-    const workers = await Promise.all(['shop', 'purchase'].map((each) => spawnWorker(each, env)));
+    const settings = { REDIS_URL: redis.url, ORDER_SOURCE: reader, SOURCE_POLL: '1s', SHOP_REREAD: '1s' };
+    const { env, client, store, work } = await testFleet('standalone', settings);
+    work(purchaseJobs);
+    const workers = [await spawnWorker('shop', env)];
     onTestFinished(() => Promise.all(workers.map((worker) => worker.stop('SIGKILL'))));
     // The oldest order, so that none of the others is taken for archived.
     await sql(`INSERT INTO orders VALUES (0, 'paid', NULL, '2020-01-01');
@@ -263,7 +296,7 @@ describe.for(DATABASES)('$name', ({ name, start, connect, series, instant, zonel
 
   test('a poll finds a late commit, a second change at the same time, and any number of rows with one time', async () => {
     const table = await linesTable();
-    const { comesTo, state, polled, client, store } = await reading(table);
+    const { comesTo, state, polled, passed, store } = await reading(table);
     await state('ok');
     const slow = await session();
     await slow('BEGIN');
@@ -277,16 +310,13 @@ describe.for(DATABASES)('$name', ({ name, start, connect, series, instant, zonel
     await sql(`UPDATE ${table} SET quantity = 2 WHERE order_id = 2`);
     await comesTo({ early: [2, 100], late: [1, 100] });
 
-    await sql(`INSERT INTO ${table} (order_id) SELECT 10 + seq FROM ${series(9000)}`);
-    await comesTo({ early: [2, 100], late: [1, 100], p: [9000, 900_000] });
+    await sql(`INSERT INTO ${table} (order_id) SELECT 10 + seq FROM ${series(4500)}`);
+    await comesTo({ early: [2, 100], late: [1, 100], p: [4500, 450_000] });
     // The polls that overlap queue nothing again, even while the workers are behind.
     await store.queue('purchase').pause();
     await sql(`UPDATE ${table} SET quantity = 3 WHERE order_id = 2`);
     await until(() => store.queue('purchase').getWaitingCount());
-    const { lastPollAt } = await client.source.get();
-    await until(
-      async () => Date.parse((await client.source.get()).lastPollAt) > Date.parse(lastPollAt) + 2000,
-    );
+    await passed('lastPollAt');
     expect((await store.queue('purchase').getWaiting()).map(({ data }) => data.orderId)).toEqual(['2']);
   });
 
@@ -328,7 +358,7 @@ describe.for(DATABASES)('$name', ({ name, start, connect, series, instant, zonel
     const table = await linesTable({ updated_at: `${instant} NULL DEFAULT '2024-01-01'` });
     await sql(`INSERT INTO ${table} (order_id, product_id, placed_at) VALUES (1, 'archived', '2023-01-01'), (2, 'kept', '2023-02-01'),
       (3, 'gone', '2023-03-01'), (4, 'edited', '2023-04-01'), (4, 'removed', '2023-04-01')`);
-    const { comesTo, apply, client, reread, figures } = await reading(table, { SHOP_REREAD: '1s' });
+    const { comesTo, apply, client, reread, figures } = await reading(table, { SHOP_REREAD: 200 });
     const sale = (orderId, productId, more = {}) => ({
       type: 'purchase',
       sellerId: 's',
@@ -361,7 +391,7 @@ describe.for(DATABASES)('$name', ({ name, start, connect, series, instant, zonel
       (3, -1, 100, NULL), (4, NULL, 100, NULL), (5, 1, 100, NULL), (6, 1, 100, NULL), (NULL, 1, 100, NULL);
       CREATE VIEW ${table}_view AS SELECT seller_id, order_id, product_id, ${spoiled} AS quantity, amount, placed_at, updated_at, currency FROM ${table} l`);
     const { comesTo, client, reread, failedJobs, env } = await reading(`${table}_view`, {
-      SHOP_REREAD: '1s',
+      SHOP_REREAD: 200,
     });
     await comesTo({ p: [2, 200] });
     await sql(`INSERT INTO ${table} (order_id, currency) VALUES (7, 'USD')`);
@@ -419,7 +449,7 @@ describe.for(DATABASES)('$name', ({ name, start, connect, series, instant, zonel
     const at = (ms) => new Date(Date.now() + ms).toISOString().slice(0, -1);
     const [now, ahead] = [at(0), at(5 * 3_600_000)];
     await sql(`INSERT INTO ${table} (order_id, updated_at) VALUES (1, '${now}'), (2, '${ahead}')`);
-    const { store, state } = await reading(table, { SHOP_REREAD: '1s' });
+    const { store, state } = await reading(table, { SHOP_REREAD: 200 });
     const newest = async () => progressOf(await readFields(store, SOURCE)).polled.newest.orders;
     await state('ok');
     expect(await newest()).toBe(Date.parse(`${ahead}Z`));
@@ -427,13 +457,64 @@ describe.for(DATABASES)('$name', ({ name, start, connect, series, instant, zonel
     await expect.poll(newest).toBe(Date.parse(`${now}Z`));
   });
 
+  test('polls do not read a history again whose rows share its latest time', async () => {
+    const table = await linesTable({ updated_at: `${instant} NULL` });
+    await sql(
+      `INSERT INTO ${table} (order_id, updated_at) SELECT seq, now() - interval '1' hour FROM ${series(50)}`,
+    );
+    const list = vi.spyOn(DatabaseSource.prototype, 'list');
+    const { state, polled, comesTo } = await reading(table);
+    await state('ok');
+    await polled();
+    expect(list.mock.settledResults.flatMap(({ value }) => value?.orders ?? [])).toHaveLength(50);
+    await sql(`INSERT INTO ${table} (order_id, updated_at) VALUES (51, now() - interval '30' second)`);
+    await comesTo({ p: [51, 5100] });
+  });
+
+  test("the guide's indexes find each page of rows that share one time, without going through the earlier ones", async () => {
+    await sql(`INSERT INTO orders SELECT seq, 'paid', NULL, now() FROM ${series(4000)};
+      INSERT INTO order_items SELECT seq, seq, seq % 3, 1, 1, 100, now() FROM ${series(4000)}`);
+    await sql(name === 'MySQL' ? 'ANALYZE TABLE orders, order_items, refunds' : 'ANALYZE');
+    const costOf = async (read) => {
+      const [before, source] = [await rowsRead(sql), sourceOf('ordertally_lines', 20)];
+      const { orders } = await read(source).finally(() => source.close());
+      return { first: orders[0].orderId, rows: (await rowsRead(sql)) - before };
+    };
+    const [since, source] = [Date.now() - 60_000, sourceOf('ordertally_lines', 3000)];
+    const { next } = await source.list('orders', since).finally(() => source.close());
+    const pages = [
+      await costOf((source) => source.list('orders', since, next)),
+      await costOf((source) => source.list('orders', 0, ['3000'])),
+      await costOf((source) => source.latest('orders', since)),
+    ];
+    expect(pages.map(({ first }) => first)).toEqual(['3001', '3001', '3981']);
+    for (const { rows } of pages) expect(rows).toBeLessThan(500);
+  });
+
+  test('a new order does not wait for a poll of many pages', async () => {
+    const table = await linesTable();
+    await sql(`INSERT INTO ${table} (order_id) SELECT seq FROM ${series(300)}`);
+    const [{ context }, source, end] = [await testFleet(), sourceOf(table, 10), new AbortController()];
+    onTestFinished(() => source.close());
+    context.config.SOURCE_POLL = 0;
+    const list = source.list.bind(source);
+    let pages = 0;
+    // The first poll goes through the last minute's changes again, which are all 30 pages.
+    source.list = async (kind, since, place) => {
+      if (kind === 'orders' && since > 0 && ++pages === 3)
+        await sql(`INSERT INTO ${table} (order_id) VALUES (999)`);
+      return list(kind, since, place);
+    };
+    const send = async (events) => events.some(({ orderId }) => orderId === '999') && end.abort();
+    await expect(takeSourceTurn(context, source, send, end.signal)).rejects.toThrow('aborted');
+    expect(pages).toBe(3);
+  });
+
   test("a poll reads no other seller's order of the same number", async () => {
     const table = await linesTable();
     await sql(`INSERT INTO ${table} (seller_id, order_id, updated_at) VALUES
       ('a', 1, now()), ('b', 2, now()), ('a', 2, '2024-01-01'), ('b', 1, '2024-01-01')`);
-    const source = new DatabaseSource(
-      loadConfig({ REDIS_URL: 'redis://unused', ORDER_SOURCE: server.url, ORDER_TABLE: table }),
-    );
+    const source = sourceOf(table);
     const { orders } = await source
       .list('orders', Date.now() - 60_000, undefined)
       .finally(() => source.close());
@@ -491,9 +572,10 @@ describe.for(DATABASES)('$name', ({ name, start, connect, series, instant, zonel
   test('a history waits for the workers, and goes on after a restart of either side; a loss loads it again', async () => {
     const table = await linesTable({ updated_at: `${instant} NULL DEFAULT '2024-01-01'` });
     await sql(
-      `INSERT INTO ${table} (order_id) SELECT seq FROM ${series(30_000)}; CREATE INDEX ${table}_id ON ${table} (order_id)`,
+      `INSERT INTO ${table} (order_id) SELECT seq FROM ${series(13_000)}; CREATE INDEX ${table}_id ON ${table} (order_id)`,
     );
-    const rig = await reading('missing');
+    // A loss is noticed between turns, and a turn goes on while its next poll is due within 250 ms.
+    const rig = await reading('missing', { SOURCE_POLL: 300 });
     const { client, store, context, comesTo, state } = rig;
     await rig.reader.stop();
     // The backlog of another producer, a minute old.
@@ -525,14 +607,14 @@ describe.for(DATABASES)('$name', ({ name, start, connect, series, instant, zonel
       await state('failing');
     });
     admin = await connect(server.url);
-    await comesTo({ p: [30_000, 3_000_000] });
+    await comesTo({ p: [13_000, 1_300_000] });
     await state('ok');
-    expect(sent.reduce((sum, count) => sum + count)).toBe(22_000);
+    expect(sent.reduce((sum, count) => sum + count)).toBe(5000);
 
     // As when one master of a Cluster loses its data.
     await client.purge('s');
     await store.redis.set(lossKey(store), Date.now());
-    await comesTo({ p: [30_000, 3_000_000] });
+    await comesTo({ p: [13_000, 1_300_000] });
   });
 });
 

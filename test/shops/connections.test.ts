@@ -5,7 +5,7 @@ import { createClient } from '../../shared/client/index.js';
 import { storeOptions } from '../../shared/runtime/process/config.js';
 import { shopsPart } from '../../shared/shops/backup.js';
 import { writeConnection } from '../../shared/shops/connect.js';
-import { dueTimes } from '../../shared/shops/passes.js';
+import { dueTimes } from '../../shared/shops/reader/poll-and-reread.js';
 import { shopSettings } from '../../shared/shops/settings.js';
 import { change, readFields, set } from '../../shared/shops/stored.js';
 import { TARGETS } from '../support/fleet.js';

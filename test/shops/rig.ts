@@ -5,9 +5,15 @@ import { site } from '../workers/web/site.js';
 import { delivery } from './delivery.js';
 import { KEYS, standIn } from './stand-in.js';
 
-/** A site with a `shop` worker, which polls and rereads only if `settings` say so. */
+/**
+ * A site with a `shop` worker, which polls and rereads only if `settings` say so. A setting given as a number is in
+ * milliseconds, and may be shorter than an operator could make it.
+ */
 export async function shopSite(settings = {}, options = {}) {
-  const fleet = await site({ SHOP_POLL: '1h', SHOP_REREAD: '1d', ...settings }, options);
+  const only = (type) =>
+    Object.fromEntries(Object.entries(settings).filter(([, value]) => typeof value === type));
+  const fleet = await site({ SHOP_POLL: '1h', SHOP_REREAD: '1d', ...only('string') }, options);
+  Object.assign(fleet.context.config, only('number'));
   const { client, store, app } = fleet;
   const startReader = (send = (events) => client.send(events)) => fleet.work(shopJobs(send));
   const rig = {
@@ -29,8 +35,11 @@ export async function shopSite(settings = {}, options = {}) {
     async connectWoo(shop, sellerId = 's', more = {}) {
       await client.setSeller(sellerId, { timeZone: 'UTC' });
       await client.shops.connect(sellerId, { platform: 'woocommerce', url: shop.url, ...KEYS, ...more });
+      await rig.wake();
       await until(async () => (await client.shops.get(sellerId)).state === 'ok');
     },
+    /** Any job makes the worker look for shops that are due, which an idle one does only once a second. */
+    wake: () => client.send({ type: 'shop.read', sellerId: 'nobody' }),
     async drained() {
       for (const name of ['shop', 'purchase', 'delist'])
         await until(async () => (await store.queue(name).getJobCountByTypes('waiting', 'active')) === 0);

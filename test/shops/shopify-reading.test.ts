@@ -38,6 +38,7 @@ async function readingSite(settings = {}, options = {}) {
     async connect(shop, sellerId = 's', more = {}) {
       await client.setSeller(sellerId, { timeZone: 'UTC' });
       await client.shops.connect(sellerId, { platform: 'shopify', url: shop.url, ...APP, ...more });
+      await site.wake();
       await until(() => rereadAt(sellerId));
       await drained();
     },
@@ -150,7 +151,7 @@ test('a token is kept until it expires or is revoked, and a query waits for its 
 });
 
 test('connect names a wrong secret or a missing scope, and a shop that fails is not called ok', async () => {
-  const [{ connect, client, comesTo }, shop] = [await readingSite({ SHOP_POLL: '1s' }), await standIn()];
+  const [{ connect, client, comesTo }, shop] = [await readingSite({ SHOP_POLL: 100 }), await standIn()];
   await expect(connect(shop, 's', { keySecret: 'other' })).rejects.toThrow(/key.*client id and secret/);
   shop.scopes = ['write_orders'];
   await expect(connect(shop)).rejects.toThrow('needs the scope read_products');
@@ -317,7 +318,7 @@ const happen = (shop, [topic, body]) =>
   topic === 'orders/delete' ? shop.orders.delete(body.id) : shop.add(body);
 
 test('with a third of the deliveries dropped, the figures come to equal the orders', async () => {
-  const site = await readingSite({ SHOP_POLL: '1s', SHOP_REREAD: '3s' });
+  const site = await readingSite({ SHOP_POLL: 300, SHOP_REREAD: 1000 });
   const shop = await standIn({ scopes: ['read_orders', 'read_products'], weigh: Math.log1p });
   await site.connect(shop);
   const orders = fc

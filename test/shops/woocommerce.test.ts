@@ -79,7 +79,7 @@ test('a delivery only names what is then read from the shop', async () => {
 });
 
 test('polls find what was not delivered, and a reread what is never announced; the unchanged is left alone', async () => {
-  const [{ connectWoo, comesTo, client }, shop] = [await shopSite({ SHOP_POLL: '1s' }), await wooShop()];
+  const [{ connectWoo, comesTo, client }, shop] = [await shopSite({ SHOP_POLL: 200 }), await wooShop()];
   const old = { date_modified_gmt: '2024-07-01T12:00:00' };
   for (const id of [1, 2, 3, 4, 5]) {
     shop.product(id, old);
@@ -225,7 +225,7 @@ test.for([
 });
 
 test('an order that cannot be read, or that the shop fails on, holds up no other', async () => {
-  const [rig, shop] = [await shopSite({ SHOP_POLL: '1s' }), await wooShop()];
+  const [rig, shop] = [await shopSite({ SHOP_POLL: 200 }), await wooShop()];
   shop.order(1, { line_items: [line(1, 1.5, '3.00')] });
   shop.order(2, { line_items: [line(1, 1, '3.00')], currency: 'JPY' });
   shop.order(3, { line_items: [line(1, 1, '2.00')] });
@@ -249,7 +249,7 @@ const refunded = (id) => ({
 });
 
 test('an order or product of a page that the shop fails on stops neither the history nor the polls', async () => {
-  const [rig, shop] = [await shopSite({ SHOP_POLL: '1s' }), await wooShop()];
+  const [rig, shop] = [await shopSite({ SHOP_POLL: 200 }), await wooShop()];
   shop.product(7, { type: 'variable' });
   for (const id of [1, 2]) shop.order(id, refunded(id));
   shop.intercept = (url, response) =>

@@ -1,23 +1,26 @@
 -- Stores a connection, and stops whoever is reading the shop under the old settings.
 -- KEYS: the seller's meta
--- ARGV: base; JSON { source: which shop, under which ids; before: the same shop when it was not read yet; settings;
---       secrets, if known; connectedAt; now; needsZone }
--- Result: 0 if the seller needs a zone and has none, else 1
---@include shop
+-- ARGV: base; JSON { kind: the platform and its ids, or which database; url, if the shop is read; settings;
+--       secrets, if known; connectedAt; now; isShop }
+-- Result: 0 if a shop's seller has no time zone, else 1
+--@include ../../runtime/redis/lua/wrong-type
 
-local given = cjson.decode(ARGV[2])
+local meta, shop, given = KEYS[1], ARGV[1] .. ':shop', cjson.decode(ARGV[2])
 
-if given.needsZone and redis.call('HEXISTS', meta, 'zone') + redis.call('HEXISTS', meta, 'wanted') == 0 then return 0 end
--- What is known of the same shop stays, so that changing a secret loses nothing.
-local source = redis.call('HGET', shop, 'source')
--- A shop that is read no more is the same shop, and keeps its address here.
-local anyUrl = given.source == given.before and given.before:sub(1, -#'null' - 1)
-if anyUrl and source and source:sub(1, #anyUrl) == anyUrl then given.source = source end
-if source ~= given.source and source ~= given.before then
+if given.isShop and redis.call('HEXISTS', meta, 'zone') + redis.call('HEXISTS', meta, 'wanted') == 0 then return 0 end
+
+-- What is known of the same shop stays, so that changing a secret loses nothing. A shop's `source` is "<kind> <url>",
+-- with "null" for no url. It is still the same shop when it gains a url, or is given none, and then keeps its old one.
+local old, source = redis.call('HGET', shop, 'source') or '', given.kind
+if given.isShop then
+  local isSameKind = old:sub(1, #given.kind + 1) == given.kind .. ' '
+  source = (isSameKind and not given.url) and old or given.kind .. ' ' .. (given.url or 'null')
+end
+if old ~= source and old ~= given.kind .. ' null' then
   redis.call('UNLINK', shop, shop .. ':products', shop .. ':wanted', shop .. ':sent')
 end
 redis.call('HDEL', shop, 'reader', 'progress', 'failures', 'notBefore', 'eraseAskedAt', 'refused', 'wrongKey', 'notice')
 redis.call('HSETNX', shop, 'connectedAt', given.connectedAt)
-redis.call('HSET', shop, 'source', given.source, 'settings', given.settings, 'dueAt', given.now)
+redis.call('HSET', shop, 'source', source, 'settings', given.settings, 'dueAt', given.now)
 if given.secrets then redis.call('HSET', shop, 'secrets', given.secrets) end
 return 1

@@ -1,19 +1,26 @@
 /** Reads a Shopify shop for the reader, and keeps its webhooks registered. */
 import { LRUCache } from 'lru-cache';
+import { chunks } from '../../runtime/batcher.js';
 import { DAY_MS } from '../../runtime/events/fields.js';
-import type { Context } from '../../runtime/process/context.js';
-import { type Adapter, type Counted, Found, type List } from '../adapter.js';
+import { type Adapter, type CountedOrder, Found } from '../adapter.js';
 import { platformId } from '../events.js';
-import { type Occasion, occasionOf } from '../platform.js';
-import { checkEvents } from '../reading.js';
+import type { Limits } from '../http.js';
+import { checkEvents } from '../mapping.js';
 import { hookAddress, type ShopifySettings } from '../settings.js';
-import { type Connection, set } from '../stored.js';
+import { type Connection, isoTime, type List, SINGULAR, set } from '../stored.js';
 import { Access, ShopifyApi } from './api.js';
-import { readFacts } from './inspect.js';
 import { delistOrphans, netSale, order, readOrder } from './order.js';
-import { VISIBLE_MS } from './platform.js';
 import { deletionOf, idInGid, product, readProduct } from './product.js';
-import { asDelivered, FIELDS, type Page, page } from './queries.js';
+import {
+  asDeliveredOrder,
+  asDeliveredProduct,
+  FIELDS,
+  type OrderNode,
+  type Page,
+  type ProductNode,
+  page,
+} from './queries.js';
+import { VISIBLE_MS } from './webhooks.js';
 
 /** Lists come from a search index, which lags behind the orders. */
 const OVERLAP_MS = 60_000;
@@ -44,20 +51,24 @@ interface Place {
 const gidOf = (list: List, id: string): string =>
   `gid://shopify/${list === 'orders' ? 'Order' : 'Product'}/${id}`;
 
-class ShopifyAdapter implements Adapter {
+export class ShopifyAdapter implements Adapter {
   readonly overlapMs = { orders: OVERLAP_MS, products: OVERLAP_MS };
+  private readonly api: ShopifyApi;
 
   constructor(
-    private readonly api: ShopifyApi,
-    private readonly occasion: Occasion,
+    private readonly shop: Connection<ShopifySettings>,
+    limits: Limits,
     private readonly publicUrl: string | undefined,
-  ) {}
+  ) {
+    const { url, key, keySecret } = shop.settings;
+    this.api = new ShopifyApi(shop.settings, limits, accesses.memo(JSON.stringify([url, key, keySecret])));
+  }
 
   /** By time of change, so that whatever changes meanwhile moves to the end and is not missed. */
   async list(list: List, since: number, place: unknown, at: number): Promise<Found> {
     const found = new Found();
     if (list === 'products' && since === 0 && !place) {
-      const { notice, seesAllOrders } = await readFacts(this.api);
+      const { notice, seesAllOrders } = await this.api.facts();
       const notices = [notice, await this.#registerWebhooks()].filter(Boolean);
       found.notes.push(set({ notice: notices.join(' '), seesAllOrders: seesAllOrders ? 1 : '' }));
     }
@@ -67,11 +78,11 @@ class ShopifyAdapter implements Adapter {
       `query ($first: Int!, $after: String, $search: String) {
         items: ${list}(first: $first, after: $after, query: $search, sortKey: UPDATED_AT) ${page(FIELDS[list])}
       }`,
-      { after, search: from > 0 ? `updated_at:>='${new Date(from).toISOString().slice(0, 19)}Z'` : null },
+      { after, search: from > 0 ? `updated_at:>='${isoTime(from).slice(0, 19)}Z'` : null },
     );
-    for (const node of items.nodes) await this.#take(found, list, node, at);
+    for (const node of items.nodes) await this.#add(found, list, node, at);
 
-    // The index gives the order, and the objects their times. One that has just changed is ahead of its place.
+    // An object that has just changed may be later than its place in the index, so the page's earliest time counts.
     const times = items.nodes.map((node) => Date.parse(node.updated_at));
     const reached = Math.min(...times);
     found.newest = Math.max(0, ...times);
@@ -85,63 +96,59 @@ class ShopifyAdapter implements Adapter {
 
   async read(list: List, id: string, at: number): Promise<Found> {
     const found = new Found();
-    const kind = list === 'orders' ? 'order' : 'product';
     const { item } = await this.api.query<{ item: { id: string } | null }>(
-      `${kind} ${id}`,
-      `query ($id: ID!) { item: ${kind}(id: $id) { ${FIELDS[list]} } }`,
+      `${SINGULAR[list]} ${id}`,
+      `query ($id: ID!) { item: ${SINGULAR[list]}(id: $id) { ${FIELDS[list]} } }`,
       { id: gidOf(list, id) },
     );
-    if (item) await this.#take(found, list, item, at);
+    if (item) await this.#add(found, list, item, at);
     // A missing order may only be too old to be shown, which is for `findGone` to tell.
-    else if (list === 'products') found.news.push(deletionOf(id, this.occasion, at));
+    else if (list === 'products') found.news.push(deletionOf(id, this.shop, at));
     return found;
   }
 
-  async #take(found: Found, list: List, node: { id: string }, at: number): Promise<void> {
-    const { occasion } = this;
-    const { sellerId } = occasion;
-    const [subject, item] = [
-      { sellerId, list, id: idInGid(node.id) },
-      await asDelivered(this.api, list, node),
-    ];
-    if (list === 'products') {
-      return found.parse(subject, product, item, (body) => {
-        const { products, news } = readProduct(body, occasion, at);
-        checkEvents(products.map(({ entry }) => entry));
-        found.products.push(...products);
-        found.news.push(
-          ...news.map((each) => (each.kind === 'all' ? { ...each, kind: 'found' as const } : each)),
-        );
-      });
-    }
-    let orphans: Promise<unknown> | undefined;
-    found.parse(subject, order, item, (body) => {
-      const read = readOrder(body, occasion);
+  #add(found: Found, list: List, node: unknown, at: number): Promise<void> {
+    return list === 'orders'
+      ? this.#addOrder(found, node as OrderNode)
+      : this.#addProduct(found, node as ProductNode, at);
+  }
+
+  async #addOrder(found: Found, node: OrderNode): Promise<void> {
+    const [{ sellerId }, item] = [this.shop, await asDeliveredOrder(this.api, node)];
+    await found.parse({ sellerId, list: 'orders', id: idInGid(node.id) }, order, item, async (body) => {
+      const read = readOrder(body, this.shop);
       const { orderId, events, news } = read;
       const sale = body.cancelled_at || read.isUnpaid ? undefined : netSale(read);
       if (sale) checkEvents([{ type: 'purchase', sellerId, orderId, ...sale }, ...events]);
+      events.push(...(await delistOrphans(read, this.shop)));
       found.orders.push({ sellerId, orderId, sale, events, news });
-      orphans = delistOrphans(read, occasion).then((delists) => events.push(...delists));
     });
-    await orphans;
   }
 
-  async findGone(counted: Counted[]): Promise<Found> {
-    const found = new Found();
-    if (counted.length === 0) return found;
-    const { seesAllOrders } = await readFacts(this.api);
+  async #addProduct(found: Found, node: ProductNode, at: number): Promise<void> {
+    const [{ sellerId }, item] = [this.shop, await asDeliveredProduct(this.api, node)];
+    await found.parse({ sellerId, list: 'products', id: idInGid(node.id) }, product, item, (body) => {
+      const { products, news } = readProduct(body, this.shop, at, 'found');
+      checkEvents(products.map(({ details }) => details));
+      found.products.push(...products);
+      found.news.push(...news);
+    });
+  }
+
+  async findGone(counted: CountedOrder[]): Promise<Found> {
+    const [{ sellerId, settings }, found] = [this.shop, new Found()];
+    const { seesAllOrders } = await this.api.facts();
     const visible = counted.filter(({ placedAt }) => seesAllOrders || placedAt > Date.now() - VISIBLE_MS);
-    const orderIds = visible.map(({ orderId }) => orderId);
-    const { sellerId, ids } = this.occasion;
-    const gone = await (ids === 'export' ? this.#missingNames(orderIds) : this.#missingIds(orderIds));
+    const ids = visible.map(({ orderId }) => orderId);
+    const gone = await (settings.ids === 'export' ? this.#missingNames(ids) : this.#missingIds(ids));
     found.orders = gone.map((orderId) => ({ sellerId, orderId }));
     return found;
   }
 
   async #missingIds(orderIds: string[]): Promise<string[]> {
-    const [left, missing] = [orderIds.filter((id) => platformId.safeParse(id).success), [] as string[]];
-    while (left.length > 0) {
-      const some = left.splice(0, IDS_PER_QUERY);
+    const missing: string[] = [];
+    const valid = orderIds.filter((id) => platformId.safeParse(id).success);
+    for (const some of chunks(valid, IDS_PER_QUERY)) {
       const { nodes } = await this.api.query<{ nodes: unknown[] }>(
         'its orders',
         'query ($ids: [ID!]!) { nodes(ids: $ids) { id } }',
@@ -168,8 +175,7 @@ class ShopifyAdapter implements Adapter {
     const shapes = new Set(latest.map(shapeOf));
     const left = names.filter((name) => shapes.has(shapeOf(name)) && !latest.includes(name));
     const [known = '', missing] = [latest[0], [] as string[]];
-    while (left.length > 0) {
-      const some = left.splice(0, NAMES_PER_QUERY);
+    for (const some of chunks(left, NAMES_PER_QUERY)) {
       const terms = [...some, known].map((name) => `name:${JSON.stringify(name)}`);
       const { found, isWhole } = await search(terms.join(' OR '));
       if (isWhole && found.includes(known)) missing.push(...some.filter((name) => !found.includes(name)));
@@ -181,7 +187,7 @@ class ShopifyAdapter implements Adapter {
   async #registerWebhooks(): Promise<string | undefined> {
     const lagging = 'so changes show only at the next poll.';
     if (!this.publicUrl) return `No webhooks are registered without PUBLIC_URL, ${lagging}`;
-    const uri = hookAddress(this.publicUrl, 'shopify', this.occasion.sellerId);
+    const uri = hookAddress(this.publicUrl, 'shopify', this.shop.sellerId);
     const { hooks } = await this.api.query<{ hooks: { nodes: { topic: string; uri: string }[] } }>(
       'its webhooks',
       '{ hooks: webhookSubscriptions(first: 250) { nodes { topic uri } } }',
@@ -202,16 +208,4 @@ class ShopifyAdapter implements Adapter {
     }
     return undefined;
   }
-}
-
-export function openShopify(
-  connection: Connection<ShopifySettings>,
-  context: Context,
-  signal: AbortSignal,
-): Adapter {
-  const { url, key, keySecret } = connection.settings;
-  const { SHOP_TIMEOUT: timeoutMs, PUBLIC_URL } = context.config;
-  const access = accesses.memo(JSON.stringify([url, key, keySecret]));
-  const api = new ShopifyApi(connection.settings, { timeoutMs, signal }, access);
-  return new ShopifyAdapter(api, occasionOf(context, connection, Date.now()), PUBLIC_URL);
 }

@@ -1,7 +1,8 @@
 /** Shopify's Admin GraphQL API: its tokens and its limits on cost. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { type Limits, type Reply, refused, request, type ShopError } from '../http.js';
+import type { ShopFacts } from '../adapter.js';
+import { badReply, type Limits, type Reply, request, ShopError } from '../http.js';
 
 export const API_VERSION = '2026-10';
 
@@ -14,38 +15,20 @@ const FULL_PAGE = 100;
 
 const grant = z.object({ access_token: z.string().regex(/^[!-~]+$/), expires_in: z.number().optional() });
 
+const errorDetails = z.object({ code: z.string(), cost: z.number(), maxCost: z.number() }).partial();
+const queryError = z.object({ path: z.array(z.unknown()).nullish(), extensions: errorDetails.optional() });
+const queryCost = z.object({
+  requestedQueryCost: z.number(),
+  throttleStatus: z.object({ currentlyAvailable: z.number(), restoreRate: z.number() }),
+});
 const answer = z.object({
   data: z.unknown().optional(),
-  errors: z
-    .array(
-      z.object({
-        path: z.array(z.unknown()).nullish(),
-        extensions: z
-          .object({
-            code: z.string().optional(),
-            cost: z.number().optional(),
-            maxCost: z.number().optional(),
-          })
-          .optional(),
-      }),
-    )
-    .default([]),
-  extensions: z
-    .object({
-      cost: z.object({
-        requestedQueryCost: z.number(),
-        throttleStatus: z.object({ currentlyAvailable: z.number(), restoreRate: z.number() }),
-      }),
-    })
-    .optional()
-    .catch(undefined),
+  errors: z.array(queryError).default([]),
+  extensions: z.object({ cost: queryCost }).optional().catch(undefined),
 });
 
-export interface Credentials {
-  url: string;
-  key: string;
-  keySecret: string;
-}
+const SIXTY_DAYS =
+  'The app lacks the scope read_all_orders, so Shopify shows it only the orders of the last 60 days. Older ones are not read or checked.';
 
 /** What is worth keeping from one query to the next. */
 export class Access {
@@ -59,7 +42,7 @@ export class Access {
 
 export class ShopifyApi {
   constructor(
-    private readonly credentials: Credentials,
+    private readonly credentials: Record<'url' | 'key' | 'keySecret', string>,
     private readonly limits: Limits,
     private readonly access = new Access(),
   ) {}
@@ -84,7 +67,7 @@ export class ShopifyApi {
       if (response.status === 401) access.expiresAt = 0;
       const parsed = response.ok ? answer.safeParse(body).data : undefined;
       if (!parsed) {
-        failure = refused(what, response, response.ok ? ", but not as Shopify's API does" : '');
+        failure = badReply(what, response, response.ok ? ", but not as Shopify's API does" : '');
         if (response.status === 401 && !isNewToken) continue;
         break;
       }
@@ -101,7 +84,7 @@ export class ShopifyApi {
       const { code, cost: asked, maxCost } = error?.extensions ?? {};
       const advice =
         code === 'ACCESS_DENIED' ? '; the app needs the scopes read_orders and read_products' : '';
-      failure = refused(what, response, advice, code?.match(/^\w{1,40}$/)?.[0] ?? 'with an error');
+      failure = badReply(what, response, advice, code?.match(/^\w{1,40}$/)?.[0] ?? 'with an error');
       if (code === 'THROTTLED') {
         if (lacking <= 0) access.readyAt = Date.now() + 1000;
         Object.assign(failure, { status: 429, retryAfterMs: access.readyAt - Date.now() });
@@ -113,6 +96,25 @@ export class ShopifyApi {
     throw failure;
   }
 
+  /** What the shop says of itself and of the app. It throws if the app may not read orders and products. */
+  async facts(): Promise<ShopFacts & { seesAllOrders: boolean }> {
+    const { shop, app } = await this.query<{
+      shop: { ianaTimezone: string; currencyCode: string };
+      app: { accessScopes: { handle: string }[] };
+    }>(
+      'its settings',
+      '{ shop { ianaTimezone currencyCode } app: currentAppInstallation { accessScopes { handle } } }',
+    );
+    // Permission to write includes reading.
+    const scopes = app.accessScopes.map(({ handle }) => handle.replace(/^write_/, 'read_'));
+    const missing = ['read_orders', 'read_products'].filter((scope) => !scopes.includes(scope));
+    if (missing.length > 0)
+      throw Object.assign(new ShopError(`the app needs the scope ${missing.join(' and ')}`), { status: 401 });
+    const seesAllOrders = scopes.includes('read_all_orders');
+    const notice = seesAllOrders ? undefined : SIXTY_DAYS;
+    return { timeZone: shop.ianaTimezone, currency: shop.currencyCode, notice, seesAllOrders };
+  }
+
   /** The client-credentials grant. */
   async #renewToken(): Promise<void> {
     const [what, { key, keySecret }] = ['an access token', this.credentials];
@@ -122,19 +124,14 @@ export class ShopifyApi {
       client_secret: keySecret,
     });
     const granted = response.ok ? grant.safeParse(body).data : undefined;
-    if (!granted) {
-      if (![400, 401, 403].includes(response.status))
-        throw refused(
-          what,
-          response,
-          "; the address must be the shop's own, like https://name.myshopify.com",
-        );
+    if (!granted && [400, 401, 403].includes(response.status)) {
       const advice = "; check the app's client id and secret, and that it is installed in this shop";
-      throw Object.assign(refused(what, response, advice), { status: 401 });
+      throw Object.assign(badReply(what, response, advice), { status: 401 });
     }
+    if (!granted)
+      throw badReply(what, response, "; the address must be the shop's own, like https://name.myshopify.com");
     this.access.token = granted.access_token;
-    this.access.expiresAt =
-      Date.now() + 1000 * (granted.expires_in ?? Number.POSITIVE_INFINITY) - RENEW_EARLY_MS;
+    this.access.expiresAt = Date.now() + 1000 * (granted.expires_in ?? Infinity) - RENEW_EARLY_MS;
   }
 
   #post(what: string, path: string, body: object, more: Record<string, string> = {}): Promise<Reply> {

@@ -6,13 +6,20 @@ import { readStored } from '../../rankings/read/order.js';
 import { decimalsOf } from '../../rankings/sellers/currency.js';
 import { expecting, integer, occurredAt } from '../../runtime/events/fields.js';
 import { checkFormat } from '../../runtime/redis/format.js';
-import type { Sale } from '../adapter.js';
 import { platformId } from '../events.js';
-import type { Occasion } from '../platform.js';
-import type { Reading } from '../products.js';
-import { amount, checkCurrency, minorUnits, type ProductInput } from '../reading.js';
-import { isoTime } from '../stored.js';
-import { CUSTOM, customId, exportId, required } from './product.js';
+import {
+  amount,
+  type Line,
+  minorUnits,
+  netLines,
+  otherCurrency,
+  type ProductEvent,
+  required,
+  type Sale,
+} from '../mapping.js';
+import { type Connection, isoTime } from '../stored.js';
+import type { VariantNews } from '../variants.js';
+import { CUSTOM, customId, exportId } from './product.js';
 
 const text = z.string(expecting('a string')).nullish();
 const flag = z.boolean(expecting('true or false')).nullish();
@@ -74,20 +81,19 @@ export const order = z.object(
   expecting('a JSON object'),
 );
 
-type Body = z.output<typeof order>;
-type Line = z.output<typeof line>;
+type Item = z.output<typeof line>;
 
 const money = (field: string, set: z.output<typeof moneySet>, bare: Big | null | undefined): Big =>
   required(field, set?.shop_money.amount ?? bare);
 
 const sum = (amounts: Big[]): Big => amounts.reduce((total, each) => total.plus(each), new Big(0));
 
-const nameOf = ({ name, title }: Line): string => name ?? title ?? '';
+const nameOf = ({ name, title }: Item): string => name ?? title ?? '';
 
-const isSale = (item: Line): boolean =>
+const isSale = (item: Item): boolean =>
   !item.gift_card && !item.tip && (Boolean(item.product_id) || nameOf(item) !== 'Tip');
 
-function totalOf(item: Line, taxesIncluded: boolean): Big {
+function totalOf(item: Item, taxesIncluded: boolean): Big {
   const discounts = item.discount_allocations.map((each) => money('amount', each.amount_set, each.amount));
   const taxes = taxesIncluded ? item.tax_lines.map((tax) => money('price', tax.price_set, tax.price)) : [];
   return money('price', item.price_set, item.price)
@@ -100,25 +106,21 @@ function refundedOf(item: z.output<typeof refundLine>, taxesIncluded: boolean): 
   return money('subtotal', item.subtotal_set, item.subtotal).minus(tax);
 }
 
-interface Counted {
-  productId: string;
-  quantity: number;
-  amount: number;
-}
-
 /** A whole order as it stood at one time, with what its lines tell of their products. */
-export interface ShopifyOrder extends Reading {
+export interface ShopifyOrder {
   orderId: string;
   /** Before refunds. Undefined for a test, and for an order of nothing but gift cards and tips. */
-  sale?: Sale & { lines: Counted[] };
+  sale?: Sale;
   /** What an edit removes is among them. */
-  refunds: { refundId: string; lines: Counted[] }[];
+  refunds: { refundId: string; lines: Line[] }[];
   /** The payment was voided or has expired. It may yet be made. */
   isUnpaid: boolean;
+  events: ProductEvent[];
+  news: VariantNews[];
 }
 
-export function readOrder(body: Body, occasion: Occasion): ShopifyOrder {
-  const { sellerId, ids } = occasion;
+export function readOrder(body: z.output<typeof order>, shop: Connection): ShopifyOrder {
+  const [{ sellerId }, { ids }] = [shop, shop.settings];
   const result: ShopifyOrder = {
     orderId: ids === 'export' ? required('name', body.name).trim() : body.id,
     refunds: [],
@@ -128,13 +130,14 @@ export function readOrder(body: Body, occasion: Occasion): ShopifyOrder {
   };
   const sold = body.test ? [] : body.line_items.filter(isSale);
   if (sold.length === 0) return result;
-  checkCurrency(body.currency, occasion);
+  const conflict = otherCurrency(body.currency, shop.currency);
+  if (conflict) throw conflict;
 
   const taxesIncluded = body.taxes_included ?? false;
   // A seller with no currency is about to take this order's.
-  const terms = { ...occasion, decimals: decimalsOf(body.currency, occasion.decimals) };
-  const minor = (major: Big): number => Math.max(0, minorUnits(major, terms));
-  const idOf = (item: Line): string =>
+  const decimals = decimalsOf(body.currency, shop.decimals);
+  const minor = (major: Big): number => Math.max(0, minorUnits(major, decimals));
+  const idOf = (item: Item): string =>
     ids === 'export'
       ? exportId(item.sku, nameOf(item))
       : (item.variant_id ?? item.product_id ?? customId(nameOf(item)));
@@ -170,18 +173,11 @@ export function readOrder(body: Body, occasion: Occasion): ShopifyOrder {
     const [productId, parentId, name] = [idOf(item), item.product_id, nameOf(item)];
     if (!parentId) continue;
     const variantId = item.variant_id ?? parentId;
-    result.news.push(
-      ids === 'export'
-        ? // A line with no variant has lost it, which is said as "last heard of long ago".
-          {
-            kind: 'sold',
-            productId: parentId,
-            variantIds: [variantId],
-            at: item.variant_id ? 0 : 1,
-            skus: [[productId, variantId]],
-          }
-        : { kind: 'sold', productId: parentId, variantIds: [variantId, customId(name)], at: 0 },
-    );
+    const sale = { kind: 'sold', productId: parentId, variantIds: [variantId], at: 0 } satisfies VariantNews;
+    // A line with no variant has lost it. The time 1 says that it was last heard of long ago, which delists it.
+    if (ids === 'export')
+      result.news.push({ ...sale, at: item.variant_id ? 0 : 1, skus: [[productId, variantId]] });
+    else result.news.push({ ...sale, variantIds: [variantId, customId(name)] });
     result.events.push({ ...implied, productId: parentId, name: item.title ?? name });
     if (productId !== parentId) result.events.push({ ...implied, productId, parentId, name });
   }
@@ -190,17 +186,9 @@ export function readOrder(body: Body, occasion: Occasion): ShopifyOrder {
 
 /** The sale after its refunds, just as the workers would subtract them. */
 export function netSale({ sale, refunds }: ShopifyOrder): Sale | undefined {
-  if (!sale) return undefined;
-  const net = new Map<string, Counted>();
-  const add = (line: Counted, sign: number): void => {
-    const sum = net.get(line.productId) ?? { ...line, quantity: 0, amount: 0 };
-    sum.quantity = Math.max(0, sum.quantity + sign * line.quantity);
-    sum.amount = Math.max(0, sum.amount + sign * line.amount);
-    net.set(line.productId, sum);
-  };
-  for (const line of sale.lines) add(line, 1);
-  for (const line of refunds.flatMap(({ lines }) => lines)) add(line, -1);
-  return { ...sale, lines: [...net.values()] };
+  const refunded = refunds.flatMap(({ lines }) => lines);
+  const negated = refunded.map((line) => ({ ...line, quantity: -line.quantity, amount: -line.amount }));
+  return sale && { ...sale, lines: netLines(sale.lines, negated) };
 }
 
 /**
@@ -209,11 +197,12 @@ export function netSale({ sale, refunds }: ShopifyOrder): Sale | undefined {
  */
 export async function delistOrphans(
   { orderId, sale }: ShopifyOrder,
-  { store, sellerId, ids, now }: Occasion,
-): Promise<ProductInput[]> {
-  const stated = new Set(sale?.lines.map(({ productId }) => `${productId}`));
+  shop: Connection,
+): Promise<ProductEvent[]> {
+  const { store, sellerId, settings } = shop;
+  const stated = new Set(sale?.lines.map(({ productId }) => productId));
   const custom = [...stated].filter((productId) => productId.startsWith(CUSTOM));
-  if (ids === 'export' || custom.length === 0) return [];
+  if (settings.ids === 'export' || custom.length === 0) return [];
   // Orders cannot be read during a migration. Shopify repeats a delivery that is refused.
   await checkFormat(store, false);
   const stored = await readStored(store, sellerId, 'order', orderId);
@@ -221,5 +210,5 @@ export async function delistOrphans(
   if (counted.every((productId) => stated.has(productId) || productId.startsWith(CUSTOM))) return [];
   return custom
     .filter((productId) => !counted.includes(productId))
-    .map((productId) => ({ type: 'delist', sellerId, productId, occurredAt: isoTime(now) }));
+    .map((productId) => ({ type: 'delist', sellerId, productId, occurredAt: isoTime(Date.now()) }));
 }

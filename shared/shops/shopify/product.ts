@@ -1,21 +1,18 @@
 import { z } from 'zod';
 import { expecting, occurredAt } from '../../runtime/events/fields.js';
-import type { ProductRead } from '../adapter.js';
 import { platformId } from '../events.js';
-import type { Occasion } from '../platform.js';
-import type { News } from '../products.js';
-import { asId, link, refusal } from '../reading.js';
-import { isoTime } from '../stored.js';
+import { asId, link, type ProductRead, text } from '../mapping.js';
+import type { Connection } from '../stored.js';
+import type { VariantNews } from '../variants.js';
 
-const text = z.string(expecting('a string')).nullish();
 const image = z.object({ id: platformId.nullish(), src: link });
 
 export const product = z.object(
   {
     id: platformId,
-    title: z.string(expecting('a string')),
-    status: text,
-    product_type: text,
+    title: text,
+    status: text.nullish(),
+    product_type: text.nullish(),
     created_at: occurredAt,
     updated_at: occurredAt,
     /** Only the API has it. */
@@ -23,10 +20,15 @@ export const product = z.object(
     image: image.nullish(),
     images: z.array(image).nullish(),
     variants: z.array(
-      z.object({ id: platformId, title: text, sku: text, image_id: platformId.nullish() }),
+      z.object({
+        id: platformId,
+        title: text.nullish(),
+        sku: text.nullish(),
+        image_id: platformId.nullish(),
+      }),
       expecting('an array'),
     ),
-    variant_gids: z.array(z.object({ admin_graphql_api_id: z.string(expecting('a string')) })).nullish(),
+    variant_gids: z.array(z.object({ admin_graphql_api_id: text })).nullish(),
   },
   expecting('a JSON object'),
 );
@@ -46,17 +48,13 @@ export const exportId = (sku: string | null | undefined, name: string): string =
 /** The 12 of `gid://shopify/Order/12`. */
 export const idInGid = (gid: string): string => gid.slice(gid.lastIndexOf('/') + 1);
 
-export function required<T>(field: string, value: T | null | undefined): T {
-  if (value === null || value === undefined) throw refusal(field, 'is required');
-  return value;
-}
-
 /** Details and a listing for the product and each of its variants, as they stood `at` that time. */
 export function readProduct(
   body: z.output<typeof product>,
-  { sellerId, ids, fields, now }: Occasion,
+  { sellerId, settings, fields }: Connection,
   at: number,
-): { products: ProductRead[]; news: News[] } {
+  wholeKind: 'all' | 'found',
+): { products: ProductRead[]; news: VariantNews[] } {
   const { id: parentId, status } = body;
   // An unlisted product is left out of the shop's search, and still sells.
   const isListed = status === 'active' || status === 'unlisted';
@@ -64,7 +62,6 @@ export function readProduct(
   const shared = {
     type: 'product.set',
     sellerId,
-    occurredAt: isoTime(at),
     url: body.online_store_url,
     imageUrl: body.image?.src,
   } as const;
@@ -73,56 +70,44 @@ export function readProduct(
   const variants = body.variants.map(({ id, title, sku, image_id }) => {
     const name = title && title !== NO_OPTIONS ? `${body.title} - ${title}` : body.title;
     const imageUrl = body.images?.find((each) => image_id && each.id === image_id)?.src ?? shared.imageUrl;
-    return { id, sku: exportId(sku, name), entry: { ...ofVariant, name, imageUrl } };
+    return { id, sku: exportId(sku, name), details: { ...ofVariant, name, imageUrl } };
   });
-  const entries = new Map(variants.map(({ id, entry }) => [id, entry]));
+  const described = new Map(variants.map(({ id, details }) => [id, details]));
   const named = body.variant_gids?.map((each) => idInGid(each.admin_graphql_api_id)) ?? [];
-  const variantIds = [...new Set([...entries.keys(), ...named])];
+  const variantIds = [...new Set([...described.keys(), ...named])];
   const isWhole = variants.length < MOST_VARIANTS || named.length > 0;
-  const news: News = { kind: isWhole ? 'all' : 'some', productId: parentId, variantIds, at };
+  const news: VariantNews = { kind: isWhole ? wholeKind : 'some', productId: parentId, variantIds, at };
 
-  if (ids === 'export') {
+  if (settings.ids === 'export') {
     // A new draft has sold nothing. If it has the SKU of something that has, it is a copy.
-    const isNewDraft = status === 'draft' && (body.created_at ?? now) >= Number(fields.connectedAt);
+    const isNewDraft = status === 'draft' && (body.created_at ?? Date.now()) >= Number(fields.connectedAt);
     const own = isNewDraft ? [] : variants;
+    // The details of a product that is off sale give way to those of one that has taken over its SKU.
+    const bySku = own.map(({ sku, details }) => ({
+      details: { ...details, productId: sku, implied: !isListed },
+    }));
     return {
-      products: [
-        { entry: parent, listed: undefined },
-        // The details of a product that is off sale give way to those of one that has taken over its SKU.
-        ...own.map(({ sku, entry }) => ({
-          entry: { ...entry, productId: sku, implied: !isListed },
-          listed: undefined,
-        })),
-      ],
+      products: [{ details: parent }, ...bySku],
       news: [{ ...news, isListed, skus: own.map(({ id, sku }) => [sku, id]) }],
     };
   }
+  const byId = variantIds.map((productId) => ({
+    details: { ...(described.get(productId) ?? ofVariant), productId },
+    listed: isListed,
+  }));
+  // Once the product is deleted, its lines come under these ids.
+  const customIds = variants.map(({ details }) => customId(details.name));
   return {
-    products: [
-      // The product's own id holds only the sales of its deleted variants.
-      { entry: parent, listed: false },
-      ...variantIds.map((id) => ({
-        entry: { ...(entries.get(id) ?? ofVariant), productId: id },
-        listed: isListed,
-      })),
-    ],
-    news: [
-      news,
-      // Once the product is deleted, its lines come under these ids.
-      {
-        kind: 'sold',
-        productId: parentId,
-        variantIds: variants.map(({ entry }) => customId(entry.name)),
-        at: 0,
-      },
-    ],
+    // The product's own id holds only the sales of its deleted variants.
+    products: [{ details: parent, listed: false }, ...byId],
+    news: [news, { kind: 'sold', productId: parentId, variantIds: customIds, at: 0 }],
   };
 }
 
-export const deletionOf = (productId: string, { ids }: Occasion, at: number): News => ({
+export const deletionOf = (productId: string, { settings }: Connection, at: number): VariantNews => ({
   kind: 'deleted',
   productId,
   variantIds: [],
   at,
-  ...(ids === 'export' && { skus: [] }),
+  ...(settings.ids === 'export' && { skus: [] }),
 });

@@ -1,6 +1,6 @@
 /** Asks the API for whole orders and products, and gives them the shape of a delivery. Of the buyer, only a country is asked for. */
-import type { List } from '../adapter.js';
 import { ShopError } from '../http.js';
+import type { List } from '../stored.js';
 import type { ShopifyApi } from './api.js';
 import { idInGid } from './product.js';
 
@@ -39,7 +39,7 @@ export const FIELDS: Record<List, string> = {
     online_store_url: onlineStoreUrl featuredMedia { ${IMAGE} } ${inner('variants', 10)}`,
 };
 
-interface Ref {
+interface Node {
   id: string;
 }
 
@@ -47,78 +47,67 @@ interface Media {
   preview: { image: object | null } | null;
 }
 
-interface OrderNode extends Ref {
+export interface OrderNode extends Node {
   displayFinancialStatus: string | null;
-  lineItems: Page<Ref & { product: Ref | null; variant: Ref | null }>;
-  refunds: (Ref & { refundLineItems: Page<{ lineItem: Ref }> })[];
+  lineItems: Page<Node & { product: Node | null; variant: Node | null }>;
+  refunds: (Node & { refundLineItems: Page<{ lineItem: Node }> })[];
 }
 
-interface ProductNode extends Ref {
+export interface ProductNode extends Node {
   status: string;
   featuredMedia: Media | null;
-  variants: Page<Ref & { media: { nodes: Media[] } }>;
+  variants: Page<Node & { media: { nodes: Media[] } }>;
 }
 
-/** Every item of a list within an order, refund or product. */
-async function whole<Node>(
+const idOf = (node: Node | null): string | null => node && idInGid(node.id);
+
+/** Every item of a list within an order, refund or product, given its first page. */
+async function whole<Item>(
   api: ShopifyApi,
-  owner: 'order' | 'refund' | 'product',
-  id: string,
+  owner: Node,
   list: keyof typeof INNER,
-  { nodes, pageInfo }: Page<Node>,
-): Promise<Node[]> {
+  { nodes, pageInfo }: Page<Item>,
+): Promise<Item[]> {
   if (!pageInfo.hasNextPage) return nodes;
-  const what = `${owner} ${idInGid(id)}`;
-  const { found } = await api.query<{ found: { rest: Page<Node> } | null }>(
+  const kind = { lineItems: 'order', refundLineItems: 'refund', variants: 'product' }[list];
+  const what = `${kind} ${idOf(owner)}`;
+  const { found } = await api.query<{ found: { rest: Page<Item> } | null }>(
     what,
     `query ($id: ID!, $first: Int!, $after: String) {
-      found: ${owner}(id: $id) { rest: ${list}(first: $first, after: $after) ${page(INNER[list])} }
+      found: ${kind}(id: $id) { rest: ${list}(first: $first, after: $after) ${page(INNER[list])} }
     }`,
-    { id, after: pageInfo.endCursor },
+    { id: owner.id, after: pageInfo.endCursor },
   );
   if (!found) throw new ShopError(`${what} was deleted while it was being read`);
-  return [...nodes, ...(await whole(api, owner, id, list, found.rest))];
+  return [...nodes, ...(await whole(api, owner, list, found.rest))];
 }
 
-async function asOrder(api: ShopifyApi, node: OrderNode): Promise<object> {
-  const lines = await whole(api, 'order', node.id, 'lineItems', node.lineItems);
+export async function asDeliveredOrder(api: ShopifyApi, node: OrderNode): Promise<object> {
+  const line_items = (await whole(api, node, 'lineItems', node.lineItems)).map((line) => ({
+    ...line,
+    id: idOf(line),
+    product_id: idOf(line.product),
+    variant_id: idOf(line.variant),
+  }));
   const refunds = [];
-  for (const { id, refundLineItems } of node.refunds) {
-    const items = await whole(api, 'refund', id, 'refundLineItems', refundLineItems);
-    const refund_line_items = items.map((item) => ({ ...item, line_item_id: idInGid(item.lineItem.id) }));
-    refunds.push({ id: idInGid(id), refund_line_items });
+  for (const refund of node.refunds) {
+    const items = await whole(api, refund, 'refundLineItems', refund.refundLineItems);
+    const refund_line_items = items.map((item) => ({ ...item, line_item_id: idOf(item.lineItem) }));
+    refunds.push({ id: idOf(refund), refund_line_items });
   }
-  return {
-    ...node,
-    id: idInGid(node.id),
-    financial_status: node.displayFinancialStatus?.toLowerCase(),
-    line_items: lines.map((line) => ({
-      ...line,
-      id: idInGid(line.id),
-      product_id: line.product && idInGid(line.product.id),
-      variant_id: line.variant && idInGid(line.variant.id),
-    })),
-    refunds,
-  };
+  const financial_status = node.displayFinancialStatus?.toLowerCase();
+  return { ...node, id: idOf(node), financial_status, line_items, refunds };
 }
 
-async function asProduct(api: ShopifyApi, node: ProductNode): Promise<object> {
-  const variants = await whole(api, 'product', node.id, 'variants', node.variants);
+export async function asDeliveredProduct(api: ShopifyApi, node: ProductNode): Promise<object> {
+  const variants = await whole(api, node, 'variants', node.variants);
   return {
     ...node,
-    id: idInGid(node.id),
+    id: idOf(node),
     status: node.status.toLowerCase(),
     image: node.featuredMedia?.preview?.image,
-    images: variants.map(({ id, media }) => ({ id: idInGid(id), ...media.nodes[0]?.preview?.image })),
-    variants: variants.map((variant) => ({
-      ...variant,
-      id: idInGid(variant.id),
-      image_id: idInGid(variant.id),
-    })),
+    images: variants.map((variant) => ({ id: idOf(variant), ...variant.media.nodes[0]?.preview?.image })),
+    variants: variants.map((variant) => ({ ...variant, id: idOf(variant), image_id: idOf(variant) })),
     variant_gids: variants.map(({ id }) => ({ admin_graphql_api_id: id })),
   };
 }
-
-/** For an object that was asked for with `FIELDS`. Nothing of the result has been checked yet. */
-export const asDelivered = (api: ShopifyApi, list: List, node: Ref): Promise<object> =>
-  list === 'orders' ? asOrder(api, node as OrderNode) : asProduct(api, node as ProductNode);

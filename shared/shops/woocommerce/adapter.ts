@@ -1,15 +1,23 @@
 import { readEntry } from '../../rankings/catalogue/entry.js';
-import { sellerKeys } from '../../rankings/keys.js';
-import type { Context } from '../../runtime/process/context.js';
-import { type Adapter, type Counted, Found, type List } from '../adapter.js';
+import { chunks } from '../../runtime/batcher.js';
+import { type Adapter, type CountedOrder, Found } from '../adapter.js';
 import { platformId } from '../events.js';
-import { ShopError } from '../http.js';
-import { checkEvents, type Terms, termsOf } from '../reading.js';
+import { type Limits, ShopError } from '../http.js';
+import { checkEvents } from '../mapping.js';
 import type { WooSettings } from '../settings.js';
-import { type Connection, isoTime } from '../stored.js';
+import { type Connection, isoTime, keysOf, type List, SINGULAR, want } from '../stored.js';
 import { type Item, type Place, START, WooApi } from './api.js';
-import { gmtTime, NO_PRODUCT, order, readOrder } from './order.js';
-import { type Category, category, product, readProduct, variation } from './product.js';
+import {
+  type Category,
+  category,
+  gmtTime,
+  NO_PRODUCT,
+  order,
+  product,
+  readOrder,
+  readProduct,
+  variation,
+} from './mapping.js';
 
 const fieldsOf = ({ shape }: { shape: object }, ...more: string[]): string =>
   [...Object.keys(shape), ...more].join().replace(/billing|shipping/g, '$&.country');
@@ -41,19 +49,16 @@ const hasRefunds = ({ refunds }: Item): boolean => Array.isArray(refunds) && ref
 const hasVariations = ({ type }: Item): boolean => `${type}`.startsWith('variable');
 
 export class WooCommerceAdapter implements Adapter {
-  /** When summer time ends, a change can be dated an hour back. A product that is waits for its delivery or a reread. */
+  /** When summer time ends, a change can be dated an hour back. For a product, that is left to deliveries and rereads. */
   readonly overlapMs = { orders: 65 * 60_000, products: 0 };
   readonly #api: WooApi;
-  readonly #terms: Terms;
   #categories: Map<string, Category> | undefined;
 
   constructor(
-    private readonly connection: Connection<WooSettings>,
-    private readonly context: Context,
-    signal: AbortSignal,
+    private readonly shop: Connection<WooSettings>,
+    limits: Limits,
   ) {
-    this.#api = new WooApi(connection.settings, { timeoutMs: context.config.SHOP_TIMEOUT, signal });
-    this.#terms = termsOf(connection.sellerId, connection.fields, context.config);
+    this.#api = new WooApi(shop.settings, limits);
   }
 
   async list(list: List, since: number, place: unknown, at: number): Promise<Found> {
@@ -66,23 +71,20 @@ export class WooCommerceAdapter implements Adapter {
     const found = new Found();
     found.next = next ? { status, ...next } : status === 'any' ? { status: 'trash', ...START } : undefined;
     found.newest = Math.max(0, ...items.map((item) => gmtTime.safeParse(item.date_modified_gmt).data ?? 0));
+    const { sellerId } = this.shop;
     if (list === 'products' && since === 0 && !place)
-      found.events.push({
-        type: 'delist',
-        sellerId: this.#terms.sellerId,
-        productId: NO_PRODUCT,
-        occurredAt: isoTime(0),
-      });
+      found.events.push({ type: 'delist', sellerId, productId: NO_PRODUCT, occurredAt: isoTime(0) });
     for (const item of items) {
       // Some take a request of their own. Once one fails, those are read singly: were the page read again, one broken
       // order, or a rate limit below a page's requests, would stop the pass for good.
+      const takesRequest = hasRefunds(item) || hasVariations(item);
       try {
-        if (found.fault && (hasRefunds(item) || hasVariations(item))) throw found.fault;
+        if (found.fault && takesRequest) throw found.fault;
         await (list === 'orders' ? this.#addOrder(found, item, at) : this.#addProduct(found, item, at));
       } catch (error) {
-        if (!(error instanceof ShopError) || !(hasRefunds(item) || hasVariations(item))) throw error;
+        if (!(error instanceof ShopError) || !takesRequest) throw error;
         found.fault = error;
-        found.wanted.push([list, item.id]);
+        found.notes.push(want(`${SINGULAR[list]} ${item.id}`));
       }
     }
     return found;
@@ -90,45 +92,43 @@ export class WooCommerceAdapter implements Adapter {
 
   /** A product's id may also be a variation's, or even an order's. */
   async read(list: List, id: string, at: number): Promise<Found> {
-    const [{ path, _fields, kind }, { sellerId }, found] = [LISTS[list], this.#terms, new Found()];
+    const [{ path, _fields, kind }, { store, sellerId }, found] = [LISTS[list], this.shop, new Found()];
     const item = await this.#api.one(`${path}/${id}`, { _fields }, `woocommerce_rest_${kind}_invalid_id`);
     if (list === 'orders') await this.#addOrder(found, item ?? { id, status: '' }, at);
     else if (item && !`${item.type}`.endsWith('variation')) await this.#addProduct(found, item, at);
     else {
-      const { redis, keyspace } = this.context.store;
-      const entry = await redis.hget(`${sellerKeys(keyspace, sellerId).base}:catalogue`, id);
-      const parentId = platformId.safeParse(item?.parent_id ?? readEntry(entry).parentId).data;
-      if (parentId && parentId !== id) found.wanted.push(['products', parentId]);
+      const details = await store.redis.hget(`${keysOf(store, sellerId).base}:catalogue`, id);
+      const parentId = platformId.safeParse(item?.parent_id ?? readEntry(details).parentId).data;
+      if (parentId && parentId !== id) found.notes.push(want(`product ${parentId}`));
       if (!item) found.news.push({ kind: 'deleted', productId: id, variantIds: [], at });
     }
     return found;
   }
 
   /** An order that is not listed is then read by itself, so that only the shop's own answer cancels it. */
-  async findGone(orders: Counted[]): Promise<Found> {
+  async findGone(orders: CountedOrder[]): Promise<Found> {
     const { path, perPage } = LISTS.orders;
     const ids = orders.flatMap(({ orderId }) => platformId.safeParse(orderId).data ?? []);
     const found = new Found();
-    for (let from = 0; from < ids.length; from += perPage) {
-      const some = ids.slice(from, from + perPage);
+    for (const some of chunks(ids, perPage)) {
       const listed = await this.#api.list(path, { include: some.join(), per_page: perPage, _fields: 'id' });
       for (const id of some)
-        if (!listed.found.some((item) => item.id === id)) found.wanted.push(['orders', id]);
+        if (!listed.found.some((item) => item.id === id)) found.notes.push(want(`order ${id}`));
     }
     return found;
   }
 
   async #addOrder(found: Found, item: Item, at: number): Promise<void> {
-    const [{ sellerId }, { id, status }] = [this.#terms, item];
-    if (typeof status === 'string' && !this.connection.settings.statuses.includes(status)) {
+    const [{ sellerId }, { id, status }] = [this.shop, item];
+    if (typeof status === 'string' && !this.shop.settings.statuses.includes(status)) {
       found.orders.push({ sellerId, orderId: id });
       return;
     }
     const refunds = hasRefunds(item)
       ? await this.#api.all(`${LISTS.orders.path}/${id}/refunds`, { _fields: 'id,line_items' })
       : [];
-    found.parse({ sellerId, list: 'orders', id }, order, { ...item, refunds }, (body) => {
-      const read = readOrder(body, this.#terms, at);
+    await found.parse({ sellerId, list: 'orders', id }, order, { ...item, refunds }, (body) => {
+      const read = readOrder(body, this.shop, at);
       if (read.sale)
         checkEvents([{ type: 'purchase', sellerId, orderId: id, ...read.sale }, ...(read.events ?? [])]);
       found.orders.push(read);
@@ -137,7 +137,7 @@ export class WooCommerceAdapter implements Adapter {
 
   /** A variation takes much from its parent, so both are read together. */
   async #addProduct(found: Found, item: Item, at: number): Promise<void> {
-    const [{ sellerId }, { path }] = [this.#terms, LISTS.products];
+    const [{ sellerId }, { path }] = [this.shop, LISTS.products];
     this.#categories ??= new Map(
       (await this.#api.all(`${path}/categories`, { _fields: fieldsOf(category) }))
         .flatMap((each) => category.safeParse(each).data ?? [])
@@ -147,11 +147,16 @@ export class WooCommerceAdapter implements Adapter {
     const variations = hasVariations(item)
       ? await this.#api.all(`${path}/${item.id}/variations`, { _fields: fieldsOf(variation) })
       : null;
-    found.parse({ sellerId, list: 'products', id: item.id }, product, { ...item, variations }, (body) => {
-      const { events, news } = readProduct(body, tree, sellerId, at);
-      checkEvents(events);
-      found.events.push(...events);
-      found.news.push(...news);
-    });
+    await found.parse(
+      { sellerId, list: 'products', id: item.id },
+      product,
+      { ...item, variations },
+      (body) => {
+        const { events, news } = readProduct(body, tree, sellerId, at);
+        checkEvents(events);
+        found.events.push(...events);
+        found.news.push(...news);
+      },
+    );
   }
 }

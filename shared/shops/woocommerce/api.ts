@@ -4,10 +4,10 @@ import { currency } from '../../runtime/events/fields.js';
 import { timeZone } from '../../runtime/events/time-zone.js';
 import type { ShopFacts } from '../adapter.js';
 import { platformId } from '../events.js';
-import { type Limits, type Reply, refused, request, ShopError } from '../http.js';
+import { badReply, type Limits, type Reply, request, ShopError } from '../http.js';
 import type { WooSettings } from '../settings.js';
 
-export type Query = Record<string, string | number | boolean | undefined>;
+type Query = Record<string, string | number | boolean | undefined>;
 
 const percent = (text: string): string =>
   encodeURIComponent(text).replace(/[!'()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
@@ -53,12 +53,6 @@ export interface Place {
 
 export const START: Place = { position: 0 };
 
-export interface Page {
-  items: Item[];
-  /** Undefined at the end. */
-  next: Place | undefined;
-}
-
 const item = z.looseObject({ id: platformId });
 export type Item = z.output<typeof item>;
 
@@ -69,6 +63,15 @@ function pageOver(position: number, most: number): { page: number; per_page: num
     per_page: most - less,
   }));
   return pages.reduce((best, each) => (each.page * each.per_page > best.page * best.per_page ? each : best));
+}
+
+const site = z.object({ timezone_string: z.string().nullish(), gmt_offset: z.coerce.number().optional() });
+
+function zoneOf(index: unknown): string | undefined {
+  const { timezone_string: name, gmt_offset: hours = Number.NaN } = site.safeParse(index).data ?? {};
+  // These zones' signs are the reverse of their offsets'.
+  const fixed = hours === 0 ? 'UTC' : `Etc/GMT${hours > 0 ? '-' : '+'}${Math.abs(hours)}`;
+  return timeZone.safeParse(name || fixed).data;
 }
 
 /** Reads one shop's REST API. */
@@ -104,7 +107,7 @@ export class WooApi {
     const reply = await this.#ask(path, query);
     const { status } = reply.response;
     if (status === 200 && reply.body !== undefined) return reply;
-    throw refused(path, reply.response, adviceFor(status), codeOf(reply));
+    throw badReply(path, reply.response, adviceFor(status), codeOf(reply));
   }
 
   /** Null only if WooCommerce says with `goneCode` that there is none. Any other 404 may be a broken site. */
@@ -130,7 +133,12 @@ export class WooApi {
    * The items after a place. Pages shift when an earlier item leaves the list, so each must overlap what has been
    * read; if it does not, the next starts further back. An item that is in the list throughout is never missed.
    */
-  async page(path: string, query: Query, { position, lastId }: Place, most = 100): Promise<Page> {
+  async page(
+    path: string,
+    query: Query,
+    { position, lastId }: Place,
+    most = 100,
+  ): Promise<{ items: Item[]; next?: Place | undefined }> {
     const { page, per_page } = pageOver(position, most);
     const { found, pages } = await this.list(path, { ...query, orderby: 'id', order: 'asc', page, per_page });
     const items = found.filter(({ id }) => lastId === undefined || BigInt(id) > BigInt(lastId));
@@ -140,7 +148,7 @@ export class WooApi {
     const hasGaps = !isLast && found.length < per_page;
     if (page > 1 && items.length === found.length && !hasGaps)
       return { items: [], next: { position: before, lastId } };
-    if (isLast) return { items, next: undefined };
+    if (isLast) return { items };
     return { items, next: { position: before + per_page, lastId: items.at(-1)?.id ?? lastId } };
   }
 
@@ -155,32 +163,16 @@ export class WooApi {
     }
     return all;
   }
-}
 
-const INSPECT_MS = 10_000;
-
-const site = z.object({ timezone_string: z.string().nullish(), gmt_offset: z.coerce.number().optional() });
-
-function zoneOf(index: unknown): string | undefined {
-  const { timezone_string: name, gmt_offset: hours = Number.NaN } = site.safeParse(index).data ?? {};
-  // These zones' signs are the reverse of their offsets'.
-  const fixed = hours === 0 ? 'UTC' : `Etc/GMT${hours > 0 ? '-' : '+'}${Math.abs(hours)}`;
-  return timeZone.safeParse(name || fixed).data;
-}
-
-/** Shows that the address is a WooCommerce whose orders the key may read. */
-export async function inspectWooCommerce(settings: WooSettings): Promise<ShopFacts> {
-  const api = new WooApi(settings, { timeoutMs: INSPECT_MS });
-  await api.list('/wc/v3/orders', { per_page: 1, _fields: 'id' });
-  const { body } = await api.get('/wc/v3/data/currencies/current');
-  const code = z.object({ code: currency }).safeParse(body).data?.code;
-  if (!code) throw new ShopError("the shop's currency is not one of ISO 4217");
-  // The index takes no key, and many sites close it to strangers. The zone must then be given.
-  const index = await request(
-    '/',
-    `${settings.url}/wp-json/?_fields=timezone_string,gmt_offset`,
-    {},
-    { timeoutMs: INSPECT_MS },
-  ).catch(() => undefined);
-  return { currency: code, timeZone: zoneOf(index?.body) };
+  /** Shows that the address is a WooCommerce whose orders the key may read, and gives its currency and zone. */
+  async facts(): Promise<ShopFacts> {
+    await this.list('/wc/v3/orders', { per_page: 1, _fields: 'id' });
+    const { body } = await this.get('/wc/v3/data/currencies/current');
+    const code = z.object({ code: currency }).safeParse(body).data?.code;
+    if (!code) throw new ShopError("the shop's currency is not one of ISO 4217");
+    // The index takes no key, and many sites close it to visitors. The zone must then be given.
+    const address = `${this.settings.url}/wp-json/?_fields=timezone_string,gmt_offset`;
+    const index = await request('/', address, {}, this.limits).catch(() => undefined);
+    return { currency: code, timeZone: zoneOf(index?.body) };
+  }
 }

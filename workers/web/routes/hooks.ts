@@ -1,9 +1,10 @@
 import type { FastifyRequest } from 'fastify';
 import { UnavailableError } from '../../../shared/runtime/errors.js';
 import { id } from '../../../shared/runtime/events/fields.js';
+import { throttle } from '../../../shared/runtime/process/log.js';
 import { checkLayout } from '../../../shared/runtime/redis/format.js';
-import { Deliveries, isSigned, PLATFORMS } from '../../../shared/shops/deliveries.js';
-import { type Connection, readConnection } from '../../../shared/shops/stored.js';
+import { type Connection, change, count, readConnection, set } from '../../../shared/shops/stored.js';
+import { Deliveries, isSigned, PLATFORMS } from '../../../shared/shops/webhooks.js';
 import { handleError } from '../http/errors.js';
 import { inTurn } from '../http/load.js';
 import { HttpError, type Routes } from '../http/routes.js';
@@ -16,12 +17,11 @@ const refused = (): HttpError => new HttpError(401, 'The signature is not that o
 
 /** Where shops deliver. The body's signature is the only credential. */
 export const hookRoutes: Routes = async (app, context) => {
-  const { store, client } = context;
+  const { store, client, log } = context;
+  const mayLog = throttle();
   const deliveries = new Deliveries(context, (events) => client.send(events));
   // Deliveries are taken during a migration too: WooCommerce never repeats one.
-  const checked = store.oncePerConnection(async () => {
-    await checkLayout(store);
-  });
+  const checked = store.oncePerConnection(async () => void (await checkLayout(store)));
   const connections = new WeakMap<FastifyRequest, Connection>();
 
   app.removeAllContentTypeParsers();
@@ -58,8 +58,11 @@ export const hookRoutes: Routes = async (app, context) => {
       if (!connection && ping?.test(`${body}`)) return {};
       if (!connection) throw refused();
       if (!(await inTurn(() => isSigned(connection, body, `${headers[signatureHeader]}`)))) {
-        // The answer is 401 even if Redis cannot take the note.
-        await store.write(() => deliveries.refuse(connection)).catch(() => {});
+        // This happens to all deliveries once the shop's secret has changed, so the operator must hear of it.
+        const { sellerId } = connection;
+        if (mayLog()) log.warn({ sellerId }, "refused a delivery that is not signed with the shop's secret");
+        const notes = [count('refused'), set({ lastRefusedAt: Date.now() })];
+        await store.write(() => change(store, sellerId, notes)).catch(() => {});
         throw refused();
       }
       const isTest = testHeader !== undefined && headers[testHeader] === 'true';

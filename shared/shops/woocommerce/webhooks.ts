@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { expecting } from '../../runtime/events/fields.js';
+import { type Topic, topic, type Webhooks } from '../adapter.js';
 import { platformId } from '../events.js';
-import { type Platform, type Topic, topic } from '../platform.js';
-import { refusal } from '../reading.js';
+import { required } from '../mapping.js';
 
 const named = z.object(
   { id: platformId.optional(), code: z.string().optional() },
@@ -12,15 +12,14 @@ const named = z.object(
 /** Deliveries cannot be put in sequence, so one only names what to read from the shop. */
 function topicsOf(resource: 'order' | 'product'): [string, Topic][] {
   const naming = topic(named, ({ id, code }, { sellerId }) => {
-    if (id) return { events: [{ type: 'shop.read', sellerId, [`${resource}Id`]: id }] };
     // What was deleted before its delivery comes as an error, with no id. A reread finds it gone.
-    if (code) return {};
-    throw refusal('id', 'is required');
+    if (!id && code) return {};
+    return { events: [{ type: 'shop.read', sellerId, [`${resource}Id`]: required('id', id) }] };
   });
   return ['created', 'updated', 'deleted', 'restored'].map((event) => [`${resource}.${event}`, naming]);
 }
 
-export const woocommerce: Platform = {
+export const woocommerce: Webhooks = {
   signatureHeader: 'x-wc-webhook-signature',
   topicHeader: 'x-wc-webhook-topic',
   topics: Object.fromEntries([...topicsOf('order'), ...topicsOf('product')]),

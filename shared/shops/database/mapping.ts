@@ -1,8 +1,10 @@
 /** Turns the source's rows into orders and products. What cannot be counted throws an `InvalidInputError`. */
 import { types } from 'pg';
+import { invalidField } from '../../runtime/errors.js';
 import { parseKeepingDigits } from '../../runtime/events/json-text.js';
-import type { OrderRead, ProductRead } from '../adapter.js';
-import { checkEvents, link, refusal } from '../reading.js';
+import type { OrderRead } from '../adapter.js';
+import { checkEvents, link, type ProductRead } from '../mapping.js';
+import { isoTime } from '../stored.js';
 
 /** A row by its columns' names. A column that the table lacks is undefined. */
 export type Cells = Record<string, string | null | undefined>;
@@ -13,18 +15,18 @@ export const COLUMNS = {
   orders: {
     key: 'order_id',
     required: ['seller_id', 'order_id', 'product_id', 'quantity', 'amount', 'placed_at', 'updated_at'],
-    optional: ['name', 'currency', 'cancelled'],
+    optional: /^(name|currency|cancelled|attr_.*)$/,
   },
   products: {
     key: 'product_id',
     required: ['seller_id', 'product_id', 'updated_at'],
-    optional: ['name', 'parent_id', 'categories', 'url', 'image_url', 'listed'],
+    optional: /^(name|parent_id|categories|url|image_url|listed)$/,
   },
 };
 
 const TIME = /^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d:\d\d(?:\.\d+)?)(Z|[+-]\d\d(?::\d\d)?)?)?$/;
 
-/** A time with no zone is UTC. NaN if it is none. */
+/** A time with no zone is UTC. Gives NaN for text that is not a time. */
 export function parseTime(text: string | null | undefined): number {
   const [, date, time = '00:00:00', zone = 'Z'] = TIME.exec(text ?? '') ?? [];
   return date ? Date.parse(`${date}T${time}${zone.length === 3 ? `${zone}:00` : zone}`) : Number.NaN;
@@ -32,30 +34,28 @@ export function parseTime(text: string | null | undefined): number {
 
 function text(row: Cells, column: string): string {
   const value = row[column];
-  if (!value) throw refusal(column, value === '' ? 'is empty' : 'is NULL');
+  if (!value) throw invalidField(column, value === '' ? 'is empty' : 'is NULL');
   return value;
 }
 
 function time(row: Cells, column: string): number {
   const parsed = parseTime(text(row, column));
-  if (Number.isNaN(parsed)) throw refusal(column, `must be a time, not ${row[column]}`);
+  if (Number.isNaN(parsed)) throw invalidField(column, `must be a time, not ${row[column]}`);
   return parsed;
 }
 
 function whole(row: Cells, column: string): number {
   const value = text(row, column);
   if (/^\d+(\.0*)?$/.test(value)) return Number(value);
-  throw refusal(
-    column,
-    `must be a whole number of 0 or more${column === 'amount' ? ', in minor units' : ''}, not ${value}`,
-  );
+  const unit = column === 'amount' ? ', in minor units' : '';
+  throw invalidField(column, `must be a whole number of 0 or more${unit}, not ${value}`);
 }
 
 function flag(row: Cells, column: string): boolean | undefined {
   const value = row[column] ?? undefined;
   if (value === undefined) return undefined;
   if (/^(t|true|1|f|false|0)$/i.test(value)) return /^[t1]/i.test(value);
-  throw refusal(column, `must be true or false, not ${value}`);
+  throw invalidField(column, `must be true or false, not ${value}`);
 }
 
 /** A value of the whole order, which any of its lines may give. */
@@ -63,7 +63,7 @@ function shared(rows: Cells[], column: string): string | undefined {
   let value: string | undefined;
   for (const row of rows) {
     if (value && row[column] && row[column] !== value)
-      throw refusal(column, "differs between the order's lines");
+      throw invalidField(column, "differs between the order's lines");
     value ||= row[column] ?? undefined;
   }
   return value || undefined;
@@ -84,9 +84,7 @@ export function readOrder(all: [Cells, ...Cells[]], attributeColumns: string[]):
     if (value) attributes = { ...attributes, [column.slice(ATTRIBUTE.length)]: value };
   }
   const sale = {
-    occurredAt: new Date(
-      rows.reduce((first, row) => Math.min(first, time(row, 'placed_at')), Infinity),
-    ).toISOString(),
+    occurredAt: isoTime(rows.reduce((first, row) => Math.min(first, time(row, 'placed_at')), Infinity)),
     currency: shared(rows, 'currency'),
     attributes,
     lines: rows.map((row) => ({
@@ -109,12 +107,12 @@ function categoriesOf(value: string | null | undefined): string[] {
     const list: unknown = /^\{(?!"[^"]*"\s*:)/.test(value) ? parseArray(value) : parseKeepingDigits(value);
     if (list === null || Array.isArray(list)) return list?.filter((each) => each !== null) ?? [];
   } catch {}
-  throw refusal('categories', 'must be an array, or JSON such as ["tea"]');
+  throw invalidField('categories', 'must be an array, or JSON such as ["tea"]');
 }
 
 export function readProduct([row, other]: [Cells, ...Cells[]]): ProductRead {
-  if (other) throw refusal('product_id', 'is in several rows of this seller');
-  const entry: ProductRead['entry'] = {
+  if (other) throw invalidField('product_id', 'is in several rows of this seller');
+  const details: ProductRead['details'] = {
     type: 'product.set',
     sellerId: text(row, 'seller_id'),
     productId: text(row, 'product_id'),
@@ -124,6 +122,6 @@ export function readProduct([row, other]: [Cells, ...Cells[]]): ProductRead {
     url: link.parse(row.url),
     imageUrl: link.parse(row.image_url),
   };
-  checkEvents([entry]);
-  return { entry, listed: flag(row, 'listed') };
+  checkEvents([details]);
+  return { details, listed: flag(row, 'listed') };
 }

@@ -1,12 +1,12 @@
-/** What each of Shopify's deliveries comes to. If the shop is read, it only names what the reader can see. */
+/** What each of Shopify's deliveries comes to. If the shop is read, a delivery only asks the reader to read. */
 import { z } from 'zod';
 import { DAY_MS, expecting } from '../../runtime/events/fields.js';
+import { type Effect, type Topic, topic, type Webhooks } from '../adapter.js';
 import { platformId } from '../events.js';
-import { type Effect, type Occasion, type Platform, type Topic, topic } from '../platform.js';
-import type { Outgoing } from '../reading.js';
-import { count, isoTime, set } from '../stored.js';
+import { type Outgoing, productEvents, required } from '../mapping.js';
+import { count, isoTime, set, setError } from '../stored.js';
 import { delistOrphans, netSale, order, readOrder } from './order.js';
-import { deletionOf, product, readProduct, required } from './product.js';
+import { deletionOf, product, readProduct } from './product.js';
 
 /** An app sees the orders of the last 60 days. A day less allows for a wrong clock and a slow reader. */
 export const VISIBLE_MS = 59 * DAY_MS;
@@ -18,17 +18,17 @@ const absent = z.never({ error: 'must be absent from a deletion' }).optional();
 const redaction = z.object({ line_items: absent, variants: absent }, expecting('a JSON object'));
 const deletion = redaction.extend({ id: platformId });
 
-const askReader = ({ sellerId }: Occasion, subject: { orderId: string } | { productId: string }): Effect => ({
+const askReader = (sellerId: string, subject: { orderId: string } | { productId: string }): Effect => ({
   events: [{ type: 'shop.read', sellerId, ...subject }],
 });
 
 function orderTopic({ isCreation }: { isCreation: boolean }): Topic {
-  return topic(order, async (body, occasion) => {
-    const { sellerId, ids, fields, isRead, now } = occasion;
-    const isVisible = fields.seesAllOrders || (body.created_at ?? 0) > now - VISIBLE_MS;
-    if (isRead && isVisible) return askReader(occasion, { orderId: body.id });
+  return topic(order, async (body, shop) => {
+    const [{ sellerId, fields }, { ids, url }] = [shop, shop.settings];
+    const isVisible = fields.seesAllOrders || (body.created_at ?? 0) > Date.now() - VISIBLE_MS;
+    if (url && isVisible) return askReader(sellerId, { orderId: body.id });
 
-    const read = readOrder(body, occasion);
+    const read = readOrder(body, shop);
     // `updated_at` is in whole seconds. Among equal revisions more money wins, so a discount needs a higher one.
     const discounts = body.line_items.flatMap((line) => line.discount_allocations).length;
     const revision = required('updated_at', body.updated_at) + (isCreation ? 0 : Math.min(discounts, 999));
@@ -37,10 +37,10 @@ function orderTopic({ isCreation }: { isCreation: boolean }): Topic {
     // The CSV cannot tell every test or gift card from a sale, so it may have counted this order.
     if (!read.sale) return { events: ids === 'export' ? [notCounted] : [] };
 
-    // A reader states orders net. Once there has been one, a refund is stated as empty, or it could count twice.
-    const isNet = isRead || fields.clock !== undefined;
+    // A reader sends orders net. Once the shop has had one, deliveries do the same, or a refund could count twice.
+    const isNet = url || fields.clock !== undefined;
     const events: Outgoing[] = [
-      ...(await delistOrphans(read, occasion)),
+      ...(await delistOrphans(read, shop)),
       { type: 'purchase', ...subject, ...read.sale, ...(isNet && netSale(read)), revision },
       // Under the order's revision, since a line's ids change when its product is deleted.
       ...read.refunds.map(({ refundId, lines }): Outgoing => {
@@ -57,18 +57,25 @@ function orderTopic({ isCreation }: { isCreation: boolean }): Topic {
 
 const changedOrder = orderTopic({ isCreation: false });
 
-const changedProduct = topic(product, (body, occasion) => {
-  if (occasion.isRead) return askReader(occasion, { productId: body.id });
-  const { products, news } = readProduct(body, occasion, required('updated_at', body.updated_at));
-  const events = products.flatMap(({ entry, listed }): Outgoing[] => {
-    const { sellerId, productId, occurredAt } = entry;
-    if (listed === undefined) return [entry];
-    return [entry, { type: listed ? 'relist' : 'delist', sellerId, productId, occurredAt }];
-  });
-  return { events, news };
+const changedProduct = topic(product, (body, shop) => {
+  if (shop.settings.url) return askReader(shop.sellerId, { productId: body.id });
+  const at = required('updated_at', body.updated_at);
+  const { products, news } = readProduct(body, shop, at, 'all');
+  return { events: products.flatMap((each) => productEvents(each, isoTime(at))), news };
 });
 
-export const shopify: Platform = {
+const deletedOrder = topic(deletion, ({ id }, { sellerId, settings }) => {
+  if (settings.ids === 'export') return { notes: [count('skippedDeletions')] };
+  return { events: [{ type: 'cancel', sellerId, orderId: id, occurredAt: isoTime(Date.now()) }] };
+});
+
+const deletedProduct = topic(deletion, ({ id }, shop) => {
+  if (shop.settings.url) return askReader(shop.sellerId, { productId: id });
+  // A SKU can pass to a product that replaces this one. Dated long ago, a deletion undoes only the known listings.
+  return { news: [deletionOf(id, shop, shop.settings.ids === 'export' ? 1 : Date.now())] };
+});
+
+export const shopify: Webhooks = {
   signatureHeader: 'x-shopify-hmac-sha256',
   topicHeader: 'x-shopify-topic',
   testHeader: 'x-shopify-test',
@@ -77,22 +84,11 @@ export const shopify: Platform = {
     'orders/updated': changedOrder,
     'orders/paid': changedOrder,
     'orders/cancelled': changedOrder,
-    'orders/delete': topic(deletion, ({ id }, { sellerId, ids, now }) =>
-      ids === 'export'
-        ? { notes: [count('skippedDeletions')] }
-        : { events: [{ type: 'cancel', sellerId, orderId: id, occurredAt: isoTime(now) }] },
-    ),
+    'orders/delete': deletedOrder,
     'products/create': changedProduct,
     'products/update': changedProduct,
-    'products/delete': topic(deletion, ({ id }, occasion) =>
-      occasion.isRead
-        ? askReader(occasion, { productId: id })
-        : // A SKU can pass to a product that replaces this one, so there a deletion undoes only the listings known here.
-          { news: [deletionOf(id, occasion, occasion.ids === 'export' ? 1 : occasion.now)] },
-    ),
-    'shop/redact': topic(redaction, (_body, { now }) => ({
-      notes: [set({ eraseAskedAt: now, lastError: ERASE, lastErrorAt: now })],
-    })),
+    'products/delete': deletedProduct,
+    'shop/redact': topic(redaction, () => ({ notes: [set({ eraseAskedAt: Date.now() }), setError(ERASE)] })),
   },
   setUp: (address) => [
     'In Shopify, under Settings > Notifications > Webhooks, create a webhook for each of these events, in JSON:',

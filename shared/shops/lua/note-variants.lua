@@ -3,12 +3,12 @@
 --                and where sales count by SKU, skus: the set of all it has had; statusAt; isListed: its status then }
 --   "sku <sku>"  { owners: product -> the set of its variants that have had it; isListed; at: the time of that listing }
 -- KEYS: the seller's meta
--- ARGV: base; JSON, a list of `News` as in ../products.ts
+-- ARGV: base; JSON, a list of `VariantNews` as in ../variants.ts
 -- Result: { 'delist' or 'relist', id, time } for the variants that are gone, or for each SKU that the news is about
---@include shop
+--@include ../../runtime/redis/lua/wrong-type
 
-local key, listings = shop .. ':products', {}
-if not isConnected() then return listings end
+local key, listings = ARGV[1] .. ':shop:products', {}
+if redis.call('HEXISTS', ARGV[1] .. ':shop', 'settings') == 0 then return listings end
 
 local function load(field, empty) return cjson.decode(redis.call('HGET', key, field) or empty) end
 local function save(field, value) redis.call('HSET', key, field, cjson.encode(value)) end
