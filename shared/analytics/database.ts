@@ -12,7 +12,7 @@ import { messageOf } from '../runtime/errors.js';
 import { type Run, runOn, Sql, sql } from './sql.js';
 
 /** Change it with the tables: a file of another name is deleted, and loaded again. */
-const SUFFIX = '.v1.duckdb';
+const SUFFIX = '.v2.duckdb';
 const LOCK_WAIT_MS = 1000;
 
 const TABLES = {
@@ -63,6 +63,9 @@ export class Database {
       temp_directory: join(folder, spill),
       // Each checkpoint writes a table's last rows again.
       checkpoint_threshold: '64MB',
+      // A join with up to this many rows looks them up in the index of products. Naming a page's rows then takes
+      // 4 ms, where reading a million products took 35.
+      dynamic_or_filter_threshold: '250',
       autoinstall_known_extensions: 'false',
       autoload_known_extensions: 'false',
     });
@@ -112,6 +115,7 @@ export class Database {
       for (const [table, columns] of Object.entries(TABLES))
         await run(new Sql(`CREATE TABLE ${table} (${columns})`));
       for (const statement of fill(old.name)) await run(statement);
+      await run(sql`CREATE INDEX productNumbers ON products (n)`);
       await run(sql`CHECKPOINT draft; USE memory; DETACH draft`);
     });
     await rename(draft, join(this.folder, base));

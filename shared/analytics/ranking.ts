@@ -23,8 +23,6 @@ export interface Place {
   rank: number | null;
 }
 
-/** DuckDB's `max(x, n)` takes no more. */
-const MAX_DEPTH = 999_999;
 let temporaries = 0;
 
 export const readLabel = (json: unknown): Label => (json ? JSON.parse(json as string) : { name: null });
@@ -81,10 +79,10 @@ export class Ranking {
   /** How many rows are ranked, and the least figure among the first `depth`. */
   async extent(depth = 1): Promise<{ total: number; edge: number }> {
     const { min } = this.question;
-    const edge = depth > MAX_DEPTH ? sql`NULL` : sql`list_last(max(figure, ${depth}))`;
-    const [extent] = await this.snapshot.run<{ total: number; edge: number }>(
-      sql`SELECT count(*) AS total, coalesce(${edge}, ${min}) AS edge FROM ${this.rows} WHERE figure >= ${min}`,
-    );
+    const ranked = sql`${this.rows} WHERE figure >= ${min}`;
+    const [extent] = await this.snapshot.run<{ total: number; edge: number }>(sql`
+      SELECT (SELECT count(*) FROM ${ranked}) AS total, coalesce(min(figure), ${min}) AS edge
+      FROM (SELECT figure FROM ${ranked} ORDER BY figure DESC LIMIT ${depth})`);
     return extent as { total: number; edge: number };
   }
 
@@ -101,7 +99,7 @@ export class Ranking {
     }
     if (group !== 'product' && group !== 'parent')
       return [sql`key AS ${group === 'category' ? sql`category` : sql`value`}`, undefined, sql`key DESC`];
-    const join = sql`JOIN products p ON p.n = key JOIN sellers s ON s.n = p.seller`;
+    const join = sql`JOIN (WITH p AS MATERIALIZED (SELECT n, seller, id, label FROM products WHERE n IN (SELECT key FROM near)) FROM p) p ON p.n = key JOIN sellers s ON s.n = p.seller`;
     return [
       sql`${scope.sellerId === undefined && sql`${seller},`} p.id AS productId, label`,
       join,
