@@ -1,3 +1,4 @@
+/** The options that the reading commands share, and the printing of their answers. */
 import { Command, Option } from 'commander';
 import { PERIOD_FORMS } from '../../shared/rankings/read/period.js';
 import { decimalsOf } from '../../shared/rankings/sellers/currency.js';
@@ -17,7 +18,6 @@ interface Heading {
   currency?: string | null;
   incomplete?: keyof typeof INCOMPLETE;
   lagMs?: number;
-  items?: unknown[];
 }
 
 const INCOMPLETE = {
@@ -28,7 +28,7 @@ const INCOMPLETE = {
   damaged: 'a seller whose keys are damaged is left out; see `ordertally verify`',
 };
 
-export const periodOption = (otherwise = 'all'): Option =>
+export const periodOption = (otherwise: string): Option =>
   new Option('--period <period>', PERIOD_FORMS).default(otherwise);
 
 export const whereOption = (): Option =>
@@ -37,22 +37,13 @@ export const whereOption = (): Option =>
   );
 
 export const categoryOption = (): Option =>
-  new Option('--category <id>', 'only the products whose entry lists it');
+  new Option('--category <id>', 'only the products whose details list it');
 
 export const compareOption = (what: string): Option =>
   new Option(
     '--compare [how]',
     `${what} the period before; sofar: as many of its days as have passed; year: a year before`,
   );
-
-export const csvOption = (): Option =>
-  new Option('--csv', 'print CSV, with revenue in minor units unless --decimals is given').conflicts('json');
-
-export const limitOption = (): Option =>
-  new Option('--limit <n>', 'rows to print, up to 1000').argParser(wholeNumber).default(50);
-
-export const offsetOption = (): Option =>
-  new Option('--offset <n>', 'rows to skip').argParser(wholeNumber).default(0);
 
 export const decimalsOption = (): Option =>
   new Option(
@@ -67,7 +58,7 @@ export const readCommand = (name: string): Command =>
     .option('--currency <code>', 'with --market: which one, if sellers have sold in several')
     .option('--json', 'print the HTTP body');
 
-/** The same, for one that reads a ranking. The client checks the values, as they depend on each other. */
+/** A command that reads a ranking of one seller or of the market. */
 export const rankingCommand = (name: string, period: string, groups: string): Command =>
   readCommand(name)
     .addOption(periodOption(period))
@@ -78,7 +69,19 @@ export const rankingCommand = (name: string, period: string, groups: string): Co
     .option('--group <row>', `what a row is: ${groups}`, 'product')
     .option('--include-delisted', 'count delisted products too');
 
-export const ALL_GROUPS = 'product, parent, category or attribute:<key>; in the market also item or seller';
+export const pagedCommand = (command: Command): Command =>
+  command
+    .option('--limit <n>', 'rows to print, up to 1000', wholeNumber, 50)
+    .option('--offset <n>', 'rows to skip', wholeNumber, 0);
+
+export const pagedRankingCommand = (command: Command): Command =>
+  pagedCommand(command)
+    .addOption(decimalsOption())
+    .addOption(
+      new Option('--csv', 'print CSV, with revenue in minor units unless --decimals is given').conflicts(
+        'json',
+      ),
+    );
 
 /** The seller that is asked about; undefined for the market. */
 export function subjectOf(
@@ -86,7 +89,7 @@ export function subjectOf(
   flags: ReadFlags & { compare?: unknown },
 ): string | undefined {
   let seller = given;
-  // In `--compare 123`, that is the seller.
+  // In `top --compare 123`, the value after the flag is the seller.
   if (seller === undefined && !flags.market && typeof flags.compare === 'string')
     [seller, flags.compare] = [flags.compare, true];
   if ((seller === undefined) !== Boolean(flags.market))
@@ -96,7 +99,7 @@ export function subjectOf(
   return seller;
 }
 
-/** Prints an answer as JSON, or as `show` lays it out. What it may lack goes to standard error. */
+/** Prints an answer as JSON, or as `show` lays it out. Warnings that it is incomplete or behind go to standard error. */
 export function printAnswer<Answer extends Heading>(
   flags: ReadFlags,
   ask: (client: Connected['client']) => Promise<Answer>,
