@@ -18,6 +18,7 @@ interface Heading {
   currency?: string | null;
   incomplete?: keyof typeof INCOMPLETE;
   lagMs?: number;
+  items?: unknown[];
 }
 
 const INCOMPLETE = {

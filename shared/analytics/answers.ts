@@ -1,7 +1,6 @@
 /** Each kind of question, as SQL. */
-
 import type { Refusal } from '../rankings/market/ask.js';
-import { NO_CURRENCY } from '../rankings/market/queries.js';
+import { type MarketCurrencies, NO_CURRENCY } from '../rankings/market/queries.js';
 import type { Span } from '../rankings/read/period.js';
 import {
   type Answer,
@@ -14,10 +13,11 @@ import {
 import { type DayTotals, seriesOf, seriesRange, summarise, totalOf } from '../rankings/read/summary.js';
 import { parseGaps } from '../rankings/sellers/gaps.js';
 import { byBytes } from '../runtime/events/fields.js';
-import { type Seller, searchText } from './batch.js';
+import { searchText } from './batch.js';
 import { Ranking, readLabel, type Snapshot } from './ranking.js';
 import { allOf, column, Sql, sql } from './sql.js';
 import { inScope, ofProducts, ofSellers, type Sum, sumsOf } from './sums.js';
+import type { Seller } from './tables.js';
 
 const NEIGHBOURS = 2;
 const VALUES_PER_KEY = 100;
@@ -41,15 +41,10 @@ async function ranks(snapshot: Snapshot, question: QuestionOf<'ranks'>): Promise
     await Ranking.of(snapshot, question, span),
     inCategories && (await Ranking.of(snapshot, question, span, true)),
   ];
+  const ids = products.map(({ productId }) => productId);
+  const sellerIds = products.map(({ sellerId }) => sellerId ?? scope.sellerId);
   const numbered = await run<{ i: number; n: number }>(sql`
-    SELECT i, p.n FROM (SELECT ${column('BIGINT', [...products.keys()])} AS i, ${column(
-      'VARCHAR',
-      products.map(({ productId }) => productId),
-    )} AS id,
-      ${column(
-        'VARCHAR',
-        products.map(({ sellerId }) => sellerId ?? scope.sellerId),
-      )} AS sellerId) asked
+    SELECT i, p.n FROM (SELECT ${column('BIGINT', [...ids.keys()])} AS i, ${column('VARCHAR', ids)} AS id, ${column('VARCHAR', sellerIds)} AS sellerId) asked
     JOIN (FROM sellers WHERE ${inScope(scope)}) s ON s.id = sellerId JOIN products p ON p.seller = s.n AND p.id = asked.id`);
   const [numbers, keys] = [new Map(numbered.map(({ i, n }) => [i, n])), numbered.map(({ n }) => n)];
   const places = [...(await ranking.find(keys)), ...(within ? await within.find(keys) : [])];
@@ -81,20 +76,10 @@ async function summary(
   { run, tableOf, scope }: Snapshot,
   { span, before, where, category, delisted }: QuestionOf<'summary'>,
 ): Promise<Answer> {
-  const daysIn = async (range: Span | undefined, products: Sum['products']): Promise<DayTotals[]> =>
-    run(
-      byDay(
-        await tableOf({
-          scope,
-          span: range,
-          where,
-          group: 'day',
-          products,
-          category,
-          orders: products === 'listed',
-        }),
-      ),
-    );
+  async function daysIn(range: Span | undefined, products: Sum['products']): Promise<DayTotals[]> {
+    const orders = products === 'listed';
+    return run(byDay(await tableOf({ scope, span: range, where, group: 'day', products, category, orders })));
+  }
   const products = category === undefined ? 'all' : 'listed';
   const figures = summarise(span, await daysIn(span, products), before && (await daysIn(before, products)));
   if (!delisted) return figures;
@@ -113,9 +98,11 @@ interface Product {
 
 /** The products that meet a condition, as `Product`. A parent is known while any product names it. */
 const productsWhere = ({ scope }: Snapshot, condition: Sql): Sql => sql`
-  WITH parents AS (SELECT parent FROM products WHERE ${ofSellers(scope)} AND parent <> n)
-  SELECT n, seller, parentId, id AS productId, label, categories, delisted, n IN (FROM parents) AS isParent
-  FROM products WHERE ${ofSellers(scope)} AND ${condition} AND (known OR isParent)`;
+  WITH matching AS MATERIALIZED (
+    SELECT n, seller, parentId, id AS productId, label, categories, delisted, known
+    FROM products WHERE ${ofSellers(scope)} AND ${condition})
+  SELECT *, n IN (SELECT parent FROM products WHERE parent <> n AND parent IN (SELECT n FROM matching)) AS isParent
+  FROM matching WHERE known OR isParent`;
 
 function detailsOf({ productId, label, parentId, categories }: Product): object {
   return { productId, ...readLabel(label), parentId, categories: JSON.parse(categories ?? '[]') };
@@ -127,11 +114,10 @@ async function product(snapshot: Snapshot, question: QuestionOf<'product'>): Pro
   const [found] = await run<Product>(productsWhere(snapshot, sql`id = ${productId}`));
   if (!found) return { unknown: true };
   const ranking = await Ranking.of(snapshot, question, span);
+  // For all time, the series covers the days on which the seller sold anything.
   const sellersDays = span
     ? []
-    : await run<DayTotals>(
-        byDay(await tableOf({ scope, span, where: undefined, group: 'day', products: 'all' })),
-      );
+    : await run<DayTotals>(byDay(await tableOf({ scope, group: 'day', products: 'all' })));
 
   // A product's own days are given even if it is not ranked; a parent's are those of its row.
   const counted: Pick<Sum, 'products' | 'category'> =
@@ -203,13 +189,7 @@ async function search(
 }
 
 async function attributes({ run, tableOf, scope }: Snapshot): Promise<Answer> {
-  const table = await tableOf({
-    scope,
-    span: undefined,
-    where: undefined,
-    group: 'attributes',
-    products: 'all',
-  });
+  const table = await tableOf({ scope, group: 'attributes', products: 'all' });
   const rows = await run<{ key: string; value: string; orders: number }>(sql`
     SELECT pair.key, pair.value, sum(count) AS orders
     FROM (SELECT unnest(map_entries(key::JSON::MAP(VARCHAR, VARCHAR))) AS pair, count FROM (SELECT key, sum(orders) AS count FROM ${table} GROUP BY key))
@@ -227,14 +207,11 @@ async function categories({ run, scope }: Snapshot): Promise<Answer> {
   return { items: rows.map(({ category }) => category) };
 }
 
-/** The currencies in which sellers have sold. One that has sold nothing may have none yet, and counts only until one has. */
-function marketsOf({
-  run,
-  scope,
-}: Snapshot): Promise<{ currency: string; orders: number; sellers: number }[]> {
+/** The currencies in which sellers have sold. Until any has sold, those that sellers have been given count instead. */
+function marketsOf({ run, scope }: Snapshot): Promise<MarketCurrencies['markets']> {
   return run(sql`
     SELECT coalesce(currency, ${NO_CURRENCY}) AS currency, sum(orders) AS orders, count(*) AS sellers
-    FROM (FROM sellers WHERE ${inScope({ storefront: scope.storefront })} AND lack IS DISTINCT FROM 'damaged' QUALIFY sold = max(sold) OVER ())
+    FROM (FROM sellers WHERE ${inScope({ storefront: scope.storefront })} AND problem IS DISTINCT FROM 'damaged' QUALIFY sold = max(sold) OVER ())
     GROUP BY 1 ORDER BY 2 DESC, 1`);
 }
 
@@ -249,24 +226,20 @@ export async function answerTo(
   const markets = isMarket && !scope.currency ? await marketsOf(snapshot) : [];
   const currencies = markets.map(({ currency }) => currency).sort(byBytes);
   if (isMarket && question.kind !== 'currencies') {
-    // A storefront must not go blank when a second currency appears.
+    // A storefront gets the largest market, so that it does not go blank when a second currency appears.
     if (markets.length > 1 && !scope.storefront) {
-      return {
-        refusal: {
-          currencies,
-          message: `must be given, as each currency is a market of its own: ${currencies.join(', ')}`,
-        },
-      };
+      const message = `must be given, as each currency is a market of its own: ${currencies.join(', ')}`;
+      return { refusal: { currencies, message } };
     }
     scope.currency ??= markets[0]?.currency ?? NO_CURRENCY;
   }
 
-  const sellers = await run<Pick<Seller, 'lack' | 'gaps' | 'zone' | 'currency'>>(
-    sql`SELECT DISTINCT lack, gaps, zone, currency FROM sellers WHERE ${inScope(scope)} ${isMarket && sql`OR lack = 'damaged'`}`,
+  const sellers = await run<Pick<Seller, 'problem' | 'gaps' | 'zone' | 'currency'>>(
+    sql`SELECT DISTINCT problem, gaps, zone, currency FROM sellers WHERE ${inScope(scope)} ${isMarket && sql`OR problem = 'damaged'`}`,
   );
   const whole = completeness(
     question,
-    sellers.map(({ lack, gaps }) => ({ lack, gaps: parseGaps(gaps) })),
+    sellers.map(({ problem, gaps }) => ({ problem, gaps: parseGaps(gaps) })),
   );
   if (question.kind === 'currencies') return { ...whole, items: currencies, markets };
   const body = await KINDS[question.kind](snapshot, question as never);

@@ -6,39 +6,9 @@ import { netFigures } from '../rankings/orders/order.js';
 import { readRecord } from '../rankings/orders/record.js';
 import { type Gaps, isClosed } from '../rankings/sellers/gaps.js';
 import { column, Rows, type Run, Sql, sql } from './sql.js';
+import { FLAG, NUMBER, SELLERS_TABLES, type Seller, type State, TABLES, TEXT } from './tables.js';
 
-/** A row of `sellers`. */
-export interface Seller {
-  n: number;
-  id: string;
-  name: string | null;
-  currency: string | null;
-  zone: string | null;
-  /** JSON, as in Redis. */
-  gaps: string | null;
-  lack: 'filling' | 'damaged' | null;
-  /** With `behind`, how far its list of changes has been read; see lua/read-changes.lua. */
-  bookmark: string | null;
-  sold: boolean;
-  public: boolean;
-  inMarket: boolean;
-  orders: number;
-  /** The position at which its lines last came to count differently, so that sums must add them up again. */
-  reset: number;
-  behind: number;
-  /** The position in its log of sales that its lines equal, if that is known. */
-  logged: number | null;
-}
-
-/** The row of `state`. */
-export interface State {
-  position: number;
-  products: number;
-  lastReset: number;
-  hasPurged: boolean;
-}
-
-/** Two texts match in a search if this makes them equal. Going through capitals makes ß and ss one. */
+/** Text as a search compares it: without case or accents. Going through capitals turns ß into ss. */
 export const searchText = (text: string): string =>
   /^[\n -~]*$/.test(text)
     ? text.toLowerCase()
@@ -50,26 +20,34 @@ export const searchText = (text: string): string =>
         .replace(/[øłđς]/g, (letter) => 'oldσ'['øłđς'.indexOf(letter)] as string)
         .normalize('NFC');
 
-const [N, TEXT, FLAG] = ['BIGINT', 'VARCHAR', 'BOOLEAN'] as const;
-const SELLER = {
-  ...{ n: N, id: TEXT, name: TEXT, currency: TEXT, zone: TEXT, gaps: TEXT, lack: TEXT, bookmark: TEXT },
-  ...{ sold: FLAG, public: FLAG, inMarket: FLAG, orders: N, reset: N, behind: N, logged: N },
+const DETAILS = {
+  i: NUMBER,
+  parent: NUMBER,
+  parentId: TEXT,
+  delisted: FLAG,
+  label: TEXT,
+  search: TEXT,
+  categories: TEXT,
 };
 
 export class Batch {
   /** The sellers whose rows change. */
   readonly sellers = new Set<Seller>();
-  /** The numbers of sellers that have left, or have been loaded again under another. */
-  readonly dropped: number[] = [];
-  /** A product is known by its place `i` here, until it is stored. */
-  readonly #products = new Rows({ i: N, seller: N, id: TEXT, search: TEXT, known: FLAG });
-  readonly #places = new Map<Seller, Map<string, number>>();
-  readonly #details = new Map<
-    number,
-    Record<'i' | 'parent' | 'parentId' | 'delisted' | 'label' | 'search' | 'categories', unknown>
-  >();
-  readonly #sales = new Rows({ sale: N, seller: N, day: N, time: N, orders: N, attributes: TEXT });
-  readonly #lines = new Rows({ sale: N, i: N, units: N, revenue: N, first: N });
+  /** The numbers of sellers that have left, or have been loaded again under a new number. */
+  readonly #dropped: number[] = [];
+  /** The products that the batch mentions. Until they are stored, lines and details refer to them by index `i`. */
+  readonly #products = new Rows({ i: NUMBER, seller: NUMBER, id: TEXT, search: TEXT, known: FLAG });
+  readonly #indexes = new Map<Seller, Map<string, number>>();
+  readonly #details = new Map<number, Record<keyof typeof DETAILS, unknown>>();
+  readonly #sales = new Rows({
+    sale: NUMBER,
+    seller: NUMBER,
+    day: NUMBER,
+    time: NUMBER,
+    orders: NUMBER,
+    attributes: TEXT,
+  });
+  readonly #lines = new Rows({ sale: NUMBER, i: NUMBER, units: NUMBER, revenue: NUMBER, first: NUMBER });
   /** Whether any answer may differ once it is stored. */
   changes = false;
 
@@ -79,28 +57,22 @@ export class Batch {
     return this.#lines.length + this.#products.length;
   }
 
-  #place(seller: Seller, id: string, known = true): number {
-    const places = (this.#places.get(seller) ?? this.#places.set(seller, new Map()).get(seller)) as Map<
-      string,
-      number
-    >;
-    let i = places.get(id);
+  /** Adds the product to the batch if it is not there yet. `known` is false for one that is only named as a parent. */
+  #indexOf(seller: Seller, id: string, known = true): number {
+    const indexes = this.#indexes.get(seller) ?? new Map<string, number>();
+    if (indexes.size === 0) this.#indexes.set(seller, indexes);
+    let i = indexes.get(id);
     if (i === undefined) {
-      i = this.#products.add({
-        i: this.#products.length,
-        seller: seller.n,
-        id,
-        search: searchText(id),
-        known,
-      });
-      places.set(id, i);
+      i = this.#products.length;
+      this.#products.add({ i, seller: seller.n, id, search: searchText(id), known });
+      indexes.set(id, i);
     }
     this.#products.columns.known[i] ||= known;
     this.changes = true;
     return i;
   }
 
-  /** Not through `add`, whose loop over names would be a third of a load's time. */
+  /** Bypasses `Rows.add`, whose loop over the columns' names would take a third of a load's time. */
   #addLine(sale: number, i: number | null, units: number, revenue: number, first: number): void {
     const { columns } = this.#lines;
     columns.sale.push(sale);
@@ -110,6 +82,7 @@ export class Batch {
     this.#lines.length = columns.first.push(first);
   }
 
+  /** Makes all sums add this seller up again. */
   reset(seller: Seller): void {
     seller.reset = this.state.lastReset = ++this.state.position;
     this.changes = true;
@@ -118,7 +91,7 @@ export class Batch {
   drop(seller: Seller): void {
     this.reset(seller);
     this.sellers.delete(seller);
-    this.dropped.push(seller.n);
+    this.#dropped.push(seller.n);
   }
 
   /** Adds an order's net lines, or with a `sign` of -1 takes them back. */
@@ -133,7 +106,7 @@ export class Batch {
     this.#sales.add({ sale, seller: seller.n, day, time, orders, attributes });
     let first = orders;
     for (const { productId, units, revenue } of netFigures(order)) {
-      const i = this.#place(seller, productId);
+      const i = this.#indexOf(seller, productId);
       if (units === 0 && revenue === 0) continue;
       this.#addLine(sale, i, times * units, times * revenue, first);
       seller.orders += first;
@@ -141,21 +114,21 @@ export class Batch {
     }
   }
 
-  /** Adds a field of `:rest`, the figures that no record explains. */
+  /** Adds a field of `:rest`, which holds the figures of orders that Redis no longer has. */
   addRest(seller: Seller, gaps: Gaps, field: string, value: string): void {
     const [, key = '', figure, productId = ''] = /^([^:]*):([^:]*):(.*)$/s.exec(field) ?? [];
     const day = key === 'closed' || isClosed(gaps, readDayKey(key)) ? null : readDayKey(key);
     const [units = 0, revenue = 0, first = 0] = ['units', 'revenue', 'orders'].map((name) =>
       name === figure ? Number(value) : 0,
     );
-    const i = figure === 'orders' ? null : this.#place(seller, productId);
+    const i = figure === 'orders' ? null : this.#indexOf(seller, productId);
     const sale = ++this.state.position;
     this.#sales.add({ sale, seller: seller.n, day, time: null, orders: 0, attributes: null });
     this.#addLine(sale, i, units, revenue, first);
     seller.orders += first;
   }
 
-  /** Takes a product's values in `:names`, `:catalogue` and `:listing`. */
+  /** Sets a product's details, from its values in `:names`, `:catalogue` and `:listing`. */
   describe(
     seller: Seller,
     id: string,
@@ -163,11 +136,11 @@ export class Batch {
     stored: string | false,
     listing: string | false,
   ): void {
-    const [i, entry] = [this.#place(seller, id), readEntry(stored)];
+    const [i, entry] = [this.#indexOf(seller, id), readEntry(stored)];
     const label = labelOf(entry, soldAs);
     this.#details.set(i, {
       i,
-      parent: entry.parentId === undefined ? i : this.#place(seller, entry.parentId, false),
+      parent: entry.parentId === undefined ? i : this.#indexOf(seller, entry.parentId, false),
       parentId: entry.parentId ?? null,
       delisted: Number(listing) % 2 !== 0,
       label: label.name === null && !label.url && !label.imageUrl ? null : JSON.stringify(label),
@@ -177,24 +150,24 @@ export class Batch {
   }
 
   async store(run: Run, connection: DuckDBConnection): Promise<void> {
-    const { state, dropped } = this;
+    const [state, dropped] = [this.state, this.#dropped];
     if (this.#products.length > 0) await this.#storeProducts(run, connection);
     if (this.#lines.length > 0) {
       await this.#sales.into(connection, 'sales');
       await this.#lines.into(connection, 'newLines');
-      // By day, so that a question about a period skips most of a history that was loaded.
+      // Sorted by day, so that a question about a period can skip most of a loaded history.
       const product = this.#products.length > 0 ? sql`n` : sql`NULL`;
       await run(sql`INSERT INTO lines SELECT sale, sales.seller, ${product}, day, time, units, revenue, orders, first, attributes
         FROM newLines JOIN sales USING (sale) ${this.#products.length > 0 && sql`LEFT JOIN named USING (i)`} ORDER BY day`);
     }
-    for (const table of dropped.length > 0 ? ['lines', 'memberships', 'products'] : []) {
-      await run(sql`DELETE FROM ${new Sql(table)} WHERE seller IN (SELECT ${column(N, dropped)})`);
+    for (const table of dropped.length > 0 ? SELLERS_TABLES : []) {
+      await run(sql`DELETE FROM ${new Sql(table)} WHERE seller IN (SELECT ${column(NUMBER, dropped)})`);
     }
-    const sellers = new Rows(SELLER);
+    const sellers = new Rows(TABLES.sellers);
     for (const seller of this.sellers) sellers.add(seller);
     await sellers.into(connection, 'newSellers');
     await run(
-      sql`DELETE FROM sellers WHERE n IN (SELECT n FROM newSellers UNION ALL SELECT ${column(N, dropped)})`,
+      sql`DELETE FROM sellers WHERE n IN (SELECT n FROM newSellers UNION ALL SELECT ${column(NUMBER, dropped)})`,
     );
     await run(sql`INSERT INTO sellers BY NAME FROM newSellers`);
     await run(sql`UPDATE state SET position = ${state.position}, products = ${state.products}, lastReset = ${state.lastReset},
@@ -215,21 +188,13 @@ export class Batch {
       FROM numbered LEFT JOIN (SELECT DISTINCT id, item FROM same) USING (id)`);
     const [{ added = 0, found = 0, changed = 0 } = {}] = await run<Record<string, number>>(sql`
       SELECT count(*) FILTER (isNew) AS added, count(*) FILTER (isFound) AS found,
-        count(*) FILTER (NOT isNew AND i IN (SELECT ${column(N, [...this.#details.keys()])})) AS changed FROM named`);
+        count(*) FILTER (NOT isNew AND i IN (SELECT ${column(NUMBER, [...this.#details.keys()])})) AS changed FROM named`);
     state.products += added;
     if (found > 0)
       await run(sql`UPDATE products SET known = true WHERE n IN (SELECT n FROM named WHERE isFound)`);
     if (added + changed === 0) return;
 
-    const details = new Rows({
-      i: N,
-      parent: N,
-      parentId: TEXT,
-      delisted: FLAG,
-      label: TEXT,
-      search: TEXT,
-      categories: TEXT,
-    });
+    const details = new Rows(DETAILS);
     for (const row of this.#details.values()) details.add(row);
     await details.into(connection, 'details');
     await run(sql`CREATE TEMP TABLE described AS
@@ -238,12 +203,12 @@ export class Batch {
       FROM named own LEFT JOIN details d USING (i) LEFT JOIN named up ON up.i = d.parent
       WHERE own.isNew OR d.i IS NOT NULL ORDER BY own.n`);
     if (changed > 0) {
-      const moved = await run<{
-        seller: number;
-      }>(sql`SELECT DISTINCT p.seller FROM products p JOIN described d USING (n)
+      // Sums by parent or category, and those that leave out delisted products, are wrong for these sellers now.
+      const moved = await run<{ seller: number }>(sql`
+        SELECT DISTINCT p.seller FROM products p JOIN described d USING (n)
         WHERE (p.parent, p.delisted, p.categories) IS DISTINCT FROM (d.parent, d.delisted, d.categories)`);
       const numbers = new Set(moved.map(({ seller }) => seller));
-      for (const seller of this.#places.keys()) if (numbers.has(seller.n)) this.reset(seller);
+      for (const seller of this.#indexes.keys()) if (numbers.has(seller.n)) this.reset(seller);
       await run(sql`DELETE FROM products WHERE n IN (SELECT n FROM described);
         DELETE FROM memberships WHERE product IN (SELECT n FROM described)`);
     }

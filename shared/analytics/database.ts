@@ -9,31 +9,10 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
 import { messageOf } from '../runtime/errors.js';
-import { type Run, runOn, Sql, sql } from './sql.js';
+import { createTable, type Run, runOn, Sql, sql } from './sql.js';
+import { FILE_SUFFIX, TABLES } from './tables.js';
 
-/** Change it with the tables: a file of another name is deleted, and loaded again. */
-const SUFFIX = '.v2.duckdb';
 const LOCK_WAIT_MS = 1000;
-
-const TABLES = {
-  // `position` numbers each version of an order, and each reset, in sequence.
-  state: 'position BIGINT, products BIGINT, lastReset BIGINT, hasPurged BOOLEAN',
-  // See `Seller` in batch.ts. A seller gets a new number `n` each time that it is loaded.
-  sellers: `n BIGINT, id VARCHAR, name VARCHAR, currency VARCHAR, zone VARCHAR, gaps VARCHAR, lack VARCHAR, bookmark VARCHAR,
-    sold BOOLEAN, public BOOLEAN, inMarket BOOLEAN, orders BIGINT, reset BIGINT, behind BIGINT, logged BIGINT`,
-  // `item` is shared by all products with one id. `parent` is `n` for a product with none. `known` is false for one that
-  // is only named as a parent. `label` and `categories` are JSON. Compressed text would make each lookup 5 times slower.
-  products: `n BIGINT, seller BIGINT, item BIGINT, parent BIGINT, known BOOLEAN, delisted BOOLEAN,
-    id VARCHAR USING COMPRESSION uncompressed, label VARCHAR USING COMPRESSION uncompressed, search VARCHAR,
-    parentId VARCHAR, categories VARCHAR`,
-  memberships: 'seller BIGINT, product BIGINT, category VARCHAR',
-  // Only ever appended to, but for a seller that leaves: a changed order adds its old net lines negated, and its new ones.
-  // `sale` is the position of the order's version. `orders` is 1 on a purchase's lines, -1 on their negation and 0 on a
-  // credit's; `first` is the same on one line of each. Figures whose orders are forgotten have no `time`, and those of
-  // closed days no `day` either. `attributes` is JSON.
-  lines: `sale BIGINT, seller BIGINT, product BIGINT, day INTEGER, time BIGINT, units BIGINT, revenue BIGINT,
-    orders INTEGER, first INTEGER, attributes VARCHAR`,
-};
 
 const attach = (path: string, name: Sql): Sql =>
   sql`ATTACH ${new Sql(`'${path.replaceAll("'", "''")}'`)} AS ${name} (TYPE duckdb, STORAGE_VERSION 'latest')`;
@@ -56,12 +35,12 @@ export class Database {
   static async open(folder: string, memory: string): Promise<Database> {
     await mkdir(folder, { recursive: true, mode: 0o700 });
     const spill = `${randomUUID()}.tmp`;
-    // Sums live in the instance's own memory, so they outlast a rewrite of the file.
+    // The file is attached to a database in memory, which holds the sums. They then outlast a rewrite of the file.
     const instance = await DuckDBInstance.create(':memory:', {
       memory_limit: memory,
       threads: `${Math.min(availableParallelism(), 8)}`,
       temp_directory: join(folder, spill),
-      // Each checkpoint writes a table's last rows again.
+      // Checkpoints are made rare, since each writes a table's last rows again.
       checkpoint_threshold: '64MB',
       // A join with up to this many rows looks them up in the index of products. Naming a page's rows then takes
       // 4 ms, where reading a million products took 35.
@@ -71,7 +50,7 @@ export class Database {
     });
     const database = new Database(instance, folder, spill);
     try {
-      const base = (await readdir(folder)).findLast((name) => name.endsWith(SUFFIX));
+      const base = (await readdir(folder)).findLast((name) => name.endsWith(FILE_SUFFIX));
       const opened = base !== undefined && (await database.#use(base).then(Boolean, () => false));
       await database.#removeOthers();
       if (!opened) await database.#replace(() => [sql`INSERT INTO state VALUES (0, 0, 0, false)`]);
@@ -106,14 +85,13 @@ export class Database {
     }
   }
 
-  /** Goes over to a new file, which takes its final name only once it is whole. */
+  /** Switches to a new file, filled by the statements of `fill`. It takes its final name only once it is whole. */
   async #replace(fill: (old: Sql) => Sql[]): Promise<void> {
-    const [old, base] = [this.#file, `${Date.now()}-${randomUUID()}${SUFFIX}`];
+    const [old, base] = [this.#file, `${Date.now()}-${randomUUID()}${FILE_SUFFIX}`];
     const draft = join(this.folder, `${base}.draft`);
     await this.#connected(async (run) => {
       await run(sql`${attach(draft, sql`draft`)}; USE draft`);
-      for (const [table, columns] of Object.entries(TABLES))
-        await run(new Sql(`CREATE TABLE ${table} (${columns})`));
+      for (const [table, columns] of Object.entries(TABLES)) await run(createTable(table, columns));
       for (const statement of fill(old.name)) await run(statement);
       await run(sql`CREATE INDEX productNumbers ON products (n)`);
       await run(sql`CHECKPOINT draft; USE memory; DETACH draft`);
@@ -150,7 +128,7 @@ export class Database {
     }
   }
 
-  /** Runs `work` on one snapshot, and keeps all that it wrote or nothing. Its temporary tables are its own. */
+  /** Runs `work` in a transaction on a connection of its own, so its temporary tables end with it. */
   transaction<T>(work: Work<T>, signal?: AbortSignal): Promise<T> {
     const running = this.#connected(async (run, connection) => {
       await run(sql`USE ${this.#file.name}; BEGIN`);

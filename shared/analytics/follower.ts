@@ -1,68 +1,74 @@
-/** Keeps the file equal to Redis, seller by seller: by its list of changes, or else by loading all of it. */
+/**
+ * Keeps the file equal to Redis, seller by seller. It follows the seller's list of changes from a bookmark. If there is
+ * no bookmark, or Redis no longer has it, it loads the whole seller again.
+ */
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
 import { BUCKETS, bucketOf, sellerKeys } from '../rankings/keys.js';
 import { parseGaps } from '../rankings/sellers/gaps.js';
+import { chunks } from '../runtime/batcher.js';
 import { messageOf } from '../runtime/errors.js';
 import type { Context } from '../runtime/process/context.js';
 import { script } from '../runtime/redis/lua.js';
 import { pairsOf } from '../runtime/redis/scan.js';
-import { Batch, type Seller, type State } from './batch.js';
+import { Batch } from './batch.js';
 import type { Database } from './database.js';
 import { Sql, sql } from './sql.js';
+import { SELLERS_TABLES, type Seller, type State } from './tables.js';
 
 const readChanges = script<string>(import.meta.url, 'read-changes');
 
-const [REST, FIRST_BUCKET] = [0, 4];
 const SELLERS_PER_CALL = { standalone: 100, cluster: 1 };
 const CALLS_AT_ONCE = { standalone: 2, cluster: 32 };
 /** Lines and products in one transaction. A seller's question waits for one of them at most. */
 const BATCH_SIZE = 150_000;
-/** A seller whose load is undone this often in a row is being rewritten, and is tried again later. */
+/** A seller whose load has to start over this often is being rewritten in Redis, and is tried again later. */
 const MAX_STARTS = 3;
 /** Rewriting the file after purges takes at most this share of the time. */
 const REWRITE_SHARE = 0.05;
 
+/** How far a load has come. A `part` from 0 up is that bucket of orders; the seller's other keys come before. */
 interface Place {
   part: number;
   cursor: string;
 }
 
-interface Request extends Partial<Pick<Seller, 'behind'>> {
+/** What lua/read-changes.lua is asked about one seller. */
+interface Request {
   base: string;
   bookmark: string | undefined;
+  behind: number | undefined;
   place: Place | undefined;
 }
 
-type Stored = string | false;
-type Settings = Partial<
-  Record<
-    'name' | 'currency' | 'zone' | 'wanted' | 'gaps' | 'filling' | 'public' | 'inMarket' | 'logged',
-    string
-  >
->;
+type Setting =
+  'name' | 'currency' | 'zone' | 'wanted' | 'gaps' | 'filling' | 'public' | 'inMarket' | 'logged';
 
-interface Head extends Settings {
+/** What it says of that seller, besides the settings in its `:meta`. */
+interface Status extends Partial<Record<Setting, string>> {
   gone?: true;
+  /** A key has the wrong type. */
   damage?: string;
+  /** A load has begun. */
   started?: true;
   /** Absent if the seller cannot be followed for now. */
   bookmark?: string;
   /** Above 0 if there are more changes. */
   behind: number;
-  products?: [id: string, name: Stored, entry: Stored, listing: Stored][];
+  products?: [id: string, name: string | false, details: string | false, listing: string | false][];
+  /** For a load: the next fields of `:rest`, whose part is below 0, and of the buckets. */
   pieces?: [part: number, isDone: boolean, fieldsAndValues?: string[]][];
   place?: Place;
 }
 
 /** Each change is 'orders', and then a field, its old record and its new one, for each order. */
-type Reply = [Head, changes: string[][]];
+type Reply = [Status, changes: string[][]];
 
-/** A seller on its way in. No query sees its lines until it takes the place of its older copy. */
+/** A seller that is being loaded. No query sees its lines until it is whole and replaces its older copy. */
 interface Load {
   seller: Seller;
   place: Place;
-  /** The hash that is being scanned. A scan may give a field twice, and changes overtake it. */
+  /** The hash that is being scanned. It is held back, since a scan may give a field twice and a change may replace one. */
   fields: Map<string, string>;
   starts: number;
 }
@@ -73,6 +79,7 @@ export class Follower {
   /** Rises when a seller is purged. */
   purges = 0;
   readonly sellers = new Map<string, Seller>();
+  /** The sellers that are left out, each with the reason. */
   readonly damaged = new Map<string, string>();
   readonly #loads = new Map<string, Load>();
   readonly #inTurn = pLimit(1);
@@ -87,8 +94,8 @@ export class Follower {
 
   static async open(context: Follower['context'], database: Database): Promise<Follower> {
     return database.transaction(async (run) => {
-      // What a load left behind when it was cut short.
-      for (const table of ['lines', 'memberships', 'products']) {
+      // A load that was cut short has left rows of a seller that was never stored.
+      for (const table of SELLERS_TABLES) {
         await run(sql`DELETE FROM ${new Sql(table)} WHERE seller NOT IN (SELECT n FROM sellers)`);
       }
       const follower = new Follower(context, database, (await run<State>(sql`FROM state`))[0] as State);
@@ -97,13 +104,13 @@ export class Follower {
     });
   }
 
-  /** Resolves once the file has all that was written to these sellers before the call. Calls take turns. */
+  /** Resolves once the file has all that was written to these sellers before the call. Calls alternate by batch. */
   async sync(sellerIds: Iterable<string>, signal: AbortSignal): Promise<void> {
     const left = [...sellerIds].reverse();
     while (left.length > 0) await this.#inTurn(() => this.#fillBatch(left, signal));
   }
 
-  /** Takes what purges have left out of the file's bytes. */
+  /** Rewrites the file after a purge, so that none of the seller's bytes stay in it. */
   async rewriteIfDue(): Promise<void> {
     if (!this.state.hasPurged || performance.now() < this.#rewriteAt) return;
     await this.#inTurn(async () => {
@@ -115,14 +122,14 @@ export class Follower {
   }
 
   async #fillBatch(left: string[], signal: AbortSignal): Promise<void> {
-    // What is in memory is then ahead of the file.
+    // After a batch that could not be stored, what is in memory is ahead of the file.
     if (this.#failure) throw this.#failure;
     const { store } = this.context;
     const [batch, kind] = [new Batch(this.state), store.isCluster ? 'cluster' : 'standalone'] as const;
     const lane = async (): Promise<void> => {
       while (left.length > 0 && batch.size < BATCH_SIZE) {
         signal.throwIfAborted();
-        // Few at a time while one of them fills whole calls.
+        // A seller that is being loaded fills a call by itself.
         const sellerIds = left
           .splice(this.#loads.has(left.at(-1) as string) ? -1 : -SELLERS_PER_CALL[kind])
           .reverse();
@@ -158,15 +165,16 @@ export class Follower {
       };
     });
     const { meta } = sellerKeys(store.keyspace, sellerIds[0] as string);
-    return JSON.parse(await readChanges(store, [meta], [`#${randomUUID()}`, JSON.stringify(requests)]));
+    const args = [`#${randomUUID()}`, BUCKETS, JSON.stringify(requests)];
+    return JSON.parse(await readChanges(store, [meta], args));
   }
 
-  /** False if there is more to read of the seller. */
+  /** Adds a reply to the batch. False if there is more to read of the seller. */
   #take(id: string, reply: Reply, batch: Batch): boolean {
-    const [head] = reply;
+    const [status] = reply;
     try {
-      if (head.damage) throw new Error(head.damage);
-      if (!head.gone) return this.#follow(id, reply, batch);
+      if (status.damage) throw new Error(status.damage);
+      if (!status.gone) return this.#follow(id, reply, batch);
       if (this.#remove(id, batch)) [this.state.hasPurged, this.purges] = [true, this.purges + 1];
       this.damaged.delete(id);
     } catch (error) {
@@ -174,8 +182,8 @@ export class Follower {
       if (!this.damaged.has(id))
         this.context.log.error({ sellerId: id, reason }, 'the market leaves out a seller');
       this.damaged.set(id, reason);
-      if (this.sellers.get(id)?.lack === 'damaged') this.#abandon(id, batch);
-      else this.#replace({ ...this.#newSeller(id), lack: 'damaged' }, batch);
+      if (this.sellers.get(id)?.problem === 'damaged') this.#abandonLoad(id, batch);
+      else this.#replace({ ...this.#newSeller(id), problem: 'damaged' }, batch);
     }
     return true;
   }
@@ -186,24 +194,15 @@ export class Follower {
       currency: null,
       zone: null,
       gaps: null,
-      lack: null,
+      problem: null,
       bookmark: null,
       logged: null,
     };
-    return {
-      n: ++this.state.position,
-      id,
-      ...unset,
-      sold: false,
-      public: false,
-      inMarket: true,
-      orders: 0,
-      reset: 0,
-      behind: 0,
-    };
+    const defaults = { sold: false, public: false, inMarket: true, orders: 0, reset: 0, behind: 0 };
+    return { n: ++this.state.position, id, ...unset, ...defaults };
   }
 
-  #abandon(id: string, batch: Batch): boolean {
+  #abandonLoad(id: string, batch: Batch): boolean {
     const load = this.#loads.get(id);
     if (load) batch.drop(load.seller);
     return this.#loads.delete(id);
@@ -211,7 +210,7 @@ export class Follower {
 
   /** False if the file had nothing of it. */
   #remove(id: string, batch: Batch): boolean {
-    const [seller, wasLoading] = [this.sellers.get(id), this.#abandon(id, batch)];
+    const [seller, wasLoading] = [this.sellers.get(id), this.#abandonLoad(id, batch)];
     if (seller) batch.drop(seller);
     return this.sellers.delete(id) || wasLoading;
   }
@@ -224,82 +223,83 @@ export class Follower {
     return seller;
   }
 
-  #follow(id: string, [head, changes]: Reply, batch: Batch): boolean {
+  #follow(id: string, [status, changes]: Reply, batch: Batch): boolean {
     const starts = (this.#loads.get(id)?.starts ?? 0) + 1;
-    if (head.started || !head.bookmark) this.#abandon(id, batch);
-    if (!head.bookmark || (head.started && starts > MAX_STARTS)) {
-      // The older copy stays until it can be loaded, and answers say so.
+    if (status.started || !status.bookmark) this.#abandonLoad(id, batch);
+    if (!status.bookmark || (status.started && starts > MAX_STARTS)) {
+      // The older copy stays until it can be loaded, and answers say that they are incomplete.
       const seller = this.sellers.get(id) ?? this.#replace(this.#newSeller(id), batch);
-      this.#update(seller, { ...head, filling: '1', bookmark: undefined }, batch);
+      this.#update(seller, { ...status, filling: '1', bookmark: undefined }, batch);
       return true;
     }
-    if (head.started)
-      this.#loads.set(id, {
-        seller: this.#newSeller(id),
-        place: { part: 0, cursor: '0' },
-        fields: new Map(),
-        starts,
-      });
+    if (status.started) {
+      const place = { part: -1, cursor: '0' };
+      this.#loads.set(id, { seller: this.#newSeller(id), place, fields: new Map(), starts });
+    }
 
     const load = this.#loads.get(id);
     const seller = load?.seller ?? (this.sellers.get(id) as Seller);
-    const gaps = parseGaps(head.gaps);
+    const gaps = parseGaps(status.gaps);
     for (const change of changes) {
-      for (let at = 1; at < change.length; at += 3) {
-        const [field, before, after] = [change[at], change[at + 1], change[at + 2]] as [
-          string,
-          string,
-          string,
-        ];
-        // A load has passed the order's bucket, is in it, or will come to it.
-        const ahead = load ? FIRST_BUCKET + bucketOf(field) - load.place.part : -1;
-        if (ahead === 0) load?.fields.set(field, after);
-        if (ahead >= 0) continue;
+      for (const [field = '', before, after = ''] of chunks(change.slice(1), 3)) {
+        // A load takes a change only if it has passed the order's bucket. Otherwise its scan has the new record.
+        const bucketsAhead = load ? bucketOf(field) - load.place.part : -1;
+        if (bucketsAhead === 0) load?.fields.set(field, after);
+        if (bucketsAhead >= 0) continue;
         if (before) batch.addRecord(seller, gaps, field, before, -1);
         if (after) batch.addRecord(seller, gaps, field, after, 1);
       }
     }
-    for (const product of head.products ?? []) batch.describe(seller, ...product);
-    if (!load) {
-      this.#update(seller, head, batch);
-      return head.behind === 0;
-    }
+    for (const product of status.products ?? []) batch.describe(seller, ...product);
+    if (load) return this.#continueLoad(load, status, batch);
+    this.#update(seller, status, batch);
+    return status.behind === 0;
+  }
 
-    for (const [part, isDone, values = []] of head.pieces ?? []) {
-      for (const [field, value] of pairsOf(values)) load.fields.set(field, value);
+  /** False if the load has more to read. */
+  #continueLoad(load: Load, status: Status, batch: Batch): boolean {
+    const [{ seller, fields }, gaps] = [load, parseGaps(status.gaps)];
+    for (const [part, isDone, values = []] of status.pieces ?? []) {
+      for (const [field, value] of pairsOf(values)) fields.set(field, value);
       if (!isDone) continue;
-      for (const [field, value] of load.fields) {
-        if (part === REST) batch.addRest(seller, gaps, field, value);
+      for (const [field, value] of fields) {
+        if (part < 0) batch.addRest(seller, gaps, field, value);
         else batch.addRecord(seller, gaps, field, value, 1);
       }
-      load.fields.clear();
+      fields.clear();
     }
-    [load.place, seller.bookmark, seller.behind] = [head.place as Place, head.bookmark, head.behind];
-    if (load.place.part < FIRST_BUCKET + BUCKETS) return false;
-    this.#loads.delete(id);
-    this.damaged.delete(id);
-    this.#update(this.#replace(seller, batch), head, batch);
+    [load.place, seller.bookmark, seller.behind] = [
+      status.place as Place,
+      status.bookmark as string,
+      status.behind,
+    ];
+    if (load.place.part < BUCKETS) return false;
+    this.#loads.delete(seller.id);
+    this.damaged.delete(seller.id);
+    this.#update(this.#replace(seller, batch), status, batch);
     return true;
   }
 
-  #update(seller: Seller, head: Head, batch: Batch): void {
+  /** Stores the seller's settings and bookmark, if they have changed. */
+  #update(seller: Seller, status: Status, batch: Batch): void {
+    // These decide which sums count the seller.
     const scope = {
-      currency: head.currency ?? null,
-      public: head.public ? head.public === 'true' : this.context.config.PUBLIC_SELLERS,
-      inMarket: head.inMarket !== 'false',
+      currency: status.currency ?? null,
+      public: status.public ? status.public === 'true' : this.context.config.PUBLIC_SELLERS,
+      inMarket: status.inMarket !== 'false',
     };
     const shown = {
-      name: head.name || null,
-      zone: head.zone ?? head.wanted ?? null,
-      sold: head.zone !== undefined,
-      gaps: head.gaps ?? null,
-      lack: head.filling ? 'filling' : null,
+      name: status.name || null,
+      zone: status.zone ?? status.wanted ?? null,
+      sold: status.zone !== undefined,
+      gaps: status.gaps ?? null,
+      problem: status.filling ? 'filling' : null,
     };
-    const isCurrent = head.bookmark && head.behind === 0 && head.logged;
+    const isCurrent = status.bookmark && status.behind === 0 && status.logged;
     const place = {
-      bookmark: head.bookmark ?? null,
-      behind: head.behind ?? 0,
-      logged: isCurrent ? Number(head.logged) : null,
+      bookmark: status.bookmark ?? null,
+      behind: status.behind ?? 0,
+      logged: isCurrent ? Number(status.logged) : null,
     };
     const differs = (fields: object): boolean =>
       Object.entries(fields).some(([name, value]) => seller[name as keyof Seller] !== value);

@@ -16,7 +16,7 @@ import { type Scope, Sums, Unbuilt } from './sums.js';
 
 const publish = script<string | null>(import.meta.url, 'publish');
 
-/** Node has four threads for such work, and one is left for storing orders. */
+/** Node runs DuckDB's calls on four threads. One is left free for storing orders. */
 const AT_ONCE = 3;
 const TEXTS_PER_QUERY = 50;
 const FAULT_IN_FILE = /\b(IO|FATAL|INTERNAL|Serialization|Corruption) Error|invalidated/;
@@ -38,8 +38,8 @@ interface Job {
   asked: Map<string, number>;
   /** By this process's clock, when a reader last asked. */
   heardAt: number;
-  /** The version of the answer that its readers have, or '-' if one is waiting. */
-  held: string;
+  /** The version of the answer that its readers already have, or '-' if any of them is waiting for one. */
+  readersVersion: string;
 }
 
 const productsIn = (text: string): QuestionOf<'ranks'>['products'] => JSON.parse(text).products ?? [];
@@ -62,20 +62,20 @@ export class Questions {
     });
   }
 
-  /** Takes an entry of the list `questions`. */
+  /** Takes an element of the list `questions`, and answers it unless a job for the same question is under way. */
   async take(entry: string): Promise<void> {
-    const [, askedAt, held = '-', text = ''] = /^(\d+) (\S+) (.*)$/s.exec(entry) ?? [];
+    const [, askedAt, version = '-', text = ''] = /^(\d+) (\S+) (.*)$/s.exec(entry) ?? [];
     const question: Question = JSON.parse(text);
     const { sellerId, storefront } = question;
     const id = question.kind === 'ranks' ? JSON.stringify({ ...question, products: [] }) : text;
     const known = this.#jobs.get(id);
-    const job = known ?? { asked: new Map(), heardAt: 0, held };
+    const job = known ?? { asked: new Map(), heardAt: 0, readersVersion: version };
     job.asked.set(text, Math.max(Number(askedAt), job.asked.get(text) ?? 0));
-    [job.heardAt, job.held] = [performance.now(), job.held === held ? held : '-'];
+    [job.heardAt, job.readersVersion] = [performance.now(), job.readersVersion === version ? version : '-'];
     if (known) return;
     this.#jobs.set(id, job);
     try {
-      // Before it takes a place in a queue, since this lasts as long as a load.
+      // This comes before the queue, since it may last as long as loading every seller.
       if (sellerId === undefined) await this.source.caughtUp();
       const asker = storefront ? 'public' : sellerId !== undefined && `asker ${sellerId}`;
       const answer = (): Promise<void> => this.#answer(question, job);
@@ -85,7 +85,7 @@ export class Questions {
     }
   }
 
-  /** Leaves in the job what must still be answered. */
+  /** Answers the job's questions once. Those that were asked after the answer's snapshot stay in the job. */
   async #answer(question: Question, job: Job): Promise<void> {
     const { source } = this;
     const { store } = this.context;
@@ -103,10 +103,12 @@ export class Questions {
     let [asOf, version, texts] = [Math.max(...job.asked.values()), '', [...job.asked.keys()]];
     await sync();
     const answer = await this.#read(scope, question, async (snapshot) => {
-      // Noted before the snapshot's first query, so the answer is no older than they say.
+      // These are noted before the snapshot's first query, so the answer is at least as new as they say.
       [asOf, version] = [sellerId === undefined ? source.asOf : asOf, source.version];
       texts = [...job.asked.keys()].slice(0, TEXTS_PER_QUERY);
-      if (job.held === version || performance.now() - job.heardAt > 5 * ASK_AGAIN_MS) return undefined;
+      // There is nothing to do if the readers have this version, or have all gone.
+      if (job.readersVersion === version || performance.now() - job.heardAt > 5 * ASK_AGAIN_MS)
+        return undefined;
       return answerTo(
         question.kind === 'ranks' ? { ...question, products: texts.flatMap(productsIn) } : question,
         snapshot,
@@ -119,8 +121,8 @@ export class Questions {
     await Promise.all(
       texts.map(async (text) => {
         const own = items ? { ...answer, items: items.splice(0, productsIn(text).length) } : answer;
-        // A refusal that may pass must not stand for as long as nothing is sold.
-        const args = [base, text, asOf, answer.refusal?.passing ? 'none' : version, JSON.stringify(own)];
+        // A temporary refusal gets no version, or it would be served for as long as nothing is sold.
+        const args = [base, text, asOf, answer.refusal?.temporary ? 'none' : version, JSON.stringify(own)];
         const purgedAt = await store.read(() => publish(store, keys, args));
         const askedAt = Math.max(job.asked.get(text) as number, Number(purgedAt));
         if (sellerId === undefined || askedAt <= asOf) job.asked.delete(text);
@@ -129,7 +131,7 @@ export class Questions {
     );
   }
 
-  /** Throws a fault of the file's or of Redis's, which is none of the question's. */
+  /** Turns an error into a refusal of the question. A fault of the file or of Redis is thrown instead. */
   #refusalOf(error: unknown): Answer & Refusal {
     const [message, { config, log }] = [messageOf(error), this.context];
     if (this.signal.aborted || isOutage(error) || FAULT_IN_FILE.test(message)) throw error;
@@ -142,7 +144,7 @@ export class Questions {
     const reason = limit
       ? `needs more than ${limit}; ask about a shorter period`
       : "failed; rollup's log says why";
-    return { refusal: { message: `This question ${reason}`, passing: true } };
+    return { refusal: { message: `This question ${reason}`, temporary: true } };
   }
 
   /** The market's first reads have a queue of their own, so that the questions in use go on being answered. */
@@ -173,7 +175,7 @@ export class Questions {
       });
     });
 
-  /** Work in one queue runs one at a time, so a queue has one place among those that wait to run. */
+  /** Each queue runs its work one piece at a time, so a long queue cannot crowd out the others. */
   async #inQueue<T>(name: string, work: () => Promise<T>): Promise<T> {
     const queue = this.#queues.get(name) ?? pLimit(1);
     this.#queues.set(name, queue);

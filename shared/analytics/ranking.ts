@@ -6,7 +6,7 @@ import type { Page, Ranked, Row } from '../rankings/read/question.js';
 import { column, type Run, Sql, sql } from './sql.js';
 import { ofSellers, type Scope, type Sum } from './sums.js';
 
-/** What a question is answered with. */
+/** What a question is answered with: one transaction, its tables of sums, and the sellers that count. */
 export interface Snapshot {
   run: Run;
   tableOf(sum: Sum): Promise<Sql>;
@@ -46,7 +46,7 @@ export class Ranking {
     const { by, group, where } = question;
     const category = inCategories ? undefined : question.category;
     const ofProducts = group === 'product' || group === 'parent';
-    // A storefront opens many shelves at once, and one table serves them all.
+    // A storefront asks about many categories at once, so one table serves them all.
     const perCategory =
       inCategories || (ofProducts && category !== undefined && scope.storefront) || undefined;
     const anchor = sql`SELECT n, parent FROM products WHERE ${ofSellers(scope)} AND id = ${question.together}`;
@@ -57,7 +57,7 @@ export class Ranking {
       span,
       where,
       group,
-      // A seller's row has the figures of its own summary.
+      // A seller's row counts its delisted products, as its own summary does.
       products: question.includeDelisted || (group === 'seller' && category === undefined) ? 'all' : 'listed',
       category: perCategory ? undefined : category,
       perCategory,
@@ -66,6 +66,7 @@ export class Ranking {
     });
     let from =
       perCategory && category !== undefined ? sql`(FROM ${table} WHERE category = ${category})` : table;
+    // These sums have a row for each seller, which the ranking adds together.
     if (group === 'category' || group.startsWith('attribute:')) {
       const merged = new Sql(`merged${++temporaries}`);
       await snapshot.run(sql`CREATE TEMP TABLE ${merged} AS
@@ -86,7 +87,7 @@ export class Ranking {
     return extent as { total: number; edge: number };
   }
 
-  /** The columns that say what a row is, the join that gives them, and the order of ties. */
+  /** For `page`: the columns that say what a row is, the join that gives them, and the order of ties. */
   #subject(): [columns: Sql, join: Sql | undefined, ties: Sql] {
     const { scope } = this.snapshot;
     const { group } = this.question;
@@ -99,10 +100,11 @@ export class Ranking {
     }
     if (group !== 'product' && group !== 'parent')
       return [sql`key AS ${group === 'category' ? sql`category` : sql`value`}`, undefined, sql`key DESC`];
-    const join = sql`JOIN (WITH p AS MATERIALIZED (SELECT n, seller, id, label FROM products WHERE n IN (SELECT key FROM near)) FROM p) p ON p.n = key JOIN sellers s ON s.n = p.seller`;
+    // Materialised, since DuckDB uses the index only for a scan that has no other condition.
+    const products = sql`WITH p AS MATERIALIZED (SELECT n, seller, id, label FROM products WHERE n IN (SELECT key FROM near)) FROM p`;
     return [
       sql`${scope.sellerId === undefined && sql`${seller},`} p.id AS productId, label`,
-      join,
+      sql`JOIN (${products}) p ON p.n = key JOIN sellers s ON s.n = p.seller`,
       sql`s.id DESC, p.id DESC`,
     ];
   }
@@ -112,6 +114,7 @@ export class Ranking {
     const { total, edge } = await this.extent(offset + limit);
     const [columns, join, ties] = this.#subject();
     const counts = by === 'orders' || (group === 'seller' && category === undefined);
+    // `near` has the rows down to the page's last and all that tie with it, since ties go by id.
     const found = await this.snapshot.run<Row & { key: Key; label?: unknown }>(sql`
       WITH near AS MATERIALIZED (SELECT *, rank() OVER (ORDER BY figure DESC) AS rank FROM ${this.rows} WHERE figure >= ${edge})
       SELECT key, rank, ${columns}, ${counts && sql`near.orders,`} units, revenue FROM near ${join}
@@ -122,7 +125,7 @@ export class Ranking {
     return { total, keys: found.map(({ key }) => key), rows };
   }
 
-  /** The figures and ranks of those of these rows that have any sales. */
+  /** The figure and rank of each of these keys that has any sales. */
   async find(keys: Key[]): Promise<Place[]> {
     if (keys.length === 0) return [];
     const { scope, run } = this.snapshot;

@@ -2,12 +2,14 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import type { Report } from '../rankings/market/ask.js';
 import { marketKey } from '../rankings/market/changes.js';
 import { listSellers } from '../rankings/sellers/sellers.js';
 import { messageOf } from '../runtime/errors.js';
 import { homeOf } from '../runtime/process/config.js';
 import type { Context, Service } from '../runtime/process/context.js';
+import { pause } from '../runtime/process/repeat.js';
 import { marketChannel } from '../runtime/redis/changes.js';
 import { whenReady } from '../runtime/redis/connection.js';
 import { script } from '../runtime/redis/lua.js';
@@ -18,13 +20,14 @@ import { Follower } from './follower.js';
 import { Questions, type Source } from './questions.js';
 import { sql } from './sql.js';
 
-const takeMarks = script<string>(import.meta.url, 'take-marks');
+const takeDirty = script<string>(import.meta.url, 'take-dirty');
 const endTurn = script<0 | 1>(import.meta.url, 'end-turn');
 
-/** After a turn that found changes, the pause is twice as long as the turn, within these bounds. */
-const PAUSE_MS = { least: 20, most: 500 };
+/** After a turn that found changes, the pause is twice as long as the turn, so that questions get most of the time. */
+const PAUSE_MS = { least: 20, most: 1000, idle: 500 };
+/** How long a question waits for a turn when nothing was being sold. */
 const CATCH_UP_MS = 100;
-/** Every seller is also looked at unmarked, for a caller that was killed between its write and its mark. */
+/** Sellers that are not dirty are looked at too, as a writer may have been killed before it could mark its seller. */
 const SWEEP = { everyMs: 10_000, perTurn: 200 };
 const LISTED_PER_CALL = 1000;
 const EXAMPLES = 5;
@@ -36,20 +39,21 @@ interface Taken {
   now: string;
   turn: string;
   afresh: boolean;
-  marked?: string[];
-  /** Some marks are left. */
+  dirty?: string[];
+  /** The dirty set has more. */
   more: boolean;
 }
 
-/** One term as leader. A turn takes the marks of changed sellers, stores their changes, and names the new version. */
-export class Rollup implements Source {
+/** One term as leader. Each turn takes the dirty sellers, stores their changes, and tells Redis the new version. */
+class Rollup implements Source {
   asOf = 0;
   readonly questions: Questions;
   readonly #term = randomUUID().slice(0, 8);
-  /** See lua/take-marks.lua. Empty after a turn that did not end well. */
+  /** The id of the last turn; see lua/take-dirty.lua. It is empty after a turn that failed. */
   #turn = '';
   #turning: Promise<boolean> | undefined;
   #wasIdle = false;
+  /** What Redis was last told. */
   #ended = { version: '', purges: -1, queries: 0 };
   #unswept: string[] = [];
   #sweptAt = 0;
@@ -77,7 +81,7 @@ export class Rollup implements Source {
     await (this.asOf === 0 ? turning : Promise.race([turning, sleep(CATCH_UP_MS)]));
   }
 
-  /** Takes a turn, or joins the one under way. False if no seller was marked. */
+  /** Takes a turn, or joins the one under way. False if no seller was dirty. */
   turn(): Promise<boolean> {
     this.#turning ??= this.context.store
       .read(() => this.#takeTurn())
@@ -91,31 +95,24 @@ export class Rollup implements Source {
     const { follower, context } = this;
     const { store } = context;
     const [keys, base] = [[marketKey(store.keyspace, 'on')], marketKey(store.keyspace, '')];
-    const marked: string[] = [];
+    const dirty: string[] = [];
     let [last, now, afresh] = [this.#turn, '', false];
     this.#turn = '';
     for (let more = true; more; ) {
-      const taken: Taken = JSON.parse(await takeMarks(store, keys, [base, last, randomUUID()]));
+      const taken: Taken = JSON.parse(await takeDirty(store, keys, [base, last, randomUUID()]));
       [last, now, more, afresh] = [taken.turn, taken.now, taken.more, afresh || taken.afresh];
-      marked.push(...(taken.marked ?? []));
+      dirty.push(...(taken.dirty ?? []));
     }
-    await follower.sync(new Set([...marked, ...(await this.#sweep(afresh))]), this.signal);
-    const isBusy = afresh || marked.length > 0;
+    await follower.sync(new Set([...dirty, ...(await this.#sweep(afresh))]), this.signal);
+    const isBusy = afresh || dirty.length > 0;
     [this.asOf, this.#wasIdle] = [Number(now), !isBusy];
 
     const ending = { version: this.version, purges: follower.purges, queries: this.questions.sums.size };
-    if (isBusy || `${Object.values(ending)}` !== `${Object.values(this.#ended)}`) {
+    if (isBusy || !isDeepStrictEqual(ending, this.#ended)) {
       const [next, channel] = [randomUUID(), marketChannel(store.keyspace)];
       const report = JSON.stringify(await this.#report());
-      const given = {
-        last,
-        next,
-        asOf: now,
-        version: ending.version,
-        report,
-        channel,
-        clears: ending.purges !== this.#ended.purges,
-      };
+      const clears = ending.purges !== this.#ended.purges;
+      const given = { last, next, asOf: now, version: ending.version, report, channel, clears };
       last = (await endTurn(store, keys, [base, JSON.stringify(given)])) ? next : '';
       if (last) this.#ended = ending;
     }
@@ -123,7 +120,7 @@ export class Rollup implements Source {
     return isBusy;
   }
 
-  /** The sellers to look at though they are not marked: the next few, or all. */
+  /** The sellers to look at though they are not dirty: the next few, or all. */
   async #sweep(all: boolean): Promise<string[]> {
     if (all || (this.#unswept.length === 0 && performance.now() - this.#sweptAt > SWEEP.everyMs)) {
       const sellerIds = new Set(this.follower.sellers.keys());
@@ -160,53 +157,51 @@ async function serve(context: Context, database: Database, signal: AbortSignal):
   const { store, outage } = context;
   const ending = new AbortController();
   signal.addEventListener('abort', () => ending.abort(), { signal: ending.signal });
+  if (signal.aborted) ending.abort();
   // Redis being away loses nothing here, so it is waited out. Any other error ends the term.
   const failed = (error: unknown): void => (isOutage(error) ? outage.failed(error) : ending.abort(error));
-  const pause = (ms: number): Promise<void> =>
-    sleep(ms, undefined, { signal: ending.signal }).catch(() => {});
-  const repeat = async (step: () => Promise<unknown>): Promise<void> => {
-    while (!ending.signal.aborted && !signal.aborted)
-      await step().catch((error: unknown) =>
-        ending.signal.aborted ? undefined : pause(failed(error) ?? PAUSE_MS.most),
-      );
-  };
+  async function loop(step: () => Promise<void>): Promise<void> {
+    while (!ending.signal.aborted) {
+      try {
+        await step();
+      } catch (error) {
+        if (!ending.signal.aborted) failed(error);
+        await pause(PAUSE_MS.idle, ending.signal);
+      }
+    }
+  }
 
   const follower = await Follower.open(context, database);
   const rollup = new Rollup(context, database, follower, ending.signal);
   const listener = store.connect('fail-fast');
   ending.signal.addEventListener('abort', () => listener.disconnect());
+
+  async function takeTurn(): Promise<void> {
+    const started = performance.now();
+    const isBusy = await rollup.turn();
+    const busyPauseMs = Math.min(Math.max(2 * (performance.now() - started), PAUSE_MS.least), PAUSE_MS.most);
+    await follower.rewriteIfDue();
+    await pause(isBusy ? busyPauseMs : PAUSE_MS.idle, ending.signal);
+  }
+
   let saidAt = -Infinity;
-  await Promise.all([
-    repeat(async () => {
-      const started = performance.now();
-      const isBusy = await rollup.turn();
-      const pauseMs = isBusy ? Math.max(PAUSE_MS.least, 2 * (performance.now() - started)) : Infinity;
-      await follower.rewriteIfDue();
-      await pause(Math.min(pauseMs, PAUSE_MS.most));
-    }),
-    repeat(async () => {
-      if (performance.now() - saidAt > ALIVE_MS / 5) {
-        saidAt = performance.now();
-        await sayAlive(context, rollup.asOf > 0 ? 'ready' : 'loading');
-      }
-      await whenReady(listener, ALIVE_MS);
-      const popped = await listener.blmpop(
-        1,
-        1,
-        marketKey(store.keyspace, 'questions'),
-        'LEFT',
-        'COUNT',
-        100,
-      );
-      for (const entry of popped?.[1] ?? []) rollup.questions.take(entry).catch(failed);
-    }),
-  ]);
+  async function takeQuestions(): Promise<void> {
+    if (performance.now() - saidAt > ALIVE_MS / 5) {
+      saidAt = performance.now();
+      await sayAlive(context, rollup.asOf > 0 ? 'ready' : 'loading');
+    }
+    await whenReady(listener, ALIVE_MS);
+    const popped = await listener.blmpop(1, 1, marketKey(store.keyspace, 'questions'), 'LEFT', 'COUNT', 100);
+    for (const entry of popped?.[1] ?? []) rollup.questions.take(entry).catch(failed);
+  }
+
+  await Promise.all([loop(takeTurn), loop(takeQuestions)]);
   listener.disconnect();
   rollup.questions.sums.clear();
   if (!signal.aborted) throw ending.signal.reason;
 }
 
-/** Several fleets may share `ROLLUP_DIR`. */
+/** The folder of this fleet's file. Several fleets may share `ROLLUP_DIR`. */
 export function folderOf({ config, store }: Pick<Context, 'config' | 'store'>): string {
   const fleet = createHash('sha1').update(`${store.address.label} ${store.keyspace.prefix}`).digest('hex');
   return join(config.ROLLUP_DIR ?? join(homeOf(config), 'rollup'), `fleet-${fleet.slice(0, 12)}`);
@@ -223,24 +218,24 @@ async function term(context: Context, signal: AbortSignal): Promise<void> {
   } catch (error) {
     const cause = messageOf(error);
     const isDisk = /No space|quota|too large|Read-only|denied/i.test(cause) || 'syscall' in Object(error);
-    // Loading a file again mends whatever is wrong with it, but not a disk that takes no more.
+    // Deleting the file repairs whatever is wrong with it. That is no help if the disk is full, or if Redis refused.
     await database?.close({ discard: !isDisk && !/^(Error: )?(OOM|NOPERM)/.test(cause) });
     if (!isDisk) throw error;
     const fault = `rollup cannot write its file; free some space, or set ROLLUP_DIR: ${cause}`;
     context.log.error({ folder }, fault);
     await sayAlive(context, fault, 2 * FULL_DISK_MS);
-    await sleep(FULL_DISK_MS, undefined, { signal }).catch(() => {});
+    await pause(FULL_DISK_MS, signal);
   }
 }
 
 /** Turns the market on, and serves it while this process leads. Others stand by, and hold nothing until they lead. */
 export async function startRollup(context: Context): Promise<Service> {
   const { store } = context;
-  // So that a read just after the start waits for its answer. If Redis is away, the first turn does it.
+  // With the market on, a read just after the start waits for its answer. If Redis is away, the first turn turns it on.
   await store
     .use(() => store.forceWrite('SETNX', marketKey(store.keyspace, 'on'), Date.now() * 1000))
     .catch(() => {});
-  // A term has closed the file before the next opens it.
+  // Terms run one after another, so that one has closed the file before the next opens it.
   let last = Promise.resolve();
   const run = (_now: number, signal: AbortSignal): Promise<void> => {
     const next = last.then(() => term(context, signal));

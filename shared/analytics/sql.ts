@@ -1,3 +1,4 @@
+/** Writing SQL in pieces, running it, and handing rows to DuckDB. */
 import {
   BOOLEAN,
   DOUBLE,
@@ -16,7 +17,7 @@ export class Sql {
   ) {}
 }
 
-/** Text goes as a parameter, never as SQL. False and undefined add nothing. */
+/** A template tag. A string in it becomes a parameter, never SQL. False and undefined add nothing. */
 export function sql(
   pieces: TemplateStringsArray,
   ...parts: (Sql | string | number | false | undefined)[]
@@ -41,6 +42,11 @@ export function joined(separator: string, parts: (Sql | false | undefined)[]): S
 
 export const allOf = (...conditions: (Sql | false | undefined)[]): Sql =>
   joined(' AND ', [sql`true`, ...conditions]);
+
+export function createTable(name: string, types: Record<string, string>, kind = 'TABLE'): Sql {
+  const columns = Object.entries(types).map(([column, type]) => `"${column}" ${type}`);
+  return new Sql(`CREATE ${kind} ${name} (${columns.join()})`);
+}
 
 /** A short array as a column. */
 export const column = (type: 'BIGINT' | 'VARCHAR', values: unknown[]): Sql =>
@@ -72,17 +78,15 @@ export class Rows<Name extends string> {
     this.columns = Object.fromEntries(Object.keys(types).map((name) => [name, []])) as never;
   }
 
-  add(row: Record<Name, unknown>): number {
+  add(row: Record<Name, unknown>): void {
     for (const name in this.columns) this.columns[name].push(row[name] as DuckDBValue);
-    return this.length++;
+    this.length++;
   }
 
   /** Puts them in a new temporary table. */
   async into(connection: DuckDBConnection, table: string): Promise<void> {
     const names = Object.keys(this.types) as Name[];
-    await connection.run(
-      `CREATE TEMP TABLE ${table} (${names.map((name) => `"${name}" ${this.types[name]}`)})`,
-    );
+    await connection.run(createTable(table, this.types, 'TEMP TABLE').text);
     const appender = await connection.createAppender(table, 'main', 'temp');
     for (let at = 0; at < this.length; at += ROWS_PER_CHUNK) {
       const chunk = DuckDBDataChunk.create(names.map((name) => SENT_AS[this.types[name]]));

@@ -1,11 +1,12 @@
-/** Every figure is read from a table of sums. One that is in use is kept, and takes in only the lines that are new. */
+/** Every figure is read from a table of sums. A table that is in use is kept, and later adds only the lines that are new. */
 import { LRUCache } from 'lru-cache';
 import type { Span } from '../rankings/read/period.js';
-import type { State } from './batch.js';
 import { allOf, joined, type Run, Sql, sql } from './sql.js';
+import type { State } from './tables.js';
 
-/** About 45 bytes each. The public's tables displace no others. A table is charged for at least `MIN_ROWS`. */
+/** Rows take about 45 bytes each. Storefronts' tables have their own limit, so they cannot push out the others. */
 const MAX_ROWS = { own: 16_000_000, public: 8_000_000 };
+/** A smaller table counts as this many rows, which limits the number of tables. */
 const MIN_ROWS = 40_000;
 const IDLE_MS = 300_000;
 
@@ -16,22 +17,22 @@ export interface Scope {
   storefront?: boolean | undefined;
 }
 
-/** What is summed, and into which rows. But for items, each row is of one seller, whose rows can be made again alone. */
+/** What is summed, and into which rows. Except by item, each row is of one seller, so a seller can be added up again alone. */
 export interface Sum {
   scope: Scope;
-  span: Span | undefined;
-  where: string[] | undefined;
-  /** With `attributes`, a row is a whole set of them. */
+  span?: Span | undefined;
+  where?: string[] | undefined;
+  /** By `attributes`, there is a row for each combination of attributes that an order has. */
   group: 'product' | 'parent' | 'item' | 'category' | 'seller' | 'day' | 'attributes' | `attribute:${string}`;
   products: 'listed' | 'delisted' | 'all';
   category?: string | undefined;
-  /** A row for each category of a product, so that one table serves them all. */
+  /** A product has a row for each of its categories, so that one table serves every category. */
   perCategory?: boolean | undefined;
-  /** Without it, only rows of whole orders count them. */
+  /** Counts the orders in each row. Without it they are counted only where that is free: in rows of whole orders. */
   orders?: boolean | undefined;
-  /** The number of a product, and by parent also that of its parent. */
+  /** Counts only what is bought with the product of this number. By parent, its parent's number follows. */
   together?: number[] | undefined;
-  /** The condition on lines leaves parts of orders out. */
+  /** The source has only some of each order's lines. */
   ofSomeLines?: boolean;
 }
 
@@ -86,7 +87,7 @@ const isOfProducts = ({ group }: Sum): boolean => ['product', 'parent', 'item', 
 
 /**
  * The rows `seller, key, units, revenue, orders`, and `category` if `perCategory`. `source` is `lines`, or some of them.
- * `sellers` is a condition that most lines meet, and is therefore checked on their sums.
+ * `sellers` is a condition that most lines meet, so it is cheaper to check it on their sums.
  */
 export function sumsOf(sum: Sum, source: Sql, sellers = sql`true`): Sql {
   const { group, perCategory, products, category } = sum;
@@ -107,8 +108,8 @@ export function sumsOf(sum: Sum, source: Sql, sellers = sql`true`): Sql {
   const row = sql`${group === 'item' ? sql`0 AS anySeller` : sql`seller`}, ${key} AS key ${perCategory && sql`, category`}`;
   const figures = sql`sum(units)::BIGINT AS units, sum(revenue)::BIGINT AS revenue`;
 
-  // An order has one line for each product, and `first` marks one line of each order. In any other row it may have
-  // several lines or none, so it must be looked for.
+  // Orders are easy to count by product, as an order has one line for each, and in rows of whole orders, by `first`.
+  // In any other row an order may have several lines or none, so the lines must be grouped by order first.
   const ofWholeOrders = !ofProduct && products === 'all' && category === undefined && !sum.ofSomeLines;
   if (sum.orders && !ofWholeOrders && group !== 'product' && group !== 'item') {
     return sql`SELECT seller, key ${perCategory && sql`, category`}, ${figures}, sum(orders)::BIGINT AS orders
@@ -138,11 +139,11 @@ interface Table {
   rows: number;
   /** It has the lines up to this position. */
   position: number;
-  /** Tables are numbered as they are finished. */
+  /** Tables are numbered as they are finished. A transaction sees only those finished before it began. */
   number: number;
 }
 
-/** Thrown through a question that needs a table of sums which its snapshot lacks. Build it, and ask again. */
+/** Thrown when a question needs a table of sums that does not exist yet. The caller builds it, and asks again. */
 export class Unbuilt extends Error {
   constructor(readonly sum: Sum) {
     super('The sums have not been built');
@@ -195,7 +196,7 @@ export class Sums {
     this.#tablesOf(sum).set(id, { name, scope: sum.scope, ...built, number: ++this.#finished });
   }
 
-  /** Runs `work` in a transaction, with a function that brings a table of sums up to its snapshot and names it. */
+  /** Runs `work` in a transaction, with a function that brings a table of sums up to date and gives its name. */
   async use<T>(
     transaction: Transaction,
     work: (run: Run, tableOf: (sum: Sum) => Promise<Sql>) => Promise<T>,
@@ -217,6 +218,7 @@ export class Sums {
   }
 }
 
+/** Adds the lines that came after the table's position, and adds up again the sellers that have been reset since. */
 async function advance(run: Run, { name, position }: Table, sum: Sum, { lastReset }: State): Promise<void> {
   const { scope, group } = sum;
   if (group === 'item' && lastReset > position) {
@@ -224,7 +226,7 @@ async function advance(run: Run, { name, position }: Table, sum: Sum, { lastRese
     return;
   }
   const unchanged = ofSellers(scope, sql`reset <= ${position}`);
-  // As a table, so that the planner knows how few they are.
+  // The new lines are copied to a table, so that the planner knows how few they are.
   const [fresh] = await run<{ Count: number }>(
     sql`CREATE OR REPLACE TEMP TABLE fresh AS FROM lines WHERE ${allOf(sql`sale > ${position}`, inSpan(sum.span), unchanged)}`,
   );

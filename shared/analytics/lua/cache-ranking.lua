@@ -1,6 +1,6 @@
--- One step of writing a cached ranking; see ../../rankings/lua/views.lua. The ranking counts only once the last step has
--- replaced the token by its position. Any step ends it if the log no longer reaches back that far, or if Redis is not
--- the process of the first step, as a failover may have lost sales that the rows have.
+-- One step of writing a cached ranking; see ../../rankings/lua/views.lua. While it is written, it holds a token in place
+-- of its position in the log, and readers do not use it. Writing is given up if the log no longer reaches back to that
+-- position, or if Redis is not the process of the first step: a failover may have lost sales that the rows count.
 -- KEYS: the seller's meta
 -- ARGV: base; the ranking's id; the millisecond until which to keep it; 'begin', 'add' or 'end'; the token; the position;
 --       then row, units and revenue for each row

@@ -1,9 +1,9 @@
 #!lua flags=allow-oom
--- Ends a turn of `rollup`: names the version that has all the marks it took, unless the turn is no longer the caller's.
+-- Ends a turn of `rollup`: records the version of the file, which now has every change that the turn took.
 -- KEYS: the market's switch
--- ARGV: base; JSON { last and next: turns, as in take-marks.lua; asOf; version; report; clears: a seller may have been
---       purged; channel: to announce a new version on }
--- Result: 1, or 0 if nothing was stored
+-- ARGV: base; JSON { last, next: the turn's ids, as in take-dirty.lua; asOf; version; report; channel: to announce a
+--       new version on; clears: a seller has been purged, so the published answers must go }
+-- Result: 1, or 0 if the turn is no longer the caller's
 local base, given = ARGV[1], cjson.decode(ARGV[2])
 local state = base .. 'state'
 

@@ -1,38 +1,41 @@
 #!lua flags=allow-oom
 -- Reads what has changed of some sellers, and the next piece of each that is being loaded.
 --
--- Every read that gives anything appends a bookmark to the seller's :changes, and the next must name it. A Redis that
--- has lost a write that was read has lost the bookmark after it too. A seller whose bookmark is missing, for that or any
--- other reason, is `started` afresh.
+-- A read that gives anything appends a bookmark to the seller's :changes, and the next read must name that bookmark.
+-- If Redis loses a write that was already read, it loses the bookmark after it too. So whenever the bookmark is
+-- missing, for that or any other reason, a new load of the seller is `started`.
 --
 -- KEYS: the first seller's meta
--- ARGV: the new bookmark; JSON, a `Request` of ../follower.ts for each seller
--- Result: JSON, a `Reply` there for as many sellers as one short call has room for
+-- ARGV: the new bookmark; the number of buckets; JSON, a `Request` of ../follower.ts for each seller
+-- Result: JSON, a `Reply` of ../follower.ts for as many sellers as one short call has room for
 --@include ../../rankings/lua/seller
 --@include ../../rankings/lua/changes
 --@include ../../runtime/redis/lua/scan
 
 local SETTINGS = { 'name', 'currency', 'zone', 'wanted', 'gaps', 'filling', 'public', 'inMarket', 'logged' }
--- What a load goes through, in this sequence. ../follower.ts has the same numbers.
-local REST, ENTRIES, LISTINGS, SOLD, FIRST_BUCKET, END = 0, 1, 2, 3, 4, 68
+-- A load scans these parts, and then each bucket of orders as parts 0 and up.
+local REST, DETAILS, LISTINGS, SOLD = -4, -3, -2, -1
+local PARTS = { [REST] = ':rest', [DETAILS] = ':catalogue', [LISTINGS] = ':listing', [SOLD] = ':revenue' }
 local PER_SCAN, BYTES_PER_VALUE = 200, 60
 
-local bookmark, room = ARGV[1], 300000
+-- `room` is how many more bytes the reply may take. It keeps the call to a few milliseconds.
+local bookmark, buckets, room = ARGV[1], tonumber(ARGV[2]), 300000
 
--- Adds to `products` the id, name, entry and listing of each.
+-- Adds to `products` the id, name, details and listing of each.
 local function describe(base, ids, products)
   if #ids == 0 then return end
-  local names, entries, listings =
+  local names, details, listings =
     redis.call('HMGET', base .. ':names', unpack(ids)),
     redis.call('HMGET', base .. ':catalogue', unpack(ids)),
     redis.call('HMGET', base .. ':listing', unpack(ids))
   for i, id in ipairs(ids) do
-    products[#products + 1] = { id, names[i], entries[i], listings[i] }
-    room = room - 4 * BYTES_PER_VALUE - #(entries[i] or '')
+    products[#products + 1] = { id, names[i], details[i], listings[i] }
+    room = room - 4 * BYTES_PER_VALUE - #(details[i] or '')
   end
 end
 
--- Gives the entries after the first, which was read before, how many elements they were among, and the bytes of those.
+-- Reads :changes after its first element, which is the one read last. Gives the changes to orders, and the number and
+-- bytes of all the elements that it read.
 local function readEntries(base, products)
   local entries, taken, bytes = {}, 0, 0
   repeat
@@ -52,15 +55,15 @@ end
 
 local function load(base, part, cursor, products)
   local pieces = {}
-  while part < END and room > 0 do
-    local name = ({ [REST] = ':rest', [ENTRIES] = ':catalogue', [LISTINGS] = ':listing', [SOLD] = ':revenue' })[part]
+  while part < buckets and room > 0 do
+    local name = PARTS[part]
     local values
-    cursor, values = scan(part == SOLD and 'ZSCAN' or 'HSCAN', base .. (name or ':orders:' .. part - FIRST_BUCKET), cursor, PER_SCAN)
+    cursor, values = scan(part == SOLD and 'ZSCAN' or 'HSCAN', base .. (name or ':orders:' .. part), cursor, PER_SCAN)
     if part ~= REST and name then
       local ids = {}
       for i = 1, #values, 2 do
-        -- A product with an entry has been described, by the scan or by the change that gave it one.
-        if part == ENTRIES or redis.call('HEXISTS', base .. ':catalogue', values[i]) == 0 then ids[#ids + 1] = values[i] end
+        -- A product with details has been described already, by their scan or by the change that set them.
+        if part == DETAILS or redis.call('HEXISTS', base .. ':catalogue', values[i]) == 0 then ids[#ids + 1] = values[i] end
       end
       describe(base, ids, products)
       values = {}
@@ -83,13 +86,13 @@ local function read(request)
   for i, value in ipairs(redis.call('HMGET', meta, unpack(SETTINGS))) do reply[SETTINGS[i]] = value or nil end
 
   local at, place = request.bookmark and redis.pcall('LPOS', key, request.bookmark), request.place
-  -- The second: the list was trimmed for reads that the caller did not live to store.
+  -- The bookmark is missing, or the list was trimmed for reads that the caller did not live to store.
   if type(at) ~= 'number' or at < request.behind then
-    -- A restore or rezone would undo the load at each of its steps.
+    -- A restore or rezone is under way, and each of its steps would start the load again.
     if reply.filling then return reply, {} end
     dropChanges(base)
     redis.call('RPUSH', key, '#')
-    reply.started, place = true, { part = 0, cursor = '0' }
+    reply.started, place = true, { part = REST, cursor = '0' }
   elseif at > request.behind then
     redis.call('LTRIM', key, at - request.behind, -1)
   end
@@ -115,7 +118,7 @@ local function read(request)
 end
 
 local replies = {}
-for i, request in ipairs(cjson.decode(ARGV[2])) do
+for i, request in ipairs(cjson.decode(ARGV[3])) do
   if room <= 0 then break end
   room = room - 1000
   local ok, reply, entries = pcall(read, request)

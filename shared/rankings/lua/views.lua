@@ -1,5 +1,5 @@
 -- A cached ranking is a seller's period, category or grouping that is in use, kept as two sorted sets. Readers bring it
--- up to date from a log of sales, so it costs a write one list entry. All these keys expire by themselves.
+-- up to date from a log of sales, so a write only appends to that log. All these keys expire by themselves.
 --   :cached                             zset    id -> the millisecond at which it expires
 --   :cached:<id>                        string  its position in the log; or a token, while `rollup` is writing it
 --   :cached:<id>:units, :revenue        zset    row -> figure
@@ -59,7 +59,7 @@ end
 -- For a script that changes a product's details or listing, which the log does not describe.
 local function productsChanged(base)
   if redis.call('UNLINK', base .. ':log') == 0 then return end
-  -- pcall: this is also the way out of a key of the wrong type.
+  -- pcall: repairing a key of the wrong type comes here too.
   for _, id in ipairs(redis.pcall('ZRANGE', base .. ':cached', 0, -1)) do redis.call('UNLINK', cachedKeys(base, id)) end
   redis.call('UNLINK', base .. ':cached')
 end

@@ -12,8 +12,8 @@ type Reply =
 const readAnswer = script<Reply>(import.meta.url, 'read-answer');
 const readState = script<string | null>(import.meta.url, 'read-state');
 
-/** How long a read waits: for a newer answer than it could have, for a `rollup` to be ready, and for its turn. */
-const WAIT_MS = { newer: 2000, ready: 5000, turn: 30_000 };
+/** How long a read waits: for a newer answer than the published one, for a `rollup` to be ready, and in all. */
+const WAIT_MS = { newer: 2000, ready: 5000, most: 30_000 };
 /** A waiting read asks again this often, as its question may have been lost. */
 export const ASK_AGAIN_MS = 1000;
 
@@ -26,16 +26,16 @@ export interface Refusal {
     message: string;
     /** The question must name one of these. */
     currencies?: string[];
-    /** It may be answered another time. */
-    passing?: boolean;
+    /** The same question may be answered later. */
+    temporary?: boolean;
   };
 }
 
 function accepted(answer: Answer & Refusal): Answer {
   if (!answer.refusal) return answer;
-  const { message, currencies: choices, passing } = answer.refusal;
+  const { message, currencies: choices, temporary } = answer.refusal;
   if (choices) throw new InvalidInputError([{ field: 'currency', message, choices }]);
-  throw passing ? new UnavailableError(message) : new OrdertallyError(message);
+  throw temporary ? new UnavailableError(message) : new OrdertallyError(message);
 }
 
 function call(store: Store, question: Question, since: string, takes: string, asks: boolean): Promise<Reply> {
@@ -62,13 +62,8 @@ export async function ask(
     const waited = performance.now() - started;
     const asks = waited - askedAt >= ASK_AGAIN_MS;
     if (asks) askedAt = waited;
-    const reply = await call(
-      store,
-      question,
-      since,
-      !mayLag ? 'current' : waited < WAIT_MS.newer ? 'recent' : 'any',
-      asks,
-    );
+    const lagging = waited < WAIT_MS.newer ? 'recent' : 'any';
+    const reply = await call(store, question, since, mayLag ? lagging : 'current', asks);
     if (reply[0] === 'answered')
       return Object.assign(accepted(JSON.parse(reply[2])), mayLag && { lagMs: reply[1] });
 
@@ -78,7 +73,7 @@ export async function ask(
     // A seller's question does not wait for the other sellers to be loaded.
     if (rollup === 'ready' || (rollup === 'loading' && question.sellerId !== undefined)) readyAt = waited;
     else if (rollup !== 'loading' && rollup !== 'absent') throw new UnavailableError(rollup);
-    // The public's reads take turns in `web`, where one that waits in vain holds up those that Redis could answer.
+    // Public reads queue in `web`. Once one has waited in vain, the next fail at once rather than hold up that queue.
     const isHopeless =
       question.storefront &&
       readyAt !== waited &&
@@ -89,7 +84,7 @@ export async function ask(
         `There is no answer: the rollup process is ${rollup === 'absent' ? 'not running' : rollup}`,
       );
     }
-    if (waited > WAIT_MS.turn)
+    if (waited > WAIT_MS.most)
       throw new UnavailableError('The rollup process is too busy to answer; ask again');
     since = first;
     await sleep(Math.min(3 + waited / 10, 200));

@@ -1,9 +1,10 @@
+import { chunks } from '../../runtime/batcher.js';
 import { announce } from '../../runtime/redis/changes.js';
 import type { Keyspace } from '../../runtime/redis/keyspace.js';
 import { script } from '../../runtime/redis/lua.js';
 import type { Store } from '../../runtime/redis/store.js';
 
-const markSellers = script<null>(import.meta.url, 'mark-sellers');
+const markDirty = script<null>(import.meta.url, 'mark-dirty');
 
 const PER_CALL = 2000;
 
@@ -12,8 +13,8 @@ export const marketKey = (keyspace: Keyspace, name: string): string =>
   `${keyspace.group('market')}ordertally:market:${name}`;
 
 /**
- * Call it after writing to sellers, and before the job or call is done. The market hears of all that were `touched`,
- * since what looks like a repeat may be the second try of a job that died here. Subscribers hear of the `changed`.
+ * Call it after writing to sellers, and before the job or call is done. Subscribers hear of the sellers that `changed`.
+ * All that were `touched` become dirty, since what looks like a repeat may be the second try of a job that died here.
  */
 export async function sellersChanged(
   store: Store,
@@ -21,9 +22,6 @@ export async function sellersChanged(
   changed: Iterable<string> = touched,
 ): Promise<void> {
   const keys = [marketKey(store.keyspace, 'on'), marketKey(store.keyspace, 'marked')];
-  const calls: Promise<unknown>[] = [announce(store, 'seller', changed)];
-  for (let from = 0; from < touched.length; from += PER_CALL) {
-    calls.push(markSellers(store, keys, touched.slice(from, from + PER_CALL)));
-  }
-  await Promise.all(calls);
+  const marking = chunks(touched, PER_CALL).map((sellerIds) => markDirty(store, keys, sellerIds));
+  await Promise.all([announce(store, 'seller', changed), ...marking]);
 }

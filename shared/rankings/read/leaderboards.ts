@@ -26,6 +26,8 @@ const reserve = script<number>(import.meta.url, 'reserve');
 const IN_USE_MS = 60_000;
 const RETRY_CACHING_MS = 3000;
 const MAX_REMEMBERED = 20_000;
+/** What a row of a cached ranking takes in Redis, in its two sorted sets together. */
+const BYTES_PER_ROW = 240;
 
 type Asked = QuestionOf<'top' | 'movers' | 'ranks'> & { sellerId: string };
 type Selection = Page | { ids: string[] };
@@ -57,30 +59,31 @@ interface Reply extends SellerReply {
   total?: number;
   /** Only `rollup` can add it up. */
   large?: true;
-  /** It is still catching up. */
+  /** The cached ranking is still catching up; ask again. */
   again?: true;
-  /** Ask `inTurn`. */
+  /** Adding it up takes a while; ask again with `inTurn`. */
   wait?: true;
-  /** The room that it needs to be cached, or to stay so. */
-  bytes?: number;
+  /** It is not cached, or is about to expire, and needs room for this many rows. */
+  size?: number;
   ranks?: (number | false)[];
   scores?: (string | false)[];
   firstRank?: number;
   /** Id, score, id, score, ... */
   rows?: string[];
+  /** Each row's other figure: its revenue if it is ranked by units, and the reverse. */
   others?: (string | false)[];
   names?: (string | false)[];
-  entries?: (string | false)[];
+  details?: (string | false)[];
 }
 
-/** Gives the millisecond until which a ranking of this size may be cached, or 0 if there is no room. */
-export function reserveRoom(store: Store, bytes: number): Promise<number> {
-  return reserve(store, [store.keyspace.internal('cached')], [bytes]);
+/** Gives the millisecond until which a ranking of this many rows may be cached, or 0 if there is no room. */
+export function reserveRoom(store: Store, rows: number): Promise<number> {
+  return reserve(store, [store.keyspace.internal('cached')], [BYTES_PER_ROW * (rows + 1)]);
 }
 
 export function headingOf(question: Question, ...replies: SellerReply[]): Answer {
   const states = replies.map(({ filling, gaps }) => ({
-    lack: filling ? ('filling' as const) : null,
+    problem: filling ? ('filling' as const) : null,
     gaps: parseGaps(gaps),
   }));
   return {
@@ -91,7 +94,7 @@ export function headingOf(question: Question, ...replies: SellerReply[]): Answer
 }
 
 function rowsOf(
-  { rows = [], others = [], names, entries, firstRank = 1 }: Reply,
+  { rows = [], others = [], names, details, firstRank = 1 }: Reply,
   { by, group }: Ranked,
   offset: number,
 ): Row[] {
@@ -102,14 +105,14 @@ function rowsOf(
     const [score, other] = [Number(scoreText), Number(otherText)];
     const [units, revenue] = by === 'units' ? [score, other] : [other, score];
     if (group === 'category') return { rank, category: id, units, revenue };
-    // Most rows have no entry, and a spread would cost more than all the rest of them.
-    if (!entries?.[index]) return { rank, productId: id, name: names?.[index] || null, units, revenue };
-    return { rank, productId: id, ...labelOf(readEntry(entries[index]), names?.[index]), units, revenue };
+    // Most rows have no details. They avoid the spread below, which costs more than all the rest of a row.
+    if (!details?.[index]) return { rank, productId: id, name: names?.[index] || null, units, revenue };
+    return { rank, productId: id, ...labelOf(readEntry(details[index]), names?.[index]), units, revenue };
   });
 }
 
 export class Leaderboards {
-  /** By seller and ranking, those that were read lately and had to be added up. */
+  /** The rankings that were read lately and had to be added up, by id and seller. */
   readonly #lately = new Map<string, { readAt: number; triedAt: number; keepUntil?: number }>();
   #lastSum: Promise<unknown> = Promise.resolve();
 
@@ -177,7 +180,7 @@ export class Leaderboards {
       reply = await step;
     }
     // Storefronts' lists are kept by `web`, and take no room in Redis.
-    if ((reply.large || reply.bytes) && !question.storefront)
+    if ((reply.large || reply.size !== undefined) && !question.storefront)
       await this.#cacheIfInUse(question, span, id, reply);
     return reply;
   }
@@ -187,7 +190,7 @@ export class Leaderboards {
     return JSON.parse(await readRanking(this.store, [meta, board], [base, JSON.stringify(asked)]));
   }
 
-  async #cacheIfInUse(question: Asked, span: Span | undefined, id: string, { bytes }: Reply): Promise<void> {
+  async #cacheIfInUse(question: Asked, span: Span | undefined, id: string, { size }: Reply): Promise<void> {
     const { sellerId, group, category, includeDelisted } = question;
     const [key, now] = [`${id}:${sellerId}`, performance.now()];
     const seen = this.#lately.get(key);
@@ -199,19 +202,11 @@ export class Leaderboards {
     seen.readAt = now;
     if (now - seen.triedAt < RETRY_CACHING_MS) return;
     seen.triedAt = now;
-    // The read does not depend on it, and a full Redis refuses it.
-    if (bytes) seen.keepUntil = await reserveRoom(this.store, bytes).catch(() => 0);
-    else
-      await request(this.store, {
-        kind: 'cache',
-        sellerId,
-        id,
-        span,
-        group,
-        category,
-        includeDelisted,
-        by: 'units',
-        min: 1,
-      });
+    if (size === undefined) {
+      const ranking = { sellerId, span, group, category, includeDelisted };
+      return request(this.store, { kind: 'cache', id, ...ranking, by: 'units', min: 1 });
+    }
+    // A full Redis refuses this, but the read does not depend on it.
+    seen.keepUntil = await reserveRoom(this.store, size).catch(() => 0);
   }
 }

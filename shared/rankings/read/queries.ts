@@ -31,7 +31,7 @@ const compare = z
     'true: the whole period before. sofar: as many of its days as have passed. year: the same dates a year before.',
   );
 
-const category = id.optional().describe('Only products whose own entry lists it');
+const category = id.optional().describe('Only products whose own details list it');
 const page = { limit: integer(1, MAX_LIMIT).default(50), offset: integer(0, 1e9).default(0) };
 
 /** What a row is: one of `rows`, or a value of an attribute. */
@@ -237,7 +237,7 @@ export interface ReadOptions {
   signal?: AbortSignal;
   /** Has no effect: every read waits its turn. */
   limited?: boolean;
-  /** For the public's reads, which share one place in `rollup`'s queue. In the market, only public sellers count. */
+  /** For public readers. Together they get one turn in `rollup`'s queue, and in the market only public sellers count. */
   storefront?: boolean;
 }
 

@@ -1,4 +1,4 @@
-/** A read once its period has been worked out, as Redis or `rollup` is asked it, and the rules that both answer by. */
+/** A question is a read whose period has been turned into days. Here are its types, and the rules that Redis's and `rollup`'s answers share. */
 import { OrdertallyError } from '../../runtime/errors.js';
 import { type Gaps, incompleteFor } from '../sellers/gaps.js';
 import type { Spans } from './period.js';
@@ -97,13 +97,14 @@ export function needsOrders(question: Question): boolean {
 }
 
 export interface SellerState {
-  lack?: 'filling' | 'damaged' | null | undefined;
+  problem?: 'filling' | 'damaged' | null | undefined;
   gaps: Gaps;
 }
 
-function reasonsOf(question: Question, { lack, gaps }: SellerState): Completeness['incomplete'][] {
+function reasonsOf(question: Question, { problem, gaps }: SellerState): Completeness['incomplete'][] {
   const { kind, span, before } = question;
-  if (lack || kind === 'search' || kind === 'categories' || kind === 'currencies') return [lack ?? undefined];
+  if (problem || kind === 'search' || kind === 'categories' || kind === 'currencies')
+    return [problem ?? undefined];
   const counts = !('by' in question) || (question.group === 'seller' && question.category === undefined);
   const needs = needsOrders(question) ? 'orders' : counts ? 'counts' : 'figures';
   // Hours may begin on the day before in another seller's zone.

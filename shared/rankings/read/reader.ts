@@ -17,7 +17,7 @@ export type Query = Question & { period?: string; compare?: Comparison };
 
 /** Answers each read from Redis if it can, and else through `rollup`. */
 export class Reader {
-  /** Each seller's zone as last heard. Every answer checks the guess, so a stale one costs a round trip and no more. */
+  /** The zone in which each seller was last read. Every answer checks it, so a stale one only costs a second call. */
   readonly #zones = new Map<string | undefined, string>();
   readonly #leaderboards: Leaderboards;
 

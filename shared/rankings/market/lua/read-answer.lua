@@ -1,8 +1,8 @@
 #!lua flags=allow-oom
 -- Reads a question's answer, and asks `rollup` for one if it is missing or behind.
 -- KEYS: the market's switch
--- ARGV: base; the question; when the read began, or '' for now; what it takes: a 'current' answer, a 'recent' one, or
---       'any'; 1 to ask if it must wait
+-- ARGV: base; the question; when the read began, or '' for now; the oldest answer that will do: a 'current' one has
+--       all that came before the read, a 'recent' one was published since, or 'any'; 1 to ask `rollup` if there is none
 -- Result: `Reply` in ../ask.ts
 --@include market
 

@@ -2,16 +2,14 @@
 --@include ../../lua/entry
 --@include ../../lua/views
 
--- A union costs about 0.2 µs for each member that goes in, and 1 µs for each that comes out.
+-- A union costs about 0.2 µs for each member that goes in, and 1 µs for each product that comes out. Past these limits
+-- it would hold Redis for too long. One that is more than trivial waits for its turn.
 local UNION = { trivial = 1000, members = 40000, products = 4000 }
 local ENTRIES_PER_CALL = 1500
-local BYTES_PER_MEMBER = 120
+-- A cached ranking that is read this close to its expiry is renewed.
 local RENEW_MS = 25000
 
-local function bytesOf(units, revenue)
-  return BYTES_PER_MEMBER * (2 + redis.call('ZCARD', units) + redis.call('ZCARD', revenue))
-end
-
+-- The rows of the ranking that a sale of this product adds to.
 local function rowsOf(base, query, product)
   if not query.category and not query.group then return { product } end
   local entry = readEntry(redis.call('HGET', base .. ':catalogue', product))
@@ -48,7 +46,7 @@ local function catchUp(base, query, hides, logged)
   local expires = redis.call('PEXPIRETIME', key)
   local keepUntil, taken = math.max(expires, query.keepUntil or 0), math.min(behind, ENTRIES_PER_CALL)
   if taken > 0 or keepUntil > expires then
-    -- Gone first, so that a failure half way leaves nothing that looks whole.
+    -- The position is deleted first, so that a failure half way leaves nothing that looks whole.
     redis.call('DEL', key)
     local entries = taken > 0 and redis.call('LRANGE', base .. ':log', -behind, taken - behind - 1) or {}
     if not addSales(base, query, hides, entries, units, revenue) then return nil end
@@ -56,10 +54,11 @@ local function catchUp(base, query, hides, logged)
     keepCached(base, query.id, whole(position + taken), whole(keepUntil))
   end
   local ends = redis.call('PTTL', key) < RENEW_MS
-  return { again = taken < behind or nil, bytes = ends and bytesOf(units, revenue) or nil }
+  return { again = taken < behind or nil, size = ends and redis.call('ZCARD', revenue) or nil }
 end
 
--- Adds up the stored leaderboards of a ranking by product, unless that would hold Redis for long.
+-- Adds up stored leaderboards, unless that would hold Redis for long. Gives what to add to the reply, and whether the
+-- caller must delete the sums once it has read them.
 local function addUp(board, base, query, hides)
   if query.category or query.group then return { large = true } end
   local sources, members = { units = {}, revenue = {} }, 0
@@ -83,12 +82,12 @@ local function addUp(board, base, query, hides)
     local sum = key .. ':' .. figure
     redis.call('ZUNIONSTORE', sum, #keys, unpack(keys))
     if hides then redis.call('ZDIFFSTORE', sum, 2, sum, hidden) end
-    -- Should the rest of the script fail.
+    -- In case the rest of the script fails.
     redis.call('PEXPIRE', sum, 1000)
   end
   if redis.call('ZCOUNT', revenue, whole(MAX_TOTAL + 1), '+inf') > 0 then return { large = true } end
   if (query.keepUntil or 0) < redis.call('TIME')[1] * 1000 + RENEW_MS then
-    return { bytes = bytesOf(units, revenue) }, 'discard'
+    return { size = redis.call('ZCARD', revenue) }, 'discard'
   end
   keepCached(base, query.id, keepLog(base, whole(query.keepUntil)), whole(query.keepUntil))
   return {}

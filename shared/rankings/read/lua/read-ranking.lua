@@ -29,7 +29,7 @@ local function read(reply, key, otherKey)
     for i = 1, #rows / 2 do ids[i] = rows[2 * i - 1] end
     reply.rows, reply.others = rows, redis.call('ZMSCORE', otherKey, unpack(ids))
     reply.firstRank = query.offset == 0 and 1 or rankOf(rows[2])
-    for field, name in pairs({ names = ':names', entries = ':catalogue' }) do
+    for field, name in pairs({ names = ':names', details = ':catalogue' }) do
       if redis.call('EXISTS', base .. name) == 1 then reply[field] = redis.call('HMGET', base .. name, unpack(ids)) end
     end
   end
@@ -40,7 +40,7 @@ local reply, discard
 if plain and not query.from and (hides or not anyDelisted) then
   reply = read({}, board, allTimeBoard(board, base, 'revenue'))
 elseif not zone or (query.category and redis.call('HEXISTS', base .. ':categories', query.category) == 0) then
-  -- Nothing was ever sold, or the category is made up.
+  -- Nothing was ever sold, or no product has the category.
   reply = { total = 0 }
 elseif plain and query.from and query.from == query.to and not hides then
   reply = read({}, dayBoard(base, query.from, 'units'), dayBoard(base, query.from, 'revenue'))

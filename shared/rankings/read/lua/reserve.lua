@@ -1,5 +1,5 @@
--- Takes room for a cached ranking from the whole store's budget. Room is granted by the minute and lasts half a minute
--- beyond it, so at most two minutes' grants are in use, and none has to be given back.
+-- Takes room for a cached ranking from the whole store's budget. Each minute has a budget of its own, and what is cached
+-- in it expires half a minute after its end. So at most two budgets are in use, and nothing has to be given back.
 -- KEYS: the count of this minute's grants
 -- ARGV: bytes
 -- Result: the millisecond until which the ranking may stay, or 0

@@ -1,9 +1,9 @@
 #!lua flags=allow-oom
--- Begins a turn of `rollup`: takes the marks.
+-- Begins a turn of `rollup`: takes sellers out of the dirty set.
 --
--- `turn` in the state names the last call that took marks or ended a turn, and `process` the Redis that ran it. A caller
--- that finds anything but its own there cannot know what marks were lost: it is new, another has led, a reply was cut,
--- or Redis has restarted or failed over. It must look at every seller.
+-- In the state, `turn` names the last call that took sellers or ended a turn, and `process` the Redis that ran it. If
+-- these are not the caller's own, sellers may have been lost from the set: the caller is new, another has led, a reply
+-- was cut, or Redis has restarted or failed over. The caller must then start `afresh`, and look at every seller.
 --
 -- KEYS: the market's switch
 -- ARGV: base; the caller's last turn; its next
@@ -11,16 +11,16 @@
 --@include ../../rankings/market/lua/market
 --@include ../../runtime/redis/lua/scan
 
-local MARKS = 2000
+local PER_CALL = 2000
 
 local base, last, turn = ARGV[1], ARGV[2], ARGV[3]
 local state, now, here = base .. 'state', digits(clockUs()), processId()
 
 local stored, process, busy = unpack(redis.call('HMGET', state, 'turn', 'process', 'busy'))
 local afresh = redis.call('SETNX', KEYS[1], now) == 1 or stored ~= last or process ~= here
-local marked = redis.call('SPOP', base .. 'marked', MARKS)
-local taken = { now = now, turn = last, afresh = afresh, more = #marked == MARKS, marked = #marked > 0 and marked or nil }
-if afresh or #marked > 0 then
+local dirty = redis.call('SPOP', base .. 'marked', PER_CALL)
+local taken = { now = now, turn = last, afresh = afresh, more = #dirty == PER_CALL, dirty = #dirty > 0 and dirty or nil }
+if afresh or #dirty > 0 then
   taken.turn = turn
   redis.call('HSET', state, 'turn', turn, 'process', here, 'busy', 1)
 elseif not busy then
