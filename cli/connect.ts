@@ -13,6 +13,10 @@ export async function findConfig(): Promise<Config> {
   return loadConfig(variables);
 }
 
+/** The environment's settings, for work that needs no Redis. */
+export const offlineConfig = (): Config =>
+  loadConfig({ ...process.env, REDIS_URL: process.env.REDIS_URL || 'redis://127.0.0.1' });
+
 export interface Connected {
   config: Config;
   store: Store;
@@ -31,10 +35,10 @@ export async function connected<T>(work: (connection: Connected) => Promise<T>):
   }
 }
 
-/** Runs a command's work on the store. Under the wrong key names it would see, and pause, empty queues. */
-export function withStore(work: (store: Store) => Promise<void>): Promise<void> {
+/** Runs a command's work on the store. The format is checked first: under the wrong key names all queues look empty. */
+export function withStore<T>(work: (store: Store) => Promise<T>): Promise<T> {
   return connected(async ({ store }) => {
     await store.use(() => checkFormat(store, false));
-    await work(store);
+    return work(store);
   });
 }

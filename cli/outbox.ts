@@ -3,12 +3,13 @@ import type { Prepared } from '../shared/client/prepare.js';
 import { Producer } from '../shared/client/producer.js';
 import type { Receipt } from '../shared/client/receipt.js';
 import { liveProcesses } from '../shared/runtime/process/presence.js';
-import type { Connected } from './connect.js';
+import type { Store } from '../shared/runtime/redis/store.js';
 
 /** Batches sent and not yet applied: enough to keep workers busy, and all that is ever held in memory. */
 export const MAX_BATCHES_IN_FLIGHT = 50;
 /** Jobs waiting in a queue, whoever added them, at which sending pauses. */
 export const MAX_BACKLOG = 200;
+/** How long a wait lasts before its cause is looked for. */
 const PATIENCE_MS = 2000;
 
 interface Sent {
@@ -18,7 +19,7 @@ interface Sent {
   places: string[];
 }
 
-export interface OutboxListener {
+interface Listener {
   /** A worker gave up on an event. */
   failed(place: string, reason: string): void;
   /** An event was applied, but probably did not do what was meant. */
@@ -28,32 +29,28 @@ export interface OutboxListener {
 }
 
 /** What became of the events that were waited for. A warning is about a new or an unchanged one. */
-export interface Applied {
-  fresh: number;
-  unchanged: number;
-  warned: number;
-}
+export type Applied = Record<'fresh' | 'unchanged' | 'warned' | 'failed', number>;
 
-export function describeApplied({ fresh, unchanged, warned }: Applied): string {
-  const count = (number: number): string => number.toLocaleString('en');
-  return `${count(fresh)} new, ${count(unchanged)} unchanged, ${count(warned)} warned of`;
-}
+export const describeApplied = ({ fresh, unchanged, warned }: Applied): string =>
+  `${fresh.toLocaleString('en')} new, ${unchanged.toLocaleString('en')} unchanged, ${warned.toLocaleString('en')} warned of`;
 
 /** Sends batches of valid events no faster than the workers apply them. */
 export class Outbox {
-  readonly applied: Applied = { fresh: 0, unchanged: 0, warned: 0 };
+  readonly applied: Applied = { fresh: 0, unchanged: 0, warned: 0, failed: 0 };
   readonly #inFlight: Sent[] = [];
   readonly #warned = new Set<string>();
   readonly #producer: Producer;
 
   constructor(
-    private readonly connection: Connected,
-    private readonly listener: OutboxListener,
+    private readonly store: Store,
+    private readonly listener: Listener,
   ) {
-    this.#producer = new Producer(connection.store);
+    this.#producer = new Producer(store);
   }
 
-  async send(events: Prepared[], places: string[]): Promise<void> {
+  async send(batch: { prepared: Prepared; place: string }[]): Promise<void> {
+    const events = batch.map(({ prepared }) => prepared);
+    const places = batch.map(({ place }) => place);
     const queues = [...new Set(events.map(({ queue }) => queue))];
     if (this.#inFlight.length >= MAX_BATCHES_IN_FLIGHT) await this.#settleOldest();
     for (const queue of queues) await this.#awaitRoom(queue);
@@ -78,12 +75,12 @@ export class Outbox {
     this.applied.fresh += places.length - result.rejected.length - result.unchanged.length;
     this.applied.unchanged += result.unchanged.length;
     this.applied.warned += result.warnings.length;
+    this.applied.failed += result.rejected.length;
   }
 
   async #awaitRoom(queue: string): Promise<void> {
-    const { store } = this.connection;
     let explainAt = Date.now() + PATIENCE_MS;
-    while ((await store.use(() => store.queue(queue).getWaitingCount())) >= MAX_BACKLOG) {
+    while ((await this.store.use(() => this.store.queue(queue).getWaitingCount())) >= MAX_BACKLOG) {
       if (Date.now() >= explainAt) {
         await this.#explainDelay([queue]);
         this.#warn(`The ${queue} queue has a backlog; sending goes on as it drains.`);
@@ -94,17 +91,13 @@ export class Outbox {
   }
 
   async #explainDelay(queues: string[]): Promise<void> {
-    const { store } = this.connection;
-    await store.use(async () => {
-      const running = (await liveProcesses(store)).map(({ name }) => name);
-      for (const queue of new Set(queues)) {
-        if (await store.queue(queue).isPaused()) {
-          this.#warn(`The ${queue} queue is paused. Its events wait for \`ordertally resume ${queue}\`.`);
-        } else if (!running.includes(queue)) {
-          this.#warn(`No ${queue} worker is running. Its events wait for \`ordertally up\`.`);
-        }
-      }
-    });
+    const running = await this.store.use(() => liveProcesses(this.store));
+    for (const queue of new Set(queues)) {
+      if (await this.store.use(() => this.store.queue(queue).isPaused()))
+        this.#warn(`The ${queue} queue is paused. Its events wait for \`ordertally resume ${queue}\`.`);
+      else if (!running.some(({ name }) => name === queue))
+        this.#warn(`No ${queue} worker is running. Its events wait for \`ordertally up\`.`);
+    }
   }
 
   #warn(message: string): void {

@@ -88,31 +88,24 @@ const show = new Command('show')
   .argument('<id>')
   .addOption(queueOption())
   .option('--json', 'print JSON')
-  .action((id: string, { queue, json }: Options) =>
-    withStore(async (store) => {
-      const job = await inspectFailed(store, id, queue);
-      console.log(json ? JSON.stringify(job) : describe(job));
-    }),
-  );
+  .action(async (id: string, { queue, json }: Options) => {
+    const job = await withStore((store) => inspectFailed(store, id, queue));
+    console.log(json ? JSON.stringify(job) : describe(job));
+  });
 
-const retry = selecting(
-  'retry',
-  'queue failed jobs again, with fresh attempts; all of them unless narrowed',
-).action((options: Options) =>
-  withStore(async (store) => {
-    console.log(`Retried ${counted(await retryFailed(store, selectorOf(options)), 'job')}`);
-  }),
-);
+const retry = selecting('retry', 'queue failed jobs again, with fresh attempts; all of them unless narrowed');
+retry.action(async (options: Options) => {
+  const count = await withStore((store) => retryFailed(store, selectorOf(options)));
+  console.log(`Retried ${counted(count, 'job')}`);
+});
 
 const discard = selecting('discard', 'remove failed jobs for good')
   .addOption(new Option('--all', 'every failed job of every queue').conflicts(['queue', 'reason', 'id']))
-  .action((options: Options) => {
-    if (!(options.all || options.queue || options.reason || options.id)) {
+  .action(async (options: Options) => {
+    if (!(options.all || options.queue || options.reason || options.id))
       throw new OrdertallyError('Say which jobs to discard: --queue, --reason, --id, or --all');
-    }
-    return withStore(async (store) => {
-      console.log(`Discarded ${counted(await discardFailed(store, selectorOf(options)), 'job')}`);
-    });
+    const count = await withStore((store) => discardFailed(store, selectorOf(options)));
+    console.log(`Discarded ${counted(count, 'job')}`);
   });
 
 export const command = new Command('dead').description('list, show, retry or discard failed jobs');

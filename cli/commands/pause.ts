@@ -2,8 +2,7 @@ import { Argument, Command } from 'commander';
 import { QUEUE_NAMES } from '../../shared/queues.js';
 import { withStore } from '../connect.js';
 
-/** The `pause` or the `resume` command. */
-export function switchQueues(verb: 'pause' | 'resume', description: string): Command {
+function switchQueues(verb: 'pause' | 'resume', description: string): Command {
   return new Command(verb)
     .description(description)
     .addArgument(new Argument('[queues...]', 'every queue if none is named').choices(QUEUE_NAMES))
@@ -19,4 +18,7 @@ export function switchQueues(verb: 'pause' | 'resume', description: string): Com
     );
 }
 
-export const command = switchQueues('pause', 'stop workers from taking jobs; producers can still add them');
+export const commands = [
+  switchQueues('pause', 'stop workers from taking jobs; producers can still add them'),
+  switchQueues('resume', 'let workers take jobs from paused queues again'),
+];

@@ -1,14 +1,16 @@
 import { createReadStream } from 'node:fs';
+import { text } from 'node:stream/consumers';
 import { Command } from 'commander';
 import { parseEventText } from '../../shared/client/event-text.js';
 import { type Prepared, prepare } from '../../shared/client/prepare.js';
 import { Stamps } from '../../shared/client/stamps.js';
+import { chunks } from '../../shared/runtime/batcher.js';
 import { describeIssue, InvalidInputError, OrdertallyError } from '../../shared/runtime/errors.js';
 import { MAX_JOB_EVENTS } from '../../shared/runtime/events/events.js';
 import { connected } from '../connect.js';
 import { decode, encodingOption } from '../decode.js';
 import { describeApplied, Outbox } from '../outbox.js';
-import { printable } from '../terminal.js';
+import { counted, printable } from '../terminal.js';
 
 const MAX_MEGABYTES = 50;
 const FAULTS_SHOWN = 50;
@@ -16,28 +18,29 @@ const FAULTS_SHOWN = 50;
 async function readText(file: string, name: string, encoding: string): Promise<string> {
   if (file === '-' && process.stdin.isTTY)
     throw new OrdertallyError('Name a file of events, or pipe them in');
-  const chunks: Buffer[] = [];
+  const pieces: Buffer[] = [];
   let size = 0;
-  for await (const chunk of file === '-' ? process.stdin : createReadStream(file)) {
-    size += chunk.length;
-    if (size > MAX_MEGABYTES * 1e6) {
+  for await (const piece of file === '-' ? process.stdin : createReadStream(file)) {
+    size += piece.length;
+    if (size > MAX_MEGABYTES * 1e6)
       throw new OrdertallyError(`${name} is larger than ${MAX_MEGABYTES} MB. Split it, and send each part`);
-    }
-    chunks.push(chunk);
+    pieces.push(piece);
   }
-  let text = '';
-  for await (const part of decode(name, [Buffer.concat(chunks)], encoding)) text += part;
-  return text;
+  return text(decode(name, [Buffer.concat(pieces)], encoding));
 }
 
 /** Validates every event before any is sent, and tells where each stood. */
-function readEvents(text: string, name: string): { prepared: Prepared[]; placeOf(index: number): string } {
+function readEvents(input: string, name: string): { prepared: Prepared; place: string }[] {
+  if (input.trim() === '') throw new OrdertallyError(`${name} is empty`);
   let lines: number[] | undefined;
   const placeOf = (index: number): string => (lines ? `line ${lines[index]}` : `event ${index + 1}`);
   try {
-    const parsed = parseEventText(text);
+    const parsed = parseEventText(input);
     lines = parsed.lines;
-    return { prepared: prepare(parsed.events, new Stamps()), placeOf };
+    return prepare(parsed.events, new Stamps()).map((prepared, index) => ({
+      prepared,
+      place: placeOf(index),
+    }));
   } catch (error) {
     if (!(error instanceof InvalidInputError)) throw error;
     const faults = error.issues
@@ -57,35 +60,21 @@ export const command = new Command('send')
   .addOption(encodingOption())
   .action(async (file: string, { wait = false, encoding }: { wait?: boolean; encoding: string }) => {
     const name = file === '-' ? 'standard input' : file;
-    const text = await readText(file, name, encoding);
-    if (text.trim() === '') throw new OrdertallyError(`${name} is empty`);
-    const { prepared, placeOf } = readEvents(text, name);
-
-    let failed = 0;
-    const applied = await connected(async (connection) => {
-      const outbox = new Outbox(connection, {
+    const events = readEvents(await readText(file, name, encoding), name);
+    const applied = await connected(async ({ store }) => {
+      const outbox = new Outbox(store, {
         warn: console.error,
         warned: (place, message) => console.error(printable(`${place}: warning: ${message}`)),
-        failed(place, reason) {
-          failed++;
-          console.error(printable(`${place} failed: ${reason}`));
-        },
+        failed: (place, reason) => console.error(printable(`${place} failed: ${reason}`)),
       });
-      for (let from = 0; from < prepared.length; from += MAX_JOB_EVENTS) {
-        const events = prepared.slice(from, from + MAX_JOB_EVENTS);
-        await outbox.send(
-          events,
-          events.map((_, index) => placeOf(from + index)),
-        );
-      }
+      for (const batch of chunks(events, MAX_JOB_EVENTS)) await outbox.send(batch);
       await outbox.finish(wait);
       return outbox.applied;
     });
 
-    const sent = prepared.length - failed;
-    const events = `${sent.toLocaleString('en')} event${sent === 1 ? '' : 's'}`;
-    const waited = applied.fresh > 0 ? `Applied ${events}` : 'Nothing changed';
-    const outcome = wait ? waited : `Queued ${events}`;
+    const { fresh, failed } = applied;
+    const sent = `${wait ? 'Applied' : 'Queued'} ${counted(events.length - failed, 'event')}`;
+    const outcome = wait && fresh === 0 ? 'Nothing changed' : sent;
     console.log(failed > 0 ? `${outcome}; ${failed} failed: see \`ordertally dead list\`` : outcome);
     if (wait) console.log(describeApplied(applied));
     if (failed > 0) process.exitCode = 2;

@@ -1,8 +1,9 @@
 import { Command } from 'commander';
+import { diagnose, type Finding } from '../../shared/operations/doctor.js';
 import { OVERDUE_SECONDS, readStatus, type Status } from '../../shared/operations/status.js';
-import { describeLoss, LOSS_FIX } from '../../shared/runtime/redis/loss.js';
+import { acknowledgeLoss, describeLoss, LOSS_FIX } from '../../shared/runtime/redis/loss.js';
 import { PROCESSES } from '../../workers/index.js';
-import { withStore } from '../connect.js';
+import { connected, withStore } from '../connect.js';
 import { counted, megabytes, printable, span, table } from '../terminal.js';
 
 function queueTable({ queues }: Status): string {
@@ -17,9 +18,8 @@ function queueTable({ queues }: Status): string {
     queue.failed,
     queue.paused ? 'paused' : '',
   ]);
-  return table(['Queue', 'Workers', 'Events/s', 'Waiting', 'Lag', 'Active', 'Delayed', 'Failed', ''], rows, [
-    'Lag',
-  ]);
+  const header = ['Queue', 'Workers', 'Events/s', 'Waiting', 'Lag', 'Active', 'Delayed', 'Failed', ''];
+  return table(header, rows, ['Lag']);
 }
 
 function processTable({ processes }: Status, now: number): string {
@@ -49,20 +49,11 @@ function marketNotes({ market }: Status): string[] {
   ];
 }
 
-function unfinishedNotes({ unfinished: { count, examples } }: Status): string[] {
-  if (count === 0) return [];
-  return [
-    `${counted(count, 'seller')} in the middle of a \`restore\` or a \`rezone\`. If it has stopped, run it again; ` +
-      "a seller's events wait until it is restored or purged:",
-    ...examples.map((sellerId) => `  seller ${sellerId}`),
-  ];
-}
-
 const FINE = ['ok', 'loading', 'waiting'];
 
 /** What an operator should look into. */
 function notes(status: Status): string[] {
-  const { dataLostAt, queues, processes, conflicts, unmatched, differing, overdueRows } = status;
+  const { dataLostAt, queues, processes, conflicts, unmatched, differing, unfinished, overdueRows } = status;
   const absent = Object.keys(PROCESSES).filter(
     (name) => !status.unused.includes(name) && !processes.some((each) => each.name === name),
   );
@@ -94,12 +85,14 @@ function notes(status: Status): string[] {
     differing.count > 0 &&
       `${counted(differing.count, 'seller')} with figures that differ from a recount; see \`ordertally verify\`:`,
     ...differing.examples.map((sellerId) => `  seller ${sellerId}`),
-    ...unfinishedNotes(status),
+    unfinished.count > 0 &&
+      `${counted(unfinished.count, 'seller')} in the middle of a \`restore\` or a \`rezone\`. If it has stopped, run it again; a seller's events wait until it is restored or purged:`,
+    ...unfinished.examples.map((sellerId) => `  seller ${sellerId}`),
     ...marketNotes(status),
   ].filter((note) => typeof note === 'string');
 }
 
-export const command = new Command('status')
+const statusCommand = new Command('status')
   .description('show queues, lag, rates, live processes and what needs a look')
   .option('--json', 'print JSON')
   .action(({ json }: { json?: true }) =>
@@ -107,11 +100,29 @@ export const command = new Command('status')
       const now = Date.now();
       const status = await readStatus(store, now);
       if (json) return console.log(JSON.stringify(status));
-      const sections = [
-        queueTable(status),
-        processTable(status, now),
-        notes(status).map(printable).join('\n'),
-      ];
+      const advice = notes(status).map(printable).join('\n');
+      const sections = [queueTable(status), processTable(status, now), advice];
       console.log(sections.join('\n\n').trimEnd());
     }),
   );
+
+function describeFinding({ level, check, node, found, mend }: Finding): string {
+  const head = `${level.padEnd(9)}${check.padEnd(13)}`;
+  const line = head + printable(node ? `${node}: ${found}` : found);
+  return mend ? `${line}\n${' '.repeat(head.length)}${mend}` : line;
+}
+
+const doctorCommand = new Command('doctor')
+  .description('check Redis and the row source, and say how to fix them; exits with 1 on a problem')
+  .option('--json', 'print JSON')
+  .option('--acknowledge', 'first clear the report that Redis lost data')
+  .action(({ json, acknowledge }: { json?: true; acknowledge?: true }) =>
+    connected(async ({ store, config }) => {
+      if (acknowledge) await store.write(() => acknowledgeLoss(store));
+      const findings = await diagnose(store, config);
+      console.log(json ? JSON.stringify(findings) : findings.map(describeFinding).join('\n'));
+      if (findings.some(({ level }) => level === 'problem')) process.exitCode = 1;
+    }),
+  );
+
+export const commands = [statusCommand, doctorCommand];

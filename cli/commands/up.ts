@@ -1,4 +1,6 @@
-import { once } from 'node:events';
+import { fork } from 'node:child_process';
+import { once, setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf, OrdertallyError } from '../../shared/runtime/errors.js';
 import { type Config, loadConfig, storeOptions } from '../../shared/runtime/process/config.js';
@@ -6,12 +8,16 @@ import { expectProcesses } from '../../shared/runtime/process/presence.js';
 import { Store } from '../../shared/runtime/redis/store.js';
 import { PROCESSES } from '../../workers/index.js';
 import { checkAccessSettings, publicOrigin } from '../../workers/web/access/settings.js';
-import { homePath } from '../local/find-redis.js';
+import { offlineConfig } from '../connect.js';
 import { environment, startPrivateRedis } from '../local/private-redis.js';
-import { Supervisor } from '../local/supervisor.js';
+import { homePath } from '../local/redis-server.js';
 
 const NAMES = Object.keys(PROCESSES);
 const MAX_COPIES = 64;
+const MAIN = new URL('../main.js', import.meta.url);
+const RESTART_PAUSE_MS = 1000;
+/** A process gives up on its jobs after 20 s, so one that is still there is hung. */
+const KILL_AFTER_MS = 23_000;
 
 function known(name: string): string {
   if (NAMES.includes(name)) return name;
@@ -34,46 +40,66 @@ interface Options {
   single?: true;
 }
 
-function startAll(
-  supervisor: Supervisor,
-  names: string[],
-  { scale }: Options,
-  { PORT }: Config,
-): Promise<unknown> {
-  return Promise.all(
-    [...new Set(names)].flatMap((name) =>
-      Array.from({ length: scale?.[name] ?? 1 }, (_, copy) =>
-        supervisor.start(name, { PORT: `${PORT && PORT + (name === 'web' ? copy : 0)}`, HEALTH_PORT: '' }),
-      ),
-    ),
-  );
+type Environment = NodeJS.ProcessEnv;
+
+/** Runs a process, and again whenever it ends, until `stopping`. One that never starts is set up wrongly, and throws. */
+async function supervise(
+  name: string,
+  env: Environment,
+  stopping: AbortSignal,
+  onStarted: () => void,
+): Promise<void> {
+  let hasStarted = false;
+  while (!stopping.aborted) {
+    const child = fork(MAIN, ['work', name], { env, stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
+    child.once('message', () => {
+      if (!hasStarted && !stopping.aborted) onStarted();
+      hasStarted = true;
+    });
+    const stop = (): void => {
+      child.kill('SIGTERM');
+      setTimeout(() => child.kill('SIGKILL'), KILL_AFTER_MS).unref();
+    };
+    stopping.addEventListener('abort', stop);
+    const [status, signal] = await once(child, 'exit');
+    stopping.removeEventListener('abort', stop);
+    if (!hasStarted && !stopping.aborted) throw new OrdertallyError(`The ${name} process could not start`);
+    await sleep(RESTART_PAUSE_MS, undefined, { signal: stopping }).catch(() => {});
+    if (!stopping.aborted)
+      console.error(`The ${name} process ended (${signal ?? `status ${status}`}); starting it again`);
+  }
 }
 
-/** Until a signal, or until the private Redis is `lost`. */
+/** Runs a process for each name, repeats too, until a signal or until the private Redis is `lost`. */
 async function runApart(
   names: string[],
-  options: Options,
-  env: NodeJS.ProcessEnv,
+  env: Environment,
   lost: Promise<never>,
   onStarted: () => void,
 ): Promise<number> {
-  const supervisor = new Supervisor(env);
   const stopping = new AbortController();
-  const stopped = Promise.race([once(stopping.signal, 'abort'), lost]);
+  setMaxListeners(0, stopping.signal);
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => stopping.abort());
+  const { PORT } = loadConfig(env);
+  let starting = names.length;
+  const running = names.map((name, index) => {
+    const port = PORT && name === 'web' ? PORT + index - names.indexOf(name) : PORT;
+    return supervise(name, { ...env, PORT: `${port}`, HEALTH_PORT: '' }, stopping.signal, () => {
+      if (--starting === 0) onStarted();
+    });
+  });
   try {
-    await Promise.race([startAll(supervisor, names, options, loadConfig(env)), stopped]);
-    if (!stopping.signal.aborted) onStarted();
-    await stopped;
+    await Promise.race([Promise.all(running), lost]);
     return 0;
   } finally {
-    await supervisor.stop();
+    stopping.abort();
+    await Promise.allSettled(running);
   }
 }
 
 async function runTogether(
   names: string[],
-  env: NodeJS.ProcessEnv,
+  env: Environment,
   lost: Promise<never>,
   onStarted: () => void,
 ): Promise<number> {
@@ -84,7 +110,7 @@ async function runTogether(
 }
 
 /** Records that the processes which are not among `names` are left out on purpose, so that no alert misses them. */
-async function leaveOut(names: string[], config: Config): Promise<void> {
+async function markUnused(names: string[], config: Config): Promise<void> {
   const others = NAMES.filter((name) => !names.includes(name));
   if (others.length === 0) return;
   const store = new Store(storeOptions(config));
@@ -109,10 +135,10 @@ export const command = new Command('up')
   .addOption(
     new Option('--single', 'run them all in this one process, for a small machine').conflicts('scale'),
   )
-  .action(async (options: Options) => {
+  .action(async ({ only = NAMES, scale = {}, single }: Options) => {
     // Checked before anything is fetched or started.
-    const config = loadConfig({ ...process.env, REDIS_URL: process.env.REDIS_URL || 'redis://127.0.0.1' });
-    const names = (options.only ?? NAMES).filter((name) => options.scale?.[name] !== 0);
+    const config = offlineConfig();
+    const names = [...new Set(only)].flatMap((name): string[] => Array(scale[name] ?? 1).fill(name));
     if (names.length === 0) throw new OrdertallyError('--only and --scale leave no process to run');
     const hasWeb = names.includes('web');
     if (hasWeb) checkAccessSettings(config);
@@ -122,11 +148,9 @@ export const command = new Command('up')
     const env = { ...(await environment()), ...(redis && { REDIS_URL: redis.url }) };
     const where = hasWeb && config.PORT !== 0 ? ` at ${publicOrigin(config)}` : '';
     const announce = (): void => console.error(`The fleet is up${where}. Ctrl-C stops it.`);
-    const onStarted = (): void => void leaveOut(names, loadConfig(env)).then(announce);
+    const onStarted = (): void => void markUnused(names, loadConfig(env)).then(announce);
     const lost = redis?.lost ?? new Promise<never>(() => {});
-    const running = options.single
-      ? runTogether(names, env, lost, onStarted)
-      : runApart(names, options, env, lost, onStarted);
+    const running = (single ? runTogether : runApart)(names, env, lost, onStarted);
     // Exits outright: a connection to a Redis that is away would keep the process alive.
     process.exit(await running.finally(() => redis?.stop()));
   });

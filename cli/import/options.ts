@@ -3,10 +3,11 @@ import type { DateFormat } from './values/dates.js';
 import type { DecimalMark } from './values/numbers.js';
 
 /** The flags that name columns. */
+// biome-ignore format: a list of words
 export const COLUMN_FLAGS = [
-  ...(['order', 'product', 'time', 'seller', 'quantity', 'returned', 'price', 'total'] as const),
-  ...(['name', 'parent', 'category', 'currencyColumn'] as const),
-];
+  'order', 'product', 'time', 'seller', 'quantity', 'returned', 'price', 'total',
+  'name', 'parent', 'category', 'currencyColumn',
+] as const;
 export const CONDITION_FLAGS = ['where', 'cancelWhere', 'creditWhere'] as const;
 export type ColumnFlag = (typeof COLUMN_FLAGS)[number];
 export type ConditionFlag = (typeof CONDITION_FLAGS)[number];

@@ -2,21 +2,24 @@ import Big from 'big.js';
 import { isoDate } from '../../shared/runtime/events/time-zone.js';
 import { type Applied, describeApplied } from '../outbox.js';
 import { Progress } from '../progress.js';
+import { money } from '../read/tables.js';
 import { type Cell, counted, printable, table } from '../terminal.js';
 import type { Row } from './files/table.js';
 import type { ImportOptions } from './options.js';
+import type { OrderLine } from './orders/lines.js';
 
 const FAULTS_ON_TERMINAL = 50;
 const EXAMPLES = 10;
 const PREVIEW = ['Line', 'Event', 'Seller', 'Order', 'Time (UTC)', 'Product', 'Name', 'Units', 'Total'];
-const REFUSED = {
-  closed: 'that RETENTION has closed',
-  sealed: 'whose orders were forgotten, and may be counted',
-};
-const UNASSIGNED = {
-  refund: 'Partial refunds were not subtracted, as the file does not name their products: {order}.',
-  discount: "Discounts beyond the value of an order's lines were not subtracted: {order}.",
-};
+
+/** The cases of one sentence of the summary. */
+interface Finding {
+  count: number;
+  examples: Set<string>;
+  last?: string;
+  /** In major units, if the cases have money. */
+  sum?: string;
+}
 
 /** What an import tells its user: faults on standard error as they are found, and a summary at the end. */
 export class Report {
@@ -27,22 +30,19 @@ export class Report {
   /** Set once every event has been waited for. */
   applied: Applied | undefined;
   /** Whether every row was read, and every order counted or compared. */
-  #isWhole = true;
+  isWhole = true;
   readonly #sellers = new Set<string>();
   /** What --check has found. */
   readonly #differences = { Missing: 0, Different: 0, Extra: 0 };
   /** By sentence. */
-  readonly #findings = new Map<
-    string,
-    { count: number; examples: Set<string>; last?: string; sum?: string }
-  >();
+  readonly #findings = new Map<string, Finding>();
   readonly #preview: Cell[][] = [];
   #faults = 0;
 
   constructor(readonly options: ImportOptions) {}
 
   get clean(): boolean {
-    return this.#isWhole && !Object.values(this.#differences).some(Boolean);
+    return this.isWhole && !Object.values(this.#differences).some(Boolean);
   }
 
   counted(what: 'Orders' | 'Credits' | 'Cancels', sellerId: string, day?: number): void {
@@ -53,54 +53,41 @@ export class Report {
   }
 
   /** A sentence for the summary, said once. */
-  note(sentence: string): void {
+  note(sentence: string): Finding {
     if (!this.#findings.has(sentence)) this.#findings.set(sentence, { count: 0, examples: new Set() });
+    return this.#findings.get(sentence) as Finding;
   }
 
-  /** The summary has the sentence once, with `{order}` as `2 orders ("7", "9")`. */
-  found(sentence: string, example: string): { last?: string; sum?: string } {
-    const finding = this.#findings.get(sentence) ?? { count: 0, examples: new Set() };
-    this.#findings.set(sentence, finding);
+  /** One more case of a sentence. The summary has the sentence once, with `{order}` as `2 orders ("7", "9")`. */
+  found(sentence: string, example: string): void {
+    const finding = this.note(sentence);
     finding.count++;
+    finding.last = example;
     if (finding.examples.size <= EXAMPLES) finding.examples.add(example);
-    return finding;
   }
 
-  skipped(what: string, row: Row): [] {
+  /** Also sums the cases' money. Each vendor of a Shopify order reports the same in turn, and it counts once. */
+  foundMoney(sentence: string, orderId: string, minorUnits: number, decimals: number): void {
+    if (minorUnits === 0 || this.note(sentence).last === orderId) return;
+    this.found(sentence, orderId);
+    const finding = this.note(sentence);
+    finding.sum = new Big(`${minorUnits}e-${decimals}`).plus(finding.sum ?? 0).toFixed(decimals);
+  }
+
+  skipped(what: string, row: Row): void {
     this.found(`Skipped as a ${what}: {row}.`, row.place);
-    return [];
-  }
-
-  refused(why: keyof typeof REFUSED, day: number): [] {
-    this.#isWhole = false;
-    this.found(`Skipped for a day ${REFUSED[why]}: {order}.`, isoDate(day));
-    return [];
-  }
-
-  otherOffset(zone: string, offset: number): void {
-    const sentence = `The offsets of {row} disagree with ${zone}, in which days are counted. A seller's first import can set another zone with --time-zone.`;
-    this.found(sentence, (offset < 0 ? '-' : '+') + new Date(Math.abs(offset)).toISOString().slice(11, 16));
-  }
-
-  /** Money of a Shopify order that belongs to no product, in minor units. Each of its vendors reports it in turn. */
-  unassigned(orderId: string, money: Record<keyof typeof UNASSIGNED, number>, decimals: number): void {
-    for (const kind of ['refund', 'discount'] as const) {
-      if (money[kind] === 0 || this.#findings.get(UNASSIGNED[kind])?.last === orderId) continue;
-      const finding = Object.assign(this.found(UNASSIGNED[kind], orderId), { last: orderId });
-      finding.sum = new Big(`${money[kind]}e-${decimals}`).plus(finding.sum ?? 0).toFixed(decimals);
-    }
   }
 
   reject(row: Row, reason: string, needsFixing = true): void {
     this.counts.Rejected++;
-    this.#isWhole = false;
+    this.isWhole = false;
     this.#fault(`${row.place}: ${reason}`);
     if (needsFixing && !this.options.check)
       this.note('Orders count without their rejected rows. Fix those and import the whole file again.');
   }
 
   failed(place: string, reason: string): void {
-    this.#isWhole = false;
+    this.isWhole = false;
     this.found('The workers gave up on {event}: see `ordertally dead list`.', place);
     this.#fault(`${place}: the order failed: ${reason}`);
   }
@@ -114,9 +101,9 @@ export class Report {
   }
 
   /** These are what --check is run for, so all are listed, on standard output. */
-  differs(kind: 'Missing' | 'Different' | 'Extra', seller: { id: string }, text: string): void {
+  differs(kind: 'Missing' | 'Different' | 'Extra', sellerId: string, text: string): void {
     this.#differences[kind]++;
-    this.progress.say(printable(`${kind}: seller ${JSON.stringify(seller.id)}, ${text}`), console.log);
+    this.progress.say(printable(`${kind}: seller ${JSON.stringify(sellerId)}, ${text}`), console.log);
   }
 
   #fault(message: string): void {
@@ -126,8 +113,13 @@ export class Report {
   }
 
   /** Keeps how the first rows were read, for --dry-run. */
-  preview(row: () => Cell[]): void {
-    if (this.options.dryRun && this.#preview.length < EXAMPLES) this.#preview.push(row());
+  preview(event: string, seller: { id: string; decimals: number }, orderId: string, line: OrderLine): void {
+    if (!this.options.dryRun || this.#preview.length === EXAMPLES) return;
+    const time = new Date(line.time).toISOString().slice(0, 19).replace('T', ' ');
+    const name = [...line.name].slice(0, 30).join('');
+    const units = line.returned > 0 ? `${line.quantity} - ${line.returned}` : line.quantity;
+    const total = money(line.amount, seller.decimals);
+    this.#preview.push([line.row.line, event, seller.id, orderId, time, line.productId, name, units, total]);
   }
 
   #conclusion(): string {
@@ -137,20 +129,18 @@ export class Report {
     if (!check && !this.applied) return 'Queued for the workers.';
     if (!check) return this.applied?.fresh ? 'Applied.' : 'Nothing changed.';
     if (Object.values(this.#differences).some(Boolean)) return 'What is counted differs.';
-    return this.#isWhole ? 'What is counted agrees.' : 'Not all could be compared; the rest is as counted.';
+    return this.isWhole ? 'What is counted agrees.' : 'Not all could be compared; the rest is as counted.';
   }
 
   summary(): string {
     const { Rows, Orders, Credits, Cancels, Products, Dropped, Rejected } = this.counts;
     const figures = {
-      ...{
-        Rows,
-        Orders,
-        Credits,
-        Cancels: Cancels || '',
-        Products: Products || '',
-        Sellers: this.#sellers.size,
-      },
+      Rows,
+      Orders,
+      Credits,
+      Cancels: Cancels || '',
+      Products: Products || '',
+      Sellers: this.#sellers.size,
       Dates: Orders + Credits > 0 ? `${isoDate(this.firstDay)} to ${isoDate(this.lastDay)}` : 'none',
       Dropped: Dropped > 0 ? `${counted(Dropped, 'row')}, by --where` : '',
       Rejected,

@@ -2,8 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdir, readFile, realpath, rm, writeFile } from 'node:fs/promises';
 import { messageOf, OrdertallyError } from '../../shared/runtime/errors.js';
 import { Store } from '../../shared/runtime/redis/store.js';
-import { homePath, redisPrograms } from './find-redis.js';
-import { freePort, type RedisServer, startRedisServer } from './redis-server.js';
+import { freePort, homePath, type RedisServer, redisPrograms, startRedisServer } from './redis-server.js';
 
 /** Not Redis's own 6379, so that a Redis installed later can still start. */
 const USUAL_PORT = 6390;

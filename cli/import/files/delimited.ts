@@ -1,22 +1,15 @@
-import { on } from 'node:events';
-import { createRequire } from 'node:module';
-import { join } from 'node:path';
-import { Worker } from 'node:worker_threads';
 import type { Options } from 'csv-parse';
 import { parse } from 'csv-parse/sync';
 import { OrdertallyError } from '../../../shared/runtime/errors.js';
 import type { ImportOptions } from '../options.js';
 import { readTime } from '../values/dates.js';
-import type { Parsed } from './csv-thread.js';
+import { parseInThread, parseWhole } from './csv-thread.js';
 import { chooseHeader, MAX_TITLE_ROWS, planFor, positionsOf, SAMPLE_ROWS } from './header.js';
 import { MAX_ROW_BYTES, type Sheet } from './source.js';
 
 const DELIMITERS = [',', ';', '\t', '|'];
 const LINE_END = /\r\n?|\n/g;
 const HEAD_LENGTH = 65_536;
-const PIECES_AHEAD = 8;
-/** A thread runs only built code, also when this module is run from its source. */
-const ROOT = join(createRequire(import.meta.url).resolve('ordertally/package.json'), '..');
 
 const dialect = (delimiter: string, quotes = true): Options => ({
   delimiter,
@@ -39,33 +32,6 @@ function firstRecords(text: string, options: Options, to: number): string[][] {
   } catch {
     // A title with a lone quote.
     return [];
-  }
-}
-
-/** Parses on a second core, as that is half the work of reading a file. */
-async function* parseInThread(
-  head: string,
-  rest: AsyncIterable<string>,
-  options: Options,
-): AsyncGenerator<Parsed> {
-  const thread = new Worker(join(ROOT, 'dist/cli/import/files/csv-thread.js'), {
-    workerData: options,
-    execArgv: [],
-  });
-  const answers = on(thread, 'message');
-  const answer = async (): Promise<Parsed> => JSON.parse((await answers.next()).value[0]);
-  try {
-    thread.postMessage(head);
-    let ahead = 1;
-    for await (const piece of rest) {
-      thread.postMessage(piece);
-      if (ahead < PIECES_AHEAD) ahead++;
-      else yield answer();
-    }
-    thread.postMessage(null);
-    for (; ahead >= 0; ahead--) yield answer();
-  } finally {
-    await thread.terminate();
   }
 }
 
@@ -106,40 +72,34 @@ export async function readDelimited(
     DELIMITERS.map((delimiter) => {
       const first = (count: number): string[][] =>
         firstRecords(head.slice(start), dialect(delimiter, options.quotes), count);
-      return {
-        start,
-        delimiter,
-        from: index + 1,
-        header: first(1)[0] ?? [],
-        below: () => first(SAMPLE_ROWS).slice(1),
-      };
+      const below = (): string[][] => first(SAMPLE_ROWS).slice(1);
+      return { start, delimiter, headerLine: index + 1, header: first(1)[0] ?? [], below };
     }),
   );
-  const { header, start, delimiter, from } = chooseHeader(name, candidates, options);
+  const { header, start, delimiter, headerLine } = chooseHeader(name, candidates, options);
   const parsing = dialect(delimiter, options.quotes);
   const timeColumn = positionsOf(header, planFor(header, options).columns.time?.[0] as string)[0] as number;
-
-  let line = from;
-  const broken = (at: number): OrdertallyError =>
+  const broken = (line: number): OrdertallyError =>
     new OrdertallyError(
-      `${name}, line ${at}: a quote is never closed in its row, or the row is longer than 1 MB. If the file quotes nothing, give --no-quotes`,
+      `${name}, line ${line}: a quote is never closed in its row, or the row is longer than 1 MB. If the file quotes nothing, give --no-quotes`,
     );
-  function* numbered(records: string[][]): Generator<[number, string[]]> {
-    for (const cells of records) {
-      const at = line++;
-      for (const cell of cells) {
-        if (cell.includes('\n') || cell.includes('\r')) line += cell.match(LINE_END)?.length ?? 0;
+
+  const readRows: Sheet['readRows'] = async (take) => {
+    const parseRest = head.length < HEAD_LENGTH ? parseWhole : parseInThread;
+    let nextLine = headerLine;
+    for await (const { records, brokenAfter } of parseRest(parsing, head.slice(start), text)) {
+      for (const cells of records) {
+        const line = nextLine++;
+        for (const cell of cells) {
+          if (cell.includes('\n') || cell.includes('\r')) nextLine += cell.match(LINE_END)?.length ?? 0;
+        }
+        if (nextLine > line + 1 && swallowsRows(cells, delimiter, header.length, timeColumn))
+          throw broken(line);
+        if (line > headerLine) take(line, unquote(cells, parsing));
       }
-      if (line > at + 1 && swallowsRows(cells, delimiter, header.length, timeColumn)) throw broken(at);
-      if (at > from) yield [at, unquote(cells, parsing)];
-    }
-  }
-  async function* rows(): AsyncGenerator<Iterable<[number, string[]]>> {
-    for await (const { records, brokenAfter } of parseInThread(head.slice(start), text, parsing)) {
-      yield numbered(records);
       // Rows may be lost with the parser's stream, so its count is used too.
-      if (brokenAfter !== undefined) throw broken(Math.max(line, from + brokenAfter));
+      if (brokenAfter !== undefined) throw broken(Math.max(nextLine, headerLine + brokenAfter));
     }
-  }
-  return { name, header, rows: rows() };
+  };
+  return { name, header, readRows };
 }

@@ -1,7 +1,8 @@
 import { decode } from '../../decode.js';
+import { sumOf } from '../collections.js';
 import { CONDITION_FLAGS } from '../options.js';
 import type { Report } from '../report.js';
-import { type Cell, type Condition, fold, isBlank, quote, unformatted } from '../values/cells.js';
+import { type Cell, fold, idFault, isBlank, quote, unformatted } from '../values/cells.js';
 import { Convention, DATE_ORDER, DECIMAL_MARK } from '../values/convention.js';
 import { datePart } from '../values/dates.js';
 import { readDelimited } from './delimited.js';
@@ -33,139 +34,148 @@ const isFilled = (cell: Cell): boolean => typeof cell === 'number' || cell.trim(
 
 function repeatsHeader(row: Row): boolean {
   const { table } = row;
-  const same = (slot: number): boolean => fold(row.at(slot)) === fold(table.headings[slot] as Cell);
-  return !/\d\d/.test(`${row.timeCell}`) && IDS.slice(0, 2).every((role) => table.slots(role).every(same));
+  const isHeading = (column: number): boolean =>
+    fold(row.at(column)) === fold(table.headings[column] as string);
+  if (/\d\d/.test(`${row.timeCell}`)) return false;
+  return table.columns('order').every(isHeading) && table.columns('product').every(isHeading);
 }
 
-/** Whether a row is no order line: a total, a footer, or the row under the header that describes the columns. */
-function isAside(row: Row, all: Cell[]): boolean {
-  const time = String(row.timeCell);
+/** Whether a row is a footer, or describes the columns: it has prose, and no figure where one belongs. */
+function isNote(row: Row, cells: Cell[]): boolean {
   const figures = FIGURES.filter((role) => row.table.has(role));
-  const filled = (): string[] => all.filter(isFilled).map((cell) => String(cell).trim());
-  if (figures.length > 0 && !figures.some((role) => FIGURE.test(`${row.get(role)}`))) {
-    const isCancel = row.table.tests.cancelWhere.some(({ slot }) => !isBlank(row.at(slot)));
-    const isNote = time ? !/\d/.test(time) : row.get('product') === '' && !isCancel;
-    const isAlone = filled().length === 1 && isFilled(all[0] ?? '');
-    if ((isNote || isAlone) && filled().some((cell) => PROSE.test(cell))) return true;
-  }
+  if (figures.length === 0 || figures.some((role) => FIGURE.test(`${row.get(role)}`))) return false;
+  const time = String(row.timeCell);
+  const filled = cells.filter(isFilled);
+  const isCancel = row.table.tests.cancelWhere.some(({ column }) => !isBlank(row.at(column)));
+  const isNoOrder = time ? !/\d/.test(time) : row.get('product') === '' && !isCancel;
+  const isAlone = filled.length === 1 && isFilled(cells[0] ?? '');
+  return (isNoOrder || isAlone) && filled.some((cell) => PROSE.test(String(cell).trim()));
+}
+
+/** Whether a row is a total: it has no date, and either a total's label or nothing but figures. */
+function isTotal(row: Row, cells: Cell[]): boolean {
+  const time = String(row.timeCell);
   if (/\d/.test(time)) return false;
   const order = String(row.get('order'));
   const isBare = time === '' && row.get('product') === '' && row.get('name') === '';
-  return (isBare && (order === '' || SUBTOTAL.test(order))) || TOTAL_LABEL.test(order || (filled()[0] ?? ''));
+  if (isBare && (order === '' || SUBTOTAL.test(order))) return true;
+  return TOTAL_LABEL.test(order || String(cells.find(isFilled) ?? '').trim());
 }
 
 /** Whether a row leaves its order id to the row above, as under merged cells. */
 function continues(row: Row, above: Row): boolean {
-  const slots = row.table.slots('order');
-  if (!slots.some((slot) => isBlank(row.at(slot)))) return false;
+  const columns = row.table.columns('order');
+  const stated = columns.filter((column) => !isBlank(row.at(column)));
+  if (stated.length === columns.length) return false;
   if (row.get('shopifyName') !== '') return row.get('shopifyName') === above.get('shopifyName');
-  return (
-    row.timeCell === '' && slots.every((slot) => isBlank(row.at(slot)) || row.at(slot) === above.at(slot))
-  );
+  return row.timeCell === '' && stated.every((column) => row.at(column) === above.at(column));
 }
 
 /** What the files of a call hold. */
-export class Files {
-  readonly rows = new RowStore();
-  readonly sellerIds = new Set<string>();
-  namesCurrency = false;
-  /** The conditions whose values some row has. */
-  readonly #met = new Set<Condition>();
+export interface Files {
+  rows: RowStore;
+  sellerIds: Set<string>;
+  namesCurrency: boolean;
+}
 
-  constructor(private readonly report: Report) {}
-
-  /** Reads every file to its end, so that a fault in any stops the import before anything is sent. */
-  async read(paths: string[]): Promise<this> {
-    const [{ report }, { options }] = [this, this.report];
-    const [allowance, sources] = [new Allowance(), [] as Source[]];
-    for (const path of new Set(paths)) sources.push(await openSource(path, allowance));
-    const size = sources.reduce((sum, source) => sum + source.size, 0);
-    report.progress.show('Reading', 0, size);
-    for (const source of sources) {
-      const bytes = (): AsyncIterable<Buffer> => report.progress.follow(source.bytes());
-      const sheets = source.isWorkbook
-        ? await readWorkbook({ ...source, bytes }, allowance, options)
-        : [await readDelimited(source.name, decode(source.name, bytes(), options.encoding), options)];
-      for (const sheet of sheets) await this.#readSheet(sheet);
-    }
-    for (const condition of CONDITION_FLAGS.flatMap((flag) => options[flag] ?? [])) {
-      if (!this.#met.has(condition)) report.note(`No row has a value named in ${quote(condition.text)}.`);
-    }
-    this.rows.finish(!options.dryRun);
-    report.counts.Rows = this.rows.size;
-    return this;
+/** Adds a sheet's order lines to `files`, and learns from all of them how its dates, numbers and ids are written. */
+async function readSheet(
+  { name, header, readRows, from1904 }: Sheet,
+  files: Files,
+  report: Report,
+): Promise<void> {
+  const { options } = report;
+  const table = new Table(name, header, options);
+  const currencies = table.columns('currencyColumn').map((column) => fold(table.headings[column] as string));
+  for (const heading of options.currencyColumn === false ? [] : header) {
+    if (CURRENCY_HEADING.test(heading) && !currencies.includes(fold(heading)))
+      report.note(`${name}: ${quote(heading)} was not read as the rows' currency; see --currency-column.`);
   }
+  const dateOrder = new Convention(name, DATE_ORDER, options.dateFormat?.order);
+  const decimalMark = new Convention(name, DECIMAL_MARK, options.decimalMark);
+  // In a list of categories, `1,001` is two ids.
+  const idRoles = IDS.filter((role) => !(options.categorySeparator && role === 'category'));
+  const idColumns = new Set(idRoles.flatMap((role) => table.columns(role)));
+  const numberColumns = NUMBERS.flatMap((role) => table.columns(role));
+  const timeColumn = table.columns('time')[0] as number;
+  const tests = Object.values(table.tests).flat();
+  const sellers = new Set<Cell>();
+  let above: { row: Row; key: string } | undefined;
+  let width: number | undefined;
 
-  async #readSheet({ name, header, rows, from1904 }: Sheet): Promise<void> {
-    const [{ report }, { options }] = [this, this.report];
-    const table = new Table(name, header, options);
-    const tests = Object.values(table.tests).flat();
-    const currencies = table.slots('currencyColumn').map((slot) => fold(table.headings[slot] as Cell));
-    for (const heading of options.currencyColumn === false ? [] : header) {
-      if (CURRENCY_HEADING.test(heading) && !currencies.includes(fold(heading)))
-        report.note(`${name}: ${quote(heading)} was not read as the rows' currency; see --currency-column.`);
+  await readRows((line, cells) => {
+    const row = new Row(table, line, table.pick(cells));
+    if (!cells.some(isFilled) || repeatsHeader(row)) return;
+    if (isNote(row, cells) || isTotal(row, cells)) return report.skipped('total or note', row);
+    if (above && continues(row, above.row)) {
+      row.copy('order', above.row);
+      // A total under a label that is not known looks just like a row under merged cells.
+      if (!table.isShopify)
+        report.found('With no order id and no time, {row} joined the order above.', row.place);
     }
-    const dateOrder = new Convention(name, DATE_ORDER, options.dateFormat?.order);
-    const decimalMark = new Convention(name, DECIMAL_MARK, options.decimalMark);
-    // In a list of categories, `1,001` is two ids.
-    const idRoles = IDS.filter((role) => !(options.categorySeparator && role === 'category'));
-    const idSlots = new Set(idRoles.flatMap((role) => table.slots(role)));
-    const numberSlots = NUMBERS.flatMap((role) => table.slots(role));
-    const [orderSlots, timeSlot] = [table.slots('order'), table.slots('time')[0] as number];
-    const sellers = new Set<Cell>();
-    let [above, aboveKey, width]: [Row?, string?, number?] = [];
+    const time = row.at(timeColumn);
+    if (from1904 && typeof time === 'number' && time < 1e5)
+      row.cells[timeColumn] = time + DAYS_FROM_1900_TO_1904;
+    // Some exports end every row but the header with a delimiter.
+    const overflows = cells.length > header.length && cells.slice(header.length).some(isFilled);
+    if (!overflows) width ??= Math.max(header.length, cells.length);
+    row.shifted = overflows || cells.length > (width as number);
 
-    const take = (line: number, all: Cell[]): void => {
-      const row = new Row(table, line, table.pick(all));
-      if (!all.some(isFilled) || repeatsHeader(row)) return;
-      if (isAside(row, all)) return void report.skipped('total or note', row);
-      if (above && continues(row, above)) {
-        row.copy('order', above);
-        // A total under a label that is not known looks just like a row under merged cells.
-        if (!table.isShopify)
-          report.found('With no order id and no time, {row} joined the order above.', row.place);
-      }
-      const time = row.at(timeSlot);
-      if (from1904 && typeof time === 'number' && time < 1e5)
-        row.cells[timeSlot] = time + DAYS_FROM_1900_TO_1904;
-      // Some exports end every row but the header with a delimiter.
-      const overflows = all.length > header.length && all.slice(header.length).some(isFilled);
-      if (!overflows) width ??= Math.max(header.length, all.length);
-      row.shifted = overflows || all.length > (width as number);
+    const orderCells = table.columns('order').map((column) => unformatted(row.at(column)));
+    const key = orderCells.join(':');
+    const seller = row.get('seller');
+    const isRepeat =
+      files.rows.add(key, row, seller) && (options.orderNumbers !== 'daily' || key === above?.key);
+    const isBelowFirst = isRepeat && (seller === '' || seller === above?.row.get('seller'));
+    above = { row, key };
+    if (row.shifted) return;
 
-      const [key, seller] = [
-        orderSlots.map((slot) => unformatted(row.at(slot))).join(':'),
-        row.get('seller'),
-      ];
-      const isRepeat =
-        this.rows.add(key, row, seller) && (options.orderNumbers !== 'daily' || key === aboveKey);
-      const isBelowFirst = isRepeat && (seller === '' || seller === above?.get('seller'));
-      [above, aboveKey] = [row, key];
-      if (row.shifted) return;
-
-      dateOrder.observe(datePart(row.at(timeSlot)), line);
-      for (const slot of numberSlots)
-        if (typeof row.at(slot) === 'string') decimalMark.observe(`${row.at(slot)}`, line);
-      for (const slot of idSlots) table.ids[slot]?.observe(row.at(slot));
-      for (const { condition, slot } of tests) {
-        if (condition.names(row.at(slot))) this.#met.add(condition);
-        // Then the column is about single rows, and a blank in it means nothing more.
-        if (isBelowFirst && !table.isShopify && !isBlank(row.at(slot))) table.inherited.delete(slot);
-      }
-      this.namesCurrency ||= row.currency() !== undefined;
-      sellers.add(seller);
-    };
-    for await (const some of rows) for (const [line, all] of some) take(line, all);
-
-    [table.dateOrder, table.decimalMark] = [dateOrder.settle(), decimalMark.settle()];
-    for (const cell of sellers) {
-      const sellerId = options.sellerId ?? table.ids[table.slots('seller')[0] as number]?.read(cell);
-      if (typeof sellerId === 'string') this.sellerIds.add(sellerId);
+    dateOrder.observe(datePart(row.at(timeColumn)), line);
+    for (const column of numberColumns)
+      if (typeof row.at(column) === 'string') decimalMark.observe(`${row.at(column)}`, line);
+    for (const column of idColumns) table.ids[column]?.observe(row.at(column));
+    for (const { condition, column } of tests) {
+      condition.isSeen ||= condition.hasValue(row.at(column));
+      // A value below an order's first row shows that the column is about single rows, so its blanks stay blank.
+      if (isBelowFirst && !table.isShopify && !isBlank(row.at(column))) table.inherited.delete(column);
     }
-    for (const [slot, { rewritten: id }] of table.ids.entries()) {
-      const column = quote(table.headings[slot] as Cell);
-      if (id)
-        report.note(`${name}: ids in ${column} such as ${quote(id)} are read as ${quote(unformatted(id))}.`);
-    }
+    files.namesCurrency ||= row.currency() !== undefined;
+    sellers.add(seller);
+  });
+
+  table.dateOrder = dateOrder.settle();
+  table.decimalMark = decimalMark.settle();
+  const sellerColumn = table.ids[table.columns('seller')[0] as number];
+  for (const cell of sellers) {
+    const sellerId = options.sellerId ?? (!idFault(cell) && sellerColumn?.read(cell));
+    if (sellerId) files.sellerIds.add(sellerId);
   }
+  for (const [column, { rewritten: id }] of table.ids.entries()) {
+    const heading = quote(table.headings[column] as string);
+    if (id)
+      report.note(`${name}: ids in ${heading} such as ${quote(id)} are read as ${quote(unformatted(id))}.`);
+  }
+}
+
+/** Reads every file to its end, so that a fault in any stops the import before anything is sent. */
+export async function readFiles(paths: string[], report: Report): Promise<Files> {
+  const { options, progress } = report;
+  const files: Files = { rows: new RowStore(), sellerIds: new Set(), namesCurrency: false };
+  const allowance = new Allowance();
+  const sources: Source[] = [];
+  for (const path of new Set(paths)) sources.push(await openSource(path, allowance));
+  progress.show('Reading', 0, sumOf(sources.map(({ size }) => size)));
+  for (const source of sources) {
+    const bytes = (): AsyncIterable<Buffer> => progress.follow(source.bytes());
+    const sheets = source.isWorkbook
+      ? await readWorkbook({ ...source, bytes }, allowance, options)
+      : [await readDelimited(source.name, decode(source.name, bytes(), options.encoding), options)];
+    for (const sheet of sheets) await readSheet(sheet, files, report);
+  }
+  for (const { isSeen, text } of CONDITION_FLAGS.flatMap((flag) => options[flag] ?? [])) {
+    if (!isSeen) report.note(`No row has a value named in ${quote(text)}.`);
+  }
+  files.rows.finish(!options.dryRun);
+  report.counts.Rows = files.rows.size;
+  return files;
 }

@@ -23,7 +23,10 @@ export class RowStore {
 
   /** Returns whether the row's table has had a row with this order id before. */
   add(order: string, { table, line, cells, shifted }: Row, seller: Cell): boolean {
-    if (table !== this.tables.at(-1)) [this.#tableStart] = [this.#end, this.tables.push(table)];
+    if (table !== this.tables.at(-1)) {
+      this.tables.push(table);
+      this.#tableStart = this.#end;
+    }
     const number = this.#numbers.get(order) ?? this.#numbers.size;
     const previous = this.#last[number] ?? -1;
     if (previous === -1) {
@@ -60,13 +63,10 @@ export class RowStore {
     for (let position of this.#last) {
       const rows: Row[] = [];
       while (position !== -1) {
-        const [page, start] = [
-          this.#pages[Math.floor(position / PAGE_BYTES)] as Buffer,
-          position % PAGE_BYTES,
-        ];
-        const [previous, table, line, shifted, cells] = JSON.parse(
-          page.toString('utf8', start, page.indexOf(0x0a, start)),
-        );
+        const page = this.#pages[Math.floor(position / PAGE_BYTES)] as Buffer;
+        const start = position % PAGE_BYTES;
+        const packed = page.toString('utf8', start, page.indexOf(0x0a, start));
+        const [previous, table, line, shifted, cells] = JSON.parse(packed);
         rows.push(new Row(this.tables[table] as Table, line, cells, shifted === 1));
         position = previous;
       }

@@ -28,13 +28,13 @@ export interface Source {
 export interface Sheet {
   name: string;
   header: string[];
-  /** Many at a time, since awaiting each would cost as much as reading it. */
-  rows: AsyncIterable<Iterable<[line: number, cells: Cell[]]>> | Iterable<[number, Cell[]]>[];
+  /** Takes a callback, since awaiting each row would cost as much as reading it. */
+  readRows(take: (line: number, cells: Cell[]) => void): Promise<void> | void;
   /** Its day numbers count from 1904, as in workbooks from old Macs. */
   from1904?: boolean;
 }
 
-/** What one call may still read. */
+/** How many more bytes and lines one call may read. */
 export class Allowance {
   #bytes = MAX_MEGABYTES * 1e6;
   #lines = MAX_LINES;

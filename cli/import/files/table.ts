@@ -1,37 +1,61 @@
-import type Big from 'big.js';
+import Big from 'big.js';
 import type { ConditionFlag, ImportOptions } from '../options.js';
 import type { Cell, Condition } from '../values/cells.js';
-import { Fault, fold, IdColumn, isBlank, MIDNIGHT, quote, tidy } from '../values/cells.js';
-import { readTime, type WrittenTime } from '../values/dates.js';
-import type { DateOrder } from '../values/days.js';
+import { fold, IdColumn, idFault, isBlank, MIDNIGHT, quote, tidy } from '../values/cells.js';
+import { type DateOrder, readTime, type WrittenTime } from '../values/dates.js';
 import { type DecimalMark, readNumber, readSign, signBeside } from '../values/numbers.js';
 import { planFor, positionsOf, type Role } from './header.js';
 
-const LINE_ROLES = 'product category parent name quantity returned price total'.split(' ') as Role[];
+/** What belongs to a single row, and is never taken from its order's first. */
+const LINE_ROLES: Role[] = [
+  'product',
+  'category',
+  'parent',
+  'name',
+  'quantity',
+  'returned',
+  'price',
+  'total',
+];
 /** Longer than any valid list of categories. */
 const MAX_LIST_LENGTH = 6000;
 const NONE: number[] = [];
+export const ZERO = new Big(0);
 
-/** A condition, and where a row keeps its cell. */
-interface Test {
-  condition: Condition;
-  slot: number;
+/** Why a row cannot be used. It is thrown, but is no Error: a wrong flag can make a million, and stacks are slow. */
+export class Fault {
+  constructor(readonly reason: string) {}
 }
 
-/** How one sheet is read. A row keeps only the cells that are used, each in its slot. */
+/** Gives what `read` returns, or the fault that it throws. */
+export function attempt<Value>(read: () => Value): Value | Fault {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof Fault) return error;
+    throw error;
+  }
+}
+
+interface Test {
+  condition: Condition;
+  column: number;
+}
+
+/** How one sheet is read. Its rows keep only the columns that are used, and a `column` is an index into those. */
 export class Table {
   readonly tests: Record<ConditionFlag, Test[]>;
-  /** The slots of conditions in which a blank takes the value of the order's first row. */
+  /** The columns of conditions in which a blank takes the value of the order's first row. */
   readonly inherited: Set<number>;
   readonly isShopify: boolean;
-  readonly attributes: `@${string}`[];
-  /** By slot. */
-  readonly headings: Cell[];
+  readonly attributes: Role[];
+  readonly headings: string[];
   readonly ids: IdColumn[];
   // These two are settled once all the rows have been read.
   dateOrder: DateOrder = 'ymd';
   decimalMark: DecimalMark = '.';
-  readonly #slots = new Map<string, number[]>();
+  readonly #columns = new Map<string, number[]>();
+  /** Where each column stands in the file. */
   readonly #positions: number[] = [];
   readonly #maxLengths: number[] = [];
 
@@ -40,46 +64,47 @@ export class Table {
     header: string[],
     readonly options: ImportOptions,
   ) {
-    const slotOf = (column: string): number => {
-      const position = positionsOf(header, column)[0] as number;
+    const use = (heading: string): number => {
+      const position = positionsOf(header, heading)[0] as number;
       if (!this.#positions.includes(position)) this.#positions.push(position);
       return this.#positions.indexOf(position);
     };
     const plan = planFor(header, options);
-    for (const [role, columns = []] of Object.entries(plan.columns))
-      this.#slots.set(role, columns.map(slotOf));
-    for (const slot of this.slots('category')) this.#maxLengths[slot] = MAX_LIST_LENGTH;
+    for (const [role, headings = []] of Object.entries(plan.columns))
+      this.#columns.set(role, headings.map(use));
+    for (const column of this.columns('category')) this.#maxLengths[column] = MAX_LIST_LENGTH;
     const tests = (flag: ConditionFlag): Test[] =>
-      plan[flag].map((condition) => ({ condition, slot: slotOf(condition.column) }));
+      plan[flag].map((condition) => ({ condition, column: use(condition.column) }));
     this.tests = {
       where: tests('where'),
       cancelWhere: tests('cancelWhere'),
       creditWhere: tests('creditWhere'),
     };
     this.isShopify = this.has('shopifyName');
-    this.attributes = [...this.#slots.keys()].filter((role): role is `@${string}` => role[0] === '@');
-    this.headings = this.pick(header);
+    this.attributes = Object.keys(plan.columns).filter((role): role is Role => role[0] === '@');
+    this.headings = this.pick(header).map(String);
     this.ids = this.headings.map(() => new IdColumn());
-    const isOfLine = (slot: number): boolean =>
-      LINE_ROLES.some((role) => this.slots(role).includes(slot)) ||
-      (this.isShopify && /^lineitem |^vendor$/.test(fold(this.headings[slot] as Cell)));
-    const tested = [...this.tests.where, ...this.tests.cancelWhere].map(({ slot }) => slot);
-    this.inherited = new Set(tested.filter((slot) => !isOfLine(slot)));
+    const isOfLine = (column: number): boolean =>
+      LINE_ROLES.some((role) => this.columns(role).includes(column)) ||
+      (this.isShopify && /^lineitem |^vendor$/.test(fold(this.headings[column] as string)));
+    const tested = [...this.tests.where, ...this.tests.cancelWhere].map(({ column }) => column);
+    this.inherited = new Set(tested.filter((column) => !isOfLine(column)));
   }
 
-  slots(role: Role): number[] {
-    return this.#slots.get(role) ?? NONE;
+  columns(role: Role): number[] {
+    return this.#columns.get(role) ?? NONE;
   }
 
   has(role: Role): boolean {
-    return this.slots(role).length > 0;
+    return this.columns(role).length > 0;
   }
 
   pick(cells: Cell[]): Cell[] {
-    return this.#positions.map((position, slot) => tidy(cells[position], this.#maxLengths[slot]));
+    return this.#positions.map((position, column) => tidy(cells[position], this.#maxLengths[column]));
   }
 }
 
+/** One row of a table. `id`, `orderId` and `number` throw a Fault if the cell cannot be read so. */
 export class Row {
   constructor(
     readonly table: Table,
@@ -97,61 +122,63 @@ export class Row {
     return this.table.has('price') ? 'price' : 'total';
   }
 
-  at(slot: number | undefined): Cell {
-    return slot === undefined ? '' : (this.cells[slot] as Cell);
+  at(column: number | undefined): Cell {
+    return column === undefined ? '' : (this.cells[column] as Cell);
   }
 
   /** The first of a role's columns that is not blank in this row, else the first. */
-  #slot(role: Role): number | undefined {
-    const slots = this.table.slots(role);
-    return (slots.length > 1 ? slots.find((slot) => !isBlank(this.at(slot))) : undefined) ?? slots[0];
+  #column(role: Role): number | undefined {
+    const columns = this.table.columns(role);
+    return (
+      (columns.length > 1 ? columns.find((column) => !isBlank(this.at(column))) : undefined) ?? columns[0]
+    );
   }
 
   /** Empty if the cell is blank, or the table has no such column. */
   get(role: Role): Cell {
-    const cell = this.at(this.#slot(role));
+    const cell = this.at(this.#column(role));
     return isBlank(cell) ? '' : cell;
   }
 
   copy(role: Role, from: Row): void {
-    for (const [index, slot] of this.table.slots(role).entries())
-      this.cells[slot] = from.at(from.table.slots(role)[index]);
+    for (const [index, column] of this.table.columns(role).entries())
+      this.cells[column] = from.at(from.table.columns(role)[index]);
   }
 
   /** A fault that names the column and the value. */
-  fault(role: Role, reason: string, slot = this.#slot(role)): Fault {
-    const cell = this.at(slot);
-    return new Fault(
-      `column ${quote(this.table.headings[slot ?? 0] as Cell)}${cell === '' ? '' : `: ${quote(cell)}`} ${reason}`,
-    );
+  fault(role: Role, reason: string, column = this.#column(role)): Fault {
+    const value = this.at(column) === '' ? '' : `: ${quote(this.at(column))}`;
+    return new Fault(`column ${quote(this.table.headings[column ?? 0] as string)}${value} ${reason}`);
   }
 
-  id(role: Role, slot = this.#slot(role) as number, cell = this.at(slot)): string | Fault {
-    const id = (this.table.ids[slot] as IdColumn).read(cell);
-    return id instanceof Fault ? this.fault(role, id.reason, slot) : id;
+  id(role: Role, column = this.#column(role) as number, cell = this.at(column)): string {
+    const reason = idFault(cell);
+    if (reason) throw this.fault(role, reason, column);
+    return (this.table.ids[column] as IdColumn).read(cell);
   }
 
   /** Several columns are joined with colons, and one of them may be a date. */
-  orderId(): string | Fault {
-    const slots = this.table.slots('order');
-    if (slots.length === 1) return this.id('order');
-    const parts = slots.map((slot) => this.id('order', slot, this.#withoutMidnight(slot)));
-    return parts.find((part) => part instanceof Fault) ?? this.id('order', slots[0], parts.join(':'));
+  orderId(): string {
+    const columns = this.table.columns('order');
+    if (columns.length === 1) return this.id('order');
+    const parts = columns.map((column) => this.id('order', column, this.#withoutMidnight(column)));
+    return this.id('order', columns[0], parts.join(':'));
   }
 
-  #withoutMidnight(slot: number | undefined): Cell {
-    const cell = this.at(slot);
+  #withoutMidnight(column: number | undefined): Cell {
+    const cell = this.at(column);
     return typeof cell === 'string' ? cell.replace(MIDNIGHT, '') : cell;
   }
 
-  /** The date and the time of day may be in two columns. A workbook puts a time of day on the first day that it knows. */
+  /** The date and the time of day may be in two columns. */
   get timeCell(): Cell {
-    const slots = this.table.slots('time');
-    if (slots.length === 1) return this.get('time');
-    const parts = slots.map((slot, index) =>
-      index === 0 ? this.#withoutMidnight(slot) : String(this.at(slot)).replace(/^(?:1899|1904)-.{5}T/, ''),
-    );
-    return parts.filter((part) => !isBlank(part)).join(' ');
+    const columns = this.table.columns('time');
+    if (columns.length === 1) return this.get('time');
+    // A workbook puts a time of day on the first day that it knows.
+    const clocks = columns
+      .slice(1)
+      .map((column) => String(this.at(column)).replace(/^(?:1899|1904)-.{5}T/, ''));
+    return [this.#withoutMidnight(columns[0]), ...clocks].filter((part) => !isBlank(part)).join(' ');
   }
 
   time(): WrittenTime | undefined {
@@ -159,9 +186,18 @@ export class Row {
     return this.table.options.dateFormat?.read?.(cell) ?? readTime(cell, this.table.dateOrder);
   }
 
-  number(role: Role): Big | Fault {
-    const value = readNumber(this.at(this.#slot(role)), this.table.decimalMark);
-    return value instanceof Fault ? this.fault(role, value.reason) : value;
+  number(role: Role): Big {
+    const cell = this.at(this.#column(role));
+    const mark = this.table.decimalMark;
+    const value = readNumber(cell, mark);
+    if (value) return value;
+    const hint = readNumber(cell, mark === '.' ? ',' : '.') ? ` with the decimal mark '${mark}'` : '';
+    throw this.fault(role, cell === '' ? 'is blank' : `is not a number${hint}`);
+  }
+
+  /** A blank gives ZERO itself, so it can be told from a written 0. */
+  numberOrZero(role: Role): Big {
+    return this.get(role) === '' ? ZERO : this.number(role);
   }
 
   /** The code or sign of the currency that the row names. */
@@ -170,7 +206,7 @@ export class Row {
     return cell === '' ? signBeside(this.get(this.money)) : readSign(cell);
   }
 
-  passes({ condition, slot }: Test): boolean {
-    return condition.names(this.at(slot)) !== condition.negated;
+  passes({ condition, column }: Test): boolean {
+    return condition.hasValue(this.at(column)) !== condition.negated;
   }
 }

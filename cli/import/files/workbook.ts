@@ -2,6 +2,7 @@ import { buffer } from 'node:stream/consumers';
 import { unzipSync } from 'fflate';
 import { type CellValue, readXlsx, type Workbook } from 'hucre/xlsx';
 import { messageOf, OrdertallyError } from '../../../shared/runtime/errors.js';
+import { sumOf } from '../collections.js';
 import type { ImportOptions } from '../options.js';
 import { type Cell, fold, quote } from '../values/cells.js';
 import { chooseHeader, MAX_TITLE_ROWS, missingColumns, SAMPLE_ROWS } from './header.js';
@@ -24,30 +25,26 @@ function parse(archive: Buffer, charts: string[] = []): Promise<Workbook> {
 }
 
 async function open({ name, size, bytes }: Source, allowance: Allowance): Promise<Workbook> {
-  const refuse = (why: string): never => {
-    throw new OrdertallyError(`${name} ${why}`);
-  };
-  const tooLarge = `unpacks to more than ${MAX_WORKBOOK_MEGABYTES} MB, the limit for a workbook. Save it as CSV`;
-  if (size > MAX_WORKBOOK_MEGABYTES * 1e6) refuse(tooLarge);
+  const tooLarge = `${name} unpacks to more than ${MAX_WORKBOOK_MEGABYTES} MB, the limit for a workbook. Save it as CSV`;
+  if (size > MAX_WORKBOOK_MEGABYTES * 1e6) throw new OrdertallyError(tooLarge);
   const archive = await buffer(bytes());
   try {
     const sizes = new Map<string, number>();
     // Only lists the parts: the filter unpacks none.
     unzipSync(archive, { filter: (part) => !sizes.set(part.name, part.originalSize) });
     if (!sizes.has('xl/workbook.xml'))
-      refuse('is a zip archive but no .xlsx workbook; unpack it, or save it as CSV');
-    const unpacked = [...sizes.values()].reduce((sum, each) => sum + each, 0);
-    if (unpacked > MAX_WORKBOOK_MEGABYTES * 1e6) refuse(tooLarge);
+      throw new OrdertallyError(
+        `${name} is a zip archive but no .xlsx workbook; unpack it, or save it as CSV`,
+      );
+    const unpacked = sumOf([...sizes.values()]);
+    if (unpacked > MAX_WORKBOOK_MEGABYTES * 1e6) throw new OrdertallyError(tooLarge);
     allowance.take(name, unpacked - size, 0);
     return await parse(archive);
   } catch (error) {
     if (error instanceof OrdertallyError) throw error;
     const spans = /spans \d+ rows x \d+ columns/.exec(messageOf(error))?.[0];
-    return refuse(
-      spans
-        ? `${spans}. Delete any stray value far from the table`
-        : `is a damaged workbook: ${messageOf(error)}`,
-    );
+    if (spans) throw new OrdertallyError(`${name} ${spans}. Delete any stray value far from the table`);
+    throw new OrdertallyError(`${name} is a damaged workbook: ${messageOf(error)}`);
   }
 }
 
@@ -57,40 +54,42 @@ export async function readWorkbook(
   allowance: Allowance,
   options: ImportOptions,
 ): Promise<Sheet[]> {
-  const workbook = await open(source, allowance);
-  const sheets = workbook.sheets.map(({ name, rows }) => ({
-    name,
-    headers: rows.slice(0, MAX_TITLE_ROWS + 1).map((row, index) => ({
-      ...{ name, rows, index, header: row.map(toCell).map(String) },
-      below: () => rows.slice(index + 1, index + SAMPLE_ROWS).map((cells) => cells.map(toCell)),
+  const { sheets, dateSystem } = await open(source, allowance);
+  const candidates = sheets.flatMap((sheet) =>
+    sheet.rows.slice(0, MAX_TITLE_ROWS + 1).map((row, index) => ({
+      sheet,
+      index,
+      header: row.map(toCell).map(String),
+      below: () => sheet.rows.slice(index + 1, index + SAMPLE_ROWS).map((cells) => cells.map(toCell)),
     })),
-  }));
+  );
   const list = (some: typeof sheets): string => some.map(({ name }) => quote(name)).join(', ');
-  const read = (among: typeof sheets): Sheet => {
-    const candidates = among.flatMap(({ headers }) => headers);
-    const { name, rows, index, header } = chooseHeader(source.name, candidates, options);
-    allowance.take(source.name, 0, rows.length);
-    function* body(): Generator<[number, Cell[]]> {
-      for (const [at, row] of rows.entries()) if (at > index) yield [at + 1, row.map(toCell)];
-    }
-    const shown = sheets.length > 1 ? `${source.name} (sheet ${quote(name)})` : source.name;
-    return { name: shown, header, rows: [body()], from1904: workbook.dateSystem === '1904' };
+  const read = (among: typeof candidates): Sheet => {
+    const { sheet, index, header } = chooseHeader(source.name, among, options);
+    allowance.take(source.name, 0, sheet.rows.length);
+    return {
+      name: sheets.length > 1 ? `${source.name} (sheet ${quote(sheet.name)})` : source.name,
+      header,
+      from1904: dateSystem === '1904',
+      readRows(take) {
+        for (const [at, row] of sheet.rows.entries()) if (at > index) take(at + 1, row.map(toCell));
+      },
+    };
   };
 
   if (options.sheet) {
     return [...new Set(options.sheet.map(fold))].map((wanted) => {
-      const found = sheets.filter(({ name }) => fold(name) === wanted);
-      if (found.length > 0) return read(found);
-      throw new OrdertallyError(
-        `${source.name} has no sheet ${quote(wanted)}. Its sheets are ${list(sheets)}`,
-      );
+      if (!sheets.some(({ name }) => fold(name) === wanted))
+        throw new OrdertallyError(
+          `${source.name} has no sheet ${quote(wanted)}. Its sheets are ${list(sheets)}`,
+        );
+      return read(candidates.filter(({ sheet }) => fold(sheet.name) === wanted));
     });
   }
-  const fitting = sheets.filter(({ headers }) =>
-    headers.some(({ header }) => !missingColumns(header, options)[0]),
-  );
-  if (fitting.length <= 1) return [read(sheets)];
+  const fitting = candidates.filter(({ header }) => missingColumns(header, options).length === 0);
+  const withOrders = [...new Set(fitting.map(({ sheet }) => sheet))];
+  if (withOrders.length <= 1) return [read(candidates)];
   throw new OrdertallyError(
-    `${source.name} has orders on the sheets ${list(fitting)}. Name each one to import with --sheet`,
+    `${source.name} has orders on the sheets ${list(withOrders)}. Name each one to import with --sheet`,
   );
 }

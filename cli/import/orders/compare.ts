@@ -1,19 +1,14 @@
 import type { Client } from '../../../shared/client/client.js';
 import type { Event } from '../../../shared/queues.js';
 import type { OrderEvent } from '../../../shared/rankings/events.js';
-import {
-  hasSales,
-  isVoid,
-  merge,
-  netFigures,
-  type Order,
-  UNKNOWN_ORDER,
-} from '../../../shared/rankings/orders/order.js';
+import type { Merged, Order } from '../../../shared/rankings/orders/order.js';
+import { hasSales, isVoid, merge, netFigures, UNKNOWN_ORDER } from '../../../shared/rankings/orders/order.js';
 import { DAY_MS } from '../../../shared/runtime/events/fields.js';
 import { isoDate } from '../../../shared/runtime/events/time-zone.js';
 import { money } from '../../read/tables.js';
 import type { Report } from '../report.js';
 import { quote } from '../values/cells.js';
+import type { Draft } from './ids.js';
 import type { Kind, Seller } from './sellers.js';
 
 /** The id of the refund that holds an order's --returned units. */
@@ -21,83 +16,68 @@ export const RETURNED = 'returned';
 
 const nameOf = (kind: Kind, id: string): string => `${kind} ${JSON.stringify(id)}`;
 
-/** The first thing in which the two differ. Of attributes, `keys` and those that the file states are compared. */
+/** The first thing in which the two differ. Of attributes, `keys` and those that the file has are compared. */
 function difference(
-  stated: Order,
+  inFile: Order,
   counted: Order,
-  sign: number,
+  kind: Kind,
   decimals: number,
-  keys: string[],
+  keys: string[] = [],
 ): string | undefined {
-  const shown = (order: Order): Map<string, string> =>
-    new Map(
-      netFigures(order)
-        .filter((line) => hasSales([line]))
-        .map(({ productId, units, revenue }) => [
-          productId,
-          `${sign * units} for ${money(sign * revenue, decimals)}`,
-        ]),
+  const sign = kind === 'order' ? 1 : -1;
+  const figuresOf = (order: Order): Map<string, string> => {
+    const lines = netFigures(order).filter((line) => hasSales([line]));
+    return new Map(
+      lines.map((line) => [
+        line.productId,
+        `${sign * line.units} for ${money(sign * line.revenue, decimals)}`,
+      ]),
     );
-  const [inFile, inStore, a, b] = [shown(stated), shown(counted), stated.purchase, counted.purchase];
-  const both = (of: string, own = 'nothing', other = 'nothing'): string =>
-    `${of} the file has ${own}, and ${other} is counted${isVoid(counted) ? ' (cancelled)' : counted.refunds[0] ? ' (after refunds)' : ''}`;
-  const product = [...inFile.keys(), ...inStore.keys()].find((id) => inFile.get(id) !== inStore.get(id));
+  };
+  const refunded = counted.refunds.length > 0 ? ' (after refunds)' : '';
+  const contrast = (subject: string, own = 'nothing', other = 'nothing'): string =>
+    `${subject} the file has ${own}, and ${other} is counted${isVoid(counted) ? ' (cancelled)' : refunded}`;
+
+  const [own, other] = [figuresOf(inFile), figuresOf(counted)];
+  const product = [...own.keys(), ...other.keys()].find((id) => own.get(id) !== other.get(id));
   if (product !== undefined)
-    return both(`of product ${quote(product)}`, inFile.get(product), inStore.get(product));
-  if (inFile.size === 0 || !a || !b) return undefined;
-  if (a.day !== b.day) return `the file has it on ${isoDate(a.day)}, and it is counted on ${isoDate(b.day)}`;
-  const key = [...Object.keys(a.attributes ?? {}), ...keys].find(
-    (k) => a.attributes?.[k] !== b.attributes?.[k],
-  );
-  return (
-    key && both(`as its ${key}`, JSON.stringify(a.attributes?.[key]), JSON.stringify(b.attributes?.[key]))
-  );
+    return contrast(`of product ${quote(product)}`, own.get(product), other.get(product));
+  if (own.size === 0 || !inFile.purchase || !counted.purchase) return undefined;
+  const { day, attributes = {} } = inFile.purchase;
+  const { day: countedDay, attributes: stored = {} } = counted.purchase;
+  if (day !== countedDay)
+    return `the file has it on ${isoDate(day)}, and it is counted on ${isoDate(countedDay)}`;
+  const key = [...Object.keys(attributes), ...keys].find((each) => attributes[each] !== stored[each]);
+  return key && contrast(`as its ${key}`, JSON.stringify(attributes[key]), JSON.stringify(stored[key]));
 }
 
 /**
  * Sets the events of one purchase or credit against what is stored, by the workers' own rule, and gives those to
  * send. --check reports any difference; an import reports one that its events cannot remove.
  */
-export function compare(
-  {
-    kind,
-    id,
-    events,
-    stored,
-    place,
-  }: { kind: Kind; id: string; events: Event[]; stored?: Order | null; place: string },
-  seller: Seller,
-  report: Report,
-): Event[] {
+export function compare(draft: Draft, kind: Kind, id: string, events: Event[]): Event[] {
+  const { seller, report } = draft;
   const { check, attribute = [], revision = 0 } = report.options;
-  const [before, name, sign] = [stored ?? UNKNOWN_ORDER, nameOf(kind, id), kind === 'order' ? 1 : -1];
-  const apply = (order: Order, event: Event): ReturnType<typeof merge> =>
+  const stored = draft.stored.get(kind + id) ?? UNKNOWN_ORDER;
+  if (events.length === 0 || (stored === UNKNOWN_ORDER && !check)) return events;
+  const name = nameOf(kind, id);
+  const place = draft.rows[0]?.place as string;
+  const apply = (order: Order, event: Event): Merged =>
     merge(order, { ...event, occurredAt: Date.parse(`${event.occurredAt}`) } as OrderEvent, seller.zone);
-  const after = (start: Order): Order => events.reduce((order, event) => apply(order, event).order, start);
-  const stated = after(UNKNOWN_ORDER);
+  const applyAll = (start: Order): Order => events.reduce((order, event) => apply(order, event).order, start);
+  const inFile = applyAll(UNKNOWN_ORDER);
   if (check) {
     seller.compared.add(name);
-    const what = difference(
-      stated,
-      before,
-      sign,
-      seller.decimals,
-      attribute.map(([key]) => key),
-    );
-    if (what)
-      report.differs(
-        before.purchase ? 'Different' : 'Missing',
-        seller,
-        `${name} (${place})${before.purchase ? `: ${what}` : ''}`,
-      );
+    const keys = attribute.map(([key]) => key);
+    const what = difference(inFile, stored, kind, seller.decimals, keys);
+    if (what && stored.purchase) report.differs('Different', seller.id, `${name} (${place}): ${what}`);
+    else if (what) report.differs('Missing', seller.id, `${name} (${place})`);
     return [];
   }
   // Refunds that came as events are rightly missing from most files.
-  const result = after({
-    ...before,
-    refunds: before.refunds.filter(({ refundId }) => refundId === RETURNED && stated.refunds[0]),
-  });
-  const what = difference(stated, result, sign, seller.decimals, []);
+  const refunds = stored.refunds.filter(({ refundId }) => refundId === RETURNED && inFile.refunds.length > 0);
+  const result = applyAll({ ...stored, refunds });
+  const what = difference(inFile, result, kind, seller.decimals);
   if (!what) return events;
   const why =
     isVoid(result) || (result.purchase?.revision ?? 0) > revision
@@ -105,7 +85,7 @@ export function compare(
       : 'What is counted is fuller or earlier. Only if the files have every row of each, a higher --revision replaces it';
   report.warned(place, `${name} could not be changed: ${what}`);
   report.found(`The import could not change {order}. ${why}.`, id);
-  return events.filter((event) => !apply(before, event).lost);
+  return events.filter((event) => !apply(stored, event).lost);
 }
 
 /** For --check: what is counted for a seller within the files' days, and was not compared. */
@@ -113,12 +93,8 @@ export async function reportExtras(client: Client, seller: Seller, report: Repor
   for await (const order of seller.compared.size > 0 ? client.orders(seller.id) : []) {
     const name = 'creditId' in order ? nameOf('credit', order.creditId) : nameOf('order', order.orderId);
     const day = Date.parse(`${order.day}`) / DAY_MS;
-    if (
-      day >= report.firstDay &&
-      day <= report.lastDay &&
-      hasSales(order.lines) &&
-      !seller.compared.has(name)
-    )
-      report.differs('Extra', seller, `${name}: counted on ${order.day}`);
+    const isWithin = day >= report.firstDay && day <= report.lastDay;
+    if (isWithin && hasSales(order.lines) && !seller.compared.has(name))
+      report.differs('Extra', seller.id, `${name}: counted on ${order.day}`);
   }
 }

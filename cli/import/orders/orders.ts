@@ -1,12 +1,13 @@
 import { OrdertallyError } from '../../../shared/runtime/errors.js';
 import { DAY_MS } from '../../../shared/runtime/events/fields.js';
 import { isoDate } from '../../../shared/runtime/events/time-zone.js';
+import { groupBy } from '../collections.js';
 import type { Role } from '../files/header.js';
 import type { Files } from '../files/read-files.js';
-import type { Row } from '../files/table.js';
+import { attempt, Fault, type Row } from '../files/table.js';
 import type { ImportOptions } from '../options.js';
 import type { Report } from '../report.js';
-import { type Cell, Fault, isBlank, quote } from '../values/cells.js';
+import { isBlank, quote } from '../values/cells.js';
 import { isReturn } from './lines.js';
 
 /** One seller's rows under one order id, after --where. */
@@ -16,8 +17,8 @@ export interface OrderRows {
   /** Under --order-numbers daily, the date that tells it from others of its number. */
   dailyDate: number | undefined;
   rows: Row[];
-  /** Those of every seller, before --where. */
-  all: Row[];
+  /** The rows of every seller under this id, before --where. */
+  group: Row[];
   cancelled: boolean;
 }
 
@@ -34,17 +35,14 @@ function fillDown(rows: Row[], role: Role): void {
 function fillOrder(rows: Row[], report?: Report): void {
   for (const role of ['time', 'currencyColumn', ...(rows[0] as Row).table.attributes] as const)
     fillDown(rows, role);
-  for (const table of new Set(rows.map((row) => row.table))) {
-    const own = rows.filter((row) => row.table === table);
-    for (const slot of table.inherited) {
-      const [giver, blank] = [
-        own.find((row) => !isBlank(row.at(slot))),
-        own.filter((row) => isBlank(row.at(slot))),
-      ];
+  for (const [table, own] of groupBy(rows, (row) => row.table)) {
+    for (const column of table.inherited) {
+      const giver = own.find((row) => !isBlank(row.at(column)));
+      const blank = own.filter((row) => isBlank(row.at(column)));
       if (!giver || blank.length === 0) continue;
-      for (const row of blank) row.cells[slot] = giver.at(slot);
-      const column = quote(table.headings[slot] as Cell);
-      report?.note(`${table.name} states ${column} once for an order, so its other rows took that value.`);
+      for (const row of blank) row.cells[column] = giver.at(column);
+      const heading = quote(table.headings[column] as string);
+      report?.note(`${table.name} states ${heading} once for an order, so its other rows took that value.`);
     }
   }
 }
@@ -55,45 +53,50 @@ const isKept = (row: Row): boolean => row.table.tests.where.every((test) => row.
 function meets(row: Row, flag: 'cancelWhere' | 'creditWhere'): boolean {
   const { where, [flag]: tests } = row.table.tests;
   return tests.some(
-    (met) => row.passes(met) && where.every((test) => test.slot === met.slot || row.passes(test)),
+    (met) => row.passes(met) && where.every((test) => test.column === met.column || row.passes(test)),
   );
 }
 
 /** The date as written, in days since 1970. It is the same whatever zone it is read in. */
 const dateOf = (row: Row): number => Math.floor((row.time()?.reading ?? Number.NaN) / DAY_MS);
 
+/** Why a row's cells cannot be trusted, if they cannot. */
+function misalignment(row: Row, first: Row | undefined): string | false {
+  if (row.shifted) return 'has more cells than the header; a value that holds the delimiter needs quotes';
+  if (!first?.shifted) return false;
+  const { tests, inherited } = row.table;
+  const inherits = tests.where.some(({ column }) => inherited.has(column) && row.at(column) === '');
+  return inherits && "leaves cells to its order's first row, which was rejected";
+}
+
 /** Sorts the rows that share an order id into each seller's order, and reports those that belong to none. */
-export function ordersIn(group: Row[], options: ImportOptions, report?: Report): OrderRows[] {
-  const all = group.filter((row) => {
-    const { tests, inherited } = row.table;
-    const reason = row.shifted
-      ? 'has more cells than the header; a value that holds the delimiter needs quotes'
-      : group[0]?.shifted &&
-        tests.where.some(({ slot }) => inherited.has(slot) && row.at(slot) === '') &&
-        "leaves cells to its order's first row, which was rejected";
+export function ordersIn(sharingId: Row[], options: ImportOptions, report?: Report): OrderRows[] {
+  const group = sharingId.filter((row) => {
+    const reason = misalignment(row, sharingId[0]);
     if (reason) report?.reject(row, reason);
     return !reason;
   });
   const isDaily = options.orderNumbers === 'daily';
-  if (all.length > 1) {
-    fillDown(all, 'seller');
-    if (isDaily) fillDown(all, 'time');
+  if (group.length > 1) {
+    fillDown(group, 'seller');
+    if (isDaily) fillDown(group, 'time');
     // In a Shopify export the first row speaks for every vendor; elsewhere two sellers may just share an id.
-    if (all[0]?.table.isShopify) fillOrder(all, report);
+    if (group[0]?.table.isShopify) fillOrder(group, report);
   }
 
   const orders = new Map<string, OrderRows>();
-  for (const row of all) {
-    const [id, sellerId] = [row.orderId(), options.sellerId ?? row.id('seller')];
-    if (id instanceof Fault || sellerId instanceof Fault) {
-      if (isKept(row)) report?.reject(row, (id instanceof Fault ? id : (sellerId as Fault)).reason);
+  for (const row of group) {
+    const ids = attempt(() => ({ orderId: row.orderId(), sellerId: options.sellerId ?? row.id('seller') }));
+    if (ids instanceof Fault) {
+      if (isKept(row)) report?.reject(row, ids.reason);
       else if (report) report.counts.Dropped++;
       continue;
     }
+    const { sellerId, orderId } = ids;
     const dailyDate = isDaily && row.time() ? dateOf(row) : undefined;
-    const key = `${sellerId}\0${id}\0${dailyDate}`;
-    if (!orders.get(key)?.rows.push(row))
-      orders.set(key, { sellerId, orderId: id, dailyDate, rows: [row], all, cancelled: false });
+    const key = `${sellerId}\0${orderId}\0${dailyDate}`;
+    if (orders.has(key)) orders.get(key)?.rows.push(row);
+    else orders.set(key, { sellerId, orderId, dailyDate, rows: [row], group, cancelled: false });
   }
   return [...orders.values()].filter((order) => {
     const { rows } = order;

@@ -1,4 +1,3 @@
-import pLimit from 'p-limit';
 import type { Order } from '../../../shared/rankings/orders/order.js';
 import { readStored } from '../../../shared/rankings/read/order.js';
 import { decimalsOf } from '../../../shared/rankings/sellers/currency.js';
@@ -13,15 +12,13 @@ import { isCode, mayBeSame } from '../values/numbers.js';
 
 export type Kind = 'order' | 'credit';
 
-const limit = pLimit(100);
-
 /** A seller of the files. Until it is loaded, it is taken to be new. */
 export class Seller {
   /** The zone in which its days are counted. */
   zone: string;
   gaps: Gaps = {};
   hasSold = false;
-  /** What its events state. A seller that has none takes it. */
+  /** The currency that its events name. A seller that has none yet is given it by them. */
   currency: string | undefined;
   /** The digits of the minor unit that its money is read with. */
   decimals: number;
@@ -29,9 +26,9 @@ export class Seller {
   isImported = false;
   /** The orders and credits that --check has met. */
   readonly compared = new Set<string>();
-  read: (kind: Kind, id: string) => Promise<Order | null> = async () => null;
-  #hasZone = false;
-  #hasCurrency = false;
+  #connection: Connected | undefined;
+  /** What Redis has for it. */
+  #stored: { timeZone?: string | null; currency?: string | null } = {};
 
   constructor(
     readonly id: string,
@@ -40,7 +37,8 @@ export class Seller {
     private readonly defaults: Pick<Config, 'TIME_ZONE' | 'CURRENCY' | 'CURRENCY_DECIMALS'>,
     private readonly report: Report,
   ) {
-    const [{ timeZone, currency }, { CURRENCY }] = [report.options, defaults];
+    const { timeZone, currency } = report.options;
+    const { CURRENCY } = defaults;
     const isDefaultNamed = CURRENCY && named.some((sign) => mayBeSame(sign, CURRENCY));
     this.zone = timeZone ?? defaults.TIME_ZONE;
     // A sign such as $ is too vague to label a seller.
@@ -67,38 +65,50 @@ export class Seller {
     return this.report.options.decimals ?? decimalsOf(currency, this.defaults.CURRENCY_DECIMALS);
   }
 
-  async load({ client, store }: Connected): Promise<void> {
-    const { timeZone, timeZoneFixed, currency } = await limit(() => client.seller(this.id));
-    [this.zone, this.hasSold] = [timeZone ?? this.zone, timeZoneFixed];
-    [this.#hasZone, this.#hasCurrency] = [Boolean(timeZone), Boolean(currency)];
+  async load(connection: Connected): Promise<void> {
+    const { client, store } = connection;
+    const { timeZone, timeZoneFixed, currency } = await client.seller(this.id);
+    this.#stored = { timeZone, currency };
+    this.zone = timeZone ?? this.zone;
+    this.hasSold = timeZoneFixed;
     // Only --currency labels the money that a seller has counted already.
     this.currency = currency ?? (this.hasSold ? this.report.options.currency : this.currency);
     this.decimals = this.#decimalsOf(this.currency);
-    this.gaps = await limit(() => store.read(() => readGaps(store, this.id, this.zone)));
-    this.read = (kind, id) => store.read(() => readStored(store, this.id, kind, id));
+    this.gaps = await store.read(() => readGaps(store, this.id, this.zone));
+    this.#connection = connection;
+  }
+
+  async read(kind: Kind, id: string): Promise<Order | null> {
+    const store = this.#connection?.store;
+    return store ? store.read(() => readStored(store, this.id, kind, id)) : null;
   }
 
   /** Gives it --time-zone if it has none. That must come before its first purchase, which would fix another. */
-  async setZone({ client }: Connected): Promise<void> {
-    if (this.#hasZone || !this.isImported || !this.report.options.timeZone) return;
-    this.#hasZone = true;
-    this.zone = await limit(() => client.setTimeZone(this.id, this.zone, { ifUnset: true }));
+  async setZone(): Promise<void> {
+    const { timeZone, dryRun, check } = this.report.options;
+    if (!timeZone || dryRun || check || !this.#connection || this.#stored.timeZone || !this.isImported)
+      return;
+    this.zone = await this.#connection.client.setTimeZone(this.id, this.zone, { ifUnset: true });
+    this.#stored.timeZone = this.zone;
   }
 
-  /** Tells what the import fixes for good. Once it is applied, it asks: the workers' defaults may be other ones. */
-  async conclude(applied?: Connected): Promise<void> {
+  /** Adds to the summary what the import fixes for good. */
+  async conclude(): Promise<void> {
     if (!this.isImported) return;
-    const [{ decimals, sign }, asked] = [this, this.report.options.timeZone];
-    const now = this.hasSold ? undefined : await limit(() => applied?.client.seller(this.id));
-    const [zone, currency] = [now?.timeZone ?? this.zone, now?.currency ?? this.currency];
-    const found = (sentence: string): unknown => this.report.found(sentence, this.id);
+    const asked = this.report.options.timeZone;
+    // What was applied is read back, as the workers may have other defaults than this command.
+    const now =
+      this.report.applied && !this.hasSold ? await this.#connection?.client.seller(this.id) : undefined;
+    const zone = now?.timeZone ?? this.zone;
+    const currency = now?.currency ?? this.currency;
+    const found = (sentence: string): void => this.report.found(sentence, this.id);
     if (!this.hasSold) found(`This import fixes the time zone of {seller} as ${zone}.`);
     if (asked && !sameZone(zone, asked))
       found(`--time-zone could not set the zone of {seller}, which is ${zone}.`);
-    if (currency && !this.#hasCurrency) found(`This import gives the currency ${currency} to {seller}.`);
-    if (!currency && sign)
-      found(`The money of {seller} is in ${sign}. It has no currency; --currency gives it one.`);
-    if (this.#decimalsOf(currency) !== decimals)
+    if (currency && !this.#stored.currency) found(`This import gives the currency ${currency} to {seller}.`);
+    if (!currency && this.sign)
+      found(`The money of {seller} is in ${this.sign}. It has no currency; --currency gives it one.`);
+    if (this.#decimalsOf(currency) !== this.decimals)
       found('The money of {seller} was read with other decimals. Import again with a higher --revision.');
   }
 }

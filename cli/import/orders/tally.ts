@@ -1,5 +1,7 @@
 import { MAX_AMOUNT, MAX_LINES, MAX_QUANTITY, type OrderEvent } from '../../../shared/rankings/events.js';
 import { merge, UNKNOWN_ORDER } from '../../../shared/rankings/orders/order.js';
+import { counted } from '../../terminal.js';
+import { groupBy } from '../collections.js';
 import type { Report } from '../report.js';
 import type { OrderLine } from './lines.js';
 
@@ -14,7 +16,6 @@ interface Sum {
 export class Tally {
   time = Number.POSITIVE_INFINITY;
   quantity = 0;
-  amount = 0;
   readonly sums = new Map<string, Sum>();
   readonly lines: OrderLine[] = [];
 
@@ -25,12 +26,9 @@ export class Tally {
   /** The limit of an event that a line would pass, if there is one. */
   limitFor({ productId, quantity, amount }: OrderLine): string | false {
     const sum = this.sums.get(productId);
-    if (!sum) return this.sums.size === MAX_LINES && `${MAX_LINES.toLocaleString('en')} products`;
-    if (sum.quantity + quantity > MAX_QUANTITY)
-      return `${MAX_QUANTITY.toLocaleString('en')} units of one product`;
-    return (
-      sum.amount + amount > MAX_AMOUNT && `${MAX_AMOUNT.toLocaleString('en')} minor units for one product`
-    );
+    if (!sum) return this.sums.size === MAX_LINES && counted(MAX_LINES, 'product');
+    if (sum.quantity + quantity > MAX_QUANTITY) return `${counted(MAX_QUANTITY, 'unit')} of one product`;
+    return sum.amount + amount > MAX_AMOUNT && `${counted(MAX_AMOUNT, 'minor unit')} for one product`;
   }
 
   add(line: OrderLine): void {
@@ -42,7 +40,6 @@ export class Tally {
     this.sums.set(productId, sum);
     this.lines.push(line);
     this.quantity += quantity;
-    this.amount += amount;
     this.time = Math.min(this.time, time);
   }
 
@@ -82,20 +79,15 @@ function beats(a: Tally, b: Tally): boolean {
  */
 export function withoutCopies(lines: OrderLine[], report: Report): OrderLine[] {
   if (lines[0]?.row.table === lines.at(-1)?.row.table) return lines;
-  const exports = [...new Set(lines.map(({ row }) => row.table))]
-    .map((table) => ({ table, tally: new Tally(lines.filter(({ row }) => row.table === table)) }))
-    .sort((a, b) => Number(beats(b.tally, a.tally)) - Number(beats(a.tally, b.tally)));
-  const standing: typeof exports = [];
-  for (const own of exports) {
-    const fuller = standing.find(({ tally }) =>
-      own.tally.lines.some(({ productId }) => tally.sums.has(productId)),
-    );
-    if (!fuller) standing.push(own);
-    else {
-      const how = beats(fuller.tally, own.tally) ? 'fuller or earlier' : 'the same';
-      for (const { row } of own.tally.lines)
-        report.reject(row, `repeats an order that is ${how} in ${fuller.table.name}`, false);
-    }
+  const exports = [...groupBy(lines, ({ row }) => row.table).values()].map((some) => new Tally(some));
+  const kept: Tally[] = [];
+  for (const own of exports.sort((a, b) => Number(beats(b, a)) - Number(beats(a, b)))) {
+    const fuller = kept.find(({ sums }) => own.lines.some(({ productId }) => sums.has(productId)));
+    if (fuller) {
+      const how = beats(fuller, own) ? 'fuller or earlier' : 'the same';
+      const reason = `repeats an order that is ${how} in ${fuller.lines[0]?.row.table.name}`;
+      for (const { row } of own.lines) report.reject(row, reason, false);
+    } else kept.push(own);
   }
-  return lines.filter(({ row }) => standing.some(({ table }) => table === row.table));
+  return lines.filter(({ row }) => kept.some((tally) => tally.lines[0]?.row.table === row.table));
 }

@@ -1,7 +1,7 @@
 import { OrdertallyError } from '../../../shared/runtime/errors.js';
 import { quote } from './cells.js';
-import { DATE_ORDERS, type DateOrder, readDay } from './days.js';
-import { DECIMAL_MARKS, type DecimalMark, parseNumber } from './numbers.js';
+import { DATE_ORDERS, type DateOrder, dayReader } from './dates.js';
+import { DECIMAL_MARKS, type DecimalMark, readNumber } from './numbers.js';
 
 interface Question<Choice> {
   about: string;
@@ -15,19 +15,22 @@ export const DATE_ORDER: Question<DateOrder> = {
   about: 'the order of day, month and year',
   flag: '--date-format',
   choices: DATE_ORDERS,
-  read: readDay,
+  read: (text, order) => dayReader(order)(text),
 };
 
 export const DECIMAL_MARK: Question<DecimalMark> = {
   about: 'the decimal mark',
   flag: '--decimal-mark',
   choices: DECIMAL_MARKS,
-  read: (text, mark) => parseNumber(mark)(text)?.toString(),
+  read: (text, mark) => readNumber(text, mark)?.toString(),
 };
 
 /** Settles one way of reading for a whole table, from the values that can be read in only some of the ways. */
 export class Convention<Choice extends string> {
-  /** The first value of each pattern. `01-` means one thing under the first choice, another under the second. */
+  /**
+   * The first value seen of each pattern. A pattern has a character for each choice: `-` if the value is invalid under
+   * it, else a digit that is the same for choices that give the same meaning.
+   */
   readonly #examples = new Map<string, string>();
   readonly #seen = new Set<string>();
 

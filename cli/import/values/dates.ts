@@ -1,10 +1,84 @@
 import { utc } from '@date-fns/utc';
 import { InvalidArgumentError } from 'commander';
 import { parse } from 'date-fns/parse';
-import { Temporal } from 'temporal-polyfill';
 import { DAY_MS } from '../../../shared/runtime/events/fields.js';
-import { type Cell, remembered } from './cells.js';
-import { DATE_ORDERS, type DateOrder, readDay } from './days.js';
+import { offsetIn } from '../../../shared/runtime/events/time-zone.js';
+import { memoize } from '../collections.js';
+import type { Cell } from './cells.js';
+
+export const DATE_ORDERS = ['dmy', 'mdy', 'ymd'] as const;
+export type DateOrder = (typeof DATE_ORDERS)[number];
+
+/** Croatian is left out, as its `listopad` is another month than the Polish and Czech one. */
+const LANGUAGES = 'en es pt fr de de-AT it nl sv da nb fi pl cs ro hu el tr ru uk id ms fil ar'.split(' ');
+/** Words that add nothing, as in `1st`, `8 de abril de 2026` and `8 янв. 2026 г.`. */
+const FILLERS = /^(?:st|nd|rd|th|er|o|of|de|del|feira|г|года|р|ngay|thg|thang|nam)$/;
+
+/** A text's words and numbers, in lower case and without accents. */
+function tokensOf(text: string): string[] {
+  const plain = text
+    .replace(/[年月日년월일]/g, ' ')
+    .normalize('NFKD')
+    .replace(/\p{M}/gu, '')
+    .toLowerCase();
+  return (plain.match(/\d+|\p{L}+|[^-/., ]/gu) ?? []).filter((token) => !FILLERS.test(token));
+}
+
+/** Each name of a month or weekday in each language, alone and beside a day, with the month that it came from. */
+const namesOf = memoize((part: 'month' | 'weekday') => {
+  const styles = ['short', 'long'].flatMap((width) => [{ [part]: width }, { [part]: width, day: 'numeric' }]);
+  const formats = LANGUAGES.flatMap((language) =>
+    styles.map((style) => new Intl.DateTimeFormat(language, { ...style, timeZone: 'UTC' } as object)),
+  );
+  return formats.flatMap((format) =>
+    // The twelve months of a year begin on every day of the week.
+    Array.from({ length: 12 }, (_, month) => {
+      const written = format.formatToParts(Date.UTC(2001, month)).find(({ type }) => type === part);
+      return { name: tokensOf(written?.value ?? '')[0] ?? '', month };
+    }),
+  );
+});
+
+/** The months, from 0, that a word may name: by the whole name, else by its first three letters or more. */
+const monthsOf = memoize((word: string): number[] => {
+  const names = [...namesOf('month'), { name: 'mrz', month: 2 }, { name: 'agt', month: 7 }];
+  const exact = names.filter(({ name }) => name === word);
+  const found =
+    exact.length > 0 || word.length < 3 ? exact : names.filter(({ name }) => name.startsWith(word));
+  return [...new Set(found.map(({ month }) => month))];
+});
+
+const isWeekday = memoize((word: string) => namesOf('weekday').some(({ name }) => name.startsWith(word)));
+const isWord = (token: string): boolean => !/^\d/.test(token);
+
+/** A month's name or a leading year shows the order, whatever the rest of the file uses. */
+function evidentOrder([first = '', second = '']: string[]): DateOrder | undefined {
+  if (isWord(first)) return 'mdy';
+  if (first.length === 4) return 'ymd';
+  return isWord(second) ? 'dmy' : undefined;
+}
+
+function parseDay(text: string, stated: DateOrder): number | undefined {
+  const tokens = tokensOf(text.replace(/^(\d{4})(\d\d)(\d\d)$/, '$1 $2 $3'));
+  if (tokens.length === 4 && isWord(tokens[0] as string) && isWeekday(tokens[0] as string)) tokens.shift();
+  if (tokens.length !== 3) return undefined;
+  const order = evidentOrder(tokens) ?? stated;
+  const [d = '', m = '', y = ''] = [...'dmy'].map((part) => tokens[order.indexOf(part)]);
+  const months = isWord(m) ? monthsOf(m) : [Number(m) - 1];
+  if (months.length !== 1 || !/^\d\d? (\d\d|[1-9]\d{3})$/.test(`${d} ${y}`)) return undefined;
+
+  // A year of two digits lies within 50 years of now.
+  const latest = new Date().getUTCFullYear() + 49;
+  const year = y.length === 4 ? Number(y) : latest - ((latest - Number(y)) % 100);
+  const date = new Date(Date.UTC(year, months[0] as number, Number(d)));
+  if (date.getUTCMonth() !== months[0]) return undefined;
+  // Every 28/11/24 would otherwise be in doubt, as a day of 2028.
+  const isUnlikely = order === 'ymd' && y.length === 2 && (d.length < 2 || +date > Date.now() + 2 * DAY_MS);
+  return isUnlikely ? undefined : +date;
+}
+
+/** The start of a written date, counted as if in UTC. A file has few distinct dates, so each is parsed once. */
+export const dayReader = memoize((order: DateOrder) => memoize((text: string) => parseDay(text, order)));
 
 /** A time as written. */
 export interface WrittenTime {
@@ -63,7 +137,7 @@ function readNumeric(text: string): WrittenTime | undefined {
 export function readTime(cell: Cell, order: DateOrder): WrittenTime | undefined {
   const text = normalise(String(cell));
   const clock = CLOCK.exec(text);
-  const day = readDay(clock ? text.slice(0, clock.index) : text, order);
+  const day = dayReader(order)(clock ? text.slice(0, clock.index) : text);
   if (day === undefined) return readNumeric(text);
   if (!clock) return { reading: day };
 
@@ -83,9 +157,10 @@ export interface DateFormat {
 }
 
 /** The spellings of strftime and Moment, in date-fns's. */
+// biome-ignore format: a table
 const TOKENS: Record<string, string> = {
-  ...{ '%Y': 'yyyy', '%y': 'yy', '%m': 'MM', '%b': 'MMM', '%B': 'MMMM', '%d': 'dd', '%H': 'HH', '%I': 'hh' },
-  ...{ '%M': 'mm', '%S': 'ss', '%p': 'a', '%z': 'XX', Y: 'y', D: 'd', A: 'a', T: "'T'" },
+  '%Y': 'yyyy', '%y': 'yy', '%m': 'MM', '%b': 'MMM', '%B': 'MMMM', '%d': 'dd', '%H': 'HH', '%I': 'hh',
+  '%M': 'mm', '%S': 'ss', '%p': 'a', '%z': 'XX', Y: 'y', D: 'd', A: 'a', T: "'T'",
 };
 
 export function parseDateFormat(text: string): DateFormat {
@@ -96,9 +171,8 @@ export function parseDateFormat(text: string): DateFormat {
   // In dd/mm/yyyy, the first mm is the month.
   if (!pattern.includes('M')) pattern = pattern.replace(/m+/, (month) => month.toUpperCase());
   const tokens = pattern.replace(/'[^']*'/g, '');
-  const order = DATE_ORDERS.find(
-    (each) => each === [...new Set(tokens.match(/[dMy]/g))].join('').toLowerCase(),
-  );
+  const letters = [...new Set(tokens.match(/[dMy]/g))].join('').toLowerCase();
+  const order = DATE_ORDERS.find((each) => each === letters);
   if (!order || /[^dMyHhmsSaEXx\P{ASCII}\W]/u.test(tokens)) {
     throw new InvalidArgumentError("It must be dmy, mdy, ymd or a pattern such as 'dd.MM.yyyy HH:mm'.");
   }
@@ -118,29 +192,15 @@ export function parseDateFormat(text: string): DateFormat {
       return undefined;
     }
   };
-  return { order, read: remembered(read) };
+  return { order, read: memoize(read) };
 }
 
-const zoned = (time: number, zone: string): Temporal.ZonedDateTime =>
-  Temporal.Instant.fromEpochMilliseconds(time).toZonedDateTimeISO(zone);
-
-/** A reading that occurs twice is the first; one that the clocks skip is moved on by the gap. */
-const offsetAt = (zone: string, reading: number): number =>
-  reading - zoned(reading, 'UTC').toPlainDateTime().toZonedDateTime(zone).epochMilliseconds;
-
-/** By zone and local day, as Temporal is slow: the offset that holds all that day, unless the clocks change. */
-const steadyOffsets = remembered((zone: string) =>
-  remembered((day: number): number | undefined => {
-    const first = offsetAt(zone, day * DAY_MS);
-    return first === offsetAt(zone, (day + 1) * DAY_MS) ? first : undefined;
-  }),
-);
-
-/** The instant at which a zone's clocks show `reading`. */
-export const instantOf = (zone: string, reading: number): number =>
-  reading - (steadyOffsets(zone)(Math.floor(reading / DAY_MS)) ?? offsetAt(zone, reading));
-
-/** Whether a zone's clocks are `offset` ahead of UTC at an instant. */
-export const hasOffset = (zone: string, time: number, offset: number): boolean =>
-  offset ===
-  (steadyOffsets(zone)(Math.floor((time + offset) / DAY_MS)) ?? zoned(time, zone).offsetNanoseconds / 1e6);
+/**
+ * The instant at which a zone's clocks show `reading`. One that they show twice is the first, and one that they skip
+ * is moved on by the gap. Temporal does the same, but is too slow to call for each row.
+ */
+export function instantOf(zone: string, reading: number): number {
+  const before = offsetIn(zone, reading - DAY_MS);
+  const after = offsetIn(zone, reading - before);
+  return reading - (after === before || offsetIn(zone, reading - after) === after ? after : before);
+}

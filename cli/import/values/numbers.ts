@@ -1,5 +1,6 @@
 import Big from 'big.js';
-import { BLANK, type Cell, Fault, remembered } from './cells.js';
+import { memoize } from '../collections.js';
+import type { Cell } from './cells.js';
 
 export const DECIMAL_MARKS = ['.', ','] as const;
 export type DecimalMark = (typeof DECIMAL_MARKS)[number];
@@ -44,17 +45,11 @@ function parse(text: string, mark: DecimalMark): Big | undefined {
   return negative ? size.neg() : size;
 }
 
-export const parseNumber = remembered((mark: DecimalMark) => remembered((text: string) => parse(text, mark)));
+const parserFor = memoize((mark: DecimalMark) => memoize((text: string) => parse(text, mark)));
 
-export function readNumber(cell: Cell, mark: DecimalMark): Big | Fault {
+export function readNumber(cell: Cell, mark: DecimalMark): Big | undefined {
   // A spreadsheet shows 15 digits; the rest is binary noise, as in 1.0049999999999999.
-  if (typeof cell === 'number') return new Big(cell.toPrecision(15));
-  if (cell === '') return BLANK;
-  const value = parseNumber(mark)(cell);
-  if (value) return value;
-  return new Fault(
-    `is not a number${parseNumber(mark === '.' ? ',' : '.')(cell) ? ` with the decimal mark '${mark}'` : ''}`,
-  );
+  return typeof cell === 'number' ? new Big(cell.toPrecision(15)) : parserFor(mark)(cell);
 }
 
 const SCALES = Array.from({ length: 7 }, (_, decimals) => new Big(10 ** decimals));
@@ -65,27 +60,16 @@ export function minorUnits(major: Big, decimals: number): number {
 }
 
 /** Signs in local use that `Intl` does not give in English. */
+// biome-ignore format: a table
 const LOCAL_SIGNS: Record<string, string> = {
-  ...{
-    CNY: 'RMB 元',
-    TWD: '元',
-    HKD: '元',
-    JPY: '円',
-    KRW: '원',
-    INR: 'RS',
-    TRY: 'TL',
-    CHF: 'FR',
-    PEN: 'S/',
-  },
-  ...{ RUB: 'РУБ', UAH: 'ГРН', BGN: 'ЛВ', KES: 'KSH' },
+  CNY: 'RMB 元', TWD: '元', HKD: '元', JPY: '円', KRW: '원', INR: 'RS', TRY: 'TL',
+  CHF: 'FR', PEN: 'S/', RUB: 'РУБ', UAH: 'ГРН', BGN: 'ЛВ', KES: 'KSH',
 };
 const plainSign = (text: string): string => text.normalize('NFKC').toUpperCase().replace(/[\s.]/g, '');
-const signsOf = remembered((currency: string): string[] => {
+const signsOf = memoize((currency: string): string[] => {
   const [sign = '', narrow = ''] = (['symbol', 'narrowSymbol'] as const).map((currencyDisplay) => {
-    const parts = new Intl.NumberFormat('en', { style: 'currency', currency, currencyDisplay }).formatToParts(
-      0,
-    );
-    return plainSign(parts[0]?.value ?? '');
+    const format = new Intl.NumberFormat('en', { style: 'currency', currency, currencyDisplay });
+    return plainSign(format.formatToParts(0)[0]?.value ?? '');
   });
   // As in $, A$, AU$ and AUD$.
   const bare = narrow.match(/\p{Sc}/u)?.[0];
@@ -94,13 +78,10 @@ const signsOf = remembered((currency: string): string[] => {
 });
 
 /** The currencies that a code or sign may mean. A lone letter may mean too many to tell. */
-const meaningsOf = remembered((sign: string): string[] =>
-  /^[A-Z]?$/.test(sign)
-    ? []
-    : isCode(sign)
-      ? [sign]
-      : CURRENCIES.filter((code) => signsOf(code).includes(sign)),
-);
+const meaningsOf = memoize((sign: string): string[] => {
+  if (/^[A-Z]?$/.test(sign)) return [];
+  return isCode(sign) ? [sign] : CURRENCIES.filter((code) => signsOf(code).includes(sign));
+});
 
 export const isCode = (sign: string | undefined): sign is string => CURRENCIES.includes(sign as string);
 
@@ -111,7 +92,7 @@ export const mayBeSame = (a: string, b: string): boolean =>
 const NAMES = new Intl.DisplayNames('en', { type: 'currency' });
 
 /** The code or sign in a column of currencies. A name such as `Euro` or `US dollars` gives its code. */
-export const readSign = remembered((cell: Cell): string => {
+export const readSign = memoize((cell: Cell): string => {
   const sign = plainSign(String(cell));
   const isNamed = (code: string): boolean =>
     [sign, sign.replace(/S$/, '')].includes(plainSign(NAMES.of(code) ?? code));
@@ -119,7 +100,7 @@ export const readSign = remembered((cell: Cell): string => {
 });
 
 /** The code or sign beside an amount, if it is a known one. In `$7 USD` the code says more. */
-export const signBeside = remembered((cell: Cell): string | undefined => {
+export const signBeside = memoize((cell: Cell): string | undefined => {
   const text = String(cell).normalize('NFKC').replace('−', '-');
   const signs = [AFTER.exec(text)?.[1], BEFORE.exec(text)?.[2]].map((sign) => plainSign(sign ?? ''));
   return signs.find(isCode) ?? signs.find((sign) => meaningsOf(sign).length > 0);

@@ -1,9 +1,6 @@
 import { dirname } from 'node:path';
-import { Files } from '../../../cli/import/files/read-files.js';
-import { survey } from '../../../cli/import/orders/orders.js';
-import { Seller } from '../../../cli/import/orders/sellers.js';
 import { Report } from '../../../cli/import/report.js';
-import { batches } from '../../../cli/import/run.js';
+import { batches, readImport } from '../../../cli/import/run.js';
 import { writeFiles } from './files.js';
 
 export const HEADER = 'Order,Date,SKU,Qty,Price';
@@ -24,14 +21,9 @@ export async function read(content, flags = {}, columns: object = COLUMNS) {
   const faults: string[] = [];
   report.progress.say = (message) => faults.push(message.replaceAll(`${dirname(paths[0])}/`, ''));
 
-  const files = await new Files(report).read(paths);
-  const named = survey(files, options);
-  const defaults = { TIME_ZONE: 'UTC', CURRENCY_DECIMALS: 2 };
-  const sellers = new Map(
-    [...files.sellerIds].map((id) => [id, new Seller(id, named.get(id) ?? [], defaults, report)]),
-  );
   const raw = [];
-  for await (const { events } of batches(files, sellers, report)) raw.push(...events);
+  for await (const batch of batches(await readImport(paths, report)))
+    raw.push(...batch.map(({ event }) => event));
   const summary = report.summary().replaceAll(`${dirname(paths[0])}/`, '');
   return { events: raw.map(brief), raw, faults, summary, clean: report.clean };
 }
