@@ -234,6 +234,11 @@ export async function answerTo(
     scope.currency ??= markets[0]?.currency ?? NO_CURRENCY;
   }
 
+  // This comes first, as a first read is interrupted here to build its sums, and then starts again.
+  const body =
+    question.kind === 'currencies'
+      ? { items: currencies, markets }
+      : await KINDS[question.kind](snapshot, question as never);
   const sellers = await run<Pick<Seller, 'problem' | 'gaps' | 'zone' | 'currency'>>(
     sql`SELECT DISTINCT problem, gaps, zone, currency FROM sellers WHERE ${inScope(scope)} ${isMarket && sql`OR problem = 'damaged'`}`,
   );
@@ -241,8 +246,6 @@ export async function answerTo(
     question,
     sellers.map(({ problem, gaps }) => ({ problem, gaps: parseGaps(gaps) })),
   );
-  if (question.kind === 'currencies') return { ...whole, items: currencies, markets };
-  const body = await KINDS[question.kind](snapshot, question as never);
   if (isMarket) return { currency: scope.currency, ...whole, ...body };
   if (whole.incomplete === 'damaged')
     return { refusal: { message: "The seller's keys are damaged; `ordertally verify` names them" } };

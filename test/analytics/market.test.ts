@@ -109,7 +109,9 @@ describe.each(TARGETS)('on %s', (target) => {
       }
 
       // Read after every round, so that they are kept current rather than summed anew.
-      const watched = [...GROUPS, ...GROUPS].map((group) => queryOf(random, group));
+      // The SQL is the same on Cluster, so one question of each grouping is enough there.
+      const groups = target === 'cluster' ? GROUPS : [...GROUPS, ...GROUPS];
+      const watched = groups.map((group) => queryOf(random, group));
       for (let round = 1; arrivals.length > 0; round++) {
         if (round === 5) {
           await rollup.stop();
@@ -129,7 +131,7 @@ describe.each(TARGETS)('on %s', (target) => {
         await setUp(sellerId);
         await expectAll(watched);
       }
-      await expectAll([...GROUPS, ...GROUPS].map((group) => queryOf(random, group)));
+      await expectAll(groups.map((group) => queryOf(random, group)));
 
       await closeOldDays(store, 1000);
       await expectAll(watched, SELLERS);

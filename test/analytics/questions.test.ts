@@ -189,12 +189,14 @@ test.each(TARGETS)(
     // Asked after every round, so that their sums are kept current rather than made anew.
     const watched = questions();
     const sent = [];
-    for (const size of [1200, 3, 20, 300, Infinity]) {
+    // The SQL is the same on Cluster, so there it is enough to load the sellers and follow them once.
+    const isCluster = target === 'cluster';
+    for (const size of isCluster ? [1500, Infinity] : [1200, 3, 20, 300, Infinity]) {
       const events = arrivals.splice(0, size);
       sent.push(...events);
       expect(await apply(events)).toEqual([]);
       const [lines, catalogue] = [linesOf(sent, (id) => ZONES[id]), recount(sent)];
-      const asked = arrivals.length > 0 ? watched : [...watched, ...questions(), ...questions()];
+      const asked = arrivals.length > 0 || isCluster ? watched : [...watched, ...questions(), ...questions()];
       await Promise.all(
         asked.map(([sellerId, query]) => expectRecount(client, sellerId, lines, catalogue, query)),
       );
@@ -229,7 +231,7 @@ test('search matches anywhere, whatever the case and accents, and finds parents'
   expect([await found('tea'), await client.product('s', 'TEA')]).toEqual([['TEA-G'], null]);
 });
 
-test('a variant that is entered after it was asked about is bought with what its family is', async () => {
+test('a variant that gets its details after it was asked about is bought with what its family is', async () => {
   const { client, apply } = await shop();
   await apply([...['o1', 'o2'].map((id) => purchase(id, { G: 1, MUG: 1 })), entry('G', { parentId: 'TEA' })]);
   const together = async () =>
@@ -239,7 +241,7 @@ test('a variant that is entered after it was asked about is bought with what its
   expect(await together()).toMatchObject([{ productId: 'MUG', orders: 2 }]);
 });
 
-test('a parent has its rank, days and variants, though it has no entry', async () => {
+test('a parent has its rank, days and variants, though it has no details', async () => {
   const { client, apply } = await shop();
   await apply([
     purchase('o1', { G: [3, 30], B: [2, 10], X: 4 }),

@@ -62,7 +62,7 @@ const fileIn = (folder) =>
   );
 
 describe.each(TARGETS)('on %s', (target) => {
-  test('lagMs is above 0 while a sale is in hand, or marked with no rollup running', async () => {
+  test('lagMs is above 0 while a sale is being stored, or its seller is dirty with no rollup running', async () => {
     const { market: calls, apply, top, store, whileStopped } = await market(target);
     await apply(purchase('o1', { A: 1 }));
     await top();
@@ -127,7 +127,7 @@ describe.each(TARGETS)('on %s', (target) => {
 test('with its file it reads only what changed; one that is missing, cut short, old or foreign is loaded again', async () => {
   const { apply, top, whileStopped, folder, redis, store } = await market();
   const other = await market();
-  await other.apply([purchase('o1', { A: 100 }), purchase('o1', { Z: 1 }, { sellerId: 'stranger' })]);
+  await other.apply([purchase('o1', { A: 100 }), purchase('o1', { Z: 1 }, { sellerId: 'foreign' })]);
   await other.top();
   const [foreign, old] = ['foreign', 'old'].map((name) => join(folder, '..', name));
   await other.whileStopped(() => cpSync(fileIn(other.folder), foreign));
