@@ -13,7 +13,7 @@ import {
   readOrderPage,
 } from '../rankings/read/order.js';
 import type { WorkOptions } from '../rankings/sellers/access.js';
-import { InvalidInputError } from '../runtime/errors.js';
+import { invalidField } from '../runtime/errors.js';
 import { expecting, id, parseField, parseId, parseInput } from '../runtime/events/fields.js';
 import { timeZone } from '../runtime/events/time-zone.js';
 import type { Store } from '../runtime/redis/store.js';
@@ -61,8 +61,7 @@ async function requireSeller({ redis, keyspace }: Store, sellerId: string): Prom
   const { meta, leaderboard } = sellerKeys(keyspace, sellerId);
   const isListed = await redis.zscore(fleetKeys(keyspace).sellers, sellerId);
   if (isListed || (await redis.exists(meta, leaderboard))) return;
-  const message = `nothing is stored for seller ${JSON.stringify(sellerId)}`;
-  throw new InvalidInputError([{ field: 'sellerId', message }]);
+  throw invalidField('sellerId', `nothing is stored for seller ${JSON.stringify(sellerId)}`);
 }
 
 /** Each of these calls is harmless to repeat, so it also waits while a Cluster slot moves. */

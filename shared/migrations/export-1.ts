@@ -4,9 +4,9 @@
  */
 import { z } from 'zod';
 import { KEY_NAMES, type SellerEntry, sellerEntry, sellersPart } from '../rankings/backup/part.js';
-import { chunks } from '../rankings/chunks.js';
 import { upgradeRecord } from '../rankings/orders/record.js';
 import { type BackupPart, texts } from '../runtime/backup/part.js';
+import { chunks } from '../runtime/batcher.js';
 import { type Pair, pairsOf } from '../runtime/redis/scan.js';
 import { convertSeller } from './format-1.js';
 
@@ -29,7 +29,7 @@ async function* convert(id: string, keys: Keys, currency?: string): AsyncGenerat
       field,
       name.startsWith('orders:') ? upgradeRecord(value) : value,
     ];
-    const pairs = [...chunks(keys.get(name) ?? [], FIELDS_PER_ENTRY)];
+    const pairs = chunks(keys.get(name) ?? [], FIELDS_PER_ENTRY);
     return pairs.map((some) => ({ name, values: some.flatMap(upgrade) }));
   });
   for (const some of chunks(pieces, FIELDS_PER_ENTRY, ({ values }) => values.length / 2))

@@ -1,10 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { chunks } from '../rankings/chunks.js';
 import { BUCKET_NAMES, fleetKeys, keyType, sellerKeys } from '../rankings/keys.js';
 import { listUnmatched } from '../rankings/orders/anomalies.js';
 import { upgradeRecord } from '../rankings/orders/record.js';
-import { sellerPages } from '../rankings/sellers/directory.js';
-import { purgeSeller } from '../rankings/sellers/purge.js';
+import { purgeSeller, sellerPages } from '../rankings/sellers/directory.js';
+import { chunks } from '../runtime/batcher.js';
 import { messageOf } from '../runtime/errors.js';
 import type { Context } from '../runtime/process/context.js';
 import { script } from '../runtime/redis/lua.js';
@@ -36,7 +35,7 @@ class Overtaken extends Error {}
 const isWrongType = (error: unknown): boolean => messageOf(error).includes('WRONGTYPE');
 
 const inChunks = (command: Command, pairs: Iterable<Pair>): Command[] =>
-  [...chunks(pairs, FIELDS_PER_STEP)].map((some) => [...command, ...some.flat()]);
+  chunks(pairs, FIELDS_PER_STEP).map((some) => [...command, ...some.flat()]);
 
 const leaderboardsOf = (days: Iterable<string>): string[] =>
   [...days].flatMap((day) => [day, `${day}:revenue`]);

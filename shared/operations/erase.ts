@@ -1,6 +1,6 @@
 /** Purging a seller from everywhere: its own keys, other domains' and the jobs that carry its events. */
 import { QUEUES } from '../queues.js';
-import { purgeSeller } from '../rankings/sellers/purge.js';
+import { purgeSeller } from '../rankings/sellers/directory.js';
 import { type Erasure, eraseFromJobs } from '../runtime/bullmq/erase.js';
 import { ERASED } from '../runtime/events/events.js';
 import { JsonScanner, parseKeepingDigits, type Span } from '../runtime/events/json-text.js';

@@ -1,11 +1,12 @@
 /** An operator's corrections: `uncancel` and `rezone`. */
+
+import { chunks } from '../runtime/batcher.js';
 import { ConflictError, OrdertallyError } from '../runtime/errors.js';
 import { DAY_MS } from '../runtime/events/fields.js';
 import { dayIn, isoDate } from '../runtime/events/time-zone.js';
 import type { Store } from '../runtime/redis/store.js';
 import { moveOrders, rebuild } from './audit/rebuild.js';
 import { verifySeller } from './audit/verify.js';
-import { chunks } from './chunks.js';
 import { bucketKey, recordField, sellerKeys } from './keys.js';
 import { sellersChanged } from './market/changes.js';
 import { noteMatched } from './orders/anomalies.js';

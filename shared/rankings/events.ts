@@ -68,29 +68,12 @@ const editHasTime: [(event: { revision?: number | null; occurredAt?: unknown }) 
   { path: ['occurredAt'], message: 'is required with a revision: state when the order was placed' },
 ];
 
+const sale = { revision, occurredAt, currency: eventCurrency, attributes };
 const purchase = z
-  .object({
-    type: z.literal('purchase'),
-    sellerId: id,
-    orderId: id,
-    revision,
-    occurredAt,
-    currency: eventCurrency,
-    attributes,
-    lines: linesOf(namedLine),
-  })
+  .object({ type: z.literal('purchase'), sellerId: id, orderId: id, ...sale, lines: linesOf(namedLine) })
   .refine(...editHasTime);
 const credit = z
-  .object({
-    type: z.literal('credit'),
-    sellerId: id,
-    creditId: id,
-    revision,
-    occurredAt,
-    currency: eventCurrency,
-    attributes,
-    lines: linesOf(line),
-  })
+  .object({ type: z.literal('credit'), sellerId: id, creditId: id, ...sale, lines: linesOf(line) })
   .refine(...editHasTime);
 const refund = z.object({
   type: z.literal('refund'),

@@ -1,8 +1,9 @@
 /** Products' details and listing: how they are stored, and the handler of the `delist` queue. */
+
+import { chunks } from '../runtime/batcher.js';
 import { APPLIED, type Outcome, REPEAT } from '../runtime/jobs/job.js';
 import { script } from '../runtime/redis/lua.js';
 import type { Store } from '../runtime/redis/store.js';
-import { chunks } from './chunks.js';
 import type { DetailsEvent, ProductEvent } from './events.js';
 import { sellerKeys } from './keys.js';
 import { sellersChanged } from './market/changes.js';

@@ -1,10 +1,11 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { readMetrics } from '../../shared/operations/metrics.js';
 import { sellerKeys } from '../../shared/rankings/keys.js';
 import { acknowledgeLoss, lossKey } from '../../shared/runtime/redis/loss.js';
+import { startInProcess } from '../operations/backup/site.js';
 import { cancel, credit, purchase } from '../rankings/events.js';
 import { shop } from '../rankings/shop.js';
-import { runCli, spawnWorker } from '../support/processes.js';
+import { runCli } from '../support/processes.js';
 
 test('orders prints JSON and CSV, and uncancel reads a list as Windows saves it', async () => {
   const { env, apply, client, units } = await shop();
@@ -79,12 +80,13 @@ test('verify says so while Redis is known to have lost data', async () => {
 });
 
 test('the scheduler finds a difference by itself, and the log, status and the metrics say so', async () => {
-  const { env, apply, redis, store } = await shop('standalone', { VERIFY_PER_DAY: '86400' });
+  const { env, apply, redis, store, context, logs } = await shop('standalone', { VERIFY_PER_DAY: '86400' });
   await apply(purchase('o', { A: 2 }));
   await redis.del(sellerKeys(store.keyspace, 's').leaderboard);
-  const scheduler = await spawnWorker('scheduler', env);
-  onTestFinished(() => scheduler.stop());
-  await scheduler.printed(/"sellerId":"s".*figures differ from a recount/);
+  await startInProcess('scheduler', context);
+  await expect
+    .poll(() => logs)
+    .toContainEqual(expect.objectContaining({ sellerId: 's', msg: 'figures differ from a recount' }));
   expect(await (await readMetrics(store)).metrics()).toContain('ordertally_differing_sellers 1');
   expect((await runCli(['status'], env)).stdout).toMatch(/1 seller with figures that differ.*\n {2}seller s/);
 });

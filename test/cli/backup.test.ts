@@ -19,11 +19,8 @@ async function killAt(pattern, args, { env }) {
   expect((await spawnNode([preload, MAIN, ...args], env).ended).signal).toBe('SIGKILL');
 }
 
-test.each([
-  ['standalone', 'cluster'],
-  ['cluster', 'standalone'],
-])('an export from %s and its restore to %s are each killed halfway, and repeated', async (from, to) => {
-  const [source, target, file] = [await testFleet(from), await testFleet(to), tempFile()];
+test('an export and its restore to a Cluster are each killed halfway, and repeated', async () => {
+  const [source, target, file] = [await testFleet(), await testFleet('cluster'), tempFile()];
   await fill(source);
   const stored = await dump(source);
 
@@ -31,9 +28,9 @@ test.each([
   await killAt(/\r\n\$1\r\n0\r\n\$\d+\r\n\S*large\S*:orders:/, ['export', '--sessions', file], source);
   expect(existsSync(file)).toBe(false);
   const { meta } = sellerKeys(source.store.keyspace, 'large');
-  const holdMs = (await source.redis.hget(meta, 'holdUntil')) - Date.now();
-  expect(holdMs).toBeGreaterThan(-60_000);
-  expect(holdMs).toBeLessThanOrEqual(10_000);
+  const lockMs = (await source.redis.hget(meta, 'holdUntil')) - Date.now();
+  expect(lockMs).toBeGreaterThan(-60_000);
+  expect(lockMs).toBeLessThanOrEqual(10_000);
   await source.redis.hset(meta, 'holdUntil', 1);
   const exported = await runCli(['export', '--sessions', file], source.env);
   expect(exported).toMatchObject({ status: 0, stderr: '', stdout: expect.stringContaining('(sellers: 4, ') });

@@ -6,6 +6,7 @@ import { fleetKeys, sellerKeys } from '../../shared/rankings/keys.js';
 import { readUnmatched } from '../../shared/rankings/orders/anomalies.js';
 import { upgradeRecord } from '../../shared/rankings/orders/record.js';
 import { formatKey } from '../../shared/runtime/redis/format.js';
+import { startInProcess } from '../operations/backup/site.js';
 import { purchase, refund } from '../rankings/events.js';
 import {
   ask,
@@ -34,11 +35,7 @@ async function open(release, target = 'standalone', settings = {}) {
   onTestFinished(() => void source.close());
   const fleet = await testFleet(target, { ...FIXTURE_SETTINGS, ROW_SOURCE: source.url, ...settings });
   await loadFixture(fleet, release);
-  async function start(name) {
-    const worker = await spawnWorker(name, fleet.env);
-    onTestFinished(() => worker.stop('SIGKILL'));
-  }
-  return { ...fleet, start, ...sellerKeys(fleet.store.keyspace, 'shop') };
+  return { ...fleet, ...sellerKeys(fleet.store.keyspace, 'shop') };
 }
 
 describe.each(RELEASES)('a store of %s', (release) => {
@@ -48,8 +45,12 @@ describe.each(RELEASES)('a store of %s', (release) => {
   ])(
     'gives its answers once migrated, and its jobs have the same effect, on %s',
     async (target, hashTags) => {
-      const { env, store, client, start } = await open(release, target, { HASH_TAGS: `${hashTags}` });
-      await start('rollup');
+      const { env, store, client, context, rollup } = await open(release, target, {
+        HASH_TAGS: `${hashTags}`,
+      });
+      const start = (name) => startInProcess(name, context);
+      await migrate(context);
+      await rollup();
       await expectAnswers(client, fixtureAnswers('stored', release));
 
       const answers = fixtureAnswers('drained', release);
@@ -107,6 +108,13 @@ describe.each(RELEASES)('a store of %s', (release) => {
     ).toEqual([]);
     expect((await readUnmatched(store, Date.now())).count).toBe(2);
   });
+});
+
+test('the first worker to start migrates the store', async () => {
+  const { env, redis, store } = await open('71ef297');
+  const worker = await spawnWorker('delist', env);
+  onTestFinished(() => worker.stop('SIGKILL'));
+  expect(await redis.get(formatKey(store))).toBe('2 plain');
 });
 
 test('until it is migrated a store takes events and answers nothing; then a sealed day refuses only unknown orders', async () => {

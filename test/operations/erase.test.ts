@@ -197,7 +197,7 @@ test('a purge ends the connection before it erases jobs, so the shop adds none b
   expect(await purged).toBe(true);
 });
 
-test.each(['meta', 'shop'])('a purge is the way out of a %s key of the wrong type', async (name) => {
+test.each(['meta', 'shop'])('a purge also removes a %s key of the wrong type', async (name) => {
   const fleet = await testFleet();
   await fleet.client.setSeller(GONE, { name: 'secret shop' });
   await fleet.redis.set(`${sellerKeys(fleet.store.keyspace, GONE).base}:${name}`, 'x');
@@ -205,7 +205,7 @@ test.each(['meta', 'shop'])('a purge is the way out of a %s key of the wrong typ
   expect(await traces(fleet)).toEqual([]);
 });
 
-test('a purge waits for a job that a worker has in hand', async () => {
+test('a purge waits for a job that a worker is running', async () => {
   const fleet = await testFleet();
   let [started, release] = [false, undefined];
   const released = new Promise((resolve) => {

@@ -8,7 +8,7 @@ const at = (day) => ({ occurredAt: `2024-07-${day}T12:00:00Z` });
 const named = (orderId, productId, name) =>
   purchase(orderId, {}, { lines: [{ productId, quantity: 1, name }] });
 
-test('an entry is stated whole, may come before any sale, and its name beats that of purchases', async () => {
+test('details are set whole, may come before any sale, and their name beats that of purchases', async () => {
   const { apply, client } = await shop();
   const whole = { name: 'Mug', parentId: 'mugs', categories: ['home'], url: 'https://shop.example/mug' };
   await apply(entry('A', whole));
@@ -23,7 +23,7 @@ test('an entry is stated whole, may come before any sale, and its name beats tha
   expect((await client.categories('s')).items).toEqual([]);
 });
 
-test('a stated entry that lost is warned of; an implied one gives way in silence', async () => {
+test('details that were set and lost are warned of; inferred ones give way without a warning', async () => {
   const { client } = await shop();
   const send = async (more) => (await client.send(entry('A', more))).wait();
   await send({ name: 'stated', ...at('02') });
@@ -35,7 +35,7 @@ test('a stated entry that lost is warned of; an implied one gives way in silence
   expect((await client.product('s', 'A')).name).toBe('stated');
 });
 
-test('an entry with a bad field is refused by its name', async () => {
+test('details with a bad field are refused by its name', async () => {
   const { client } = await shop();
   for (const [field, value] of [
     ['url', 'javascript:alert(1)'],

@@ -8,7 +8,7 @@ import { type Gaps, isClosed } from '../sellers/gaps.js';
 export type Sum = number | bigint;
 
 /** What one key should hold, by member. */
-export class Sums extends Map<string, Sum> {
+class Sums extends Map<string, Sum> {
   /** The members that events have changed during the recount. */
   readonly changed = new Set<string>();
 
@@ -66,8 +66,11 @@ export class Recount {
 
   /** By the key's name. `units` and `revenue` are all time, with the delisted products. */
   of(name: string): Sums {
-    const sums = this.#keys.get(name) ?? new Sums();
-    if (sums.size === 0) this.#keys.set(name, sums);
+    let sums = this.#keys.get(name);
+    if (!sums) {
+      sums = new Sums();
+      this.#keys.set(name, sums);
+    }
     return sums;
   }
 

@@ -8,6 +8,7 @@
  * that could happen, the seller is left alone.
  */
 import type { Restoring } from '../../runtime/backup/part.js';
+import { chunks } from '../../runtime/batcher.js';
 import { byBytes } from '../../runtime/events/fields.js';
 import { isoDate } from '../../runtime/events/time-zone.js';
 import { type Pair, pairsOf } from '../../runtime/redis/scan.js';
@@ -15,7 +16,6 @@ import { compare } from '../audit/compare.js';
 import { moveOrders, rebuild } from '../audit/rebuild.js';
 import { readValidRecord } from '../audit/recount.js';
 import { isUnmigrated } from '../audit/verify.js';
-import { chunks } from '../chunks.js';
 import { BUCKET_NAMES } from '../keys.js';
 import { sellersChanged } from '../market/changes.js';
 import { inZone, mergeOrders } from '../orders/order.js';
@@ -153,7 +153,7 @@ export class SellerRestore {
   /** Merges some of the file's keys: each one's name, and its fields and values in turn. */
   async add(pieces: { name: string; values: string[] }[]): Promise<void> {
     const calls = pieces.flatMap(({ name, values }) =>
-      [...chunks(pairsOf(values), FIELDS_PER_CALL)].map((pairs) => this.#merge(name, pairs)),
+      chunks(pairsOf(values), FIELDS_PER_CALL).map((pairs) => this.#merge(name, pairs)),
     );
     await this.seller.edit((await Promise.all(calls)).flat());
   }

@@ -5,12 +5,12 @@
  */
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { chunks } from '../../runtime/batcher.js';
 import { BusyError, ConflictError, UnavailableError } from '../../runtime/errors.js';
 import { later, type Outcome } from '../../runtime/jobs/job.js';
 import { script } from '../../runtime/redis/lua.js';
 import { type Pair, pairsOf } from '../../runtime/redis/scan.js';
 import type { Store } from '../../runtime/redis/store.js';
-import { chunks } from '../chunks.js';
 import { type SellerKeys, sellerKeys } from '../keys.js';
 
 const changeLock = script<0 | 1 | 'restoring'>(import.meta.url, 'change-lock');

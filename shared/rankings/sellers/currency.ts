@@ -1,3 +1,5 @@
+// This stands apart from the seller's settings because the browser's page imports it.
+
 /** The currencies whose minor unit in ISO 4217 is not a hundredth. `Intl` follows custom instead, and differs for some. */
 const EXCEPTIONS = {
   0: 'BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX UYI VND VUV XAF XOF XPF',

@@ -1,9 +1,17 @@
-/** The lists of sellers: all of them, those with an unfinished restore or rezone, and those whose figures differ. */
+/**
+ * Which sellers there are: adding, finding and removing them, and the lists of those with an unfinished restore or
+ * rezone, and of those whose figures differ from a recount.
+ */
 import { z } from 'zod';
+import { chunks } from '../../runtime/batcher.js';
 import { expecting, id, integer } from '../../runtime/events/fields.js';
+import { script } from '../../runtime/redis/lua.js';
 import type { Store } from '../../runtime/redis/store.js';
-import { chunks } from '../chunks.js';
-import { fleetKeys, sellerKeys } from '../keys.js';
+import { BUCKETS, fleetKeys, sellerKeys } from '../keys.js';
+import { sellersChanged } from '../market/changes.js';
+import { forgetAnomalies } from '../orders/anomalies.js';
+
+const purge = script<number>(import.meta.url, 'purge');
 
 /** Names have no index, so a search reads them, this many at a time, until its page is full. */
 const SEARCH_STEP = 500;
@@ -12,6 +20,21 @@ const SEARCH_STEP = 500;
 export async function registerSellers(store: Store, sellerIds: Iterable<string>): Promise<void> {
   for (const some of chunks(sellerIds, 1000))
     await store.redis.zadd(fleetKeys(store.keyspace).sellers, ...some.flatMap((id) => [0, id]));
+}
+
+/** Removes all that is stored of a seller. False if there was nothing. */
+export async function purgeSeller(store: Store, sellerId: string): Promise<boolean> {
+  const { redis, keyspace } = store;
+  const { meta, leaderboard, base } = sellerKeys(keyspace, sellerId);
+  const removed = await purge(store, [meta, leaderboard], [base, BUCKETS]);
+  // Only now, so that `rollup` finds the keys gone, and drops the seller from its file.
+  await sellersChanged(store, [sellerId]);
+  await forgetAnomalies(store, sellerId);
+  const { differing, unfinished, sellers } = fleetKeys(keyspace);
+  for (const list of [differing, unfinished, sellers]) await redis.zrem(list, sellerId);
+  // An event may have come in meanwhile.
+  if (await redis.exists(meta)) await registerSellers(store, [sellerId]);
+  return removed > 0;
 }
 
 /** Seller ids in byte order, starting after `after`. */

@@ -3,13 +3,14 @@
  * their orders to `:rest`; and last drops their keys. What is left in `:days` is what is left to do, so any run goes on
  * where another stopped.
  */
+
+import { chunks } from '../../runtime/batcher.js';
 import { messageOf } from '../../runtime/errors.js';
 import { DAY_MS } from '../../runtime/events/fields.js';
 import { script } from '../../runtime/redis/lua.js';
 import { isOutage } from '../../runtime/redis/outage.js';
 import { scanPairs } from '../../runtime/redis/scan.js';
 import type { Store } from '../../runtime/redis/store.js';
-import { chunks } from '../chunks.js';
 import { BUCKET_NAMES, bucketKey, dayKey, isCredit, readDayKey, sellerKeys } from '../keys.js';
 import { sellersChanged } from '../market/changes.js';
 import { noteMatched } from '../orders/anomalies.js';

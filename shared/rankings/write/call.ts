@@ -138,17 +138,9 @@ function pack(store: Store, part: Part): unknown[] {
   for (const [productId, { name, occurredAt, revision }] of names ?? [])
     named.push(productId, name, revision === 0 ? `${occurredAt}` : `${occurredAt} ${revision}`);
   const { leaderboard, base } = sellerKeys(store.keyspace, sellerId);
+  const isLarge = moved > MAX_STEP;
   // The script's `checkPart` takes the list up to `named`, and its `writePart` takes it from there on.
-  const checked = [
-    leaderboard,
-    base,
-    settings.text,
-    registered,
-    moved > MAX_STEP,
-    lowers,
-    anyUnmatched,
-    days,
-  ];
+  const checked = [leaderboard, base, settings.text, registered, isLarge, lowers, anyUnmatched, days];
   return [...checked, named, values, currency ?? '', gaps === settings.gaps ? '' : JSON.stringify(gaps)];
 }
 
@@ -157,7 +149,7 @@ export interface Defaults {
   defaultCurrency?: string | undefined;
 }
 
-/** Gives a reply for each part. With the `token` of a seller's lock it writes for the lock's holder, whatever the settings. */
+/** Gives a reply for each part. With the `token` of a seller's lock it writes for its holder, on any settings. */
 export async function writeParts(
   store: Store,
   parts: Part[],

@@ -137,10 +137,8 @@ function whyRefused(
 function warningFor(event: OrderEvent, order: Order): string | undefined {
   const { purchase, cancelled } = order;
   if (event.type === 'purchase' || event.type === 'credit') {
-    const isEdit = event.type === 'purchase' && (event.revision ?? 0) > 0;
-    return isEdit && cancelled === Infinity
-      ? 'the edit is not counted: the order has a final cancel'
-      : undefined;
+    if (cancelled !== Infinity || (event.revision ?? 0) <= 0) return undefined;
+    return 'the edit is not counted: the order has a final cancel';
   }
   if (!purchase) return `the order is unknown, so the ${event.type} counts only if its purchase arrives`;
   if (event.type === 'cancel') {

@@ -4,14 +4,14 @@ import { expect, onTestFinished, test } from 'vitest';
 import { testFleet } from '../../support/fleet.js';
 import { spawnWorker } from '../../support/processes.js';
 import { until } from '../../support/until.js';
-import { fill, isDeclared, undeclared } from './site.js';
+import { fill, isDeclared, startInProcess, undeclared } from './site.js';
 
 test('every key of a working fleet is exported or declared derived', async () => {
   const fleet = await testFleet();
-  const workers = await Promise.all(
-    ['scheduler', 'rollup', 'shop'].map((name) => spawnWorker(name, fleet.env)),
-  );
-  for (const worker of workers) onTestFinished(() => worker.stop('SIGKILL'));
+  // One is a process of its own, for the keys that every process keeps.
+  const scheduler = await spawnWorker('scheduler', fleet.env);
+  onTestFinished(() => scheduler.stop('SIGKILL'));
+  await Promise.all([fleet.rollup(), startInProcess('shop', fleet.context)]);
   await fill(fleet);
   await until(() => fleet.client.market.top().catch(() => false));
   await fleet.redis.set(`${fleet.prefix}seller:rank:shop:novelty`, 1);

@@ -3,6 +3,7 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { gunzipSync, gzipSync } from 'node:zlib';
+import { Registry } from 'prom-client';
 import { onTestFinished } from 'vitest';
 import { PARTS } from '../../../shared/operations/backup/export.js';
 import { followJobs } from '../../../shared/people/jobs.js';
@@ -11,6 +12,7 @@ import { scheduleRows } from '../../../shared/rows/schedule.js';
 import { sessionJobs } from '../../../shared/sessions/jobs.js';
 import { change } from '../../../shared/shops/stored.js';
 import { voteJobs } from '../../../shared/votes/jobs.js';
+import { PROCESSES } from '../../../workers/index.js';
 import { KEY_TYPES } from '../../release/fixture.js';
 import { LATER_ORDERS, ORDERS } from '../../release/history.js';
 import { tempFolder } from '../../support/servers.js';
@@ -88,6 +90,12 @@ export const EVENTS = [
 
 export function startWorkers(fleet) {
   for (const jobs of [purchaseJobs, delistJobs, voteJobs, followJobs, sessionJobs]) fleet.work(jobs);
+}
+
+/** Runs one of the fleet's processes inside this one, until the test ends. */
+export async function startInProcess(name, context) {
+  const service = await (await PROCESSES[name]()).start({ ...context, metrics: new Registry() });
+  onTestFinished(() => service.stop());
 }
 
 export async function fill(fleet) {
