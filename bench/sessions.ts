@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { createClient } from '../shared/client/index.js';
 import { Store } from '../shared/runtime/redis/store.js';
-import { POPULAR_ITEMS } from '../shared/sessions/rescale.js';
-import { writeSessions } from '../shared/sessions/write-sessions.js';
+import { POPULAR_ITEMS } from '../shared/sessions/cleanup.js';
+import { writeSessions } from '../shared/sessions/write.js';
 import { recountSession } from '../test/sessions/recount.js';
 import { spawnWorker } from '../test/support/processes.js';
 import { seeded } from '../test/support/random.js';

@@ -1,21 +1,6 @@
-import type { Kind } from '../people/keys.js';
-import {
-  type InCommon,
-  type ListQuery,
-  listQuery,
-  nameQuery,
-  type PeopleList,
-  type Person,
-  type SuggestionQuery,
-  type Suggestions,
-  suggestionQuery,
-  type UserProfile,
-} from '../people/queries.js';
-import { readCommon, readFollowed, readList, readUser } from '../people/read.js';
-import { suggest } from '../people/suggest.js';
+import * as people from '../people/read.js';
 import { folded, parseId, parseInput } from '../runtime/events/fields.js';
-import { type Timeline, type TimelineQuery, timelineQuery } from '../votes/queries.js';
-import { readTimeline } from '../votes/timeline.js';
+import { type ArticlePage, readTimeline, type TimelineQuery, timelineQuery } from '../votes/read.js';
 import type { Id, Link } from './link.js';
 import type { Receipt } from './receipt.js';
 
@@ -26,10 +11,10 @@ export type {
   Person,
   SuggestionQuery,
   Suggestions,
-  Timeline,
-  TimelineQuery,
   UserProfile,
-};
+} from '../people/read.js';
+export type { TimelineQuery };
+export type Timeline = ArticlePage;
 
 /** Users and whom they follow: `client.people`. */
 export class PeopleCalls {
@@ -53,55 +38,54 @@ export class PeopleCalls {
   }
 
   /** A profile and its counts. An unknown user has no name, no tags and zeros. */
-  async get(user: Id): Promise<UserProfile> {
+  async get(user: Id): Promise<people.UserProfile> {
     const id = parseId('user', user);
-    return this.#link.read(() => readUser(this.#link.store, id));
+    return this.#link.read(() => people.readUser(this.#link.store, id));
   }
 
   /** Those with this name, in any case. */
-  async named(name: string, query: ListQuery = {}): Promise<PeopleList> {
-    const parsed = parseInput(nameQuery, { ...query, name });
-    return this.#link.read(() => readList(this.#link.store, 'people:named', folded(parsed.name), parsed));
+  async named(name: string, query: people.ListQuery = {}): Promise<people.PeopleList> {
+    const parsed = parseInput(people.nameQuery, { ...query, name });
+    return this.#link.read(() =>
+      people.readList(this.#link.store, 'people:named', folded(parsed.name), parsed),
+    );
   }
 
-  following(user: Id, query?: ListQuery): Promise<PeopleList> {
+  following(user: Id, query?: people.ListQuery): Promise<people.PeopleList> {
     return this.#list('following', user, query);
   }
 
-  followers(user: Id, query?: ListQuery): Promise<PeopleList> {
+  followers(user: Id, query?: people.ListQuery): Promise<people.PeopleList> {
     return this.#list('followers', user, query);
   }
 
   /** Those who follow the user and are followed back. */
-  friends(user: Id, query?: ListQuery): Promise<PeopleList> {
+  friends(user: Id, query?: people.ListQuery): Promise<people.PeopleList> {
     return this.#list('people:friends', user, query);
   }
 
-  async #list(kind: Kind, user: Id, query: ListQuery = {}): Promise<PeopleList> {
-    const [id, parsed] = [parseId('user', user), parseInput(listQuery, query)];
-    return this.#link.read(() => readList(this.#link.store, kind, id, parsed));
+  async #list(kind: people.List, user: Id, query: people.ListQuery = {}): Promise<people.PeopleList> {
+    const [id, parsed] = [parseId('user', user), parseInput(people.listQuery, query)];
+    return this.#link.read(() => people.readList(this.#link.store, kind, id, parsed));
   }
 
   /** Those whom both follow, and the tags that both have. */
-  async common(user: Id, other: Id, query: ListQuery = {}): Promise<InCommon> {
-    const [id, otherId, parsed] = [
-      parseId('user', user),
-      parseId('other', other),
-      parseInput(listQuery, query),
-    ];
-    return this.#link.read(() => readCommon(this.#link.store, id, otherId, parsed));
+  async common(user: Id, other: Id, query: people.ListQuery = {}): Promise<people.InCommon> {
+    const [id, otherId] = [parseId('user', user), parseId('other', other)];
+    const parsed = parseInput(people.listQuery, query);
+    return this.#link.read(() => people.readCommon(this.#link.store, id, otherId, parsed));
   }
 
   /** Whom to follow: those whom the user's people follow, or those who share the user's tags. */
-  async suggestions(user: Id, query: SuggestionQuery = {}): Promise<Suggestions> {
-    const [id, parsed] = [parseId('user', user), parseInput(suggestionQuery, query)];
-    return this.#link.read(() => suggest(this.#link.store, id, parsed));
+  async suggestions(user: Id, query: people.SuggestionQuery = {}): Promise<people.Suggestions> {
+    const [id, parsed] = [parseId('user', user), parseInput(people.suggestionQuery, query)];
+    return this.#link.read(() => people.readSuggestions(this.#link.store, id, parsed));
   }
 
   /** A page of 25 articles by those whom the user follows, newest first. */
   async timeline(user: Id, query: TimelineQuery = {}): Promise<Timeline> {
     const [id, { page }] = [parseId('user', user), parseInput(timelineQuery, query)];
     const { store } = this.#link;
-    return this.#link.read(async () => readTimeline(store, await readFollowed(store, id), page));
+    return this.#link.read(async () => readTimeline(store, await people.readFollowed(store, id), page));
   }
 }

@@ -4,27 +4,18 @@ import { type InputOf, parseEvent } from '../runtime/events/events.js';
 import { DAY_MS, expecting, parseField, parseId, parseInput } from '../runtime/events/fields.js';
 import { dayIn, isoDate } from '../runtime/events/time-zone.js';
 import { type SessionEvent, sessionQueue } from '../sessions/events.js';
-import {
-  type PopularItems,
-  type PopularQuery,
-  popularQuery,
-  type Session,
-  type Visitors,
-  type VisitorsQuery,
-  visitorsQuery,
-} from '../sessions/queries.js';
-import { readPopular, readSession, readVisitors } from '../sessions/reads.js';
-import { type SessionRules, writeSessions } from '../sessions/write-sessions.js';
+import * as sessions from '../sessions/read.js';
+import { type SessionRules, writeSessions } from '../sessions/write.js';
 import type { Id, Link } from './link.js';
 
-export type { PopularItems, PopularQuery, Session, Visitors, VisitorsQuery };
+export type { PopularItems, PopularQuery, Session, Visitors, VisitorsQuery } from '../sessions/read.js';
 
 /** A call is dated within this of Redis's clock, or a wrong clock would have its session cleaned up as idle. */
 const MAX_SKEW_MS = 60_000;
 
 const idleTime = z.number(expecting('a number of milliseconds, 1000 or more')).min(1000);
 
-/** ioredis hangs the failed command's arguments on its errors, and callers log errors whole. */
+/** ioredis puts the failed command's arguments on its errors, and callers log errors whole. */
 function withoutTokens(error: unknown): never {
   throw new Error(messageOf(error));
 }
@@ -70,22 +61,22 @@ export class SessionCalls {
   }
 
   /** Null if the token is unknown, has logged out or has been cleaned up. */
-  async get(token: Id): Promise<Session | null> {
+  async get(token: Id): Promise<sessions.Session | null> {
     const parsed = parseId('token', token);
-    return this.#link.read(() => readSession(this.#link.store, parsed).catch(withoutTokens));
+    return this.#link.read(() => sessions.readSession(this.#link.store, parsed).catch(withoutTokens));
   }
 
   /** The most viewed items, most first. */
-  async popular(query: PopularQuery = {}): Promise<PopularItems> {
-    const parsed = parseInput(popularQuery, query);
-    return this.#link.read(() => readPopular(this.#link.store, parsed));
+  async popular(query: sessions.PopularQuery = {}): Promise<sessions.PopularItems> {
+    const parsed = parseInput(sessions.popularQuery, query);
+    return this.#link.read(() => sessions.readPopular(this.#link.store, parsed));
   }
 
   /** How many distinct users were seen on a day. */
-  async visitors(query: VisitorsQuery = {}): Promise<Visitors> {
+  async visitors(query: sessions.VisitorsQuery = {}): Promise<sessions.Visitors> {
     const { timeZone } = this.#rules;
-    const { day = isoDate(dayIn(timeZone, Date.now())) } = parseInput(visitorsQuery, query);
-    return this.#link.read(() => readVisitors(this.#link.store, day, timeZone));
+    const { day = isoDate(dayIn(timeZone, Date.now())) } = parseInput(sessions.visitorsQuery, query);
+    return this.#link.read(() => sessions.readVisitors(this.#link.store, day, timeZone));
   }
 
   async #apply(input: InputOf<typeof sessionQueue>): Promise<boolean> {
@@ -94,11 +85,11 @@ export class SessionCalls {
     const { store, producer } = this.#link;
     const event = parsed as SessionEvent;
     const stamp = producer.stamps.next(() => event.token, Date.now());
-    const [written] = await this.#link.write(async () => {
+    const [status] = await this.#link.write(async () => {
       const now = await store.now();
       const occurredAt = Math.min(Math.max(stamp, now - MAX_SKEW_MS), now + MAX_SKEW_MS);
       return writeSessions(store, [{ ...event, occurredAt }], this.#rules, now).catch(withoutTokens);
     });
-    return written !== 'ignored';
+    return status !== 'ignored';
   }
 }

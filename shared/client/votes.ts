@@ -1,9 +1,15 @@
 import type { z } from 'zod';
 import { parseId, parseInput } from '../runtime/events/fields.js';
 import { newArticle } from '../votes/events.js';
-import { postNext } from '../votes/post-next.js';
-import { type Article, type ArticlePage, type ArticleQuery, articleQuery } from '../votes/queries.js';
-import { readArticle, readPage } from '../votes/read.js';
+import {
+  type Article,
+  type ArticlePage,
+  type ArticleQuery,
+  articleQuery,
+  readArticles,
+  readPage,
+} from '../votes/read.js';
+import { postNext } from '../votes/write.js';
 import type { Id, Link } from './link.js';
 import type { Receipt } from './receipt.js';
 
@@ -26,9 +32,10 @@ export class VoteCalls {
   async post(article: NewArticle): Promise<Article> {
     const { store } = this.#link;
     const parsed = parseInput(newArticle, article);
-    return this.#link.write(
-      async () => (await readArticle(store, await postNext(store, parsed, Date.now()))) as Article,
-    );
+    return this.#link.write(async () => {
+      const [posted] = await readArticles(store, [await postNext(store, parsed)]);
+      return posted as Article;
+    });
   }
 
   /** Queues a vote, which replaces the user's earlier one. `none` withdraws it. */
@@ -49,7 +56,8 @@ export class VoteCalls {
   /** Null if no such article has been posted, or it has been removed. */
   async get(articleId: Id): Promise<Article | null> {
     const id = parseId('articleId', articleId);
-    return this.#link.read(() => readArticle(this.#link.store, id));
+    const [found] = await this.#link.read(() => readArticles(this.#link.store, [id]));
+    return found ?? null;
   }
 
   /** A page of 25 articles, by score or time, of all articles or of one group. */

@@ -1,15 +1,15 @@
 import { z } from 'zod';
 import type { BackupPart } from '../runtime/backup/part.js';
 import { announce } from '../runtime/redis/changes.js';
+import { DomainScript } from '../runtime/redis/domain.js';
 import { scanPairs } from '../runtime/redis/scan.js';
-import { rowKeys, rowScript } from './keys.js';
-import { scheduleRows } from './schedule.js';
+import { rowKeys } from './keys.js';
+import { scheduleRows, writeScript } from './write.js';
 
-const readRows = rowScript<[done: number, json: string]>('export');
-const restoreRows = rowScript<string[]>('restore');
+const readScript = new DomainScript(import.meta.url, 'rows', 'read');
 
-/** Numbers stay text, as Redis gives them. lua/rows.lua says what each means. */
-const rowEntry = z.object({
+/** Numbers stay text, as Redis gives them. `lua/keys.lua` says what each means. */
+const entry = z.object({
   id: z.string(),
   stamp: z.string().optional(),
   delay: z.string().optional(),
@@ -19,9 +19,11 @@ const rowEntry = z.object({
   forgetAt: z.string().optional(),
 });
 
-export const rowsPart: BackupPart<z.output<typeof rowEntry>> = {
+type Entry = z.output<typeof entry>;
+
+export const rowsPart: BackupPart<Entry> = {
   name: 'rows',
-  entry: rowEntry,
+  entry,
   keys: {
     exported: /^(schedule:|delay:|inv:.*|rows:(stamps|uncached))$/s,
     derived: /^rows:(retries|leases|alone|slow)$/,
@@ -33,19 +35,18 @@ export const rowsPart: BackupPart<z.output<typeof rowEntry>> = {
     const { delay, uncached } = rowKeys(store.keyspace);
     for (const key of [delay, uncached]) {
       for await (const pairs of scanPairs(store, 'ZSCAN', key)) {
-        for (let ids = pairs.map(([id]) => id); ids.length > 0; ) {
-          const [done, json] = await store.read(() => readRows(store, Date.now(), ids));
-          ids = ids.slice(done);
-          for (const entry of JSON.parse(json)) await emit(entry);
-        }
+        const ids = pairs.map(([id]) => id);
+        for await (const row of readScript.export<Entry>(store, ids)) await emit(row);
       }
     }
   },
 
   async write(store, entries, { merge }) {
-    await announce(store, 'row', await restoreRows(store, Date.now(), [JSON.stringify(entries)]));
+    const hasValue = await writeScript.each<boolean>(store, 'restore', entries, entries.length);
+    const filled = entries.filter((_, index) => hasValue[index]).map(({ id }) => id);
+    await announce(store, 'row', filled);
     if (!merge) return;
-    // For a row that was known here already, the later event stands.
+    // For a row that was known here already, the later event wins.
     const events = entries.flatMap(({ id, stamp }) => {
       const [occurredAt = 0, delay = 0] = stamp?.split(' ').map(Number) ?? [];
       return stamp ? [{ rowId: id, occurredAt, delay }] : [];

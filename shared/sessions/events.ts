@@ -24,7 +24,7 @@ export const sessionQueue = defineQueue({
   subject: ['token'],
 });
 
-export type SessionEvent = EventOf<typeof sessionQueue>;
+export type SessionEvent = EventOf<typeof sessionQueue> & { occurredAt: number };
 
 export const cleanupQueue = defineQueue({
   name: 'session-cleanup',

@@ -2,29 +2,26 @@ import { Counter } from 'prom-client';
 import type { EventOf } from '../runtime/events/events.js';
 import { APPLIED, defineJobs, later, type Outcome, type PeriodicTask, REPEAT } from '../runtime/jobs/job.js';
 import type { Context } from '../runtime/process/context.js';
-import { cleanUp } from './cleanup.js';
+import { cleanUp, isRescaleDue, POPULAR_ITEMS, rescale } from './cleanup.js';
 import { cleanupQueue, sessionQueue } from './events.js';
-import { isRescaleDue, POPULAR_ITEMS, rescale } from './rescale.js';
-import { writeSessions } from './write-sessions.js';
+import { writeSessions } from './write.js';
 
-type Chore = EventOf<typeof cleanupQueue>['type'];
+type CleanupType = EventOf<typeof cleanupQueue>['type'];
 
-/** A long chore goes back to the queue after this, so that it meets neither the timeout nor a shutdown. */
+/** A long cleanup goes back to the queue after this, so that it meets neither the timeout nor a shutdown. */
 const TURN_MS = 5000;
 const ENQUEUE_EVERY_MS = 5000;
 
 export const sessionJobs = defineJobs({
   queue: sessionQueue,
   batchSize: 500,
-  open({ store, config }) {
-    const rules = { idleMs: config.SESSION_IDLE, timeZone: config.TIME_ZONE };
-    return {
-      async handle(events, now) {
-        const written = await writeSessions(store, events, rules, now);
-        return written.map((result) => (result === 'applied' ? APPLIED : REPEAT));
-      },
-    };
-  },
+  open: ({ store, config }) => ({
+    async handle(events, now) {
+      const rules = { idleMs: config.SESSION_IDLE, timeZone: config.TIME_ZONE };
+      const statuses = await writeSessions(store, events, rules, now);
+      return statuses.map((status) => (status === 'applied' ? APPLIED : REPEAT));
+    },
+  }),
 });
 
 export const cleanupJobs = defineJobs({
@@ -37,7 +34,7 @@ export const cleanupJobs = defineJobs({
       help: 'Sessions that cleanup removed for being idle or above the limit.',
       registers: [metrics],
     });
-    const chores: Record<Chore, (now: number, turn: AbortSignal) => Promise<boolean>> = {
+    const work: Record<CleanupType, (now: number, turn: AbortSignal) => Promise<boolean>> = {
       async 'session.cleanup'(now, turn) {
         const { sessions, logouts, done } = await cleanUp(store, limits, now, turn);
         removed.inc(sessions);
@@ -54,10 +51,10 @@ export const cleanupJobs = defineJobs({
       handle(events, now) {
         const turn = AbortSignal.timeout(Math.floor(Math.min(TURN_MS, config.JOB_TIMEOUT / 2)));
         // One run answers every event of its type in the batch.
-        const runs: Partial<Record<Chore, Promise<Outcome>>> = {};
+        const runs: Partial<Record<CleanupType, Promise<Outcome>>> = {};
         return Promise.all(
           events.map(({ type }) => {
-            runs[type] ??= chores[type](now, turn).then((done) => (done ? APPLIED : later(0)));
+            runs[type] ??= work[type](now, turn).then((done) => (done ? APPLIED : later(0)));
             return runs[type];
           }),
         );
@@ -68,7 +65,7 @@ export const cleanupJobs = defineJobs({
 
 export function sessionTasks({ store }: Context): PeriodicTask[] {
   /** Adds nothing while such a job waits or runs, whichever scheduler added it. */
-  async function enqueue(type: Chore): Promise<void> {
+  async function enqueue(type: CleanupType): Promise<void> {
     await store.queue(cleanupQueue.name).add(type, { type }, { deduplication: { id: type } });
   }
   return [

@@ -35,6 +35,3 @@ export const voteQueue = defineQueue({
 });
 
 export type ArticleEvent = Received<EventOf<typeof voteQueue>>;
-export type PostEvent = Extract<ArticleEvent, { type: 'article.post' }>;
-export type GroupEvent = Extract<ArticleEvent, { type: 'article.group' }>;
-export type VoteEvent = Extract<ArticleEvent, { type: 'vote' }>;

@@ -3,12 +3,10 @@ import { APPLIED, defineJobs, later, type Outcome, REPEAT, rejected } from '../r
 import type { Context } from '../runtime/process/context.js';
 import { announce } from '../runtime/redis/changes.js';
 import { type ArticleEvent, voteQueue } from './events.js';
-import { recount, type Status, writeGroups, writePosts, writeRemovals, writeVotes } from './write.js';
+import { recount, type Status, writeArticles } from './write.js';
 
 const MIN_PAUSE_MS = 100;
 const MAX_PAUSE_MS = 60_000;
-
-const CHANGES = new Set<Status | undefined>(['changed', 'replaced', 'recount']);
 
 // No reason names its article, so that `dead list` can group failed jobs by reason.
 const OUTCOMES: Partial<Record<Status, Outcome>> = {
@@ -30,53 +28,24 @@ function awaitArticle(waitedMs: number): Outcome {
   return later(Math.min(Math.max(Math.ceil(waitedMs / 4), MIN_PAUSE_MS), MAX_PAUSE_MS));
 }
 
-/** The events of one type, those of an article side by side so that a script loads it once. */
-function ofType<Type extends ArticleEvent['type']>(
-  events: ArticleEvent[],
-  type: Type,
-): Extract<ArticleEvent, { type: Type }>[] {
-  const byArticle = new Map<string, ArticleEvent[]>();
-  for (const event of events) {
-    if (event.type === type && !byArticle.get(event.articleId)?.push(event))
-      byArticle.set(event.articleId, [event]);
-  }
-  return [...byArticle.values()].flat() as Extract<ArticleEvent, { type: Type }>[];
-}
+async function handle({ store, log }: Context, events: ArticleEvent[], now: number): Promise<Outcome[]> {
+  const statuses = await writeArticles(store, events);
+  const idsWith = (...wanted: Status[]): string[] =>
+    events.filter((_, index) => wanted.includes(statuses[index] as Status)).map(({ articleId }) => articleId);
 
-/** Applies a batch, removals and posts first, so that no event waits for an article in its own batch. */
-async function applyBatch({ store, log }: Context, events: ArticleEvent[], now: number): Promise<Outcome[]> {
-  const statuses = new Map<ArticleEvent, Status | undefined>();
-  const note = (some: ArticleEvent[], answers: Status[]): void => {
-    for (const [index, event] of some.entries()) statuses.set(event, answers[index]);
-  };
+  for (const articleId of idsWith('replaced'))
+    log.warn({ articleId }, 'conflict: an earlier post replaced a different article');
+  for (const articleId of idsWith('replaced', 'recount')) await recount(store, articleId);
+  await announce(store, 'article', idsWith('changed', 'replaced', 'recount'));
 
-  const removals = ofType(events, 'article.remove');
-  note(removals, await writeRemovals(store, removals));
-  // Earliest first, so that a later post of the same id fails intact instead of being overwritten.
-  const posts = ofType(events, 'article.post').sort((a, b) => a.occurredAt - b.occurredAt);
-  note(posts, await writePosts(store, posts));
-  for (const post of posts) {
-    const [{ articleId }, status] = [post, statuses.get(post)];
-    if (status === 'replaced')
-      log.warn({ articleId }, 'conflict: an earlier post replaced a different article');
-    if (status === 'replaced' || status === 'recount') await recount(store, articleId);
-  }
-  const [groups, votes] = [ofType(events, 'article.group'), ofType(events, 'vote')];
-  note(groups, await writeGroups(store, groups));
-  note(votes, await writeVotes(store, votes));
-
-  const changed = events
-    .filter((event) => CHANGES.has(statuses.get(event)))
-    .map(({ articleId }) => articleId);
-  await announce(store, 'article', changed);
-  return events.map((event) => {
-    const status = statuses.get(event) as Status;
-    return status === 'missing' ? awaitArticle(now - event.queuedAt) : (OUTCOMES[status] ?? rejected(status));
+  return events.map(({ queuedAt }, index) => {
+    const status = statuses[index] as Status;
+    return status === 'missing' ? awaitArticle(now - queuedAt) : (OUTCOMES[status] ?? rejected(status));
   });
 }
 
 export const voteJobs = defineJobs({
   queue: voteQueue,
   batchSize: 4000,
-  open: (context) => ({ handle: (events, now) => applyBatch(context, events, now) }),
+  open: (context) => ({ handle: (events, now) => handle(context, events, now) }),
 });

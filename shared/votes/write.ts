@@ -1,93 +1,107 @@
 import { createHash } from 'node:crypto';
-import { encodeId, type Keyspace } from '../runtime/redis/keyspace.js';
-import { inSteps, script } from '../runtime/redis/lua.js';
+import type { z } from 'zod';
+import { byBytes } from '../runtime/events/fields.js';
+import { announce } from '../runtime/redis/changes.js';
+import { DomainScript } from '../runtime/redis/domain.js';
+import { encodeId } from '../runtime/redis/keyspace.js';
 import type { Store } from '../runtime/redis/store.js';
-import type { GroupEvent, PostEvent, VoteEvent } from './events.js';
+import type { ArticleEvent, newArticle } from './events.js';
 
-/** The id counter. Scripts take it as their one key, and `lua/keys.lua` builds the other names from it. */
-export const counterKey = (keyspace: Keyspace): string => `${keyspace.group('votes')}article:`;
+export const writeScript = new DomainScript(import.meta.url, 'votes', 'write');
 
-/** Groups as the scripts take and store them: encoded, and joined by a character that encoding removes. */
-function joinGroups(groups: readonly string[] | null | undefined): string {
-  return [...new Set(groups)].sort().map(encodeId).join(':');
-}
-
-export function splitGroups(list: string | null): string[] {
-  return list ? list.split(':').map(decodeURIComponent).sort() : [];
-}
-
-/** What a script says of one event. Each script's heading explains its own; anything else is Redis's error. */
+/** What became of an event. Those that `jobs.ts` rejects are explained there. */
 export type Status =
   | 'changed'
-  | 'recorded'
+  | 'recorded' // It is the latest, but the article looks as before.
+  | 'recount' // The post was stored with an earlier time, so `recount` must run.
+  | 'replaced' // The same, and a different post had the id until now.
   | 'repeat'
-  | 'replaced'
-  | 'recount'
-  | 'taken'
   | 'removed'
-  | 'missing'
+  | 'missing' // The article has not been posted yet.
+  | 'taken'
   | 'expired'
   | 'closed'
   | 'crowded'
   | `WRONGTYPE ${string}`;
 
-type Write<Event> = (store: Store, events: Event[], unused?: number) => Promise<Status[]>;
-
-function writer<Event>(name: string, mostPerCall: number, encode: (event: Event) => object): Write<Event> {
-  const write = script<Status[]>(import.meta.url, name);
-  return (store, events) =>
-    inSteps(events, mostPerCall, (some) =>
-      write(store, [counterKey(store.keyspace)], [JSON.stringify(some.map(encode))]),
-    );
-}
-
-/** `final` is for an id from the counter: its poster has been told the id, so no event may take it over. */
-export type Post = Omit<PostEvent, 'type' | 'queuedAt'> & { queuedAt?: number; final?: true };
-
-export const writePosts = writer<Post>('post', 50, (post) => {
-  const content = {
-    user: post.user,
-    // Redis's JSON parser refuses half a surrogate pair, which a title cut to length may end in.
-    title: post.title.toWellFormed(),
-    link: post.link.toWellFormed(),
-    groups: joinGroups(post.groups),
-  };
-  const digest = createHash('sha1').update(JSON.stringify(content)).digest().readUIntBE(0, 6);
-  // A post that states no time has its job's, which it may share with posts queued before it.
-  const undated = post.occurredAt === post.queuedAt;
-  return {
-    id: encodeId(post.articleId),
-    at: post.occurredAt,
-    digest,
-    final: post.final,
-    undated,
-    ...content,
-  };
-});
-
-export const writeGroups = writer<GroupEvent>('group', 50, ({ articleId, occurredAt, add, remove }) => ({
-  id: encodeId(articleId),
-  at: occurredAt,
-  add: joinGroups(add),
-  remove: joinGroups(remove),
-}));
-
-export const writeRemovals = writer<{ articleId: string }>('remove', 50, ({ articleId }) => ({
-  id: encodeId(articleId),
-}));
+/** How many events of each type go in a call. A batch is applied in this order, so that none waits for a post in it. */
+const PER_CALL: Record<ArticleEvent['type'], number> = {
+  'article.remove': 50,
+  'article.post': 50,
+  'article.group': 50,
+  vote: 300,
+};
 
 const TIE_RANK = { up: 0, down: 1, none: 2 };
 
-export const writeVotes = writer<VoteEvent>('vote', 300, ({ articleId, user, direction, occurredAt }) => ({
-  id: encodeId(articleId),
-  user,
-  stamp: 3 * occurredAt + TIE_RANK[direction ?? 'up'],
-}));
+function encodePost({ user, title, link, groups }: z.output<typeof newArticle>): object {
+  const content = {
+    user,
+    // Redis's JSON parser refuses half a surrogate pair, which a title cut to length may end in.
+    title: title.toWellFormed(),
+    link: link.toWellFormed(),
+    groups: [...new Set(groups)].sort().map(encodeId).join(':'),
+  };
+  const digest = createHash('sha1').update(JSON.stringify(content)).digest().readUIntBE(0, 6);
+  return { ...content, digest };
+}
 
-const recountStep = script<0 | 1>(import.meta.url, 'recount');
+/** An event as `lua/write.lua` takes it. `lua/keys.lua` and `lua/article.lua` explain the stamps. */
+function encode(event: ArticleEvent): object {
+  const [id, at] = [encodeId(event.articleId), event.occurredAt];
+  switch (event.type) {
+    case 'article.remove':
+      return { id };
+    case 'article.post':
+      // A post that states no time has its job's, which it may share with posts queued before it.
+      return { id, at, undated: at === event.queuedAt, ...encodePost(event) };
+    case 'article.group': {
+      const added = (event.add ?? []).map((group) => [encodeId(group), 2 * at]);
+      const removed = (event.remove ?? []).map((group) => [encodeId(group), 2 * at + 1]);
+      return { id, stamps: Object.fromEntries([...added, ...removed]) };
+    }
+    case 'vote':
+      return { id, user: event.user, stamp: 3 * at + TIE_RANK[event.direction ?? 'up'] };
+  }
+}
+
+export function writeEncoded(store: Store, type: ArticleEvent['type'], events: object[]): Promise<Status[]> {
+  return writeScript.each(store, type, events, PER_CALL[type]);
+}
+
+/** Gives a status for each event. The caller runs the recounts that posts ask for. */
+export async function writeArticles(store: Store, events: ArticleEvent[]): Promise<Status[]> {
+  const statuses = new Map<ArticleEvent, Status>();
+  for (const type of Object.keys(PER_CALL) as ArticleEvent['type'][]) {
+    const some = events.filter((event) => event.type === type);
+    // The earliest post goes first, so that a later one of its id fails intact instead of being overwritten.
+    // Other events go by article, so that a call loads each article once.
+    if (type === 'article.post') some.sort((a, b) => a.occurredAt - b.occurredAt);
+    else some.sort((a, b) => byBytes(a.articleId, b.articleId));
+    const answers = await writeEncoded(store, type, some.map(encode));
+    for (const [index, event] of some.entries()) statuses.set(event, answers[index] as Status);
+  }
+  return events.map((event) => statuses.get(event) as Status);
+}
 
 /** Completes the recount that a post asked for. If the worker dies first, the redelivered post asks again. */
 export async function recount(store: Store, articleId: string): Promise<void> {
-  let done = 0;
-  while (!done) done = await recountStep(store, [counterKey(store.keyspace)], [encodeId(articleId)]);
+  let done = false;
+  while (!done) done = await writeScript.run(store, 'recount', { id: encodeId(articleId) });
+}
+
+/** Posts an article under the next free number, and gives that id. */
+export async function postNext(store: Store, article: z.output<typeof newArticle>): Promise<string> {
+  // The poster is told the id, so the post is `final`: no event may take it over.
+  const post = { ...encodePost(article), at: Date.now(), final: true };
+  for (;;) {
+    const id = await writeScript.run<string | null>(store, 'nextId', {});
+    if (id === null) continue;
+    const [status] = await writeEncoded(store, 'article.post', [{ id, ...post }]);
+    // An event may have used the number between the two calls, or removed it at any time.
+    if (status === 'taken' || status === 'removed') continue;
+    if (status !== 'changed' && status !== 'repeat') throw new Error(status);
+    await announce(store, 'article', [id]);
+    return id;
+  }
 }

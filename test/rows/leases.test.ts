@@ -1,9 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { Dispatcher } from '../../shared/rows/dispatcher.js';
+import { rowTasks } from '../../shared/rows/jobs.js';
 import { rowKeys } from '../../shared/rows/keys.js';
-import { leaseRows, settleRows } from '../../shared/rows/leases.js';
-import { forgetUncached, scheduleRows } from '../../shared/rows/schedule.js';
 import { failed, GONE, TIMED_OUT } from '../../shared/rows/sources/source.js';
+import { finishLoads, forgetUncached, leaseRows, scheduleRows } from '../../shared/rows/write.js';
 import { DAY_MS } from '../../shared/runtime/events/fields.js';
 import { TARGETS, testFleet } from '../support/fleet.js';
 import { seeded } from '../support/random.js';
@@ -25,51 +24,51 @@ async function scripts(target) {
       return (await scheduleRows(store, [event], START + at))[0].kind;
     },
     lease: (at, list = 'schedule') => leaseRows(store, { list, limit: 10, leaseMs: LEASE_MS }, START + at),
-    settle: async (lease, loaded, at, wasSlow = false) =>
-      (await settleRows(store, lease, [loaded], START + at, wasSlow))[0],
+    finish: async (lease, loaded, at, wasSlow = false) =>
+      (await finishLoads(store, lease, [loaded], START + at, wasSlow))[0],
     value: () => fleet.client.rows.json('r'),
     due: async () => Math.round(Number(await redis.zscore(names.schedule, 'r')) * 1000 - START),
   };
 }
 
 describe.each(TARGETS)('leases on %s', (target) => {
-  test('a row keeps its beat, and shifts it only when it was very late', async () => {
-    const { schedule, lease, settle, due } = await scripts(target);
+  test('a row is due one delay after it was last due, unless it was very late', async () => {
+    const { schedule, lease, finish, due } = await scripts(target);
     await schedule(2.5, 0);
-    expect(await settle(await lease(20), found('1'), 400)).toBe('changed');
+    expect(await finish(await lease(20), found('1'), 400)).toBe('changed');
     expect(await due()).toBe(2500);
     expect((await lease(2499)).rows).toEqual([]);
-    expect(await settle(await lease(60_000), found('1'), 60_010)).toBe('unchanged');
+    expect(await finish(await lease(60_000), found('1'), 60_010)).toBe('unchanged');
     expect(await due()).toBe(62_450);
   });
 
   test('a dead or slow worker loses its rows to the next, and cannot overwrite the newer value', async () => {
-    const { schedule, lease, settle, value } = await scripts(target);
+    const { schedule, lease, finish, value } = await scripts(target);
     await schedule(1, 0);
     const slow = await lease(0);
     expect((await lease(LEASE_MS - 1)).rows).toEqual([]);
     const next = await lease(LEASE_MS);
     // Paused after it read the clock, the slow worker still believes that it is in time.
-    expect(await settle(slow, found('"old"'), 10)).toBe('discarded');
-    expect(await settle(next, found('"new"'), LEASE_MS + 10)).toBe('changed');
-    expect(await settle(slow, GONE, 10)).toBe('discarded');
+    expect(await finish(slow, found('"old"'), 10)).toBe('discarded');
+    expect(await finish(next, found('"new"'), LEASE_MS + 10)).toBe('changed');
+    expect(await finish(slow, GONE, 10)).toBe('discarded');
     expect(await value()).toBe('"new"');
   });
 
   test('an expired lease writes nothing, even if nobody has taken the row', async () => {
-    const { schedule, lease, settle, value } = await scripts(target);
+    const { schedule, lease, finish, value } = await scripts(target);
     await schedule(1, 0);
-    expect(await settle(await lease(0), found('1'), LEASE_MS)).toBe('discarded');
+    expect(await finish(await lease(0), found('1'), LEASE_MS)).toBe('discarded');
     expect(await value()).toBeNull();
   });
 
   test('a load from before an uncaching writes nothing, even once the row is cached again', async () => {
-    const { schedule, lease, settle, value } = await scripts(target);
+    const { schedule, lease, finish, value } = await scripts(target);
     await schedule(1, 0);
     const early = await lease(0);
     await schedule(0, 1);
     await schedule(1, 2);
-    expect(await settle(early, found('1'), 3)).toBe('discarded');
+    expect(await finish(early, found('1'), 3)).toBe('discarded');
     expect(await value()).toBeNull();
   });
 
@@ -77,57 +76,57 @@ describe.each(TARGETS)('leases on %s', (target) => {
     ['a delay of -1', (redis, names) => redis.zadd(names.delay, -1, 'r')],
     ['removal from the schedule', (redis, names) => redis.zrem(names.schedule, 'r')],
   ])('%s by another program stops a load under way', async (_name, change) => {
-    const { schedule, lease, settle, value, redis, names } = await scripts(target);
+    const { schedule, lease, finish, value, redis, names } = await scripts(target);
     await schedule(1, 0);
     const held = await lease(0);
     await change(redis, names);
-    expect(await settle(held, found('1'), 1)).toBe('discarded');
+    expect(await finish(held, found('1'), 1)).toBe('discarded');
     expect(await value()).toBeNull();
   });
 
   test('scheduling during a load starts no second one, and has the row read again afterwards', async () => {
-    const { schedule, lease, settle } = await scripts(target);
+    const { schedule, lease, finish } = await scripts(target);
     await schedule(3600, 0);
     const first = await lease(0);
     await schedule(3600, 10);
     expect((await lease(20)).rows).toEqual([]);
-    expect(await settle(first, found('1'), 30)).toBe('changed');
+    expect(await finish(first, found('1'), 30)).toBe('changed');
     expect((await lease(200)).rows).toMatchObject([{ rowId: 'r' }]);
   });
 
   test('a failed load keeps the value, and is tried again well before a long delay is over', async () => {
-    const { schedule, lease, settle, value, due } = await scripts(target);
+    const { schedule, lease, finish, value, due } = await scripts(target);
     await schedule(1, 0);
-    await settle(await lease(0), found('1'), 0);
+    await finish(await lease(0), found('1'), 0);
     await schedule(86_400, 1000);
-    expect(await settle(await lease(1000), failed('down'), 1000)).toBe('failed');
+    expect(await finish(await lease(1000), failed('down'), 1000)).toBe('failed');
     expect(await value()).toBe('1');
     expect((await lease(30_000, 'retries')).rows).toEqual([]);
     expect((await lease(46_000)).rows).toEqual([]);
-    expect(await settle(await lease(46_000, 'retries'), found('2'), 46_000)).toBe('changed');
+    expect(await finish(await lease(46_000, 'retries'), found('2'), 46_000)).toBe('changed');
     expect(await due()).toBeGreaterThan(DAY_MS);
   });
 
   test('a row that times out is tried alone, then as slow, and stays apart until it answers quickly', async () => {
-    const { schedule, lease, settle, value, keys } = await scripts(target);
+    const { schedule, lease, finish, value, keys } = await scripts(target);
     await schedule(1, 0);
-    expect(await settle(await lease(0), TIMED_OUT, 250)).toBe('deferred');
-    expect(await settle(await lease(250, 'alone'), TIMED_OUT, 500)).toBe('deferred');
-    expect(await settle(await lease(500, 'slow'), TIMED_OUT, 5500, true)).toBe('failed');
+    expect(await finish(await lease(0), TIMED_OUT, 250)).toBe('deferred');
+    expect(await finish(await lease(250, 'alone'), TIMED_OUT, 500)).toBe('deferred');
+    expect(await finish(await lease(500, 'slow'), TIMED_OUT, 5500, true)).toBe('failed');
     expect((await lease(5600, 'slow')).rows).toEqual([]);
 
     await schedule(1, 5600);
     expect((await lease(5600)).rows).toEqual([]);
-    expect(await settle(await lease(5600, 'slow'), found('1'), 6400, true)).toBe('changed');
+    expect(await finish(await lease(5600, 'slow'), found('1'), 6400, true)).toBe('changed');
     expect((await lease(6500, 'slow')).rows).toEqual([]);
     expect((await lease(6600)).rows).toEqual([]);
-    expect(await settle(await lease(6600, 'slow'), found('2'), 6610)).toBe('changed');
-    expect(await settle(await lease(7600), TIMED_OUT, 7850)).toBe('deferred');
+    expect(await finish(await lease(6600, 'slow'), found('2'), 6610)).toBe('changed');
+    expect(await finish(await lease(7600), TIMED_OUT, 7850)).toBe('deferred');
     expect(await value()).toBe('2');
 
     // A worker that dies with the row leaves it to the schedule.
     await lease(7850, 'alone');
-    expect(await settle(await lease(7850 + LEASE_MS), TIMED_OUT, 15_000)).toBe('deferred');
+    expect(await finish(await lease(7850 + LEASE_MS), TIMED_OUT, 15_000)).toBe('deferred');
     await schedule(0, 15_000);
     expect((await keys()).join()).not.toMatch(/alone|slow/);
   });
@@ -152,9 +151,9 @@ describe.each(TARGETS)('leases on %s', (target) => {
   });
 
   test('an uncaching is remembered for a day, and then leaves no key', async () => {
-    const { store, schedule, lease, settle, keys } = await scripts(target);
+    const { store, schedule, lease, finish, keys } = await scripts(target);
     await schedule(1, 0);
-    await settle(await lease(0), found('1'), 0);
+    await finish(await lease(0), found('1'), 0);
     await schedule(0, 10);
     await forgetUncached(store, START + DAY_MS);
     expect(await schedule(1, DAY_MS, 5)).toBe('repeat');
@@ -170,13 +169,13 @@ describe.each(TARGETS)('leases on %s', (target) => {
   });
 
   test('with no worker a scheduler queues one job, and holds no row that it could lose', async () => {
-    const { store, schedule, lease } = await scripts(target);
-    const dispatcher = new Dispatcher(store);
+    const { context, store, schedule, lease } = await scripts(target);
+    const [task] = rowTasks(context);
     const waiting = () => store.queue('cache-row').getWaitingCount();
     await schedule(1, 1000);
-    await dispatcher.run(START);
+    await task.run(START);
     expect(await waiting()).toBe(0);
-    for (let hour = 1; hour <= 20; hour++) await dispatcher.run(START + hour * 3_600_000);
+    for (let hour = 1; hour <= 20; hour++) await task.run(START + hour * 3_600_000);
     expect(await waiting()).toBe(1);
     expect((await lease(1000)).rows).toMatchObject([{ rowId: 'r' }]);
   });

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { generate } from 'selfsigned';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { checkRowSource, openSource } from '../../shared/rows/sources/open.js';
+import { PostgresPool } from '../../shared/runtime/database/postgres.js';
 import { loadConfig } from '../../shared/runtime/process/config.js';
 import { testFleet } from '../support/fleet.js';
 import { startPostgres } from '../support/postgres.js';
@@ -169,11 +170,11 @@ test('sslmode means what it does in libpq', async () => {
 test("the driver's own timer, if it fires first, is a timeout like any other", async () => {
   const source = openSource(config('stock', {}));
   onTestFinished(() => source.close());
-  source.select = async (_, timeoutMs) => {
+  vi.spyOn(PostgresPool.prototype, 'query').mockImplementation(async (_, timeoutMs) => {
     // Holds up the thread, so that no timer runs meanwhile.
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, timeoutMs + 5);
     throw new Error('Query read timeout');
-  };
+  });
   expect(await source.load(['1'], 20)).toEqual([failed('no answer within ROW_TIMEOUT')]);
 });
 

@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { RESCALE_PERIOD_MS } from '../../shared/sessions/cleanup.js';
 import { cleanupJobs, sessionJobs, sessionTasks } from '../../shared/sessions/jobs.js';
-import { RESCALE_PERIOD_MS } from '../../shared/sessions/rescale.js';
 import { TARGETS } from '../support/fleet.js';
 import { spawnWorker } from '../support/processes.js';
 import { DAY, shop, T0, times, touch } from './shop.js';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { RESCALE_PERIOD_MS, rescale } from '../../shared/sessions/rescale.js';
+import { RESCALE_PERIOD_MS, rescale } from '../../shared/sessions/cleanup.js';
 import { TARGETS } from '../support/fleet.js';
 import { shop, T0, times, view } from './shop.js';
 

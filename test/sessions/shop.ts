@@ -1,4 +1,4 @@
-import { sessionKeys, writeSessions } from '../../shared/sessions/write-sessions.js';
+import { writeSessions } from '../../shared/sessions/write.js';
 import { testFleet } from '../support/fleet.js';
 
 export const DAY = 86_400_000;
@@ -30,7 +30,7 @@ export const times = (count, make) => Array.from({ length: count }, (_, n) => ma
 /** A fleet with short ways to write sessions at a simulated time and to read their keys. */
 export async function shop(target = 'standalone', settings = {}) {
   const fleet = await testFleet(target, settings);
-  const { base } = sessionKeys(fleet.store.keyspace);
+  const base = fleet.store.keyspace.group('sessions');
   const rules = { idleMs: IDLE, timeZone: fleet.context.config.TIME_ZONE };
   return {
     ...fleet,

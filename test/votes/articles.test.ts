@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { InvalidInputError } from '../../shared/client/index.js';
-import { writePosts } from '../../shared/votes/write.js';
+import { writeArticles } from '../../shared/votes/write.js';
 import { TARGETS } from '../support/fleet.js';
 import { DAY, group, POSTED, post, site, vote, WEEK } from './site.js';
 
@@ -48,7 +48,7 @@ describe.each(TARGETS)('articles, on %s', (target) => {
     const { handle, store, counts } = await site(target);
     await handle([post('a'), ...range(1500, (n) => vote('a', `u${n}`, 'up', n < 500 ? 0 : WEEK))]);
     const earlier = post('a', {}, -DAY);
-    await writePosts(store, [{ ...earlier, occurredAt: POSTED - DAY }]);
+    await writeArticles(store, [{ ...earlier, occurredAt: POSTED - DAY }]);
     expect(await counts('a')).toEqual([1501, 0]);
     await handle([earlier]);
     expect(await counts('a')).toEqual([501, 0]);
@@ -58,7 +58,7 @@ describe.each(TARGETS)('articles, on %s', (target) => {
     const { handle, store, votes, keys } = await site(target);
     await handle([post('a'), ...range(1500, (n) => vote('a', `u${n}`, 'up', WEEK))]);
     const [before, earlier] = [await keys(), post('a', {}, -DAY)];
-    await writePosts(store, [{ ...earlier, occurredAt: POSTED - DAY }]);
+    await writeArticles(store, [{ ...earlier, occurredAt: POSTED - DAY }]);
     await handle([vote('a', 'ann')]);
     expect((await votes.list()).items).toMatchObject([{ recounting: true }]);
     await handle([earlier]);
@@ -70,7 +70,7 @@ describe.each(TARGETS)('articles, on %s', (target) => {
     const { handle, store, redis, key, counts } = await site(target);
     await handle([post('a'), ...range(1500, (n) => vote('a', `u${n}`, 'up', WEEK))]);
     const earlier = post('a', {}, -DAY);
-    await writePosts(store, [{ ...earlier, occurredAt: POSTED - DAY }]);
+    await writeArticles(store, [{ ...earlier, occurredAt: POSTED - DAY }]);
     await redis.hset(key('posted:a'), 'cursor', 1023);
     await handle([earlier]);
     expect(await counts('a')).toEqual([1, 0]);
@@ -79,7 +79,7 @@ describe.each(TARGETS)('articles, on %s', (target) => {
   test('a still earlier post begins the recount anew', async () => {
     const { handle, store, counts } = await site(target);
     await handle([post('a'), ...range(1500, (n) => vote('a', `u${n}`, 'up', WEEK - DAY))]);
-    await writePosts(store, [{ ...post('a'), occurredAt: POSTED - DAY }]);
+    await writeArticles(store, [{ ...post('a'), occurredAt: POSTED - DAY }]);
     await handle(range(1500, (n) => vote('a', `u${n}`, 'down', WEEK - DAY)));
     await handle([post('a', {}, -2 * DAY)]);
     expect(await counts('a')).toEqual([1, 0]);

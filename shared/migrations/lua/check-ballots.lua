@@ -1,24 +1,20 @@
 #!lua flags=allow-oom
--- One step of looking for a ballot that is not counted as it stands. If there is one, it asks for recount.lua.
---
--- KEYS: the id counter
--- ARGV: the article's id; the cursor
--- Result: the next cursor, or 'recount'
+-- Migrates articles, for ../articles.ts. The operation `recount` comes from the included file.
 --@include ../../votes/lua/article
---@include ../../votes/lua/ballots
---@include ../../runtime/redis/lua/scan
 
-local article = loadArticle(ARGV[1])
-if not article.at then return '0' end
-if article.cursor then return 'recount' end
+-- Takes members of `time:` with their scores. Lists each article under its poster and, if it still has voter
+-- records, starts a recount and answers 'recount'.
+function operations.migrate(params)
+  return eachEvent(params.items, function(pair)
+    local member, seconds = unpack(pair)
+    local poster = call('HEXISTS', byPoster, member) == 0 and call('HGET', base .. member, 'poster')
+    if poster then listUnderPoster(member, poster, seconds * 1000) end
 
-local cursor, ballots = scan('HSCAN', article.ballots, ARGV[2], 500)
-for i = 1, #ballots, 2 do
-  local counted, stamps = parseBallot(ballots[i + 1])
-  if standingVote(article, ballots[i], stamps) ~= counted then
-    call('UNLINK', article.recounted)
-    call('HSET', article.posted, 'cursor', '0')
+    local article = loadArticle(member:sub(#'article:' + 1))
+    if not article.at or not hasVoterRecords(article) then return 'done' end
+    startRecount(article)
     return 'recount'
-  end
+  end)
 end
-return cursor
+
+return runOperation()

@@ -1,35 +1,41 @@
 #!lua flags=no-writes
--- Reads a user, a part of a list, or some users' names.
---
--- KEYS: people:all
--- ARGV: 'user' and an id; or 'list', its kind and id, and the first and last positions from 0; or 'names' and JSON ids
--- Result: JSON { name, tags, following, followers }, { total, items } or { items }, where an item is { user, name }
+-- Reads people, for ../read.ts.
 --@include keys
 
-local function withNames(users)
+function operations.user(params)
+  local name, tags = unpack(call('HMGET', keyOf('people:profile', params.user), 'name', 'tags'))
+  local following = call('ZCARD', keyOf('following', params.user))
+  local followers = call('ZCARD', keyOf('followers', params.user))
+  return { name = name or '', tags = tags or '[]', following = following, followers = followers }
+end
+
+function operations.names(params)
   local items = {}
-  for i, user in ipairs(users) do
-    items[i] = { user = user, name = redis.call('HGET', keyOf('people:profile', user), 'name') }
+  for i, user in ipairs(params.users) do
+    items[i] = { user = user, name = call('HGET', keyOf('people:profile', user), 'name') or '' }
   end
-  -- cjson would write an empty array as an object.
-  return #items > 0 and items or nil
+  return { items = items[1] and items }
 end
 
-local reads = {}
-
-function reads.user(user)
-  local name, tags = unpack(redis.call('HMGET', keyOf('people:profile', user), 'name', 'tags'))
-  local following, followers = keyOf('following', user), keyOf('followers', user)
-  return { name = name, tags = tags, following = redis.call('ZCARD', following), followers = redis.call('ZCARD', followers) }
+-- The users at the positions `first` to `last` of a list, with their names, and how many it has in all.
+function operations.list(params)
+  local key = keyOf(params.kind, params.id)
+  local page = operations.names({ users = call('ZRANGE', key, params.first, params.last) })
+  return { total = call('ZCARD', key), items = page.items }
 end
 
-function reads.list(kind, id, first, last)
-  local key = keyOf(kind, id)
-  return { total = redis.call('ZCARD', key), items = withNames(redis.call('ZRANGE', key, first, last)) }
+-- Reads up to `most` members of several lists, the first of them from above `after`. Also gives how many of the
+-- lists it read to their end.
+function operations.members(params)
+  local members, finished, from = {}, 0, params.after and '(' .. params.after or '-'
+  for _, id in ipairs(params.ids) do
+    local count = #members
+    local found = call('ZRANGEBYLEX', keyOf(params.kind, id), from, '+', 'LIMIT', 0, params.most - count)
+    for i, member in ipairs(found) do members[count + i] = member end
+    if #members == params.most then break end
+    finished, from = finished + 1, '-'
+  end
+  return { finished = finished, members = members[1] and members }
 end
 
-function reads.names(users)
-  return { items = withNames(cjson.decode(users)) }
-end
-
-return cjson.encode(reads[ARGV[1]](unpack(ARGV, 2)))
+return runOperation()

@@ -12,7 +12,7 @@ async function readJson(response: Response): Promise<Loaded> {
   let bytes = 0;
   for await (const chunk of response.body ?? []) {
     bytes += chunk.length;
-    if (bytes > MAX_ROW_BYTES) return failed(TOO_LARGE);
+    if (bytes > MAX_ROW_BYTES) return TOO_LARGE;
     chunks.push(chunk);
   }
   try {
@@ -25,41 +25,26 @@ async function readJson(response: Response): Promise<Loaded> {
 }
 
 /** One GET per row, to a URL in which `{id}` stands for the row. */
-export class HttpSource implements RowSource {
-  readonly label: string;
-  readonly batchSize = 1;
-  readonly #template: string;
-  readonly #headers: Record<string, string> = { accept: 'application/json' };
+export function httpSource(template: string, defaultTimeoutMs: number): RowSource {
+  if (!URL.canParse(template))
+    throw new OrdertallyError('ROW_SOURCE is not a valid URL; percent-encode any / ? or # in its password');
+  const { origin, username, password, pathname, search } = new URL(template);
+  const path = (pathname + search).replaceAll('%7Bid%7D', '{id}');
+  if (origin.includes('{id}') || !path.includes('{id}'))
+    throw new OrdertallyError('ROW_SOURCE must have {id} in its path or query, and not in its host');
 
-  constructor(
-    template: string,
-    private readonly timeoutMs: number,
-  ) {
-    const { origin, username, password, pathname, search } = new URL(template);
-    const rest = (pathname + search).replaceAll('%7Bid%7D', '{id}');
-    if (origin.includes('{id}') || !rest.includes('{id}')) {
-      throw new OrdertallyError('ROW_SOURCE must have {id} in its path or query, and not in its host');
-    }
-    this.label = origin;
-    this.#template = origin + rest;
-    // fetch refuses a URL with credentials, and quotes it in the error.
-    if (username || password) {
-      const credentials = Buffer.from(percentDecode(`${username}:${password}`));
-      this.#headers.authorization = `Basic ${credentials.toString('base64')}`;
-    }
-  }
+  const headers: Record<string, string> = { accept: 'application/json' };
+  // fetch refuses a URL with credentials, and quotes it in the error.
+  if (username || password)
+    headers.authorization = `Basic ${Buffer.from(percentDecode(`${username}:${password}`)).toString('base64')}`;
 
-  load(rowIds: string[], timeoutMs: number = this.timeoutMs): Promise<Loaded[]> {
-    return Promise.all(rowIds.map((rowId) => this.#get(rowId, timeoutMs)));
-  }
-
-  async #get(rowId: string, timeoutMs: number): Promise<Loaded> {
+  async function get(rowId: string, timeoutMs = defaultTimeoutMs): Promise<Loaded> {
     if (NO_SEGMENT.test(rowId)) return failed(`the id "${rowId}" cannot be part of a URL`);
     const signal = AbortSignal.timeout(timeoutMs);
     try {
-      const url = this.#template.replaceAll('{id}', encodeURIComponent(rowId));
+      const url = origin + path.replaceAll('{id}', encodeURIComponent(rowId));
       // A redirect is a failure: followed to a login page that answers 404, it would empty the cache.
-      const response = await fetch(url, { headers: this.#headers, redirect: 'manual', signal });
+      const response = await fetch(url, { headers, redirect: 'manual', signal });
       if (response.status === 200) return await readJson(response);
       await response.body?.cancel();
       return [404, 410].includes(response.status) ? GONE : failed(`the source answered ${response.status}`);
@@ -68,10 +53,14 @@ export class HttpSource implements RowSource {
     }
   }
 
-  async check(): Promise<void> {
-    const loaded = await this.#get('1', this.timeoutMs);
-    if (loaded.kind === 'failed') throw new Error(`asked for row 1: ${loaded.reason}`);
-  }
-
-  async close(): Promise<void> {}
+  return {
+    label: origin,
+    batchSize: 1,
+    load: (rowIds, timeoutMs) => Promise.all(rowIds.map((rowId) => get(rowId, timeoutMs))),
+    async check() {
+      const loaded = await get('1');
+      if (loaded.kind === 'failed') throw new Error(`asked for row 1: ${loaded.reason}`);
+    },
+    async close() {},
+  };
 }

@@ -1,18 +1,14 @@
 import { messageOf, OrdertallyError } from '../../runtime/errors.js';
 import type { Config } from '../../runtime/process/config.js';
-import { HttpSource } from './http.js';
-import { MysqlSource } from './mysql.js';
-import { PostgresSource } from './postgres.js';
+import { httpSource } from './http.js';
 import { NO_SOURCE, type RowSource } from './source.js';
+import { sqlSource } from './sql.js';
 
 /** Connects only when first used. Undefined with no ROW_SOURCE. */
 export function openSource(config: Config): RowSource | undefined {
   const url = config.ROW_SOURCE;
   if (!url) return undefined;
-  if (url.startsWith('postgres')) return new PostgresSource(url, config);
-  if (url.startsWith('mysql')) return new MysqlSource(url, config);
-  if (URL.canParse(url)) return new HttpSource(url, config.ROW_TIMEOUT);
-  throw new OrdertallyError('ROW_SOURCE is not a valid URL; percent-encode any / ? or # in its password');
+  return /^(postgres|mysql)/.test(url) ? sqlSource(url, config) : httpSource(url, config.ROW_TIMEOUT);
 }
 
 /** Throws, with the cause and no credentials, unless rows can be loaded with these settings. */

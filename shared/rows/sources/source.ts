@@ -6,7 +6,7 @@ export const failed = (reason: string): Loaded => ({ kind: 'failed', reason });
 export const TIMED_OUT = { kind: 'failed', reason: 'no answer within ROW_TIMEOUT' } satisfies Loaded;
 
 export const MAX_ROW_BYTES = 1024 * 1024;
-export const TOO_LARGE = 'the row is larger than 1 MB';
+export const TOO_LARGE = failed('the row is larger than 1 MB');
 export const NO_SOURCE =
   'ROW_SOURCE is not set: give the cache-row process a postgres:// or mysql:// URL, or an http(s):// URL containing {id}';
 
@@ -22,6 +22,6 @@ export interface RowSource {
    */
   load(rowIds: string[], timeoutMs?: number): Promise<Loaded[]>;
   /** Throws if no row could be loaded. */
-  check(): Promise<void>;
+  check(): Promise<unknown>;
   close(): Promise<void>;
 }

@@ -1,31 +1,28 @@
--- Reads one session, or one day's visitors, at one moment.
--- KEYS: recent:
--- ARGV: base; then 'session' and its token, or 'visitors' and the day, as 2026-12-25
+#!lua flags=no-writes
+-- Reads sessions, each at one moment, for ../read.ts and ../backup.ts.
 --@include keys
 
-local read = {}
-
--- Gives nil, or when it was last seen, its user or nil, its cart as item, count, ..., and its views as
--- item, second, ..., latest first.
-function read.session(token)
-  local lastSeen = redis.call('ZSCORE', recent, token)
+-- Gives nil if there is no such session.
+function operations.session(params)
+  local token = params.token
+  local lastSeen, views, cart = call('ZSCORE', recent, token), ownKeys(token)
   if not lastSeen then return nil end
-
-  local views, cart = ownKeys(token)
   return {
-    lastSeen,
-    redis.call('HGET', logins, token),
-    redis.call('HGETALL', cart),
-    redis.call('ZREVRANGE', views, 0, -1, 'WITHSCORES'),
+    lastSeen = lastSeen,
+    user = call('HGET', logins, token) or nil,
+    views = callForList('ZRANGE', views, 0, -1, 'WITHSCORES'),
+    cart = callForList('HGETALL', cart),
   }
 end
 
--- Gives the number of distinct users, and 1 if it is exact.
-function read.visitors(day)
-  local exact, estimate = visitorKeys(day)
-  local size = redis.call('SCARD', exact)
-  if size <= EXACT_VISITORS then return { size, 1 } end
-  return { math.max(size, redis.call('PFCOUNT', estimate)), 0 }
+function operations.export(params)
+  return eachItem(params.items, function(token)
+    local entry = operations.session({ token = token })
+    if not entry then return nil end
+    entry.kind, entry.id, entry.namedAt = 'session', token, call('HGET', loginTimes, token) or nil
+    entry.cartTimes = callForList('HGETALL', (select(3, ownKeys(token))))
+    return entry
+  end)
 end
 
-return read[ARGV[2]](ARGV[3])
+return runOperation()

@@ -1,40 +1,15 @@
--- Loading, changing and saving articles, for the scripts that write.
+-- Loading, changing and saving one article, for the scripts that write.
 --@include keys
 
 local WEEK_MS = 7 * 86400000
 local VOTE_MS = 432000
--- A script takes no further event after this many commands, a few milliseconds' worth.
-local COMMAND_BUDGET = 1200
-
-local commands = 0
-local function call(...)
-  commands = commands + 1
-  return redis.call(...)
-end
-
--- Scripts do not roll back, so each key's type is checked before an event's first write.
-local checked = {}
-local function expect(kind, key)
-  if checked[key] then return key end
-  local found = call('TYPE', key).ok
-  if found ~= kind and found ~= 'none' then
-    error('WRONGTYPE ' .. key .. ' is a ' .. found .. ', not a ' .. kind, 0)
-  end
-  checked[key] = true
-  return key
-end
-
-local function expectGroup(group)
-  expect('set', base .. 'group:' .. group)
-  expect('zset', orderKey('score', group))
-  expect('zset', orderKey('time', group))
-end
 
 -- Lists of groups are joined by ':', which no encoded name contains.
 local function eachGroup(list)
   return (list or ''):gmatch('[^:]+')
 end
 
+-- `at` is nil if the article has not been posted.
 local function loadArticle(id)
   local article = {
     id = id,
@@ -43,8 +18,8 @@ local function loadArticle(id)
     posted = base .. 'posted:' .. id,
     grouped = base .. 'grouped:' .. id,
     recounted = base .. 'recounted:' .. id,
-    ballots = expect('hash', base .. 'ballots:' .. id),
-    voted = expect('set', base .. 'voted:' .. id),
+    voters = expect('hash', base .. 'ballots:' .. id),
+    upVoters = expect('set', base .. 'voted:' .. id),
   }
   local shown = call('HMGET', article.key, 'poster', 'votes', 'downvotes')
   local post = call('HMGET', article.posted, 'at', 'expiresAt', 'groups', 'cursor', 'removed')
@@ -62,43 +37,151 @@ local function scoreOf(article)
   return (article.at + VOTE_MS * (article.counts.up - article.counts.down)) / 1000
 end
 
--- `ballots` always holds the poster, so it is missing only once Redis has expired it.
-local function hasVoterRecords(article)
-  return call('EXISTS', article.ballots) == 1
-end
-
--- Stores the counts. The voter set may have been emptied and made anew, so its expiry is set each time.
+-- Stores the counts. Each group has its own order, which costs a ZADD here; intersecting
+-- on demand instead would hold Redis for as long as the group is large.
 local function saveCounts(article)
+  article.unsaved = false
   local score = scoreOf(article)
   call('HSET', article.key, 'votes', article.counts.up, 'downvotes', article.counts.down)
   call('ZADD', orderKey('score'), score, article.member)
   for group in eachGroup(article.groups) do call('ZADD', orderKey('score', group), score, article.member) end
-  call('PEXPIREAT', article.voted, article.expiresAt)
+  -- The set may have been emptied and made anew, which drops its expiry.
+  call('PEXPIREAT', article.upVoters, article.expiresAt)
 end
 
--- Gives a status for each of the first events of a JSON array, as many as the budget allows. Neighbours about
--- one article share its loading and saving. An event that meets a key of the wrong type gets that error as its
--- status, and the others go on. Any event of a removed article gets `removed`.
-local function eachEvent(json, apply)
-  local statuses, article = {}, nil
-  local function leave()
-    if article and article.unsaved then saveCounts(article) end
-    article = nil
+-- A voter record is text: the direction that is now counted, then the stamps of the user's votes, latest first.
+-- A stamp is 3 x the vote's time, plus 0 for up, 1 for down or 2 for none, so the highest wins, ties included.
+-- Older votes are kept because an earlier post may yet arrive, and close the voting before the latest vote.
+local DIRECTIONS = { [0] = 'up', 'down', 'none' }
+local STAMPS_KEPT = 16
+
+local function parseVoter(record)
+  local stamps = {}
+  if not record then return 'none', stamps end
+  for stamp in record:gmatch('%-?%d+') do stamps[#stamps + 1] = tonumber(stamp) end
+  return record:match('%a+'), stamps
+end
+
+-- The poster always has a record, so the key is missing only once Redis has expired it.
+local function hasVoterRecords(article)
+  return call('EXISTS', article.voters) == 1
+end
+
+local function isInTime(article, stamp)
+  return stamp < 3 * (article.at + WEEK_MS + 1)
+end
+
+local function directionOf(article, user, stamps)
+  for _, stamp in ipairs(stamps) do
+    if isInTime(article, stamp) then return DIRECTIONS[stamp % 3] end
   end
-  local function step(event)
-    if article and article.id ~= event.id then leave() end
-    article = article or loadArticle(event.id)
-    return article.removed and 'removed' or apply(article, event)
+  return user == article.poster and 'up' or 'none'
+end
+
+-- Stores a user's record, and counts its direction in place of `counted`. Tells whether that changed the counts.
+local function countVoter(article, user, counted, stamps)
+  local direction = directionOf(article, user, stamps)
+  local record = direction
+  for i = 1, math.min(#stamps, STAMPS_KEPT) do record = record .. string.format(' %d', stamps[i]) end
+  call('HSET', article.voters, user, record)
+  if article.cursor and call('SADD', article.recounted, user) == 1 then
+    call('PEXPIREAT', article.recounted, article.expiresAt)
   end
-  for i, event in ipairs(cjson.decode(json)) do
-    local ok, status = pcall(step, event)
-    if not ok then
-      status = type(status) == 'table' and status.err or status
-      if not status:find('WRONGTYPE') then error(status, 0) end
+  if direction == counted then return false end
+
+  article.counts[counted] = article.counts[counted] - 1
+  article.counts[direction] = article.counts[direction] + 1
+  if direction == 'up' then call('SADD', article.upVoters, user) end
+  if counted == 'up' then call('SREM', article.upVoters, user) end
+  article.unsaved = true
+  return true
+end
+
+local function startRecount(article)
+  article.cursor = '0'
+  call('HSET', article.posted, 'cursor', article.cursor)
+  call('UNLINK', article.recounted)
+end
+
+-- One step of counting an article's voters again, after an earlier post has changed its close or its poster.
+-- Counting a voter twice changes nothing, so votes may come between the steps. Gives true once it is complete.
+-- A cursor skips fields in any Redis process but the one that gave it, so the scan goes round until
+-- `recounted:<id>` holds every voter.
+function operations.recount(params)
+  local article = loadArticle(params.id)
+  if not article.cursor then return true end
+
+  local cursor, records = unpack(call('HSCAN', article.voters, article.cursor, 'COUNT', 200))
+  for user, record in pairs(toMap(records)) do countVoter(article, user, parseVoter(record)) end
+  if article.unsaved then saveCounts(article) end
+
+  if call('SCARD', article.recounted) < call('HLEN', article.voters) then
+    call('HSET', article.posted, 'cursor', cursor)
+    return false
+  end
+  call('HDEL', article.posted, 'cursor')
+  call('UNLINK', article.recounted)
+  return true
+end
+
+local function groupChanges(article)
+  return toMap(callForList('HGETALL', article.grouped))
+end
+
+-- Works out an article's list of groups. The post's own count as added at the time of the post.
+local function groupsAfter(postGroups, postedAt, changes)
+  local latest, groups = {}, {}
+  for group in eachGroup(postGroups) do latest[group] = 2 * postedAt end
+  for group, stamp in pairs(changes) do latest[group] = math.max(stamp, latest[group] or stamp) end
+  for group, stamp in pairs(latest) do
+    if stamp % 2 == 0 then groups[#groups + 1] = group end
+  end
+  table.sort(groups)
+  return table.concat(groups, ':')
+end
+
+-- Checks the keys that `moveToGroups` would write.
+local function expectGroups(article, groups)
+  for group in eachGroup((article.groups or '') .. ':' .. groups) do
+    expect('set', base .. 'group:' .. group)
+    expect('zset', orderKey('score', group))
+    expect('zset', orderKey('time', group))
+  end
+end
+
+local function moveToGroups(article, groups)
+  local kept = {}
+  for group in eachGroup(groups) do
+    kept[group] = true
+    call('SADD', base .. 'group:' .. group, article.member)
+    call('ZADD', orderKey('score', group), scoreOf(article), article.member)
+    call('ZADD', orderKey('time', group), article.at / 1000, article.member)
+  end
+  for group in eachGroup(article.groups) do
+    if not kept[group] then
+      call('SREM', base .. 'group:' .. group, article.member)
+      call('ZREM', orderKey('score', group), article.member)
+      call('ZREM', orderKey('time', group), article.member)
     end
-    statuses[i] = status
-    if commands >= COMMAND_BUDGET then break end
   end
-  leave()
-  return statuses
+  call('HSET', article.posted, 'groups', groups)
+  article.groups = groups
+end
+
+local TIME_DIGITS = 14
+local MS_FROM_1900 = 2208988800000
+
+local function unlistFromPoster(member)
+  local place = call('HGET', byPoster, member)
+  if not place then return end
+  call('ZREM', byPoster .. place:sub(TIME_DIGITS + 1), place:sub(1, TIME_DIGITS) .. member)
+  call('HDEL', byPoster, member)
+end
+
+local function listUnderPoster(member, poster, at)
+  local time, encoded = string.format('%014.0f', at + MS_FROM_1900), encodeId(poster)
+  local list = expect('zset', byPoster .. encoded)
+  unlistFromPoster(member)
+  call('ZADD', list, 0, time .. member)
+  call('HSET', byPoster, member, time .. encoded)
 end

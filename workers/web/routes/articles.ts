@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { id } from '../../../shared/runtime/events/fields.js';
 import { newArticle } from '../../../shared/votes/events.js';
-import { article, articlePage, articleQuery } from '../../../shared/votes/queries.js';
+import { article, articlePage, articleQuery } from '../../../shared/votes/read.js';
 import { queryNumber } from '../http/input.js';
 import { HttpError, type Routes } from '../http/routes.js';
 

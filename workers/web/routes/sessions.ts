@@ -6,7 +6,7 @@ import {
   session,
   visitors,
   visitorsQuery,
-} from '../../../shared/sessions/queries.js';
+} from '../../../shared/sessions/read.js';
 import { queryNumber } from '../http/input.js';
 import { HttpError, type Routes } from '../http/routes.js';
 

@@ -7,9 +7,9 @@ import {
   suggestionQuery,
   suggestions,
   userProfile,
-} from '../../../shared/people/queries.js';
+} from '../../../shared/people/read.js';
 import { id } from '../../../shared/runtime/events/fields.js';
-import { articlePage, timelineQuery } from '../../../shared/votes/queries.js';
+import { articlePage, timelineQuery } from '../../../shared/votes/read.js';
 import { queryNumber, queryOf } from '../http/input.js';
 import type { Routes } from '../http/routes.js';
 
