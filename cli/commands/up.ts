@@ -3,12 +3,11 @@ import { once, setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf, OrdertallyError } from '../../shared/runtime/errors.js';
-import { type Config, loadConfig, storeOptions } from '../../shared/runtime/process/config.js';
+import { loadConfig } from '../../shared/runtime/process/config.js';
 import { expectProcesses } from '../../shared/runtime/process/presence.js';
-import { Store } from '../../shared/runtime/redis/store.js';
 import { PROCESSES } from '../../workers/index.js';
 import { checkAccessSettings, publicOrigin } from '../../workers/web/access/settings.js';
-import { offlineConfig } from '../connect.js';
+import { connected, offlineConfig } from '../connect.js';
 import { environment, startPrivateRedis } from '../local/private-redis.js';
 import { homePath } from '../local/redis-server.js';
 
@@ -40,69 +39,60 @@ interface Options {
   single?: true;
 }
 
-type Environment = NodeJS.ProcessEnv;
-
-/** Runs a process, and again whenever it ends, until `stopping`. One that never starts is set up wrongly, and throws. */
-async function supervise(
-  name: string,
-  env: Environment,
-  stopping: AbortSignal,
-  onStarted: () => void,
-): Promise<void> {
-  let hasStarted = false;
-  while (!stopping.aborted) {
-    const child = fork(MAIN, ['work', name], { env, stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
-    child.once('message', () => {
-      if (!hasStarted && !stopping.aborted) onStarted();
-      hasStarted = true;
-    });
-    const stop = (): void => {
-      child.kill('SIGTERM');
-      setTimeout(() => child.kill('SIGKILL'), KILL_AFTER_MS).unref();
-    };
-    stopping.addEventListener('abort', stop);
-    const [status, signal] = await once(child, 'exit');
-    stopping.removeEventListener('abort', stop);
-    if (!hasStarted && !stopping.aborted) throw new OrdertallyError(`The ${name} process could not start`);
-    await sleep(RESTART_PAUSE_MS, undefined, { signal: stopping }).catch(() => {});
-    if (!stopping.aborted)
-      console.error(`The ${name} process ended (${signal ?? `status ${status}`}); starting it again`);
-  }
+interface Fleet {
+  /** A name stands here once for each copy of its process. */
+  names: string[];
+  env: NodeJS.ProcessEnv;
+  /** Rejects if the private Redis is gone for good. */
+  lost: Promise<never>;
+  onStarted(): void;
 }
 
-/** Runs a process for each name, repeats too, until a signal or until the private Redis is `lost`. */
-async function runApart(
-  names: string[],
-  env: Environment,
-  lost: Promise<never>,
-  onStarted: () => void,
-): Promise<number> {
-  const stopping = new AbortController();
-  setMaxListeners(0, stopping.signal);
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => stopping.abort());
+/** Runs each process on its own, and starts it again when it ends, until a signal comes. Gives the exit status. */
+async function runApart({ names, env, lost, onStarted }: Fleet): Promise<number> {
+  const controller = new AbortController();
+  const stopping = controller.signal;
+  setMaxListeners(0, stopping);
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => controller.abort());
   const { PORT } = loadConfig(env);
-  let starting = names.length;
-  const running = names.map((name, index) => {
+  const started = new Set<number>();
+
+  async function supervise(name: string, index: number): Promise<void> {
     const port = PORT && name === 'web' ? PORT + index - names.indexOf(name) : PORT;
-    return supervise(name, { ...env, PORT: `${port}`, HEALTH_PORT: '' }, stopping.signal, () => {
-      if (--starting === 0) onStarted();
-    });
-  });
+    const own = { ...env, PORT: `${port}`, HEALTH_PORT: '' };
+    while (!stopping.aborted) {
+      const child = fork(MAIN, ['work', name], { env: own, stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
+      child.once('message', () => {
+        if (started.has(index) || stopping.aborted) return;
+        if (started.add(index).size === names.length) onStarted();
+      });
+      const stop = (): void => {
+        child.kill('SIGTERM');
+        setTimeout(() => child.kill('SIGKILL'), KILL_AFTER_MS).unref();
+      };
+      stopping.addEventListener('abort', stop);
+      const [status, signal] = await once(child, 'exit');
+      stopping.removeEventListener('abort', stop);
+      if (stopping.aborted) return;
+      // One that has never started is set up wrongly, and starting it again would not help.
+      if (!started.has(index)) throw new OrdertallyError(`The ${name} process could not start`);
+      await sleep(RESTART_PAUSE_MS, undefined, { signal: stopping }).catch(() => {});
+      const cause = signal ?? `status ${status}`;
+      if (!stopping.aborted) console.error(`The ${name} process ended (${cause}); starting it again`);
+    }
+  }
+
+  const running = names.map(supervise);
   try {
     await Promise.race([Promise.all(running), lost]);
     return 0;
   } finally {
-    stopping.abort();
+    controller.abort();
     await Promise.allSettled(running);
   }
 }
 
-async function runTogether(
-  names: string[],
-  env: Environment,
-  lost: Promise<never>,
-  onStarted: () => void,
-): Promise<number> {
+async function runTogether({ names, env, lost, onStarted }: Fleet): Promise<number> {
   // Loaded only here, as a supervisor has no use for it.
   const { work } = await import('./work.js');
   process.on('SIGHUP', () => process.emit('SIGTERM'));
@@ -110,16 +100,12 @@ async function runTogether(
 }
 
 /** Records that the processes which are not among `names` are left out on purpose, so that no alert misses them. */
-async function markUnused(names: string[], config: Config): Promise<void> {
+async function markUnused(names: string[]): Promise<void> {
   const others = NAMES.filter((name) => !names.includes(name));
   if (others.length === 0) return;
-  const store = new Store(storeOptions(config));
-  await store
-    .use(() => expectProcesses(store, others, false))
-    .catch((error: unknown) =>
-      console.error(`${others.join(', ')} will count as missing: ${messageOf(error)}`),
-    );
-  store.close();
+  await connected(({ store }) => store.use(() => expectProcesses(store, others, false))).catch((error) =>
+    console.error(`${others.join(', ')} will count as missing: ${messageOf(error)}`),
+  );
 }
 
 export const command = new Command('up')
@@ -148,9 +134,9 @@ export const command = new Command('up')
     const env = { ...(await environment()), ...(redis && { REDIS_URL: redis.url }) };
     const where = hasWeb && config.PORT !== 0 ? ` at ${publicOrigin(config)}` : '';
     const announce = (): void => console.error(`The fleet is up${where}. Ctrl-C stops it.`);
-    const onStarted = (): void => void markUnused(names, loadConfig(env)).then(announce);
+    const onStarted = (): void => void markUnused(names).then(announce);
     const lost = redis?.lost ?? new Promise<never>(() => {});
-    const running = (single ? runTogether : runApart)(names, env, lost, onStarted);
+    const running = (single ? runTogether : runApart)({ names, env, lost, onStarted });
     // Exits outright: a connection to a Redis that is away would keep the process alive.
     process.exit(await running.finally(() => redis?.stop()));
   });
