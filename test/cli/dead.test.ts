@@ -13,7 +13,7 @@ const json = async (fleet, ...args) => JSON.parse((await dead(fleet, ...args, '-
 const failedIds = (fleet, queue) => fleet.redis.zrange(fleet.store.queue(queue).toKey('failed'), 0, -1);
 
 describe.each(TARGETS)('on %s', (target) => {
-  test('a failed job is found, understood and, once the cause is mended, retried', async () => {
+  test('a failed job is found, understood and, once the cause is fixed, retried', async () => {
     const fleet = await shop(target);
     await fleet.redis.set(`${fleet.prefix}seller:rank:s`, 'left by another program');
     expect(await fleet.apply([purchase('o1', { A: 2 }), purchase('o2', { A: 3 })])).toHaveLength(2);
@@ -116,11 +116,14 @@ test('100,000 failed jobs and an oversized one are handled in a small heap, and 
     REDIS_URL: server.url,
     NODE_OPTIONS: '--max-old-space-size=96',
   });
-  const many = Array.from({ length: 100_000 }, (_, n) => ({
-    id: `j${n}`,
-    reason: `row ${n % 20 ? n : 'x'} is bad`,
-  }));
-  await storeFailed(fleet.store, 'cache-row', many);
+  // Redis makes the copies itself, many times faster than they could be sent.
+  await storeFailed(fleet.store, 'cache-row', [{ id: 'j0', reason: 'row x is bad' }]);
+  const copy = `for n = 1, 99999 do
+    redis.call('COPY', ARGV[1] .. 'j0', ARGV[1] .. 'j' .. n)
+    if n % 20 > 0 then redis.call('HSET', ARGV[1] .. 'j' .. n, 'failedReason', 'row ' .. n .. ' is bad') end
+    redis.call('ZADD', ARGV[1] .. 'failed', ARGV[2] + n % 1000, 'j' .. n)
+  end`;
+  await fleet.redis.eval(copy, 0, fleet.store.queue('cache-row').toKey(''), Date.now());
   const bytes = 30_000_000;
   await storeFailed(fleet.store, 'vote', [
     { id: 'big', reason: 'too large', data: `"${'x'.repeat(bytes - 2)}"` },

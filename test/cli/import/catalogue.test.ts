@@ -5,7 +5,7 @@ import { TARGETS } from '../../support/fleet.js';
 import { runCli } from '../../support/processes.js';
 
 const FLAGS = '--order Order --time Date --product SKU --quantity Qty --price Price'.split(' ');
-const ENTRIES = '--seller-id s --parent Parent --category Type --category Tags --category-separator ;'.split(
+const DETAILS = '--seller-id s --parent Parent --category Type --category Tags --category-separator ;'.split(
   ' ',
 );
 
@@ -13,19 +13,19 @@ async function importer(target = 'standalone', settings = {}) {
   const fleet = await shop(target, settings);
   const load = (rows, flags, env = {}) =>
     runCli(['import', '-', ...FLAGS, '--wait', ...flags], { ...fleet.env, ...env }, rows.join('\n'));
-  const entries = async () =>
+  const details = async () =>
     (await fleet.client.products('s')).items.map(
       ({ productId, parentId, categories }) => `${productId} ${parentId} ${categories}`,
     );
-  return { ...fleet, load, entries };
+  return { ...fleet, load, details };
 }
 
 const HEADER = 'Order,Date,SKU,Qty,Price,Parent,Type,Tags';
 
 test.each(TARGETS)(
-  'the latest order gives a product its entry, unless one is stated (%s)',
+  'the latest order gives a product its details, unless an event has set them (%s)',
   async (target) => {
-    const { load, apply, entries } = await importer(target);
+    const { load, apply, details } = await importer(target);
     await apply(entry('C', { categories: ['stated'], occurredAt: '2020-01-01T00:00:00Z' }));
     const file = [
       HEADER,
@@ -35,15 +35,15 @@ test.each(TARGETS)(
       '4,2024-03-03,B,-1,1.00,,returned,',
       '4,2024-03-03,C,1,1.00,,implied,',
     ];
-    expect((await load(file, ENTRIES.slice(0, 2))).stdout).not.toContain('Products');
-    expect(await entries()).toEqual(['A null ', 'B null ', 'C null stated']);
+    expect((await load(file, DETAILS.slice(0, 2))).stdout).not.toContain('Products');
+    expect(await details()).toEqual(['A null ', 'B null ', 'C null stated']);
 
-    expect(await load(file, ENTRIES)).toMatchObject({
+    expect(await load(file, DETAILS)).toMatchObject({
       status: 0,
       stdout: expect.stringMatching(/Products +3\n/),
     });
-    await load([HEADER, '0,2024-02-01,A,1,1.00,,older,'], ENTRIES);
-    expect(await entries()).toEqual([
+    await load([HEADER, '0,2024-02-01,A,1,1.00,,older,'], DETAILS);
+    expect(await details()).toEqual([
       '17850 null ',
       'A 17850 mugs,gift,new',
       'B null returned',
@@ -52,16 +52,16 @@ test.each(TARGETS)(
   },
 );
 
-test('orders of one time give the same entry in one call as in two', async () => {
+test('orders of one time give the same details in one call as in two', async () => {
   const rows = ['1,2024-03-01,A,1,1.00,,b,', '2,2024-03-01,A,1,1.00,,c,', '3,2024-03-01,A,1,1.00,,a,'];
-  const { load, entries } = await importer();
-  await load([HEADER, ...rows], ENTRIES);
-  expect(await entries()).toEqual(['A null c']);
-  expect((await load([HEADER, rows[0]], ENTRIES)).stdout).toContain('Nothing changed');
+  const { load, details } = await importer();
+  await load([HEADER, ...rows], DETAILS);
+  expect(await details()).toEqual(['A null c']);
+  expect((await load([HEADER, rows[0]], DETAILS)).stdout).toContain('Nothing changed');
 });
 
 test('a long list of categories is read whole, and a bad one costs no sale', async () => {
-  const { load, entries, units } = await importer();
+  const { load, details, units } = await importer();
   const list = (count) => Array.from({ length: count }, (_, n) => `${'long '.repeat(9)}${n}`);
   const { stderr } = await load(
     [
@@ -70,14 +70,14 @@ test('a long list of categories is read whole, and a bad one costs no sale', asy
       `1,2024-03-01,B,2,1.00,,,${list(21).join(';')}`,
       '1,2024-03-01,C,3,1.00,#N/A,mugs,',
     ],
-    ENTRIES,
+    DETAILS,
   );
   expect(stderr).toMatch(
     /line 3: .*"Tags".* past 20 categories; the row counts.*line 4: .*"Parent".* spreadsheet error/s,
   );
-  expect(await entries()).toEqual([`A null ${list(20)}`, 'B null ', 'C null ']);
+  expect(await details()).toEqual([`A null ${list(20)}`, 'B null ', 'C null ']);
   expect(await units()).toEqual({ A: 1, B: 2, C: 3 });
-  expect((await load([HEADER], [...ENTRIES, '--category', 'Kind'])).stderr).toContain(
+  expect((await load([HEADER], [...DETAILS, '--category', 'Kind'])).stderr).toContain(
     'no column "Kind" (--category)',
   );
 });

@@ -1,8 +1,10 @@
 import { dirname } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { describe, expect, onTestFinished, test } from 'vitest';
-import { MAX_BACKLOG, MAX_BATCHES_IN_FLIGHT } from '../../../cli/outbox.js';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { MAX_BACKLOG, MAX_BATCHES_IN_FLIGHT, Outbox } from '../../../cli/outbox.js';
+import { adopt } from '../../../shared/client/prepare.js';
 import { purchaseJobs } from '../../../shared/rankings/jobs.js';
+import { purchase } from '../../rankings/events.js';
 import { TARGETS, testFleet } from '../../support/fleet.js';
 import { runCli, spawnCli } from '../../support/processes.js';
 import { writeFiles } from './files.js';
@@ -12,6 +14,7 @@ const FLAGS =
   '--order Order --time Date --product SKU --quantity Quantity --price Price --seller-id 123'.split(' ');
 const orders = (...rows: string[]) => csv().replace('Qty', 'Quantity') + rows.join('\n');
 const EXAMPLE = ['examples/orders.csv', ...FLAGS, '--name', 'Product', '--where', 'SKU!=POST'];
+const OTHERS_JOB = { name: 'cancel', data: { sellerId: 'other', orderId: '1' } };
 
 async function shop(target = 'standalone', { working = true } = {}) {
   const fleet = await testFleet(target);
@@ -283,25 +286,50 @@ test('a dry run needs no Redis', async () => {
   expect([status, stdout]).toEqual([0, expect.stringMatching(/TEA-GREEN.* 26\.000\n.*nothing was written/s)]);
 });
 
-test('with no worker it stops at a bounded backlog, and is completed by running it again', async () => {
-  const { start, store, work, top } = await shop('standalone', { working: false });
-  const count = (MAX_BATCHES_IN_FLIGHT + 2) * 1000;
-  const content = orders(Array.from({ length: count }, (_, n) => `${n},2024-03-01,A,1,1`).join('\n'));
+test('with no worker, sending stops at a bounded backlog', async () => {
+  const { store, work, top } = await shop('standalone', { working: false });
+  const warn = vi.fn();
+  const outbox = new Outbox(store, { warn });
+  const count = MAX_BATCHES_IN_FLIGHT + 2;
+  const sending = (async () => {
+    for (let n = 0; n < count; n++) {
+      const event = purchase(`${n}`, { A: 1 }, { sellerId: '123', occurredAt: '2024-03-01T00:00:00Z' });
+      await outbox.send([{ prepared: adopt(event), place: `line ${n}` }]);
+    }
+    await outbox.finish(true);
+  })();
+  await expect
+    .poll(() => warn.mock.calls)
+    .toEqual([[expect.stringContaining('No purchase worker is running')]]);
+  expect(await store.queue('purchase').count()).toBe(MAX_BATCHES_IN_FLIGHT);
+
+  work(purchaseJobs);
+  await sending;
+  expect(await top()).toEqual([expect.stringContaining(`A×${count}=`)]);
+});
+
+test('one that is killed between batches is completed by running it again', async () => {
+  const { start, load, store, work, top } = await shop('standalone', { working: false });
+  const queue = store.queue('purchase');
+  // That leaves room for the first batch alone.
+  await queue.addBulk(Array(MAX_BACKLOG - 1).fill(OTHERS_JOB));
+  const content = orders(...Array.from({ length: 1500 }, (_, n) => `${n},2024-03-01,A,1,1`));
   const first = start(content);
   await first.printed(/No purchase worker is running/);
-  expect(await store.queue('purchase').count()).toBe(MAX_BATCHES_IN_FLIGHT);
+  expect(await queue.count()).toBe(MAX_BACKLOG);
   await first.stop('SIGKILL');
 
   work(purchaseJobs);
-  expect((await start(content).ended).status).toBe(0);
-  expect(await top()).toEqual([`A×${count}=${count * 100}`]);
+  await expect.poll(top).toEqual(['A×1000=100000']);
+  expect((await load(content)).status).toBe(0);
+  expect(await top()).toEqual(['A×1500=150000']);
 });
 
 test("it gives way to other producers' backlog, and says that the queue is paused", async () => {
   const { start, store, work, top } = await shop('standalone', { working: false });
   const queue = store.queue('purchase');
   await queue.pause();
-  await queue.addBulk(Array(MAX_BACKLOG).fill({ name: 'cancel', data: { sellerId: 'other', orderId: '1' } }));
+  await queue.addBulk(Array(MAX_BACKLOG).fill(OTHERS_JOB));
   const running = start(orders('1,2024-03-01,A,1,1'));
   await running.printed(/The purchase queue is paused/);
   expect(await queue.count()).toBe(MAX_BACKLOG);

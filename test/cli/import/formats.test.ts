@@ -126,10 +126,15 @@ describe('text files', () => {
   });
 
   test('a file of many pieces keeps its rows, their order and their line numbers', async () => {
-    const rows = Array.from({ length: 30_000 }, (_, n) => `${n},2024-03-01,"Tasse é\n${n}",1,2`);
-    const { raw } = await read(csv(...rows));
+    // About 15 pieces of 64 kB, more than the parser's thread is sent ahead.
+    const rows = Array.from(
+      { length: 1000 },
+      (_, n) => `${n},2024-03-01,"Tasse é\n${n}",1,2,${'é'.repeat(480)}`,
+    );
+    const file = (...more) => [`${HEADER},Note`, ...rows, ...more].join('\n');
+    const { raw } = await read(file());
     expect(raw.map(({ lines }) => lines[0].productId)).toEqual(rows.map((_, n) => `Tasse é\n${n}`));
-    await expect(read(csv(...rows, 'x,2024-03-01,"Mug,1,2'))).rejects.toThrow('line 60002: a quote is never');
+    await expect(read(file('x,2024-03-01,"Mug,1,2'))).rejects.toThrow('line 2002: a quote is never');
   });
 });
 
@@ -250,11 +255,16 @@ describe('limits', () => {
   });
 
   test('a large file is refused by its size, and gzip by what it unpacks to', async () => {
-    const member = gzipSync(Buffer.alloc(10e6, `${'x'.repeat(999)}\n`));
-    const [plain, packed] = writeFiles({ plain: '', packed: Buffer.concat(Array(51).fill(member)) });
+    const [plain, packed] = writeFiles({
+      plain: '',
+      packed: gzipSync(Buffer.alloc(2e6, `${'x'.repeat(999)}\n`)),
+    });
     truncateSync(plain, 501e6);
     await expect(openSource(plain, new Allowance())).rejects.toThrow(LIMIT);
-    await expect(openSource(packed, new Allowance())).rejects.toThrow(LIMIT);
+    const allowance = new Allowance();
+    allowance.take('earlier files', 497e6, 0);
+    expect((await openSource(packed, allowance)).size).toBe(2e6);
+    await expect(openSource(packed, allowance)).rejects.toThrow(LIMIT);
   });
 
   test('a workbook is refused by its unpacked size, and by its extent', async () => {

@@ -1,6 +1,8 @@
+import fc from 'fast-check';
+import { Temporal } from 'temporal-polyfill';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { parseCondition } from '../../../cli/import/values/cells.js';
-import { parseDateFormat } from '../../../cli/import/values/dates.js';
+import { instantOf, parseDateFormat } from '../../../cli/import/values/dates.js';
 import { workbook } from './files.js';
 import { csv, HEADER, read } from './read.js';
 
@@ -285,6 +287,30 @@ describe('times', () => {
 
   test.each(['european', 'HH:mm', 'dd/MM/yyyy qq'])('--date-format %s is refused', (format) => {
     expect(() => parseDateFormat(format)).toThrow('must be dmy, mdy, ymd or a pattern');
+  });
+
+  test("a clock's reading is the instant that Temporal gives, also while the clocks change", () => {
+    const zones = [
+      'Europe/Berlin',
+      'America/Sao_Paulo',
+      'Australia/Lord_Howe',
+      'Pacific/Apia',
+      'America/St_Johns',
+    ];
+    const near = [
+      fc.constantFrom(...zones),
+      fc.integer({ min: 2005, max: 2016 }),
+      fc.integer({ min: 1, max: 12 }),
+    ];
+    const holds = (zone, year, month, quarterHours) => {
+      const start = Temporal.ZonedDateTime.from({ year, month, day: 1, timeZone: zone });
+      const change = start.getTimeZoneTransition('next').toPlainDateTime();
+      const clock = change.add({ minutes: 15 * quarterHours });
+      const reading = clock.toZonedDateTime('UTC').epochMilliseconds;
+      expect(instantOf(zone, reading)).toBe(clock.toZonedDateTime(zone).epochMilliseconds);
+    };
+    const shifts = fc.oneof(fc.integer({ min: -8, max: 8 }), fc.integer({ min: -120, max: 120 }));
+    fc.assert(fc.property(...near, shifts, holds), { seed: 1, numRuns: 300 });
   });
 
   test("a time with no offset is in the given zone, whatever the machine's", async () => {
