@@ -1,6 +1,7 @@
 import { eraseSeller } from '../operations/erase.js';
 import type { Event } from '../queues.js';
 import { type CountedOrder, readOrder } from '../rankings/read/order.js';
+import type { ReadOptions } from '../rankings/read/queries.js';
 import * as read from '../rankings/read/queries.js';
 import { type Query, Reader } from '../rankings/read/reader.js';
 import {
@@ -61,7 +62,9 @@ export class Client {
     };
     this.#reader = new Reader(store, options.timeZone ?? 'UTC');
     this.#feed = new Feed(store);
-    this.market = new MarketCalls((query, options) => this.#read(query, options));
+    this.market = new MarketCalls((query, options) =>
+      this.#link.read(() => this.#reader.read(query, options)),
+    );
     this.votes = new VoteCalls(this.#link);
     this.people = new PeopleCalls(this.#link);
     this.sessions = new SessionCalls(this.#link);
@@ -80,35 +83,25 @@ export class Client {
   }
 
   /** A seller's best sellers. */
-  top(sellerId: Id, query?: read.TopQuery, options?: read.ReadOptions): Promise<read.Ranking>;
+  top(sellerId: Id, query?: read.TopQuery, options?: ReadOptions): Promise<read.Ranking>;
   top(
     sellerId: Id,
     query: read.AnyTopQuery & { group: 'category' },
-    options?: read.ReadOptions,
+    options?: ReadOptions,
   ): Promise<read.Ranking<read.RankedCategory>>;
   top(
     sellerId: Id,
     query: read.AnyTopQuery & { group: `attribute:${string}` },
-    options?: read.ReadOptions,
+    options?: ReadOptions,
   ): Promise<read.Ranking<read.RankedValue>>;
-  top(sellerId: Id, query: read.AnyTopQuery, options?: read.ReadOptions): Promise<read.AnyRanking>;
-  async top(
-    sellerId: Id,
-    query: read.AnyTopQuery = {},
-    options?: read.ReadOptions,
-  ): Promise<read.AnyRanking> {
-    return this.#read(
-      { kind: 'top', sellerId: sellerOf(sellerId), ...parseInput(read.topQuery, query) },
-      options,
-    );
+  top(sellerId: Id, query: read.AnyTopQuery, options?: ReadOptions): Promise<read.AnyRanking>;
+  async top(sellerId: Id, query: read.AnyTopQuery = {}, options?: ReadOptions): Promise<read.AnyRanking> {
+    return this.#read(sellerId, { kind: 'top', ...parseInput(read.topQuery, query) }, options);
   }
 
   /** The rows that gained most on the period before. */
-  async movers(sellerId: Id, query: read.MoversQuery = {}, options?: read.ReadOptions): Promise<read.Movers> {
-    return this.#read(
-      { kind: 'movers', sellerId: sellerOf(sellerId), ...parseInput(read.moversQuery, query) },
-      options,
-    );
+  async movers(sellerId: Id, query: read.MoversQuery = {}, options?: ReadOptions): Promise<read.Movers> {
+    return this.#read(sellerId, { kind: 'movers', ...parseInput(read.moversQuery, query) }, options);
   }
 
   /** The ranks of up to 200 products, in the order asked. */
@@ -116,13 +109,10 @@ export class Client {
     sellerId: Id,
     productIds: Id[],
     query: read.RanksQuery = {},
-    options?: read.ReadOptions,
+    options?: ReadOptions,
   ): Promise<read.Ranks> {
     const products = parseField('product', read.rankedIds, productIds).map((productId) => ({ productId }));
-    return this.#read(
-      { kind: 'ranks', sellerId: sellerOf(sellerId), ...parseInput(read.ranksQuery, query), products },
-      options,
-    );
+    return this.#read(sellerId, { kind: 'ranks', ...parseInput(read.ranksQuery, query), products }, options);
   }
 
   /** One product's details, rank, neighbours and days. Null if the seller has never had it. */
@@ -130,13 +120,10 @@ export class Client {
     sellerId: Id,
     productId: Id,
     query: read.ProductQuery = {},
-    options?: read.ReadOptions,
+    options?: ReadOptions,
   ): Promise<read.ProductStanding | null> {
-    const subject = { sellerId: sellerOf(sellerId), productId: parseId('productId', productId) };
-    const answer = await this.#read<read.ProductStanding>(
-      { kind: 'product', ...subject, ...parseInput(read.productQuery, query) },
-      options,
-    );
+    const asked = { productId: parseId('productId', productId), ...parseInput(read.productQuery, query) };
+    const answer = await this.#read<read.ProductStanding>(sellerId, { kind: 'product', ...asked }, options);
     return 'productId' in answer ? answer : null;
   }
 
@@ -145,62 +132,44 @@ export class Client {
     sellerId: Id,
     productId: Id,
     query: read.TogetherQuery = {},
-    options?: read.ReadOptions,
+    options?: ReadOptions,
   ): Promise<read.Ranking> {
-    const subject = { sellerId: sellerOf(sellerId), together: parseId('productId', productId) };
-    return this.#read(
-      {
-        kind: 'top',
-        ...subject,
-        by: 'orders',
-        includeDelisted: false,
-        ...parseInput(read.togetherQuery, query),
-      },
-      options,
-    );
+    const asked = { together: parseId('productId', productId), ...parseInput(read.togetherQuery, query) };
+    return this.#read(sellerId, { kind: 'top', by: 'orders', includeDelisted: false, ...asked }, options);
   }
 
   /** What a seller sold in all, and on each day. */
-  async summary(
-    sellerId: Id,
-    query: read.SummaryQuery = {},
-    options?: read.ReadOptions,
-  ): Promise<read.Summary> {
-    return this.#read(
-      { kind: 'summary', sellerId: sellerOf(sellerId), ...parseInput(read.summaryQuery, query) },
-      options,
-    );
+  async summary(sellerId: Id, query: read.SummaryQuery = {}, options?: ReadOptions): Promise<read.Summary> {
+    return this.#read(sellerId, { kind: 'summary', ...parseInput(read.summaryQuery, query) }, options);
   }
 
   /** The categories in use. */
   async categories(sellerId: Id): Promise<read.CategoryList> {
-    return this.#read({ kind: 'categories', sellerId: sellerOf(sellerId) });
+    return this.#read(sellerId, { kind: 'categories' });
   }
 
   /** The attributes in use, each with its values of most orders. */
-  async attributes(sellerId: Id, options?: read.ReadOptions): Promise<read.AttributeList> {
-    return this.#read({ kind: 'attributes', sellerId: sellerOf(sellerId) }, options);
+  async attributes(sellerId: Id, options?: ReadOptions): Promise<read.AttributeList> {
+    return this.#read(sellerId, { kind: 'attributes' }, options);
   }
 
   /** The products and parents whose id or name has `search` in it, by id. */
   async products(
     sellerId: Id,
     query: read.SearchQuery = {},
-    options?: read.ReadOptions,
+    options?: ReadOptions,
   ): Promise<read.FoundProducts> {
-    return this.#read(
-      { kind: 'search', sellerId: sellerOf(sellerId), ...parseInput(read.searchQuery, query) },
-      options,
-    );
+    return this.#read(sellerId, { kind: 'search', ...parseInput(read.searchQuery, query) }, options);
   }
 
-  #read<Answer>(query: Query, options?: read.ReadOptions): Promise<Answer> {
+  #read<Answer>(sellerId: Id, query: Query, options?: ReadOptions): Promise<Answer> {
+    query.sellerId = sellerOf(sellerId);
     return this.#link.read(() => this.#reader.read<Answer>(query, options));
   }
 
   /** How an order was counted. Null if it is unknown or has been forgotten. */
   async order(sellerId: Id, orderId: Id): Promise<CountedOrder | null> {
-    const [seller, order] = [parseId('sellerId', sellerId), parseId('orderId', orderId)];
+    const [seller, order] = [sellerOf(sellerId), parseId('orderId', orderId)];
     return this.#link.read(() => readOrder(this.#link.store, seller, order));
   }
 
@@ -218,7 +187,7 @@ export class Client {
     return audit.orderPage(this.#link, sellerId, query);
   }
 
-  /** Compares a seller's figures with a recount of its orders. Its events wait meanwhile, as for the next two. */
+  /** Compares a seller's figures with a recount of its orders. Like `uncancel` and `rezone`, it delays its events. */
   verify(sellerId: Id, options: audit.VerifyOptions = {}): Promise<audit.Verification> {
     return audit.verify(this.#link, sellerId, options);
   }
@@ -234,7 +203,7 @@ export class Client {
   }
 
   async seller(sellerId: Id): Promise<Seller> {
-    const seller = parseId('sellerId', sellerId);
+    const seller = sellerOf(sellerId);
     const { store, options } = this.#link;
     return this.#link.read(() => readSeller(store, seller, options.timeZone, options.publicSellers));
   }
@@ -253,22 +222,21 @@ export class Client {
    * another it throws a `ConflictError`; with `ifUnset` it leaves any earlier zone in place instead.
    */
   async setTimeZone(sellerId: Id, zone: string, { ifUnset = false } = {}): Promise<string> {
-    const [seller, name] = [parseId('sellerId', sellerId), parseField('timeZone', timeZone, zone)];
-    return (await this.#link.write(() =>
-      writeSettings(this.#link.store, seller, { timeZone: name }, ifUnset),
-    )) as string;
+    const [seller, name] = [sellerOf(sellerId), parseField('timeZone', timeZone, zone)];
+    const { store, write } = this.#link;
+    return (await write(() => writeSettings(store, seller, { timeZone: name }, ifUnset))) as string;
   }
 
   /** Changes the settings that are given, all or none, and gives the seller as it then is. */
   async setSeller(sellerId: Id, settings: SellerSettings): Promise<Seller> {
-    const [seller, parsed] = [parseId('sellerId', sellerId), parseInput(sellerSettings, settings)];
+    const [seller, parsed] = [sellerOf(sellerId), parseInput(sellerSettings, settings)];
     await this.#link.write(() => writeSettings(this.#link.store, seller, parsed));
     return this.seller(seller);
   }
 
   /** Removes all that Redis has of a seller, its events in jobs too. False if there was nothing. */
   async purge(sellerId: Id): Promise<boolean> {
-    const seller = parseId('sellerId', sellerId);
+    const seller = sellerOf(sellerId);
     return this.#link.write(() => eraseSeller(this.#link.store, seller));
   }
 

@@ -1,9 +1,9 @@
 // Finds events in a body or a file. Neither JSON.parse nor lossless-json reads a series of values, such as jq's
 // output, or can pause between two for other requests; json-text.ts has the measurements.
-import { InvalidInputError, type Issue } from '../runtime/errors.js';
+import { InvalidInputError, type Issue, invalidField } from '../runtime/errors.js';
 import { JsonFault, JsonScanner } from '../runtime/events/json-text.js';
 
-export interface EventText {
+interface EventText {
   /** Parsed, but not yet validated. */
   events: unknown[];
   /** If the text is a series of values: the line on which each event's value starts, from 1. */
@@ -15,7 +15,7 @@ export interface EventSource {
   json: string;
   /** The line on which it starts, or the array that holds it. */
   line: number;
-  /** An earlier outermost value comes before its own. */
+  /** Whether the text has another top-level value before the one that this is in. */
   inSeries: boolean;
 }
 
@@ -59,15 +59,17 @@ export function* findEvents(given: string): Generator<EventSource> {
   }
 
   const firstLine = lineAt(scanner.outerStart);
-  const refuse = (message: string): Error => new InvalidInputError([{ field: '', message }]);
   if (fault.kind === 'size') {
-    throw refuse(`the event on line ${lineAt(fault.position)} holds more than ${MAX_EVENT_VALUES} values`);
+    throw invalidField(
+      '',
+      `the event on line ${lineAt(fault.position)} holds more than ${MAX_EVENT_VALUES} values`,
+    );
   }
   const firstRow = /\S.*/.exec(text)?.[0].trim() ?? '';
   if (!/^[{[]/.test(firstRow) || !/[\]}]$/.test(firstRow)) {
     const place =
       fault.position < text.length ? `line ${lineAt(fault.position)}` : `the text from line ${firstLine}`;
-    throw refuse(`${place} is not valid JSON; ${LAYOUTS}`);
+    throw invalidField('', `${place} is not valid JSON; ${LAYOUTS}`);
   }
 
   // In NDJSON a fault spoils only its line, so the later lines' faults can be named as well.
@@ -90,10 +92,9 @@ export function* findEvents(given: string): Generator<EventSource> {
 
 export const parseEvents = (sources: EventSource[]): unknown[] => sources.map(({ json }) => JSON.parse(json));
 
-/** Reads all the events that `findEvents` finds. Blank text holds none. Reading stops once it is past `limit`. */
-export function parseEventText(text: string, limit = Number.POSITIVE_INFINITY): EventText {
-  const sources: EventSource[] = [];
-  for (const source of findEvents(text)) if (sources.push(source) > limit) break;
+/** Reads all the events that `findEvents` finds. Blank text holds none. */
+export function parseEventText(text: string): EventText {
+  const sources = [...findEvents(text)];
   const events = parseEvents(sources);
   return sources.at(-1)?.inSeries ? { events, lines: sources.map(({ line }) => line) } : { events };
 }

@@ -1,10 +1,11 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
-import { InvalidInputError } from '../runtime/errors.js';
-import { parseId } from '../runtime/events/fields.js';
+import { invalidField } from '../runtime/errors.js';
+import { matchesParts, parseId } from '../runtime/events/fields.js';
 import { type ChangeKind, channelStart, marketChannel } from '../runtime/redis/changes.js';
-import { encodeId } from '../runtime/redis/keyspace.js';
+import { masters } from '../runtime/redis/connection.js';
+import { encodeId, escapeGlob } from '../runtime/redis/keyspace.js';
 import type { Store } from '../runtime/redis/store.js';
-import { FeedConnection } from './feed-connection.js';
 
 export interface Change {
   kind: ChangeKind | 'market';
@@ -20,68 +21,62 @@ export type Unsubscribe = () => Promise<void>;
 
 interface Subscriber extends SubscribeOptions {
   onChange(change: Change): void;
-}
-
-interface Topic {
-  /** The channel, or the pattern of channels, that Redis is asked for. */
-  channel: string;
   /** A pattern's text between its stars. */
-  parts?: string[];
+  parts?: string[] | undefined;
 }
 
-const GLOB = /[*?[\]\\]/g;
-const literal = (text: string): string => text.replace(GLOB, '\\$&');
+const RECONNECT_PAUSE_MS = 250;
+/** A connection that only listens would never notice a peer that hangs. */
+const PING_EVERY_MS = 5000;
 
-/** Redis matches encoded ids, where `*A` would also find `a:` as `a%3A`. This checks the id itself. */
-function matches(parts: string[], id: string): boolean {
-  const [first = '', ...rest] = parts;
-  const last = rest.pop();
-  if (last === undefined) return id === first;
-  let from = first.length;
-  for (const part of rest) {
-    const found = id.indexOf(part, from);
-    if (found < 0) return false;
-    from = found + part.length;
-  }
-  return id.startsWith(first) && id.slice(from).endsWith(last);
+/** The channel, or the pattern of channels, that Redis is asked for. */
+function channelOf(
+  { keyspace }: Store,
+  name: string,
+  isPattern: boolean,
+): { channel: string; parts?: string[] } {
+  if (isPattern && name === '*') return { channel: `${escapeGlob(keyspace.prefix)}changed:*` };
+  if (name === 'market' && !isPattern) return { channel: marketChannel(keyspace) };
+  const [, kind, text] = /^(seller|article|row):(.+)$/s.exec(name) ?? [];
+  if (!kind) throw invalidField('name', 'must be seller:<id>, article:<id> or row:<id>');
+  const [start, id] = [channelStart(keyspace, kind as ChangeKind), parseId('name', text)];
+  if (!isPattern) return { channel: start + encodeId(id) };
+  const parts = id.split('*');
+  return { channel: escapeGlob(start) + parts.map(encodeId).map(escapeGlob).join('*'), parts };
 }
 
-/** The change channels, over one connection that opens with the first subscription. */
+/**
+ * The change channels, over one connection that opens with the first subscription. On Cluster, any node hears what
+ * any other publishes. ioredis can resubscribe by itself, but does not say when that is complete, and on Cluster
+ * does not say that there was a break at all.
+ */
 export class Feed {
-  /** By Redis command and its channel or pattern. */
-  readonly #subscribers = {
-    subscribe: new Map<string, Set<Subscriber & Topic>>(),
-    psubscribe: new Map<string, Set<Subscriber & Topic>>(),
-  };
-  readonly #connection: FeedConnection;
+  /** Subscribers by channel, and by pattern of channels. */
+  readonly #channels = new Map<string, Set<Subscriber>>();
+  readonly #patterns = new Map<string, Set<Subscriber>>();
+  #connection: Promise<Redis> | undefined;
+  #closed = false;
 
-  constructor(private readonly store: Store) {
-    this.#connection = new FeedConnection(store, {
-      attach: (connection) => this.#attach(connection),
-      resumed: () => this.#resume(),
-    });
-  }
+  constructor(private readonly store: Store) {}
 
   /** `name` is `kind:id`. In a pattern, `*` stands for any text. */
   async add(name: string, isPattern: boolean, callbacks: Subscriber): Promise<Unsubscribe> {
-    const command = isPattern ? 'psubscribe' : 'subscribe';
-    const subscriber = { ...callbacks, ...this.#topic(name, isPattern) };
-    const { channel } = subscriber;
-    const connection = await this.#connection.get();
-    const channels = this.#subscribers[command];
+    const { channel, parts } = channelOf(this.store, name, isPattern);
+    const subscriber = { ...callbacks, parts };
+    const connection = await this.#connect();
+    const channels = isPattern ? this.#patterns : this.#channels;
     const subscribers = channels.get(channel) ?? new Set();
     channels.set(channel, subscribers.add(subscriber));
 
     const unsubscribe = async (): Promise<void> => {
       if (!subscribers.delete(subscriber) || subscribers.size > 0) return;
       channels.delete(channel);
-      // Not awaited: the listener is already gone, however long Redis takes.
-      void this.#connection.ifOpen(
+      this.#ifOpen(
         (open) => channels.has(channel) || open[isPattern ? 'punsubscribe' : 'unsubscribe'](channel),
       );
     };
     try {
-      await this.store.use(() => connection[command](channel));
+      await this.store.use(() => connection[isPattern ? 'psubscribe' : 'subscribe'](channel));
     } catch (error) {
       await unsubscribe();
       throw error;
@@ -89,52 +84,76 @@ export class Feed {
     return unsubscribe;
   }
 
-  #topic(name: string, isPattern: boolean): Topic {
-    const { keyspace } = this.store;
-    if (isPattern && name === '*') return { channel: `${literal(keyspace.prefix)}changed:*` };
-    if (name === 'market' && !isPattern) return { channel: marketChannel(keyspace) };
-    const [, kind, text] = /^(seller|article|row):(.+)$/s.exec(name) ?? [];
-    if (!kind) {
-      throw new InvalidInputError([
-        { field: 'name', message: 'must be seller:<id>, article:<id> or row:<id>' },
-      ]);
-    }
-    const [start, id] = [channelStart(keyspace, kind as ChangeKind), parseId('name', text)];
-    if (!isPattern) return { channel: start + encodeId(id) };
-    const parts = id.split('*');
-    return { channel: literal(start) + parts.map(encodeId).map(literal).join('*'), parts };
-  }
-
-  #attach(connection: Redis): Promise<unknown> {
-    const { subscribe, psubscribe } = this.#subscribers;
-    connection.on('message', (channel, id) => this.#deliver(subscribe.get(channel), channel, id));
-    connection.on('pmessage', (pattern, channel, id) => this.#deliver(psubscribe.get(pattern), channel, id));
-    return Promise.all([
-      ...[...subscribe.keys()].map((channel) => connection.subscribe(channel)),
-      ...[...psubscribe.keys()].map((pattern) => connection.psubscribe(pattern)),
-    ]);
-  }
-
-  #deliver(subscribers: Set<Subscriber & Topic> | undefined, channel: string, id: string): void {
+  #deliver(subscribers: Set<Subscriber> | undefined, channel: string, id: string): void {
     const start = `${this.store.keyspace.prefix}changed:`.length;
     const isMarket = channel === marketChannel(this.store.keyspace);
     const kind = isMarket ? 'market' : (channel.slice(start, channel.indexOf(':', start)) as ChangeKind);
     for (const subscriber of subscribers ?? []) {
-      if (subscriber.parts && !matches(subscriber.parts, id)) continue;
+      // Redis matches encoded ids, where `*A` would also find `a:` as `a%3A`. This checks the id itself.
+      if (subscriber.parts && !matchesParts(subscriber.parts, id)) continue;
       // On its own, so that a listener that throws disturbs neither the others nor ioredis's parser.
       queueMicrotask(() => subscribers?.has(subscriber) && subscriber.onChange({ kind, id }));
     }
   }
 
-  #resume(): void {
-    for (const channels of Object.values(this.#subscribers)) {
-      for (const subscribers of channels.values()) {
-        for (const subscriber of subscribers) queueMicrotask(() => subscriber.onResume?.());
-      }
+  /** The open connection, or a new one to the first master that answers. Rejects while Redis is away. */
+  #connect(): Promise<Redis> {
+    this.#connection ??= this.store
+      .use(() => {
+        let opened = Promise.reject<Redis>(new Error('Connection is closed.'));
+        for (const node of masters(this.store.redis)) opened = opened.catch(() => this.#open(node));
+        return opened;
+      })
+      .catch((error: unknown) => {
+        this.#connection = undefined;
+        throw error;
+      });
+    return this.#connection;
+  }
+
+  async #open(node: Redis): Promise<Redis> {
+    const connection = node
+      .duplicate({ lazyConnect: true, retryStrategy: null, sentinelRetryStrategy: () => null })
+      .on('error', () => {})
+      .on('message', (channel, id) => this.#deliver(this.#channels.get(channel), channel, id))
+      .on('pmessage', (pattern, channel, id) => this.#deliver(this.#patterns.get(pattern), channel, id));
+    try {
+      await connection.connect();
+      await Promise.all([
+        ...Array.from(this.#channels.keys(), (channel) => connection.subscribe(channel)),
+        ...Array.from(this.#patterns.keys(), (pattern) => connection.psubscribe(pattern)),
+      ]);
+    } catch (error) {
+      connection.disconnect();
+      throw error;
     }
+    const pings = setInterval(() => connection.ping().catch(() => {}), PING_EVERY_MS).unref();
+    return connection.once('end', () => {
+      clearInterval(pings);
+      this.#connection = undefined;
+      if (this.#closed) return;
+      // With Sentinel this also closes the connections that watch for a failover.
+      connection.disconnect();
+      void this.#resume();
+    });
+  }
+
+  async #resume(): Promise<void> {
+    while (!(await this.#connect().catch(() => undefined))) {
+      await sleep(RECONNECT_PAUSE_MS, undefined, { ref: false });
+      if (this.#closed) return;
+    }
+    for (const subscribers of [...this.#channels.values(), ...this.#patterns.values()])
+      for (const subscriber of subscribers) queueMicrotask(() => subscriber.onResume?.());
+  }
+
+  /** Sends a command if there is a connection, and does not wait: a lost one has no subscriptions left to change. */
+  #ifOpen(command: (connection: Redis) => unknown): void {
+    this.#connection?.then(command).catch(() => {});
   }
 
   close(): void {
-    this.#connection.close();
+    this.#closed = true;
+    this.#ifOpen((connection) => connection.disconnect());
   }
 }

@@ -1,14 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Event } from '../queues.js';
 import { UnavailableError } from '../runtime/errors.js';
 import { MAX_JOB_BYTES, MAX_JOB_EVENTS } from '../runtime/events/events.js';
 import { SENT } from '../runtime/jobs/reports.js';
 import { checkLayout } from '../runtime/redis/format.js';
 import type { Store } from '../runtime/redis/store.js';
-import { type Prepared, prepare } from './prepare.js';
+import { type Prepared, prepare, Stamps } from './prepare.js';
 import { Receipt, type Ticket } from './receipt.js';
-import { Stamps } from './stamps.js';
 
 /** Redis did not confirm some of the events. Sending `events` again is safe, as they keep their stamps. */
 export class SendError extends UnavailableError {
@@ -53,21 +52,15 @@ export class Producer {
       const job = this.#jobFor(item);
       stored.add(job.stored);
       job.bytes += item.bytes;
-      return {
-        queue: item.queue,
-        jobId: job.id,
-        timestamp: job.timestamp,
-        position: job.events.push(item.event) - 1,
-      };
+      const position = job.events.push(item.event) - 1;
+      return { queue: item.queue, jobId: job.id, timestamp: job.timestamp, position };
     });
     try {
       await Promise.all(stored);
     } catch (error) {
       if (!(error instanceof UnavailableError)) throw error;
-      throw new SendError(
-        error.message,
-        prepared.map(({ event }) => event),
-      );
+      const events = prepared.map(({ event }) => event);
+      throw new SendError(error.message, events);
     }
     return new Receipt(this.store, tickets);
   }
@@ -76,7 +69,7 @@ export class Producer {
     const open = this.#open.get(queue);
     if (open && open.events.length < MAX_JOB_EVENTS && open.bytes + bytes <= MAX_JOB_BYTES) return open;
 
-    const stored = new Promise((resolve) => setImmediate(resolve)).then(() => this.#add(queue, job));
+    const stored = nextTurn().then(() => this.#add(queue, job));
     const job: OpenJob = { id: SENT + randomUUID(), timestamp: Date.now(), events: [], bytes: 0, stored };
     const forget = (): boolean => this.#storing.delete(stored);
     this.#storing.add(stored);

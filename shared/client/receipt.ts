@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readJobState } from '../runtime/bullmq/stored.js';
-import type { Report } from '../runtime/jobs/job.js';
-import { parseReport, readReport, splitId } from '../runtime/jobs/reports.js';
+import { parseReport, type Report, readReport, splitId } from '../runtime/jobs/reports.js';
 import type { Store } from '../runtime/redis/store.js';
 
 /** Where one event went. */
@@ -51,15 +50,13 @@ export class Receipt {
 
   /** One receipt for several sends of one client, with their events numbered in this order. */
   static join(first: Receipt, ...others: Receipt[]): Receipt {
-    return new Receipt(
-      first.#store,
-      [first, ...others].flatMap((receipt) => receipt.#tickets),
-    );
+    const tickets = [first, ...others].flatMap((receipt) => receipt.#tickets);
+    return new Receipt(first.#store, tickets);
   }
 
   /**
    * Waits until each event has been applied or rejected, or the time is up. Call it within an hour of that, and
-   * before the queue has worked off another 100,000 of the client's jobs.
+   * before the queue has run another 100,000 of the client's jobs.
    */
   async wait(timeoutMs = 30_000): Promise<WaitResult> {
     const jobs = new Map<string, Watched>();
@@ -115,13 +112,13 @@ export class Receipt {
       for (const position of ours(positions)) result.warnings.push({ index: indexAt(position), message });
     }
 
-    const held = new Map(ours(report.held).map((position) => [position, indexAt(position)]));
+    const delayed = new Map(ours(report.held).map((position) => [position, indexAt(position)]));
     const left = await Promise.all(
       ours(report.split).map((position) => {
         const jobId = splitId({ id, timestamp }, position);
         return this.#check({ ...job, jobId, indexes: new Map([[0, indexAt(position)]]) }, result);
       }),
     );
-    return held.size > 0 ? [{ ...job, indexes: held }, ...left.flat()] : left.flat();
+    return delayed.size > 0 ? [{ ...job, indexes: delayed }, ...left.flat()] : left.flat();
   }
 }

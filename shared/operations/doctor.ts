@@ -13,7 +13,7 @@ import type { Store } from '../runtime/redis/store.js';
 interface Verdict {
   level: 'ok' | 'warning' | 'problem';
   found: string;
-  /** How to fix it. */
+  /** How to fix it. `doctor --json` prints it under this name. */
   mend?: string;
 }
 
@@ -45,12 +45,9 @@ function eviction(server: Server): Verdict {
   if (evictionOf(server)) return problem(`${policy}: a full Redis would drop the fleet's keys`, fix);
   if (policy !== 'noeviction') return warning(`${policy}: harmless only while maxmemory is unset`, fix);
   const evicted = Number(info.evicted_keys ?? 0);
-  return evicted === 0
-    ? ok(policy)
-    : warning(
-        `${policy} now, but ${evicted} keys were evicted since the server started`,
-        "If any were the fleet's, rankings may be wrong: compare them with the shop's orders.",
-      );
+  if (evicted === 0) return ok(policy);
+  const advice = "If any were the fleet's, rankings may be wrong: compare them with the shop's orders.";
+  return warning(`${policy} now, but ${evicted} keys were evicted since the server started`, advice);
 }
 
 async function persistence(server: Server): Promise<Verdict> {
@@ -58,11 +55,8 @@ async function persistence(server: Server): Promise<Verdict> {
   const failed = ['aof_last_write_status', 'aof_last_bgrewrite_status', 'rdb_last_bgsave_status'].find(
     (field) => info[field] === 'err',
   );
-  if (failed)
-    return problem(
-      `saving fails (${failed})`,
-      "Free the disk or fix its permissions; Redis's log has the cause.",
-    );
+  const diskFix = "Free the disk or fix its permissions; Redis's log has the cause.";
+  if (failed) return problem(`saving fails (${failed})`, diskFix);
   if (info.aof_enabled === '1') {
     return (await setting(server, 'appendfsync')) === 'no'
       ? warning('the append-only file is never synced', 'Set `appendfsync everysec`.')
@@ -71,24 +65,19 @@ async function persistence(server: Server): Promise<Verdict> {
   const fix = 'Run `CONFIG SET appendonly yes`, then put `appendonly yes` in the configuration.';
   const save = await setting(server, 'save');
   if (save === '') return problem('none: a restart loses everything', fix);
-  return save
-    ? warning('snapshots only: a crash loses what came after the last one', fix)
-    : warning(
-        'no append-only file, and CONFIG is forbidden, so snapshots are unknown',
-        "Turn on the append-only file in your provider's settings.",
-      );
+  if (save) return warning('snapshots only: a crash loses what came after the last one', fix);
+  const hostedFix = "Turn on the append-only file in your provider's settings.";
+  return warning('no append-only file, and CONFIG is forbidden, so snapshots are unknown', hostedFix);
 }
 
 function memory(server: Server): Verdict {
-  const {
-    used_memory_human: used = 'an unknown amount',
-    maxmemory,
-    maxmemory_human,
-    total_system_memory_human,
-  } = server.info;
+  const { info } = server;
+  const used = info.used_memory_human ?? 'an unknown amount';
   const { limitBytes, share } = memoryOf(server);
   if (limitBytes === 0) return ok(`${used} used, with no maxmemory`);
-  const limit = Number(maxmemory) ? maxmemory_human : `the machine's ${total_system_memory_human}`;
+  const limit = Number(info.maxmemory)
+    ? info.maxmemory_human
+    : `the machine's ${info.total_system_memory_human}`;
   const found = `${used} of ${limit} used (${Math.round(share * 100)}%)`;
   const fix =
     'Give Redis more memory, drain any backlog, lower SESSION_LIMIT, or close old days with RETENTION.';
@@ -104,110 +93,86 @@ export const SERVER_CHECKS: Record<string, (server: Server) => Verdict | Promise
   memory,
 };
 
+/** The verdict of a check that fails by throwing. */
+const attempt = (work: Promise<unknown>, passed: string, fix: string): Promise<Verdict> =>
+  work.then(
+    () => ok(passed),
+    (error: unknown) => problem(messageOf(error), fix),
+  );
+
+const ACL_FIX = 'Give the user the ACL rule in docs/deploy.md.';
+const CONNECTION_FIX =
+  'Check that Redis runs, the address and password in REDIS_URL, and for TLS, REDIS_CA_FILE and REDIS_TLS_SERVERNAME.';
+
+/** The checks made once, on a Redis that answers. */
+const STORE_CHECKS: Record<string, (store: Store) => Promise<Verdict>> = {
+  writes(store) {
+    const fix =
+      'Connect to a master that has free memory, a working disk and the replicas that REDIS_REPLICAS asks for.';
+    return attempt(checkWritable(store), 'Redis takes them', fix);
+  },
+  permissions(store) {
+    const { redis, keyspace } = store;
+    const tried = store.use(async () => {
+      await redis.eval("return redis.call('EXISTS', KEYS[1])", 1, `${keyspace.queuePrefix}:ordertally-probe`);
+      // A channel beside the change feed's, so that no subscriber hears it.
+      await redis.publish(`${keyspace.prefix}doctor`, '');
+    });
+    return attempt(tried, 'keys, scripts and channels are allowed', ACL_FIX);
+  },
+  format(store) {
+    const checked = store.use(() => checkFormat(store, false));
+    const fix = 'Use the release, HASH_TAGS and KEY_PREFIX that wrote the data.';
+    return attempt(checked, 'this release can read what is stored', fix);
+  },
+  async data(store) {
+    const lostAt = await store.use(() => readLoss(store));
+    return lostAt === null ? ok('no loss is on record') : problem(describeLoss(lostAt), LOSS_FIX);
+  },
+  async rollup(store) {
+    // A Redis that runs no scripts has a finding of its own.
+    const fault = (await store.use(() => readMarketState(store)).catch(() => null))?.fault;
+    const fix = 'Give the rollup process a writable ROLLUP_DIR with free space, and enough ROLLUP_MEMORY.';
+    return fault ? problem(fault, fix) : ok('it reports no fault');
+  },
+};
+
 export interface Finding extends Verdict {
   check: string;
   /** The master it is about, on Cluster. */
   node?: string | undefined;
 }
 
-/** Runs a check that fails by throwing. `work` gives what to say if it passes. */
-async function attempt(check: string, fix: string, work: () => Promise<string>): Promise<Finding> {
-  return { check, ...(await work().then(ok, (error) => problem(messageOf(error), fix))) };
-}
-
-async function checkServers(store: Store): Promise<Finding[]> {
-  const findings: Finding[] = [];
-  for (const server of await store.use(() => readServers(store))) {
-    const node = store.isCluster ? `${server.node.options.host}:${server.node.options.port}` : undefined;
-    for (const [check, judge] of Object.entries(SERVER_CHECKS))
-      findings.push({ check, node, ...(await judge(server)) });
+async function checkRedis(store: Store): Promise<Finding[]> {
+  const findings: Finding[] = [{ check: 'connection', ...ok(store.address.label) }];
+  try {
+    for (const server of await store.use(() => readServers(store))) {
+      const node = store.isCluster ? `${server.node.options.host}:${server.node.options.port}` : undefined;
+      for (const [check, judge] of Object.entries(SERVER_CHECKS))
+        findings.push({ check, node, ...(await judge(server)) });
+    }
+    for (const [check, judge] of Object.entries(STORE_CHECKS))
+      findings.push({ check, ...(await judge(store)) });
+    return findings;
+  } catch (error) {
+    const found = messageOf(error);
+    return [{ check: 'connection', ...problem(found, found.includes('NOPERM') ? ACL_FIX : CONNECTION_FIX) }];
   }
-  return findings;
 }
 
-const ACL_FIX = 'Give the user the ACL rule in docs/deploy.md.';
-
-function checkUse(store: Store): Promise<Finding[]> {
-  const { redis, keyspace } = store;
-  return Promise.all([
-    attempt(
-      'writes',
-      'Connect to a master that has free memory, a working disk and the replicas that REDIS_REPLICAS asks for.',
-      async () => {
-        await checkWritable(store);
-        return 'Redis takes them';
-      },
-    ),
-    attempt('permissions', ACL_FIX, async () => {
-      await store.use(async () => {
-        await redis.eval(
-          "return redis.call('EXISTS', KEYS[1])",
-          1,
-          `${keyspace.queuePrefix}:ordertally-probe`,
-        );
-        // A channel beside the change feed's, so that no subscriber hears it.
-        await redis.publish(`${keyspace.prefix}doctor`, '');
-      });
-      return 'keys, scripts and channels are allowed';
-    }),
-    attempt('format', 'Use the release, HASH_TAGS and KEY_PREFIX that wrote the data.', async () => {
-      await store.use(() => checkFormat(store, false));
-      return 'this release can read what is stored';
-    }),
-  ]);
-}
-
-async function checkData(store: Store): Promise<Finding> {
-  const lostAt = await store.use(() => readLoss(store));
-  const verdict = lostAt === null ? ok('no loss is on record') : problem(describeLoss(lostAt), LOSS_FIX);
-  return { check: 'data', ...verdict };
-}
-
-async function checkRollup(store: Store): Promise<Finding> {
-  // A Redis that runs no scripts has a finding of its own.
-  const fault = (await store.use(() => readMarketState(store)).catch(() => null))?.fault;
-  const fix = 'Give the rollup process a writable ROLLUP_DIR with free space, and enough ROLLUP_MEMORY.';
-  return { check: 'rollup', ...(fault ? problem(fault, fix) : ok('it reports no fault')) };
-}
-
-async function checkRows(store: Store, config: Config): Promise<Finding> {
-  const check = 'row source';
+async function checkRows(store: Store, config: Config): Promise<Verdict> {
   if (config.ROW_SOURCE) {
-    return attempt(check, 'Check that the source is up, and ROW_SOURCE, ROW_TABLE and ROW_KEY.', async () => {
-      await checkRowSource(config);
-      return 'it answers';
-    });
+    const fix = 'Check that the source is up, and ROW_SOURCE, ROW_TABLE and ROW_KEY.';
+    return attempt(checkRowSource(config), 'it answers', fix);
   }
   // A Redis that cannot be read has a finding of its own.
   const scheduled = await store.use(() => store.redis.zcard(rowKeys(store.keyspace).schedule)).catch(() => 0);
   const fix = 'Set ROW_SOURCE for the cache-row process, and here to have it checked.';
-  return {
-    check,
-    ...(scheduled > 0 ? warning('none is set, but rows are scheduled', fix) : ok('none is set')),
-  };
-}
-
-async function checkRedis(store: Store): Promise<Finding[]> {
-  const check = 'connection';
-  try {
-    const servers = await checkServers(store);
-    return [
-      { check, ...ok(store.address.label) },
-      ...servers,
-      ...(await checkUse(store)),
-      await checkData(store),
-      await checkRollup(store),
-    ];
-  } catch (error) {
-    const found = messageOf(error);
-    const fix = found.includes('NOPERM')
-      ? ACL_FIX
-      : 'Check that Redis runs, the address and password in REDIS_URL, and for TLS, REDIS_CA_FILE and REDIS_TLS_SERVERNAME.';
-    return [{ check, ...problem(found, fix) }];
-  }
+  return scheduled > 0 ? warning('none is set, but rows are scheduled', fix) : ok('none is set');
 }
 
 /** Checks everything that the fleet relies on. A failure is a finding, not an error. */
 export async function diagnose(store: Store, config: Config): Promise<Finding[]> {
-  return (await Promise.all([checkRedis(store), checkRows(store, config)])).flat();
+  const [findings, rows] = await Promise.all([checkRedis(store), checkRows(store, config)]);
+  return [...findings, { check: 'row source', ...rows }];
 }

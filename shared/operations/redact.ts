@@ -34,9 +34,8 @@ for (const schema of Object.values(SCHEMAS)) {
   });
 }
 
-function isSessionEvent({ type }: { type?: unknown }): boolean {
-  return typeof type === 'string' && QUEUE_OF[type] === sessionQueue;
-}
+const isSessionEvent = ({ type }: { type?: unknown }): boolean =>
+  typeof type === 'string' && QUEUE_OF[type] === sessionQueue;
 
 function redactSessionEvent(event: object): object {
   const entries = Object.entries(event);
@@ -44,10 +43,8 @@ function redactSessionEvent(event: object): object {
   return Object.fromEntries(
     entries.map(([name, value], index) => {
       const shown = SESSION_FIELDS.has(name) && typeof value !== 'object' && !secrets.has(value);
-      return [
-        FIELD_NAME.test(name) ? name : `${HIDDEN} ${index}`,
-        shown ? redact(value, false, 0, name) : HIDDEN,
-      ];
+      const label = FIELD_NAME.test(name) ? name : `${HIDDEN} ${index}`;
+      return [label, shown ? redact(value, false, 0, name) : HIDDEN];
     }),
   );
 }

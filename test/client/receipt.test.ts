@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { readQueues } from '../../shared/operations/queues.js';
+import { readQueues } from '../../shared/operations/status.js';
 import { purchaseQueue } from '../../shared/rankings/events.js';
 import { purchaseJobs } from '../../shared/rankings/jobs.js';
 import { APPLIED, later, REPEAT, rejected } from '../../shared/runtime/jobs/job.js';
@@ -57,7 +57,7 @@ describe.each(TARGETS)('on %s', (target) => {
     });
   });
 
-  test('held events wait in their job, through a change of worker, and keep no other sender waiting', async () => {
+  test('delayed events wait in their job, through a change of worker, and keep no other sender waiting', async () => {
     const { client, store, work } = await testFleet(target, { JOB_ATTEMPTS: '1' });
     const queue = store.queue('purchase');
     const seen = [];
@@ -78,7 +78,7 @@ describe.each(TARGETS)('on %s', (target) => {
     expect(seen.filter((id) => id !== 'bad')).toEqual(['free', 'a', 'b']);
   });
 
-  test('the ledgers are bounded in size and time, and remarks push out no proof', async () => {
+  test('the logs of reports are bounded in size and time, and remarks push out no proof', async () => {
     const { store, redis } = await testFleet(target);
     const file = (jobId, report = emptyReport()) => fileReports(store, 'q', [{ jobId, report }], 1000);
     const long = { ...emptyReport(), warnings: [{ message: 'x'.repeat(1000), positions: [0] }] };

@@ -1,7 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { createClient, InvalidInputError, SendError } from '../../shared/client/index.js';
-import { adopt } from '../../shared/client/prepare.js';
-import { Stamps } from '../../shared/client/stamps.js';
+import { adopt, Stamps } from '../../shared/client/prepare.js';
 import { SCHEMAS } from '../../shared/queues.js';
 import { purchaseJobs } from '../../shared/rankings/jobs.js';
 import { stripUnknownFields } from '../../shared/runtime/events/lookalikes.js';

@@ -102,7 +102,7 @@ test('a late finish leaves alone a job that another worker holds', async () => {
   expect([await job.getState(), await redis.get(lock)]).toEqual(['active', 'another']);
 });
 
-test('held jobs are delayed with no attempt used, and can be taken in bulk again', async () => {
+test('jobs that ask to come back later are delayed with no attempt used, and can be taken in bulk again', async () => {
   const fleet = await notes();
   const { stock, redis } = fleet;
   const [job] = await stock.addBulk(backlog(1));
@@ -116,7 +116,7 @@ test('held jobs are delayed with no attempt used, and can be taken in bulk again
   expect(await bulkOnly(fleet)).toEqual([job.id]);
 });
 
-test('a backlog of held jobs waits, and the jobs behind it are applied', async () => {
+test('a backlog of delayed jobs waits, and the jobs behind it are applied', async () => {
   let holding = true;
   const applied = new Set();
   const decide = ({ id }) => (holding && id < 500 ? later(50) : applied.add(id) && APPLIED);

@@ -1,8 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../cli/local/redis-server.js';
-import { LossWatch } from '../../shared/runtime/process/loss-watch.js';
 import { checkFormat, keepFormat } from '../../shared/runtime/redis/format.js';
-import { acknowledgeLoss, hasLoss, readLoss } from '../../shared/runtime/redis/loss.js';
+import { acknowledgeLoss, hasLoss, lossCheck, readLoss } from '../../shared/runtime/redis/loss.js';
 import { Store } from '../../shared/runtime/redis/store.js';
 import { locate, migrateSlot } from '../faults/reshard.js';
 import { testFleet } from '../support/fleet.js';
@@ -19,7 +18,7 @@ async function ownFleet(settings = [], env = {}) {
     await server.restart();
     await until(() => fleet.store.use(() => fleet.redis.ping()).catch(() => false));
   }
-  return { ...fleet, restart, watch: () => new LossWatch(fleet.store, fleet.context.log) };
+  return { ...fleet, restart, watch: () => lossCheck(fleet.store, () => {}) };
 }
 
 test('after FLUSHALL everything says so until it is acknowledged, and other key names stay out', async () => {
@@ -53,39 +52,39 @@ test('after FLUSHALL everything says so until it is acknowledged, and other key 
 test('a restart from an older snapshot is a loss, reported once; one from the latest is none', async () => {
   const { store, redis, restart, watch } = await ownFleet();
   const [early, late, newcomer] = [watch(), watch(), watch()];
-  await early.check();
+  await early();
   await redis.save();
   await restart();
-  await early.check();
+  await early();
   expect(await readLoss(store)).toBeNull();
 
-  await late.check();
+  await late();
   await restart();
   await redis.config('SET', 'maxmemory', '1');
-  await early.check();
+  await early();
   expect(await readLoss(store)).toBeGreaterThan(0);
   expect(await hasLoss(store)).toBe(true);
   await acknowledgeLoss(store);
   expect(await hasLoss(store)).toBe(false);
-  for (const each of [late, newcomer, early]) await each.check();
+  for (const each of [late, newcomer, early]) await each();
   expect(await readLoss(store)).toBeNull();
 });
 
 test("any one master's loss is noticed on Cluster, and a slot move is none", async () => {
   const { url, nodes, stop } = await spawnCluster();
   onTestFinished(stop);
-  const { store, context, prefix } = await testFleet('cluster', { REDIS_URL: url });
-  const watch = new LossWatch(store, context.log);
-  await watch.check();
+  const { store, prefix } = await testFleet('cluster', { REDIS_URL: url });
+  const watch = lossCheck(store, () => {});
+  await watch();
   const mark = `${prefix}ordertally:mark:{0}`;
   const { master } = await locate(nodes, mark);
   expect(await migrateSlot(nodes, mark, 0)).toBe(1);
-  await until(() => watch.check().then(() => onServer(master.url, (redis) => redis.dbsize())));
+  await until(() => watch().then(() => onServer(master.url, (redis) => redis.dbsize())));
   expect(await readLoss(store)).toBeNull();
 
   for (const node of nodes) {
     await onServer(node.url, (redis) => redis.flushall());
-    await watch.check();
+    await watch();
     expect(await readLoss(store)).toBeGreaterThan(0);
     await acknowledgeLoss(store);
   }

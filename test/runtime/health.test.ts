@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../cli/local/redis-server.js';
+import { purchaseJobs } from '../../shared/rankings/jobs.js';
 import { liveProcesses } from '../../shared/runtime/process/presence.js';
 import { purchase } from '../rankings/events.js';
 import { testFleet } from '../support/fleet.js';
@@ -77,7 +78,6 @@ test('a worker with a backlog and no progress says so and exits; idle or paused,
   expect(stdout).toMatch(/1 jobs? (is|are) waiting and none was finished.*unhealthy; exiting/);
 
   await fleet.redis.del(queue.toKey('active'));
-  const next = await spawnWorker('purchase', { ...fleet.env, STUCK_AFTER: '60s' });
-  onTestFinished(() => next.stop());
+  fleet.work(purchaseJobs);
   await expect.poll(async () => (await fleet.client.top('s')).total).toBe(1);
 });

@@ -15,8 +15,8 @@ test.each([
   ['credit', { lines: [{ unit_price: 1, amount: null }] }, ['amount']],
   ['article.post', { group: 'tea' }, ['groups']],
   ['session.touch', { user_id: 1, stem: 1 }, ['user']],
-  ['purchase', { price: 1, currency: 'EUR', lines: [{ amount: 0, price: 1, sku: 'a' }] }, undefined],
-  ['vote', { direction: 'up', dir: 'down', constructor: 1 }, undefined],
+  ['purchase', { price: 1, currency: 'EUR', lines: [{ amount: 0, price: 1, sku: 'a' }] }, []],
+  ['vote', { direction: 'up', dir: 'down', constructor: 1 }, []],
 ])('%s with %j lacks %j', (type, data, fields) => {
-  expect(findLookalikes(SCHEMAS[type], data)?.map(({ field }) => field)).toEqual(fields);
+  expect(findLookalikes(SCHEMAS[type], data).map(({ field }) => field)).toEqual(fields);
 });

@@ -63,7 +63,7 @@ afterAll(async () => {
   rmSync(folder, { recursive: true });
 });
 
-/** Runs every process, the change feed and the operator's commands, and checks that Redis denied nothing. */
+/** Runs every part of the fleet, the change feed and the operator's commands, and checks that Redis denied nothing. */
 async function runEverything(settings, nodes) {
   const source = createServer((_, response) => response.end('{"stock":3}')).listen(0, '127.0.0.1');
   await once(source, 'listening');
@@ -75,7 +75,7 @@ async function runEverything(settings, nodes) {
     ROW_SOURCE,
     PORT: `${await freePort()}`,
   });
-  const up = spawnCli(['up'], fleet.env);
+  const up = spawnCli(['up', '--single'], fleet.env);
   onTestFinished(() => up.stop());
   await up.printed(/The fleet is up/);
 

@@ -1,20 +1,24 @@
 import { randomUUID } from 'node:crypto';
+import type { Queue } from 'bullmq';
 import { isDone, type Outcome, type StoredJob } from '../jobs/job.js';
 import type { Context } from '../process/context.js';
 import { script } from '../redis/lua.js';
 import { isOutage } from '../redis/outage.js';
 import { LOCK_MS, WORKER_NAME } from './queue-worker.js';
 
-const takeJobs = script<string[]>(import.meta.url, 'take-jobs');
+const takeJobs = script<[id: string, name: string, data: string, timestamp: string][]>(
+  import.meta.url,
+  'take-jobs',
+);
 const finishJobs = script<null>(import.meta.url, 'finish-jobs');
-const renewLocks = script<null>(import.meta.url, 'renew-locks');
 
+const KEYS = ['wait', 'active', 'meta', 'events', 'marker', 'stalled', 'delayed', 'prioritized'];
 /** Larger jobs spread BullMQ's cost over enough events by themselves. */
 export const SMALL_JOB_BYTES = 2048;
 const JOBS_PER_CALL = 200;
-/** Calls' worth of jobs in hand at once. Their events meet in the runner's batches. */
+/** How many loops take and run jobs at once. Their events meet in the executor's batches. */
 const LANES = 10;
-/** After finding nothing to take. */
+/** The pause after finding nothing to take. */
 const REST_MS = 50;
 
 /**
@@ -24,21 +28,17 @@ const REST_MS = 50;
  */
 export class BulkLanes {
   readonly #lanes = new Set<Promise<void>>();
+  readonly #queue: Queue;
   readonly #keys: string[];
-  readonly #prefix: string;
   #restUntil = 0;
 
-  /** `run` applies jobs, and gives the verdict on each. */
   constructor(
     queueName: string,
     private readonly context: Context,
     private readonly run: (jobs: StoredJob[]) => Promise<Outcome[]>,
   ) {
-    const queue = context.store.queue(queueName);
-    this.#keys = ['wait', 'active', 'meta', 'events', 'marker', 'stalled', 'delayed', 'prioritized'].map(
-      (name) => queue.toKey(name),
-    );
-    this.#prefix = queue.toKey('');
+    this.#queue = context.store.queue(queueName);
+    this.#keys = KEYS.map((name) => this.#queue.toKey(name));
   }
 
   get busy(): boolean {
@@ -55,7 +55,7 @@ export class BulkLanes {
     const { outage, log } = this.context;
     const lane = this.#work()
       .catch((error: unknown) => {
-        // Jobs in hand, if any, return when their locks run out.
+        // Any jobs that it had taken return when their locks run out.
         this.#rest();
         if (isOutage(error)) outage.failed(error);
         else log.warn({ err: error }, 'queue error');
@@ -65,51 +65,55 @@ export class BulkLanes {
   }
 
   async #work(): Promise<void> {
-    const { store } = this.context;
     while (Date.now() >= this.#restUntil) {
       const token = randomUUID();
-      const limits = [JOBS_PER_CALL, SMALL_JOB_BYTES];
-      const taken = await takeJobs(store, this.#keys, [
-        this.#prefix,
-        ...limits,
+      const args = [
+        this.#queue.toKey(''),
+        JOBS_PER_CALL,
+        SMALL_JOB_BYTES,
         token,
         LOCK_MS,
         Date.now(),
         WORKER_NAME,
-      ]);
-      const jobs: StoredJob[] = [];
-      for (let at = 0; at < taken.length; at += 4) {
-        const [id = '', name = '', text = '', timestamp] = taken.slice(at, at + 4);
-        jobs.push({ id, name, text, timestamp: Number(timestamp), dueAt: Number(timestamp) });
-      }
+      ];
+      const jobs = (await takeJobs(this.context.store, this.#keys, args)).map(
+        ([id, name, text, added]): StoredJob => ({
+          id,
+          name,
+          text,
+          timestamp: Number(added),
+          dueAt: Number(added),
+        }),
+      );
       if (jobs.length === 0) return this.#rest();
       if (jobs.length === JOBS_PER_CALL) this.#addLane();
 
-      const renewal = setInterval(() => this.#renewLocks(jobs, token), LOCK_MS / 2);
-      await this.#finish(jobs, await this.run(jobs).finally(() => clearInterval(renewal)), token);
+      const ids = jobs.map(({ id }) => id);
+      const renewal = setInterval(() => {
+        // If this fails the jobs stall and run again, which is harmless.
+        this.#queue
+          .getBackend()
+          .extendLocks(ids, Array(ids.length).fill(token), LOCK_MS)
+          .catch(() => {});
+      }, LOCK_MS / 2);
+      await this.#finish(ids, await this.run(jobs).finally(() => clearInterval(renewal)), token);
     }
   }
 
-  async #finish(jobs: StoredJob[], verdicts: Outcome[], token: string): Promise<void> {
+  async #finish(ids: string[], outcomes: Outcome[], token: string): Promise<void> {
     const { store, outage } = this.context;
     const completed: string[] = [];
     const others: string[] = [];
     const dueAt = new Map<string, number>();
-    for (const [index, { id }] of jobs.entries()) {
-      const verdict = verdicts[index] as Outcome;
-      (isDone(verdict) ? completed : others).push(id);
-      if (verdict.kind === 'later') dueAt.set(id, Math.ceil(Date.now() + verdict.delayMs));
+    for (const [index, id] of ids.entries()) {
+      const outcome = outcomes[index] as Outcome;
+      (isDone(outcome) ? completed : others).push(id);
+      if (outcome.kind === 'later') dueAt.set(id, Math.ceil(Date.now() + outcome.delayMs));
     }
-    const held = JSON.stringify(Object.fromEntries(dueAt));
+    const delayed = JSON.stringify(Object.fromEntries(dueAt));
     // Each that failed goes to the very front, so the oldest goes last.
-    const args = [this.#prefix, token, held, completed.length, ...completed, ...others.reverse()];
+    const args = [this.#queue.toKey(''), token, delayed, completed.length, ...completed, ...others.reverse()];
     await outage.outlast(() => finishJobs(store, this.#keys, args));
-  }
-
-  #renewLocks(jobs: StoredJob[], token: string): void {
-    const locks = jobs.map(({ id }) => `${this.#prefix}${id}:lock`);
-    // If this fails the jobs stall and run again, which is harmless.
-    renewLocks(this.context.store, locks, [token, LOCK_MS]).catch(() => {});
   }
 
   #rest(): void {

@@ -1,10 +1,9 @@
 /** Takes someone's events out of stored jobs. Jobs are found by their keys, since they move between lists meanwhile. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BusyError, messageOf } from '../errors.js';
-import { ledgerKeys } from '../jobs/reports.js';
+import { reportKeys } from '../jobs/reports.js';
 import { script } from '../redis/lua.js';
-import { scanPairs } from '../redis/scan.js';
-import { scanKeys } from '../redis/scan-keys.js';
+import { scanKeys, scanPairs } from '../redis/scan.js';
 import type { Store } from '../redis/store.js';
 
 type Stored = [data: string | null, progress: string, reason: string];
@@ -25,7 +24,7 @@ export interface Erasure {
   shows(text: string): boolean;
 }
 
-interface Place {
+interface JobKey {
   queue: string;
   id: string;
   key: string;
@@ -37,7 +36,8 @@ const withoutQuotes = (report: string): string =>
     return `"message":${message.replace(/\\".*\\"/s, '\\"…\\"')}`;
   });
 
-async function remove(store: Store, { queue, id }: Place): Promise<boolean | 'refused'> {
+/** False while a worker has the job. BullMQ refuses to remove a job scheduler's next job. */
+async function remove(store: Store, { queue, id }: JobKey): Promise<boolean | 'refused'> {
   try {
     return (await store.queue(queue).remove(id, { removeChildren: false })) === 1;
   } catch (error) {
@@ -47,7 +47,7 @@ async function remove(store: Store, { queue, id }: Place): Promise<boolean | 're
 }
 
 /** A worker has its job's data in memory, so a job that is being worked on is waited for. */
-async function eraseJob(store: Store, job: Place, found: Stored, erasure: Erasure): Promise<boolean> {
+async function eraseJob(store: Store, job: JobKey, found: Stored, erasure: Erasure): Promise<boolean> {
   const deadline = Date.now() + PATIENCE_MS;
   for (let stored = found; ; [stored] = (await readJobs(store, [job.key], [job.key])) as [Stored]) {
     const [data, progress, reason] = stored;
@@ -72,8 +72,8 @@ async function eraseJob(store: Store, job: Place, found: Stored, erasure: Erasur
 
 /** Receipts' warnings outlive their jobs. Those of a job that is gone may be anybody's. */
 async function eraseWarnings(store: Store, queue: string, erased: Set<string>): Promise<void> {
-  // The newer half first, since it may become the older meanwhile.
-  for (const key of ledgerKeys(store, queue, 'remarks')) {
+  // The newer hash first, since it may become the older meanwhile.
+  for (const key of reportKeys(store, queue, 'remarks')) {
     for await (const pairs of scanPairs(store, 'HSCAN', key)) {
       await Promise.all(
         pairs.map(async ([id, report]) => {
@@ -100,13 +100,11 @@ async function eraseEvents(
     await Promise.all(
       entries.map(async ([entryId, fields]) => {
         const job = keyOf(fields[fields.indexOf('jobId') + 1] as string);
-        const signs = [
-          erased.has(job),
-          fields.some((value, at) => at % 2 === 1 && (value.includes('"') || shows(value))),
-        ];
-        if (!signs.includes(true)) return;
-        // Someone may be listening for the end of a job that is still there.
-        if (signs.includes(false) && (await store.redis.exists(job))) return;
+        const isErased = erased.has(job);
+        const mayShow = fields.some((value, at) => at % 2 === 1 && (value.includes('"') || shows(value)));
+        if (!isErased && !mayShow) return;
+        // Someone may be listening for the end of a job that is still there, so only a sure case is deleted.
+        if (!(isErased && mayShow) && (await store.redis.exists(job))) return;
         await store.redis.xdel(keyOf('events'), entryId);
       }),
     );

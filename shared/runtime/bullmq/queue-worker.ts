@@ -10,16 +10,16 @@ import {
   UnrecoverableError,
   Worker,
 } from 'bullmq';
+import pLimit from 'p-limit';
 import { messageOf } from '../errors.js';
+import { isJson } from '../events/json-text.js';
 import type { Outcome, StoredJob } from '../jobs/job.js';
-import { parseReport } from '../jobs/reports.js';
-import type { Context } from '../process/context.js';
-import { throttle } from '../process/log.js';
+import { type Context, throttle } from '../process/context.js';
 import type { Connection } from '../redis/connection.js';
 import { isOutage } from '../redis/outage.js';
 
 export const LOCK_MS = 6000;
-/** Stored on each job taken, which shows who holds a job that hangs. */
+/** Stored on each job taken, which shows who has a job that hangs. */
 export const WORKER_NAME = `${hostname()}:${process.pid}`;
 
 /** Completed jobs are kept only to be looked at, and a hundred full ones would take 400 MB. */
@@ -28,8 +28,8 @@ const KEEP_FAILED = 100_000;
 const BACKOFF = { type: 'exponential', delay: 1000, jitter: 0.25 };
 const ERROR_PAUSE_MS = 250;
 
-/** No job is taken while this much data is in hand. Unpacked, it takes several times the memory. */
-const MAX_BYTES_IN_HAND = 12 * 2 ** 20;
+/** No job is taken while the running ones have this much data. Unpacked, it takes several times the memory. */
+const MAX_RUNNING_BYTES = 12 * 2 ** 20;
 /** Ending a job fetches the next, of unknown size, so only this many end at once. */
 const ENDING_AT_ONCE = 8;
 /** Why BullMQ refuses to complete a flow's parent. */
@@ -39,17 +39,28 @@ const texts = new WeakMap<Job, string>();
 const failureTimes = new WeakMap<object, number>();
 
 function storedJob(job: Job): StoredJob {
-  const { id, name, timestamp, opts, processedOn = timestamp } = job;
+  const { id, name, timestamp, opts, progress, processedOn = timestamp } = job;
   // A job that was promoted by hand is due from then on.
   const dueAt = Math.max(timestamp, Math.min(timestamp + (Number(opts.delay) || 0), processedOn));
-  return {
-    id: `${id}`,
-    name,
-    text: texts.get(job) ?? '',
-    timestamp,
-    dueAt,
-    report: parseReport(job.progress),
-  };
+  return { id: `${id}`, name, text: texts.get(job) ?? '', timestamp, dueAt, progress };
+}
+
+/** Ends a job's processor in the way that BullMQ understands as this outcome. */
+async function conclude(job: Job, outcome: Outcome, { outage }: Context): Promise<void> {
+  switch (outcome.kind) {
+    case 'rejected': {
+      // Data that is not JSON is kept as a JSON string, or it would break every listing of failed jobs.
+      const text = texts.get(job) ?? '';
+      if (!isJson(text)) await outage.outlast(() => job.updateData(text));
+      throw new UnrecoverableError(outcome.reason);
+    }
+    case 'retry':
+      throw new Error(outcome.reason);
+    case 'later':
+      // If the move fails, the job stalls and comes back all the same.
+      await job.moveToDelayed(Date.now() + outcome.delayMs, job.token).catch(() => {});
+      throw new DelayedError();
+  }
 }
 
 class Backend extends RedisQueueBackend {
@@ -72,17 +83,17 @@ class Backend extends RedisQueueBackend {
   }
 }
 
-/** BullMQ's worker, held to the fleet's policy whatever options a job's producer gave. */
+/** BullMQ's worker, which follows the fleet's policy whatever options a job's producer gave. */
 export class QueueWorker extends Worker {
   /** The size of each job from when it is fetched until it begins to end. */
   readonly #sizes = new WeakMap<Job, number>();
-  readonly #endings = Array.from({ length: ENDING_AT_ONCE }, (): Promise<unknown> => Promise.resolve());
-  #bytesInHand = 0;
+  readonly #ending = pLimit(ENDING_AT_ONCE);
+  #runningBytes = 0;
   #mostJobs = 1;
 
   constructor(
     queue: string,
-    processor: (stored: StoredJob, job: Job) => Promise<void>,
+    run: (job: StoredJob) => Promise<Outcome>,
     connection: Connection,
     private readonly context: Context,
   ) {
@@ -103,9 +114,10 @@ export class QueueWorker extends Worker {
       runRetryDelay: ERROR_PAUSE_MS,
       skipVersionCheck: true,
     };
-    super(queue, (job) => processor(storedJob(job), job), options, createRedisBackendFactory({ Backend }));
-    this.on('active', (job) => this.#weigh(job, texts.get(job)?.length ?? 0));
-    // After a pause, every job in hand reports its lost lock.
+    const processor = async (job: Job): Promise<void> => conclude(job, await run(storedJob(job)), context);
+    super(queue, processor, options, createRedisBackendFactory({ Backend }));
+    this.on('active', (job) => this.#setSize(job, texts.get(job)?.length ?? 0));
+    // After a pause, every running job reports its lost lock.
     const mayLog = throttle();
     this.on('error', (error) => {
       if (isOutage(error)) context.outage.failed(error);
@@ -113,26 +125,24 @@ export class QueueWorker extends Worker {
     });
   }
 
-  /** Holds up to this many jobs, and fewer if they are large. */
-  hold(mostJobs: number): void {
+  /** Runs up to this many jobs at once, and fewer if they are large. */
+  limitJobs(mostJobs: number): void {
     this.#mostJobs = mostJobs;
-    this.concurrency = this.#bytesInHand < MAX_BYTES_IN_HAND ? mostJobs : 1;
+    this.concurrency = this.#runningBytes < MAX_RUNNING_BYTES ? mostJobs : 1;
   }
 
-  #weigh(job: Job, bytes: number): void {
-    this.#bytesInHand += bytes - (this.#sizes.get(job) ?? 0);
+  #setSize(job: Job, bytes: number): void {
+    this.#runningBytes += bytes - (this.#sizes.get(job) ?? 0);
     this.#sizes.set(job, bytes);
-    this.hold(this.#mostJobs);
+    this.limitJobs(this.#mostJobs);
   }
 
   #end(job: Job, end: () => Promise<Job>): Promise<Job> {
     texts.delete(job);
-    const ending = (this.#endings.shift() as Promise<unknown>).then(() => {
-      this.#weigh(job, 0);
+    return this.#ending(() => {
+      this.#setSize(job, 0);
       return end();
     });
-    this.#endings.push(ending.catch(() => {}));
-    return ending;
   }
 
   protected override createJob(json: JobJson, jobId: string): Job {
@@ -160,14 +170,10 @@ export class QueueWorker extends Worker {
   }
 
   /** BullMQ counts a failure to complete as a failed attempt. Unless the job is at fault, it stalls instead, and runs again. */
-  protected override async handleCompleted(
-    result: unknown,
-    job: Job,
-    token: string,
-    fetchNext?: () => boolean,
-  ): Promise<Job> {
+  protected override async handleCompleted(...args: Parameters<Worker['handleCompleted']>): Promise<Job> {
+    const [, job] = args;
     try {
-      return await this.#end(job, () => super.handleCompleted(result, job, token, fetchNext));
+      return await this.#end(job, () => super.handleCompleted(...args));
     } catch (error) {
       if (CHILD_FAULTS.includes((error as { code?: unknown }).code)) throw error;
       this.emit('error', error as Error);
@@ -175,28 +181,10 @@ export class QueueWorker extends Worker {
     }
   }
 
-  protected override async handleFailed(
-    error: Error,
-    job: Job,
-    token: string,
-    fetchNext?: () => boolean,
-  ): Promise<Job> {
+  protected override async handleFailed(...args: Parameters<Worker['handleFailed']>): Promise<Job> {
+    const [, job] = args;
     const { store, outage } = this.context;
     failureTimes.set(job, await outage.outlast(() => store.use(() => store.now())));
-    return this.#end(job, () => super.handleFailed(error, job, token, fetchNext));
-  }
-}
-
-/** Ends a job's processor in the way that BullMQ understands as this outcome. */
-export async function conclude(job: Job, outcome: Outcome): Promise<void> {
-  switch (outcome.kind) {
-    case 'rejected':
-      throw new UnrecoverableError(outcome.reason);
-    case 'retry':
-      throw new Error(outcome.reason);
-    case 'later':
-      // If the move fails, the job stalls and comes back all the same.
-      await job.moveToDelayed(Date.now() + outcome.delayMs, job.token).catch(() => {});
-      throw new DelayedError();
+    return this.#end(job, () => super.handleFailed(...args));
   }
 }

@@ -1,78 +1,84 @@
-// Reads of BullMQ's keys. Its own getters load a job's data, which may be of any size, or search whole lists.
-import type { FinishedStatus } from 'bullmq';
+// Reads and writes of jobs that BullMQ's own calls are unfit for. They parse a job's data, which rounds large numbers
+// and may be of any size, and some search whole lists.
+import { type BulkJobOptions, type FinishedStatus, Job, type JobJson, type Queue } from 'bullmq';
+import { pairsOf } from '../redis/scan.js';
 import type { Store } from '../redis/store.js';
 
-/** How far a job has come. `gone` was removed, whether or not a worker had finished it. */
-export type JobState =
-  | { state: 'unfinished'; progress: unknown }
-  | { state: 'failed'; reason: string }
-  | { state: 'completed' | 'gone' };
+class TextJob extends Job<string> {
+  override asJSON(): JobJson {
+    return { ...super.asJSON(), data: this.data };
+  }
+}
 
-export async function readJobState(store: Store, name: string, jobId: string): Promise<JobState> {
-  const fields = ['timestamp', 'finishedOn', 'returnvalue', 'failedReason', 'progress'];
-  const [added, finished, result, reason, progress] = await store.redis.hmget(
-    store.queue(name).toKey(jobId),
-    ...fields,
+/** Adds jobs whose `data` is JSON text already, and stores it unchanged. */
+export async function addAsText(
+  queue: Queue,
+  jobs: { name: string; data: string; opts: BulkJobOptions }[],
+): Promise<void> {
+  await TextJob.createBulk(queue, jobs);
+}
+
+/** Some fields of a job's hash. One that is absent is undefined, as all are once the job is gone. */
+export async function readFields<Field extends string>(
+  store: Store,
+  queue: string,
+  jobId: string,
+  ...fields: Field[]
+): Promise<Partial<Record<Field, string>>> {
+  const values = await store.redis.hmget(store.queue(queue).toKey(jobId), ...fields);
+  return Object.fromEntries(fields.map((field, at) => [field, values[at] ?? undefined])) as Record<
+    Field,
+    string
+  >;
+}
+
+export const dataBytes = (store: Store, queue: string, jobId: string): Promise<number> =>
+  store.redis.hstrlen(store.queue(queue).toKey(jobId), 'data');
+
+/** What is shown of a job, with empty data. */
+export async function readWithoutData(store: Store, queue: string, jobId: string): Promise<JobJson> {
+  const fields = ['name', 'opts', 'failedReason', 'timestamp', 'processedOn', 'finishedOn', 'delay', 'atm'];
+  const job = await readFields(store, queue, jobId, ...fields);
+  return {
+    name: job.name ?? '',
+    data: '',
+    opts: Job.optsFromJSON(job.opts),
+    failedReason: job.failedReason ?? '',
+    timestamp: Number(job.timestamp ?? 0),
+    processedOn: Number(job.processedOn ?? 0),
+    finishedOn: Number(job.finishedOn ?? 0),
+    delay: Number(job.delay ?? 0),
+    attemptsMade: Number(job.atm ?? 0),
+  } as JobJson;
+}
+
+/** How far a job has come. `done` is completed or removed, whether or not a worker had finished it. */
+type JobState =
+  { state: 'unfinished'; progress: unknown } | { state: 'failed'; reason: string } | { state: 'done' };
+
+export async function readJobState(store: Store, queue: string, jobId: string): Promise<JobState> {
+  const job = await readFields(
+    store,
+    queue,
+    jobId,
+    'timestamp',
+    'finishedOn',
+    'returnvalue',
+    'failedReason',
+    'progress',
   );
-  if (!added) return { state: 'gone' };
-  if (!finished) return { state: 'unfinished', progress: JSON.parse(progress ?? '0') };
+  if (job.timestamp && !job.finishedOn)
+    return { state: 'unfinished', progress: JSON.parse(job.progress ?? '0') };
   // A job keeps the reason of an attempt that failed even if the next succeeds.
-  return result ? { state: 'completed' } : { state: 'failed', reason: reason ?? '' };
+  return job.timestamp && !job.returnvalue
+    ? { state: 'failed', reason: job.failedReason ?? '' }
+    : { state: 'done' };
 }
 
 /** Whether a job is stored and no worker has ever taken it. */
 export async function isUnstarted(store: Store, queue: string, jobId: string): Promise<boolean> {
-  const [added, started] = await store.redis.hmget(
-    store.queue(queue).toKey(jobId),
-    'timestamp',
-    'processedOn',
-  );
-  return Boolean(added) && !started;
-}
-
-export interface JobFacts {
-  name: string;
-  reason: string;
-  addedAt: number;
-  attempts: number;
-  bytes: number;
-  /** Its data, or null if that is over `mostBytes`. */
-  text: string | null;
-}
-
-export async function readFacts(
-  store: Store,
-  queue: string,
-  jobId: string,
-  mostBytes: number,
-): Promise<JobFacts> {
-  const key = store.queue(queue).toKey(jobId);
-  const [name, reason, addedAt, attempts] = await store.redis.hmget(
-    key,
-    'name',
-    'failedReason',
-    'timestamp',
-    'atm',
-  );
-  const bytes = await store.redis.hstrlen(key, 'data');
-  const text = bytes > mostBytes ? null : await store.redis.hget(key, 'data');
-  return {
-    name: name ?? '',
-    reason: reason ?? '',
-    addedAt: Number(addedAt),
-    attempts: Number(attempts),
-    bytes,
-    text,
-  };
-}
-
-export const readFailedReason = (store: Store, queue: string, jobId: string): Promise<string | null> =>
-  store.redis.hget(store.queue(queue).toKey(jobId), 'failedReason');
-
-/** Null unless the job is among the failed. */
-export async function readFailedAt(store: Store, queue: string, jobId: string): Promise<number | null> {
-  const time = await store.redis.zscore(store.queue(queue).toKey('failed'), jobId);
-  return time === null ? null : Number(time);
+  const job = await readFields(store, queue, jobId, 'timestamp', 'processedOn');
+  return Boolean(job.timestamp) && !job.processedOn;
 }
 
 export interface Failure {
@@ -81,9 +87,15 @@ export interface Failure {
   failedAt: number;
 }
 
+/** Undefined unless the job is among the failed. */
+export async function readFailure(store: Store, queue: string, id: string): Promise<Failure | undefined> {
+  const time = await store.redis.zscore(store.queue(queue).toKey('failed'), id);
+  return time === null ? undefined : { queue, id, failedAt: Number(time) };
+}
+
 const PAGE = 500;
 
-/** Pages by time of failure, since ranks shift while workers add and trim. Ends at the newest failure of its start. */
+/** Pages by time, since ranks shift while workers add and trim. Jobs that finish after its start are left out. */
 export async function* finishedPages(
   store: Store,
   queue: string,
@@ -97,7 +109,7 @@ export async function* finishedPages(
     const reply = await store.use(() =>
       store.redis.zrangebyscore(key, from, newest, 'WITHSCORES', 'LIMIT', seenAtFrom, PAGE),
     );
-    const page = reply.flatMap((id, at) => (at % 2 ? [] : [{ queue, id, failedAt: Number(reply[at + 1]) }]));
+    const page = pairsOf(reply).map(([id, time]) => ({ queue, id, failedAt: Number(time) }));
     yield page;
     if (page.length < PAGE) return;
     for (const { failedAt } of page) {
@@ -105,4 +117,52 @@ export async function* finishedPages(
       from = failedAt;
     }
   }
+}
+
+export interface Backlog {
+  name: string;
+  paused: boolean;
+  waiting: number;
+  active: number;
+  delayed: number;
+  failed: number;
+  /** How long the oldest waiting job has waited; 0 if none waits. */
+  lagSeconds: number;
+}
+
+/** When a job began to wait. One that was delayed has waited since its last run, or since its delay ended. */
+async function waitingSince(store: Store, queue: string, jobId: string): Promise<number> {
+  const {
+    timestamp,
+    processedOn,
+    opts = '{}',
+  } = await readFields(store, queue, jobId, 'timestamp', 'processedOn', 'opts');
+  // A worker may have finished and removed the job by now.
+  if (!timestamp) return Number.POSITIVE_INFINITY;
+  return processedOn ? Number(processedOn) : Number(timestamp) + (JSON.parse(opts).delay ?? 0);
+}
+
+export async function readBacklog(store: Store, name: string, now: number): Promise<Backlog> {
+  const { redis } = store;
+  const queue = store.queue(name);
+  // While the slot moves, BullMQ's count may run on the master that lacks the keys, and give 0. A command on two
+  // absent keys is refused during a move, so this one throws first.
+  await redis.exists(queue.toKey('%fence'), queue.toKey('%fence:2'));
+  const [counts, parked, paused, ...ends] = await Promise.all([
+    queue.getJobCounts('waiting', 'prioritized', 'active', 'delayed', 'failed'),
+    // Producers on BullMQ 5 add to a list of this name while the queue is paused.
+    redis.llen(queue.toKey('paused')),
+    queue.isPaused(),
+    // The oldest job stands at an end of one of these, unless producers mix priorities.
+    redis.lindex(queue.toKey('wait'), 0),
+    redis.lindex(queue.toKey('wait'), -1),
+    redis.lindex(queue.toKey('paused'), -1),
+    redis.zrange(queue.toKey('prioritized'), '0', '0'),
+    redis.zrange(queue.toKey('prioritized'), '-1', '-1'),
+  ]);
+  const jobIds = ends.flat().filter((jobId) => jobId !== null);
+  const times = await Promise.all(jobIds.map((jobId) => waitingSince(store, name, jobId)));
+  const lagSeconds = (now - Math.min(now, ...times)) / 1000;
+  const { waiting = 0, prioritized = 0, active = 0, delayed = 0, failed = 0 } = counts;
+  return { name, paused, waiting: waiting + prioritized + parked, active, delayed, failed, lagSeconds };
 }

@@ -34,9 +34,7 @@ export interface QueueEvents<S extends Schemas = Schemas> {
 export type EventOf<Queue extends QueueEvents> = z.output<Queue['schemas'][keyof Queue['schemas']]>;
 export type InputOf<Queue extends QueueEvents> = z.input<Queue['schemas'][keyof Queue['schemas']]>;
 
-export function defineQueue<S extends Schemas>(queue: QueueEvents<S>): QueueEvents<S> {
-  return queue;
-}
+export const defineQueue = <S extends Schemas>(queue: QueueEvents<S>): QueueEvents<S> => queue;
 
 /** Compiled on first use: several times faster, and a process meets only some of the types. */
 const compiled = new WeakMap<z.ZodType<BaseEvent>, z.ZodType<BaseEvent>>();
@@ -48,8 +46,8 @@ export function parseEvent(schemas: Schemas, data: unknown, defaultType?: string
   if (typeof data !== 'object' || data === null || Array.isArray(data)) {
     return { issues: [{ field: '', message: 'an event must be a JSON object' }] };
   }
-  const stated = (data as { type?: unknown }).type;
-  const type = stated ?? defaultType;
+  const given = (data as { type?: unknown }).type;
+  const type = given ?? defaultType;
   const schema = typeof type === 'string' && Object.hasOwn(schemas, type) ? schemas[type] : undefined;
   if (!schema) {
     return { issues: [{ field: 'type', message: `must be one of ${Object.keys(schemas).join(', ')}` }] };
@@ -59,6 +57,6 @@ export function parseEvent(schemas: Schemas, data: unknown, defaultType?: string
     parser = z.compile(schema);
     compiled.set(schema, parser);
   }
-  const result = parser.safeParse(stated === type ? data : { ...data, type });
+  const result = parser.safeParse(given === type ? data : { ...data, type });
   return result.success ? { event: result.data } : { issues: issuesOf(result.error) };
 }

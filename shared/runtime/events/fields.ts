@@ -42,11 +42,11 @@ export function integer(min: number, max: number): z.ZodInt {
 const RFC_3339 = /^\d{4}-\d\d-\d\d[Tt ]([01]\d|2[0-3]):\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)$/;
 
 const AS_JAVASCRIPT_WRITES = /^.{10}T([01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{3}Z$/;
-const twoDigits = (text: string, at: number): number =>
-  10 * text.charCodeAt(at) + text.charCodeAt(at + 1) - 528;
+const digit = (text: string, at: number): number => text.charCodeAt(at) - '0'.charCodeAt(0);
+const twoDigits = (text: string, at: number): number => 10 * digit(text, at) + digit(text, at + 1);
 let [lastDate, lastMidnight] = ['1970-01-01', 0];
 
-/** Most times have one form, and the date of the one before. Adding those up makes parsing an event a tenth faster. */
+/** Most times are in JavaScript's form and share the previous one's date. This shortcut parses an event a tenth faster. */
 function parseInstant(text: string): number {
   if (!AS_JAVASCRIPT_WRITES.test(text)) return parseAnyInstant(text);
   if (!text.startsWith(lastDate)) {
@@ -54,7 +54,7 @@ function parseInstant(text: string): number {
     lastMidnight = parseAnyInstant(`${lastDate}T00:00:00Z`);
   }
   const seconds = 3600 * twoDigits(text, 11) + 60 * twoDigits(text, 14) + twoDigits(text, 17);
-  return lastMidnight + 1000 * seconds + 10 * twoDigits(text, 20) + text.charCodeAt(22) - 48;
+  return lastMidnight + 1000 * seconds + 10 * twoDigits(text, 20) + digit(text, 22);
 }
 
 function parseAnyInstant(text: string): number {
@@ -130,6 +130,19 @@ export const currency = z.string(expecting(CURRENCY)).toUpperCase().refine(isCur
 
 /** Two texts match "in any case" if this makes them equal. */
 export const folded = (text: string): string => text.normalize('NFKC').toLowerCase();
+
+/** Whether a text is these parts in order, with anything between them: a pattern that was split at its stars. */
+export function matchesParts([first = '', ...rest]: string[], text: string): boolean {
+  const last = rest.pop();
+  if (last === undefined) return text === first;
+  let from = first.length;
+  for (const part of rest) {
+    const found = text.indexOf(part, from);
+    if (found < 0) return false;
+    from = found + part.length;
+  }
+  return text.startsWith(first) && text.slice(from).endsWith(last);
+}
 
 /** Redis's order of ids. JavaScript's own puts an emoji before U+E000 to U+FFFF. */
 export function byBytes(a: string, b: string): number {

@@ -104,6 +104,14 @@ export class JsonScanner {
   }
 }
 
+export function isJson(text: string): boolean {
+  try {
+    return JSON.parse(text) !== undefined;
+  } catch {
+    return false;
+  }
+}
+
 /** True for a number that parsing may have rounded. */
 export const isRounded = (value: unknown): boolean =>
   typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER;

@@ -3,7 +3,7 @@ import { z } from 'zod';
 /** The client sets this where it stamps a time beside a lookalike, so that the worker still warns. */
 export const STAMPED = 'occurredAtStamped';
 
-/** What other systems call a field. Mere variants of spelling need no entry. */
+/** What other systems call a field. Mere variants of spelling need not be listed. */
 const SYNONYMS: Record<string, string[]> = {
   occurredAt: ['timestamp', 'time', 'date', 'createdAt', 'placedAt', 'orderedAt'],
   amount: ['price', 'unitPrice', 'total', 'subtotal', 'lineTotal', 'totalPrice', 'revenue'],
@@ -30,8 +30,8 @@ function isTypo(a: string, b: string): boolean {
   return swapped || agree(1, 0) || agree(0, 1) || agree(1, 1);
 }
 
-function resembles(stated: string, field: string): boolean {
-  const name = plain(stated);
+function resembles(given: string, field: string): boolean {
+  const name = plain(given);
   if ([field, ...(SYNONYMS[field] ?? [])].some((each) => plain(each) === name)) return true;
   return field.length >= MIN_TYPO_LENGTH && isTypo(name, plain(field));
 }
@@ -56,34 +56,26 @@ class Shape {
   constructor({ properties = {} }: JsonSchema) {
     this.#fields = Object.keys(properties);
     for (const [name, property] of Object.entries(properties as Record<string, JsonSchema>)) {
-      const items = (property.anyOf ?? [property]).find((each) => each.items)?.items as
-        | JsonSchema
-        | undefined;
+      const items = (property.anyOf ?? [property]).find((each) => each.items)?.items as JsonSchema;
       if (items?.properties) this.#lists.push({ name, shape: new Shape(items) });
     }
   }
 
-  /** Of a list, only the first entry at fault is named. */
-  find(data: Data): Lookalike[] | undefined {
-    let found: Lookalike[] | undefined;
-    for (const name in data) {
-      const field = this.#resembles(name);
-      if (field === null || found?.some((each) => each.field === field)) continue;
-      if (data[field] == null || (field === 'occurredAt' && data[STAMPED] === true)) {
-        found = [...(found ?? []), { path: name, field }];
-      }
+  /** Of a list, only the first item at fault is named. */
+  find(data: Data): Lookalike[] {
+    const found: Lookalike[] = [];
+    for (const path in data) {
+      const field = this.#resembles(path);
+      if (field === null || found.some((each) => each.field === field)) continue;
+      if (data[field] == null || (field === 'occurredAt' && data[STAMPED] === true))
+        found.push({ path, field });
     }
     for (const { name, shape } of this.#lists) {
-      const entries = (data[name] ?? []) as Data[];
-      for (let at = 0; at < entries.length; at++) {
-        const inner = shape.find(entries[at] as Data);
-        if (!inner) continue;
-        found = [
-          ...(found ?? []),
-          ...inner.map(({ path, field }) => ({ path: `${name}[${at}].${path}`, field })),
-        ];
-        break;
-      }
+      const items = (data[name] ?? []) as Data[];
+      const at = items.findIndex((item) => shape.find(item).length > 0);
+      if (at < 0) continue;
+      for (const { path, field } of shape.find(items[at] as Data))
+        found.push({ path: `${name}[${at}].${path}`, field });
     }
     return found;
   }
@@ -96,19 +88,15 @@ class Shape {
       else data[name] = null;
     }
     for (const { name, shape } of this.#lists)
-      for (const entry of (data[name] ?? []) as Data[]) shape.strip(entry);
+      for (const item of (data[name] ?? []) as Data[]) shape.strip(item);
   }
 
   #resembles(name: string): string | null {
     const known = this.#resembled.get(name);
-    return known === undefined ? this.#learn(name) : known;
-  }
-
-  #learn(name: string): string | null {
+    if (known !== undefined) return known;
     if (name.length > MAX_NAME_LENGTH) return null;
-    const field = this.#fields.includes(name)
-      ? null
-      : (this.#fields.find((each) => resembles(name, each)) ?? null);
+    const candidates = this.#fields.includes(name) ? [] : this.#fields;
+    const field = candidates.find((each) => resembles(name, each)) ?? null;
     if (this.#resembled.size >= MAX_REMEMBERED) this.#resembled.clear();
     this.#resembled.set(name, field);
     return field;
@@ -127,7 +115,7 @@ function shapeOf(schema: z.ZodType): Shape {
 }
 
 /** The unknown fields of a valid event that look like known ones that it lacks. */
-export const findLookalikes = (schema: z.ZodType, data: unknown): Lookalike[] | undefined =>
+export const findLookalikes = (schema: z.ZodType, data: unknown): Lookalike[] =>
   shapeOf(schema).find(data as Data);
 
 /** Takes the values of unknown fields out of a valid event: they may be personal, and a job can be kept for weeks. */

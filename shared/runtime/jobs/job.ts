@@ -23,16 +23,6 @@ export const later = (delayMs: number): Outcome => ({ kind: 'later', delayMs });
 export const isDone = (outcome: Outcome): outcome is Extract<Outcome, { kind: 'applied' | 'repeat' }> =>
   outcome.kind === 'applied' || outcome.kind === 'repeat';
 
-/** What became of a job's events, by their positions in it. One that is neither split nor held was applied. */
-export interface Report {
-  unchanged: number[];
-  warnings: { message: string; positions: number[] }[];
-  /** These went on in jobs of their own. */
-  split: number[];
-  /** These are to come back later, in the same job. */
-  held: number[];
-}
-
 /** A job as it is in Redis, and so untrusted. */
 export interface StoredJob {
   id: string;
@@ -43,15 +33,16 @@ export interface StoredJob {
   timestamp: number;
   /** When its producer's delay, if any, ended. */
   dueAt: number;
-  /** From earlier attempts, if they settled some of its events and held others. */
-  report?: Report | undefined;
+  /** BullMQ's progress, where an earlier attempt may have left its report. */
+  progress?: unknown;
 }
 
 export interface Handler<Event extends BaseEvent> {
   /**
    * Applies a batch and gives one outcome per event, in order. It must be harmless to repeat, and several
    * calls may be under way at once. Redis's errors are left to the runner, which waits out outages.
-   * `now` is by Redis's clock. `signal` aborts when the call has timed out: its events will be tried again, so it should start nothing more.
+   * `now` is by Redis's clock. `signal` aborts when the call has timed out: its events will be tried again, so
+   * it should start nothing more.
    */
   handle(events: Received<Event>[], now: number, signal: AbortSignal): Promise<Outcome[]>;
   close?(): Promise<void>;
@@ -65,19 +56,16 @@ export interface JobDefinition<Queue extends QueueEvents = QueueEvents> {
   open(context: Context): Handler<EventOf<Queue>>;
 }
 
-export function defineJobs<Queue extends QueueEvents>(
-  definition: JobDefinition<Queue>,
-): JobDefinition<Queue> {
-  return definition;
-}
+export const defineJobs = <Queue extends QueueEvents>(jobs: JobDefinition<Queue>): JobDefinition<Queue> =>
+  jobs;
 
-/** From a task that had nothing to do, and expects nothing soon. */
+/** A task returns this if it had nothing to do, and expects nothing soon. */
 export const IDLE = Symbol('idle');
 
-/** Work that the leading scheduler repeats. A former leader may still be running it, so it must bear that. */
+/** Work that is repeated. A former leader may still be running it, so two runs must be safe to overlap. */
 export interface PeriodicTask {
   name: string;
-  /** The pause between the end of one run and the start of the next. One of 250 to 1,000 ends early, on a multiple of itself. */
+  /** The pause between the end of one run and the start of the next. One of 250 to 1,000 may be cut short. */
   everyMs: number;
   /** The pause after a run that gives `IDLE`. */
   idleMs?: number;

@@ -1,27 +1,32 @@
 // What a worker leaves for a producer's receipt. BullMQ's return values would do only if completed jobs were kept:
-// a full job takes up to 4 MB, its proof here about 110 bytes. Its events stream holds only the last 10,000 entries.
+// a full job takes up to 4 MB, and its proof here about 110 bytes. QueueEvents sees only the last 10,000 events.
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { script } from '../redis/lua.js';
 import type { Store } from '../redis/store.js';
-import { isDone, type Outcome, type Report, type StoredJob } from './job.js';
+import { isDone, type Outcome, type StoredJob } from './job.js';
 
 const positions = z.array(z.int().min(0));
 
-const report: z.ZodType<Report> = z.object({
+const report = z.object({
   unchanged: positions,
   warnings: z.array(z.object({ message: z.string(), positions })),
+  /** These failed, and went on in jobs of their own. */
   split: positions,
+  /** These are delayed, and come back in the same job. */
   held: positions,
 });
 
+/** What became of a job's events, by their positions in it. One that is neither split nor held was applied. */
+export type Report = z.output<typeof report>;
+
 export const emptyReport = (): Report => ({ unchanged: [], warnings: [], split: [], held: [] });
 
-/** A job keeps its report as its progress while some events are held. Any program may have written there. */
+/** A job keeps its report as its progress while some events are delayed. Any program may have written there. */
 export const parseReport = (progress: unknown): Report | undefined =>
   progress ? report.safeParse(progress).data : undefined;
 
-/** Adds one attempt's outcomes to the report of the attempts before it, which left only the held events. */
+/** Adds one attempt's outcomes to the report of the attempts before it, which left only the delayed events. */
 export function reportOn(outcomes: Outcome[], before?: Report): Report {
   const { unchanged, warnings, split } = before ? structuredClone(before) : emptyReport();
   const held: number[] = [];
@@ -50,34 +55,25 @@ export function splitId({ id, timestamp }: Pick<StoredJob, 'id' | 'timestamp'>, 
 export const isSplit = (jobId: string): boolean => /^split-[0-9a-f]{20}-\d+$/.test(jobId);
 
 /**
- * Two ledgers a queue, so that a flood of warnings pushes out no proof. `proofs` has each finished job with the
- * events split off from it, and `remarks` what was unchanged or warned of. See lua/file-reports.lua.
+ * Reports are kept in two logs a queue, each a newer and an older hash. `proofs` has each finished job with the events
+ * split off from it. `remarks` has what was unchanged or warned of, so that a flood of warnings pushes out no proof.
  */
-export function ledgerKeys(
-  { keyspace }: Store,
-  queue: string,
-  ledger: 'proofs' | 'remarks',
-): [string, string] {
-  const key = `${keyspace.queuePrefix}:ordertally-${ledger}:${queue}`;
+export function reportKeys({ keyspace }: Store, queue: string, log: 'proofs' | 'remarks'): [string, string] {
+  const key = `${keyspace.queuePrefix}:ordertally-${log}:${queue}`;
   return [key, `${key}:older`];
 }
 
 const KEEP_MS = 3_600_000;
-/** Of each half of a ledger: about 150,000 proofs. */
+/** Of each hash: about 150,000 proofs. */
 const KEEP_BYTES = 16 * 2 ** 20;
 
 const fileScript = script<null>(import.meta.url, 'file-reports');
 
-export interface Finished {
-  jobId: string;
-  report: Report;
-}
-
-/** Records that jobs were worked off. It comes before their completion, so a job that is gone without it never was. */
+/** Records that jobs were run. This precedes their completion, so a job that is gone with no report was removed unrun. */
 export async function fileReports(
   store: Store,
   queue: string,
-  jobs: Finished[],
+  jobs: { jobId: string; report: Report }[],
   keepBytes = KEEP_BYTES,
 ): Promise<void> {
   const proofs: string[] = [];
@@ -87,18 +83,18 @@ export async function fileReports(
     proofs.push(jobId, split.join());
     if (unchanged.length + warnings.length > 0) remarks.push(jobId, JSON.stringify({ unchanged, warnings }));
   }
-  const keys = [...ledgerKeys(store, queue, 'proofs'), ...ledgerKeys(store, queue, 'remarks')];
+  const keys = [...reportKeys(store, queue, 'proofs'), ...reportKeys(store, queue, 'remarks')];
   await fileScript(store, keys, [KEEP_MS, keepBytes, JSON.stringify(proofs), JSON.stringify(remarks)]);
 }
 
-/** The report of a finished job, or undefined if there is no proof that it was worked off. */
+/** The report of a finished job, or undefined if there is no proof that it was run. */
 export async function readReport(store: Store, queue: string, jobId: string): Promise<Report | undefined> {
-  // In this order, since an entry may move from the newer half to the older between the two.
+  // In this order, since an entry may move from the newer hash to the older between the two.
   const find = async ([newer, older]: [string, string]): Promise<string | null> =>
     (await store.redis.hget(newer, jobId)) ?? store.redis.hget(older, jobId);
   const [proof, remarks] = await Promise.all([
-    find(ledgerKeys(store, queue, 'proofs')),
-    find(ledgerKeys(store, queue, 'remarks')),
+    find(reportKeys(store, queue, 'proofs')),
+    find(reportKeys(store, queue, 'remarks')),
   ]);
   if (proof === null) return undefined;
   return { ...emptyReport(), ...JSON.parse(remarks ?? '{}'), split: JSON.parse(`[${proof}]`) };

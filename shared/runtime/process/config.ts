@@ -4,19 +4,17 @@ import { join, resolve } from 'node:path';
 import ms from 'ms';
 import { z } from 'zod';
 import { describeIssue, messageOf, OrdertallyError } from '../errors.js';
-import { currency, issuesOf } from '../events/fields.js';
+import { currency, issuesOf, refuse } from '../events/fields.js';
 import { timeZone } from '../events/time-zone.js';
 import type { StoreOptions } from '../redis/store.js';
 import { parseRedisUrl } from '../redis/url.js';
 
-const flag = z.stringbool({ error: 'must be true or false' }).default(false);
+const boolean = z.stringbool({ error: 'must be true or false' });
+const flag = boolean.default(false);
 
 function count(min: number, max: number): z.ZodType<number, unknown> {
-  return z.coerce
-    .number({ error: `must be a whole number from ${min} to ${max}` })
-    .int()
-    .min(min)
-    .max(max);
+  const error = `must be a whole number from ${min} to ${max}`;
+  return z.coerce.number({ error }).int().min(min).max(max);
 }
 
 /** Parses to milliseconds. A bare number is refused: days and seconds are both plausible. */
@@ -30,14 +28,13 @@ function milliseconds(example: string): z.ZodType<number, string> {
     );
 }
 
-function duration(fallback: string): z.ZodType<number, string | undefined> {
-  return milliseconds(fallback).prefault(fallback);
-}
+const duration = (fallback: string): z.ZodType<number, unknown> => milliseconds(fallback).prefault(fallback);
 
 /** Node's timers fire at once when set beyond 24 days. */
-function timeout(fallback: string): z.ZodType<number, string | undefined> {
-  return duration(fallback).refine((value) => value <= ms('1d'), 'must be at most 1d');
-}
+const timeout = (fallback: string): z.ZodType<number, unknown> =>
+  duration(fallback).refine((value) => value <= ms('1d'), 'must be at most 1d');
+
+const matching = (pattern: RegExp, rule: string): z.ZodString => z.string().regex(pattern, rule);
 
 const file = z
   .string()
@@ -45,8 +42,7 @@ const file = z
     try {
       return readFileSync(path);
     } catch (error) {
-      context.addIssue({ code: 'custom', message: messageOf(error) });
-      return z.NEVER;
+      return refuse(context, messageOf(error));
     }
   })
   .optional();
@@ -68,11 +64,8 @@ const environment = z
     REDIS_CERT_FILE: file,
     REDIS_KEY_FILE: file,
     REDIS_TLS_SERVERNAME: z.string().optional(),
-    REDIS_TLS_VERIFY: flag.unwrap().default(true),
-    KEY_PREFIX: z
-      .string()
-      .regex(/^[^{}]*$/, 'must not contain { or }')
-      .default(''),
+    REDIS_TLS_VERIFY: boolean.default(true),
+    KEY_PREFIX: matching(/^[^{}]*$/, 'must not contain { or }').default(''),
     HASH_TAGS: flag,
 
     TIME_ZONE: timeZone.default('UTC'),
@@ -83,21 +76,15 @@ const environment = z
     VERIFY_PER_DAY: count(0, 86_400).default(24),
     SESSION_IDLE: duration('30d'),
     SESSION_LIMIT: count(1, 1e12).default(10_000_000),
-    ROW_SOURCE: z
-      .string()
-      .regex(
-        /^((postgres(ql)?|mysql):\/\/|https?:\/\/.*\{id\})/,
-        'must be a postgres:// or mysql:// URL, or an http(s):// URL containing {id}',
-      )
-      .optional(),
+    ROW_SOURCE: matching(
+      /^((postgres(ql)?|mysql):\/\/|https?:\/\/.*\{id\})/,
+      'must be a postgres:// or mysql:// URL, or an http(s):// URL containing {id}',
+    ).optional(),
     ROW_TABLE: z.string().optional(),
     ROW_KEY: z.string().default('id'),
     ROW_TIMEOUT: timeout('5s'),
     ROW_CONCURRENCY: count(1, 1000).default(16),
-    ORDER_SOURCE: z
-      .string()
-      .regex(/^(postgres(ql)?|mysql):\/\//, 'must be a postgres:// or mysql:// URL')
-      .optional(),
+    ORDER_SOURCE: matching(/^(postgres(ql)?|mysql):\/\//, 'must be a postgres:// or mysql:// URL').optional(),
     ORDER_TABLE: z.string().default('ordertally_lines'),
     PRODUCT_TABLE: z.string().optional(),
     SOURCE_POLL: duration('2s'),
@@ -108,14 +95,14 @@ const environment = z
 
     ORDERTALLY_HOME: z.string().optional(),
     ROLLUP_DIR: z.string().optional(),
-    ROLLUP_MEMORY: z
-      .string()
-      .regex(/^(\d{3,}MB|[1-9]\d*GB)$/, 'must be a size of 100MB or more, such as 1GB')
-      .default('1GB'),
+    ROLLUP_MEMORY: matching(
+      /^(\d{3,}MB|[1-9]\d*GB)$/,
+      'must be a size of 100MB or more, such as 1GB',
+    ).default('1GB'),
     QUESTION_TIMEOUT: timeout('10s'),
 
     CONCURRENCY: count(1, 10_000).default(200),
-    BULK_JOBS: z.stringbool({ error: 'must be true or false' }).default(true),
+    BULK_JOBS: boolean.default(true),
     JOB_ATTEMPTS: count(1, 30).default(5),
     JOB_TIMEOUT: timeout('30s'),
     FAILED_RETENTION: duration('30d'),
@@ -142,31 +129,28 @@ const environment = z
     LOG_FORMAT: z.enum(['json', 'pretty']).optional(),
   })
   .superRefine((settings, context) => {
-    const refuse = (name: string, message: string): void =>
+    const fault = (name: string, message: string): void =>
       context.addIssue({ code: 'custom', path: [name], message });
     if (/^(postgres|mysql)/.test(settings.ROW_SOURCE ?? '') && !settings.ROW_TABLE) {
-      refuse('ROW_TABLE', 'is required with a PostgreSQL or MySQL ROW_SOURCE');
+      fault('ROW_TABLE', 'is required with a PostgreSQL or MySQL ROW_SOURCE');
     }
     if (settings.ROW_TIMEOUT >= settings.JOB_TIMEOUT && settings.ROW_SOURCE) {
-      refuse('ROW_TIMEOUT', 'must be shorter than JOB_TIMEOUT');
+      fault('ROW_TIMEOUT', 'must be shorter than JOB_TIMEOUT');
     }
     if (settings.API_KEY && settings.API_KEY === settings.READ_API_KEY) {
-      refuse('READ_API_KEY', 'must differ from API_KEY, or readers could write');
+      fault('READ_API_KEY', 'must differ from API_KEY, or readers could write');
     }
     if (!settings.REDIS_CERT_FILE !== !settings.REDIS_KEY_FILE) {
-      refuse('REDIS_CERT_FILE', 'and REDIS_KEY_FILE must be set together');
+      fault('REDIS_CERT_FILE', 'and REDIS_KEY_FILE must be set together');
     }
-    const certificates = settings.REDIS_CA_FILE || settings.REDIS_CERT_FILE;
-    if (
-      (certificates || settings.REDIS_TLS_SERVERNAME || !settings.REDIS_TLS_VERIFY) &&
-      !settings.REDIS_URL.startsWith('rediss')
-    ) {
-      refuse('REDIS_URL', 'must start with rediss for the TLS settings to be used');
+    const tlsSetting = settings.REDIS_CA_FILE || settings.REDIS_CERT_FILE || settings.REDIS_TLS_SERVERNAME;
+    if ((tlsSetting || !settings.REDIS_TLS_VERIFY) && !settings.REDIS_URL.startsWith('rediss')) {
+      fault('REDIS_URL', 'must start with rediss for the TLS settings to be used');
     }
     try {
       parseRedisUrl(settings.REDIS_URL, settings.REDIS_CLUSTER);
     } catch (error) {
-      refuse('REDIS_URL', messageOf(error));
+      fault('REDIS_URL', messageOf(error));
     }
   });
 
@@ -175,13 +159,11 @@ export type Config = z.output<typeof environment>;
 
 /** An empty variable counts as unset, as Compose passes unset ones on that way. */
 export function loadConfig(variables: NodeJS.ProcessEnv): Config {
-  const result = environment.safeParse(
-    Object.fromEntries(Object.entries(variables).filter(([, value]) => value)),
-  );
+  const given = Object.entries(variables).filter(([, value]) => value);
+  const result = environment.safeParse(Object.fromEntries(given));
   if (result.success) return result.data;
-  throw new OrdertallyError(
-    ['Bad configuration:', ...issuesOf(result.error).map(describeIssue)].join('\n  '),
-  );
+  const lines = issuesOf(result.error).map(describeIssue);
+  throw new OrdertallyError(['Bad configuration:', ...lines].join('\n  '));
 }
 
 /** Where the private Redis and `rollup` keep their files. */

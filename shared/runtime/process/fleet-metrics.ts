@@ -4,7 +4,10 @@ import type { Store } from '../redis/store.js';
 export type FleetMetric = MetricObjectWithValues<MetricValueWithName<string>>;
 type Series = [name: string, metricName: string | undefined, labels: Record<string, string | number>];
 
+export const WARNINGS_METRIC = 'ordertally_warnings_total';
+
 const valuesKey = (store: Store): string => store.keyspace.internal('metrics');
+/** Each metric's name, help and type. */
 const headsKey = (store: Store): string => store.keyspace.internal('metrics:heads');
 
 /**

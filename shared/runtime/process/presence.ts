@@ -13,10 +13,9 @@ export interface Presence {
   trouble?: string | undefined;
 }
 
-export const HEARTBEAT_MS = 1000;
 const GONE_AFTER_MS = 10_000;
 
-/** A fleet may do without these, and misses one only once it has run. */
+/** A fleet may do without these, so one counts as missing only once it has run. */
 const OPTIONAL = ['rollup', 'shop', 'follow'];
 
 /** A hash of process names: 1 once one has run, 0 once `up` has left it out. */
@@ -28,13 +27,13 @@ export async function writePresence(store: Store, presence: Presence): Promise<v
   await store.redis.hset(key(store), field(presence), JSON.stringify(presence));
 }
 
-/** Says whether the fleet should miss these processes while they are not running. */
+/** Says whether these processes count as missing while they are not running. */
 export async function expectProcesses(store: Store, names: string[], expected: boolean): Promise<void> {
   if (names.length > 0)
     await store.forceWrite('HSET', expectedKey(store), ...names.flatMap((name) => [name, Number(expected)]));
 }
 
-/** The processes that are not missed. */
+/** The processes that do not count as missing. */
 export async function unusedProcesses(store: Store): Promise<string[]> {
   const never = Object.fromEntries(OPTIONAL.map((name) => [name, '0']));
   const expected = { ...never, ...(await store.redis.hgetall(expectedKey(store))) };

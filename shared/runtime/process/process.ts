@@ -1,25 +1,30 @@
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { messageOf, OrdertallyError, UnavailableError } from '../errors.js';
 import { checkFormat, FormatError, keepFormat, UpgradingError } from '../redis/format.js';
+import { describeLoss, LOSS_FIX, lossCheck } from '../redis/loss.js';
 import { ignoreMaxmemory } from '../redis/maxmemory.js';
 import { evictionOf, readServers } from '../redis/servers.js';
 import type { Config } from './config.js';
-import { type Context, createContext, type Service } from './context.js';
-import { everyBeat, Heartbeat } from './heartbeat.js';
-import { createLogger } from './log.js';
-import { LossWatch } from './loss-watch.js';
+import { type Context, createContext, createLogger, type Service, throttle } from './context.js';
+import { HEARTBEAT_MS, Heartbeat } from './heartbeat.js';
 import { serveProbes } from './probes.js';
+import { repeat } from './repeat.js';
 
 export type Start = (context: Context) => Service | Promise<Service>;
 
-export interface Plan {
+interface Plan {
   /** By their names in the Procfile. */
   parts: Record<string, Start>;
   config: Config;
   /** Awaited by every part but `web` before it starts. */
   prepare(context: Context): Promise<void>;
 }
+
+/** A process ends when its `life` is aborted: with a text as the reason if it is in trouble, and then with status 1. */
+const troubleOf = ({ signal }: AbortController): string | undefined =>
+  typeof signal.reason === 'string' ? signal.reason : undefined;
 
 /** Platforms kill at 30 s. Jobs still running at the deadline stall, and another worker takes them. */
 const SHUTDOWN_MS = 20_000;
@@ -45,89 +50,88 @@ async function checkServers({ store, log }: Context, warns: boolean): Promise<vo
 }
 
 /**
- * Checks the format before any work on a new connection, and gives the check. Calls `onForeign` if the store is no
- * longer one that this process may write to. `web` goes on through a migration, to take events.
+ * Checks the format before any work on a new connection, and gives the check. It ends the process if the store is no
+ * longer one that it may write to. `web` goes on through a migration, to take events.
  */
-function guardFormat({ store, log }: Context, isWeb: boolean, onForeign: () => void): () => Promise<void> {
+function guardFormat({ store, log }: Context, isWeb: boolean, life: AbortController): () => Promise<void> {
   let refusal: UnavailableError | undefined;
-  async function keep(): Promise<void> {
+  async function check(): Promise<void> {
     if (refusal) throw refusal;
     await keepFormat(store).catch((error: unknown) => {
       if (isWeb && error instanceof UpgradingError) return;
       if (!(error instanceof FormatError || error instanceof UpgradingError)) throw error;
       log.error({ reason: error.message }, 'the stored format has changed; exiting');
-      onForeign();
-      // As an outage, it costs the jobs in hand no attempt.
+      life.abort(error.message);
+      // All further work is refused as in an outage, which costs the running jobs no attempt.
       refusal = new UnavailableError(error.message);
-      store.gate = keep;
+      store.gate = check;
       throw refusal;
     });
   }
-  store.gate = store.oncePerConnection(keep);
-  return keep;
+  store.gate = store.oncePerConnection(check);
+  return check;
 }
 
-/** What the parts in one process share: they end together, and one part's trouble is the process's. */
-class Lifetime {
-  readonly heartbeats: Heartbeat[] = [];
-  end: (status: number) => void = () => {};
-  readonly ended = new Promise<number>((resolve) => {
-    this.end = resolve;
-  }).finally(() => this.#ending.abort());
-  readonly #ending = new AbortController();
-  readonly signal = this.#ending.signal;
-
-  /** False if the process is told to end first. */
-  async outlives(work: Promise<void>): Promise<boolean> {
-    return (await Promise.race([work, this.ended])) === undefined;
-  }
+/** Checks the format and looks for lost data once a second. A loss is logged at once, and then every minute. */
+function watchStore(context: Context, guard: () => Promise<void>, signal: AbortSignal): Promise<void> {
+  const mayLog = throttle();
+  let logged: number | undefined;
+  const checkLoss = lossCheck(context.store, (noticedAt) => {
+    if (mayLog() || noticedAt !== logged) context.log.error(`${describeLoss(noticedAt)}. ${LOSS_FIX}`);
+    logged = noticedAt;
+  });
+  return repeat(
+    { name: 'store check', everyMs: HEARTBEAT_MS, run: () => guard().then(checkLoss) },
+    context,
+    signal,
+  );
 }
 
 /** Boots one part, and gives the function that stops it; undefined if the process was told to end meanwhile. */
 async function boot(
   name: string,
-  { parts, config, prepare }: Plan,
-  life: Lifetime,
-): Promise<((status: number) => Promise<void>) | undefined> {
+  plan: Plan,
+  life: AbortController,
+  ended: Promise<unknown>,
+): Promise<(() => Promise<void>) | undefined> {
+  const { parts, config, prepare } = plan;
   const isWeb = name === 'web';
   // One part watches the store for all of them.
   const watchesStore = name === (Object.keys(parts).find((each) => each !== 'web') ?? 'web');
-  const log = await createLogger(name, config);
-  const context = createContext(config, log);
-  const { store, outage } = context;
+  const context = createContext(config, await createLogger(name, config));
+  const { store, outage, log } = context;
   // A full Redis must refuse `web`, which adds work. The scheduler may still queue its few jobs, some of which
-  // free memory, but its own scripts go on only if they say so.
+  // free memory, but its own scripts go on only if they are flagged `allow-oom`.
   if (name === 'scheduler') ignoreMaxmemory(store.redis);
   else if (!isWeb) store.ignoreMaxmemory();
 
-  const claim = (): Promise<void> =>
-    checkFormat(store, true).catch((error: unknown) => {
-      if (!(error instanceof UpgradingError)) throw error;
-    });
-  async function awaitStore(): Promise<void> {
+  async function awaitStore(): Promise<'ready'> {
     await outage.outlast(() => checkServers(context, watchesStore));
     if (!isWeb) await prepare(context);
-    await outage.outlast(() => store.use(claim));
+    await outage.outlast(() =>
+      store
+        .use(() => checkFormat(store, true))
+        .catch((error: unknown) => {
+          if (!(error instanceof UpgradingError)) throw error;
+        }),
+    );
+    return 'ready';
   }
-  if (!(await life.outlives(awaitStore()))) return undefined;
-  const keep = guardFormat(context, isWeb, () => life.end(1));
-  if (watchesStore) {
-    const losses = new LossWatch(store, log);
-    void everyBeat(context, life.signal, () => keep().then(() => losses.check()));
-  }
+  if ((await Promise.race([awaitStore(), ended])) !== 'ready') return undefined;
+  const guard = guardFormat(context, isWeb, life);
+  if (watchesStore) void watchStore(context, guard, life.signal);
 
   const service = await (parts[name] as Start)(context);
-  const heartbeat = new Heartbeat(name, service, context, (reason) => {
-    log.error({ reason }, 'unhealthy; exiting to be restarted');
-    life.end(1);
+  const heartbeat = new Heartbeat(name, service, context, (trouble) => {
+    log.error({ reason: trouble }, 'unhealthy; exiting to be restarted');
+    life.abort(trouble);
   });
-  life.heartbeats.push(heartbeat);
   log.info({ redis: store.address.label }, 'started');
 
-  return async (status) => {
+  return async () => {
     const stopped = service.stop().then(() => heartbeat.stop());
-    const deadline = sleep(outage.active || status !== 0 ? SHUTDOWN_IN_OUTAGE_MS : SHUTDOWN_MS, 'late');
-    if ((await Promise.race([stopped, deadline])) === 'late')
+    const patienceMs = outage.active || troubleOf(life) ? SHUTDOWN_IN_OUTAGE_MS : SHUTDOWN_MS;
+    if (await Promise.race([stopped, sleep(patienceMs, 'late')]))
       log.warn('stopped; unfinished jobs will run again');
     else log.info('stopped');
   };
@@ -135,7 +139,7 @@ async function boot(
 
 /**
  * Runs one of the Procfile's processes, or several as parts of this one, from boot to shutdown, and gives the exit
- * status. Each part has its own connections, heartbeat and metrics.
+ * status. Each part has its own connections, heartbeat and metrics, and all end together.
  */
 export async function runProcess(plan: Plan, onStarted: () => void): Promise<number> {
   const { parts, config } = plan;
@@ -143,23 +147,20 @@ export async function runProcess(plan: Plan, onStarted: () => void): Promise<num
   setFlagsFromString('--heap-growing-percent=30');
   // Batches outlive a young collection, from which V8 would wrongly learn to make their objects old at once.
   setFlagsFromString('--no-allocation-site-pretenuring');
-  const life = new Lifetime();
+  const life = new AbortController();
+  const ended = once(life.signal, 'abort');
   // `disconnect` comes when a supervising `ordertally up` has died.
-  for (const event of ['SIGTERM', 'SIGINT', 'disconnect']) process.on(event, () => life.end(0));
+  for (const event of ['SIGTERM', 'SIGINT', 'disconnect']) process.on(event, () => life.abort());
 
   const names = Object.keys(parts);
   if (config.HEALTH_PORT && `${names}` !== 'web') {
-    // With a store of their own, which respects `maxmemory` and so sees when Redis is full.
+    // The probes have a store of their own, which respects `maxmemory` and so sees when Redis is full.
     const context = createContext(config, await createLogger(`${names}`, config));
-    await serveProbes(
-      context,
-      config.HEALTH_PORT,
-      () => life.heartbeats.find(({ trouble }) => trouble)?.trouble,
-    );
+    await serveProbes(context, config.HEALTH_PORT, () => troubleOf(life));
   }
-  const stops = await Promise.all(names.map((name) => boot(name, plan, life)));
+  const stops = await Promise.all(names.map((name) => boot(name, plan, life, ended)));
   if (stops.every(Boolean)) onStarted();
-  const status = await life.ended;
-  await Promise.all(stops.map((stop) => stop?.(status)));
-  return status;
+  await ended;
+  await Promise.all(stops.map((stop) => stop?.()));
+  return troubleOf(life) ? 1 : 0;
 }

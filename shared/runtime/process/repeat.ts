@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { IDLE, type PeriodicTask } from '../jobs/job.js';
 import { isOutage } from '../redis/outage.js';
-import type { Context } from './context.js';
-import { throttle } from './log.js';
+import { type Context, throttle } from './context.js';
 
 const AFTER_FAILURE_MS = 1000;
 /** A timer may fire this early. */

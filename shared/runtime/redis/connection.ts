@@ -9,7 +9,7 @@ export type Connection = Redis | Cluster;
 
 /**
  * `fail-fast` rejects commands while Redis is away, so that the caller decides what to do.
- * `patient` holds them until it is back, which BullMQ's workers and subscribers need.
+ * `patient` queues them until it is back, which BullMQ's workers and subscribers need.
  */
 export type Patience = 'fail-fast' | 'patient';
 
@@ -38,7 +38,7 @@ export function connect(address: RedisAddress, patience: Patience, timeoutMs: nu
   const options: RedisOptions = {
     ...address.options,
     tls: tlsFor(address),
-    // Its handoff fails commands with errors of its own, where a plain reconnect is waited out.
+    // With these on, a server's maintenance fails commands with unknown errors, whereas a reconnect is waited out.
     maintNotifications: 'disabled',
     connectTimeout: timeoutMs,
     keepAlive: 10_000,

@@ -4,7 +4,7 @@ import type { Store } from './store.js';
 
 export const FORMAT_VERSION = 2;
 
-/** Time enough for a running fleet to reconnect and object to a newcomer's claim. */
+/** A new store's format can be overruled for this long: time enough for a running fleet to reconnect and do so. */
 const PROVISIONAL_MS = 10_000;
 
 /** The store is in another format, or under the other set of key names. */
@@ -33,7 +33,7 @@ export async function checkLayout(store: Store): Promise<string | null> {
   );
 }
 
-/** Refuses a store that this release cannot read as it is. `claim` marks one that has no format yet. */
+/** Refuses a store that this release cannot read as it is. `claim` gives one that has no format yet this one. */
 export async function checkFormat(store: Store, claim: boolean): Promise<void> {
   let stored = await checkLayout(store);
   if (stored === null && claim) {
@@ -62,10 +62,8 @@ export async function keepFormat(store: Store): Promise<void> {
   const { redis } = store;
   const stored = await redis.get(formatKey(store));
   if (stored === formatOf(store)) return;
-  if (
-    stored === null ||
-    (!needsMigration(store, stored) && stored === (await redis.get(provisionalKey(store))))
-  ) {
+  const isNewcomers = !needsMigration(store, stored) && stored === (await redis.get(provisionalKey(store)));
+  if (stored === null || isNewcomers) {
     await redis.del(provisionalKey(store));
     await store.forceWrite('SET', formatKey(store), formatOf(store));
   }

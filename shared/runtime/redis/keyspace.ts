@@ -1,9 +1,10 @@
 const RESERVED = /[%:{}]/g;
 
 /** Makes an id safe inside a key or channel name. */
-export function encodeId(id: string): string {
-  return id.replace(RESERVED, encodeURIComponent);
-}
+export const encodeId = (id: string): string => id.replace(RESERVED, encodeURIComponent);
+
+/** Makes a text match only itself in a pattern of keys or channels. */
+export const escapeGlob = (text: string): string => text.replace(/[\\*?[\]]/g, '\\$&');
 
 /** How keys, queues and channels are named in one installation. */
 export class Keyspace {

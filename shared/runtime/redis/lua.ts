@@ -26,16 +26,16 @@ function withDigest(source: string): { source: string; sha: string } {
 
 /**
  * Loads `lua/<name>.lua` from beside the calling module. A line `--@include ../other` pastes in that file, found
- * from the including one, unless it has been pasted already, and a line `--@given` the Lua in `given`.
- * A first line `#!lua flags=allow-oom` lets the script run past `maxmemory` in every process. Redis holds a script
+ * from the including one, unless it has been pasted already.
+ * A first line `#!lua flags=allow-oom` lets the script run past `maxmemory` in every process. Redis limits a script
  * with flags to one slot and, unless they include `no-writes`, refuses it whenever it would refuse a write.
  *
  * The script gets one more key than it is given: a name in the first key's slot that never exists. While
  * that slot migrates, Redis Cluster then answers TRYAGAIN instead of running the script on half its keys,
  * so a script may build the names of further keys in the slot. On Cluster, a key with no hash tag goes alone.
  */
-export function script<Result>(moduleUrl: string, name: string, given = ''): Script<Result> {
-  const text = read(new URL(`lua/${name}.lua`, moduleUrl), new Set()).replace(/^--@given.*/m, () => given);
+export function script<Result>(moduleUrl: string, name: string): Script<Result> {
+  const text = read(new URL(`lua/${name}.lua`, moduleUrl), new Set());
   const [plain, pastLimit] = [withDigest(text), withDigest(allowingOom(text))];
 
   return async ({ redis, ignoresMaxmemory }, keys, args) => {

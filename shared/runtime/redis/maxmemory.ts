@@ -5,22 +5,14 @@ import type { Connection } from './connection.js';
 
 export type Argument = string | number | Buffer;
 
-/** Adds `allow-oom` to a script's flags. They take the place of an opening comment, so line numbers hold. */
+/** Adds `allow-oom` to a script's flags. They take the place of an opening comment, so line numbers stay right. */
 export function allowingOom(source: string): string {
   const [line = '', flags] = /^(?:#!lua(?: flags=(\S*))?|--(?!\[|@)).*\n/.exec(source) ?? [];
   return `#!lua flags=${flags ? `${flags},` : ''}allow-oom\n${source.slice(line.length)}`;
 }
 
-const ONE_COMMAND = allowingOom('return redis.call(ARGV[1], KEYS[1], unpack(ARGV, 2))');
-
-export function forceWrite(
-  redis: Connection,
-  command: string,
-  key: string,
-  ...args: Argument[]
-): Promise<unknown> {
-  return redis.eval(ONE_COMMAND, 1, key, command, ...args);
-}
+/** A script that runs one command on one key. */
+export const FORCED_WRITE = allowingOom('return redis.call(ARGV[1], KEYS[1], unpack(ARGV, 2))');
 
 /** What a job writes outside scripts. */
 const COMMANDS = ['set', 'zadd'] as const;
@@ -39,7 +31,7 @@ export function ignoreMaxmemory(connection: Connection): void {
     commands[name] = (key, ...args) =>
       direct(key, ...args).catch((error: unknown) => {
         if (!messageOf(error).startsWith('OOM')) throw error;
-        return forceWrite(connection, name, key, ...args);
+        return connection.eval(FORCED_WRITE, 1, key, name, ...args);
       });
   }
 }

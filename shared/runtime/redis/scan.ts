@@ -1,35 +1,39 @@
+// Scans that survive a restart, a failover and a slot move. What is there throughout comes at least once, and may come twice.
+import { escapeGlob } from './keyspace.js';
 import { script } from './lua.js';
 import type { Store } from './store.js';
 
-const step = script<[cursor: string, entries: string[]]>(import.meta.url, 'scan-step');
-
-const PER_STEP = 500;
-
+type Step = [cursor: string, entries: string[]];
 /** Field and value, or member and score. */
 export type Pair = [name: string, value: string];
 
-/**
- * Goes through a hash or sorted set, in steps that survive a restart, a failover and a slot move. What is there
- * throughout comes at least once, and may come twice.
- */
+const scanStep = script<Step>(import.meta.url, 'scan-step');
+
+const PAIRS_PER_STEP = 500;
+const KEYS_PER_STEP = 1500;
+
+async function* scan(step: (cursor: string) => Promise<Step>): AsyncGenerator<string[]> {
+  let cursor = '0';
+  do {
+    const [next, entries] = await step(cursor);
+    if (entries.length > 0) yield entries;
+    cursor = next;
+  } while (cursor !== '0');
+}
+
+/** The keys that begin with `start`, which on Cluster must have their hash tag. It passes every key of that server. */
+export function scanKeys(store: Store, start: string, type: 'hash' | 'set'): AsyncGenerator<string[]> {
+  const options = [KEYS_PER_STEP, 'MATCH', `${escapeGlob(start)}*`, 'TYPE', type];
+  return scan((cursor) => store.read(() => scanStep(store, [start], ['SCAN', cursor, ...options])));
+}
+
 export async function* scanPairs(
   store: Store,
   command: 'HSCAN' | 'ZSCAN',
   key: string,
 ): AsyncGenerator<Pair[]> {
-  let cursor = '0';
-  do {
-    const [next, entries] = await step(store, [key], [command, cursor, PER_STEP]);
-    if (entries.length > 0) yield pairsOf(entries);
-    cursor = next;
-  } while (cursor !== '0');
-}
-
-export function pairsOf(flat: string[]): Pair[] {
-  return Array.from({ length: flat.length / 2 }, (_, n) => [
-    flat[2 * n] as string,
-    flat[2 * n + 1] as string,
-  ]);
+  for await (const entries of scan((cursor) => scanStep(store, [key], [command, cursor, PAIRS_PER_STEP])))
+    yield pairsOf(entries);
 }
 
 /** A whole hash or sorted set, read in short steps. */
@@ -43,3 +47,6 @@ export async function readPairs(
     for (const [name, value] of pairs) all.set(name, value);
   return all;
 }
+
+export const pairsOf = (flat: string[]): Pair[] =>
+  Array.from({ length: flat.length / 2 }, (_, n) => [flat[2 * n], flat[2 * n + 1]] as Pair);

@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ConnectionOptions } from 'node:tls';
 import { Queue } from 'bullmq';
+import type { Redis } from 'ioredis';
+import { Batcher } from '../batcher.js';
 import { messageOf, OrdertallyError, UnavailableError } from '../errors.js';
-import { type Connection, connect, explainRefusal, type Patience, whenReady } from './connection.js';
+import { type Connection, connect, explainRefusal, masters, type Patience, whenReady } from './connection.js';
 import { Keyspace } from './keyspace.js';
-import { type Argument, forceWrite, ignoreMaxmemory } from './maxmemory.js';
+import { type Argument, FORCED_WRITE, ignoreMaxmemory } from './maxmemory.js';
 import { isOutage, isSlotMove } from './outage.js';
-import { Replication } from './replication.js';
 import { parseRedisUrl, type RedisAddress } from './url.js';
 
 export interface StoreOptions {
@@ -31,6 +32,7 @@ const SLOT_MOVE_MS = 30_000;
 const SLOT_MOVE_RETRY_MS = 100;
 /** How long a reading of Redis's clock is carried forward. */
 const CLOCK_MS = 5000;
+const REPLICA_WAIT_MS = 1000;
 
 /** A fail-fast connection to Redis, with the names and queues of one installation. */
 export class Store {
@@ -39,12 +41,14 @@ export class Store {
   readonly redis: Connection;
   /** Awaited before all work, which it stops by throwing. It must not call `use`. */
   gate: (() => Promise<void>) | undefined;
-  readonly #replication: Replication | undefined;
+  /** Set by `ignoreMaxmemory`. */
+  ignoresMaxmemory = false;
+  readonly #replicas: number;
   readonly #timeoutMs: number;
   readonly #queues = new Map<string, Queue>();
   #connecting: Promise<void> | undefined;
   #connections = 0;
-  #ignoresMaxmemory = false;
+  #socketsLost = 0;
   #closed = false;
 
   constructor({ redisUrl, cluster, keyPrefix = '', hashTags, tls, replicas, timeoutMs }: StoreOptions) {
@@ -55,7 +59,8 @@ export class Store {
     this.redis = this.connect('fail-fast');
     // A Cluster stays ready while it replaces the connection to one node.
     for (const event of ['ready', '+node']) this.redis.on(event, () => this.#connections++);
-    this.#replication = replicas ? new Replication(this.redis, replicas) : undefined;
+    this.redis.on(this.isCluster ? '-node' : 'close', () => this.#socketsLost++);
+    this.#replicas = replicas ?? 0;
   }
 
   get isCluster(): boolean {
@@ -65,23 +70,19 @@ export class Store {
   /** Opens another connection, which the caller closes. */
   connect(patience: Patience): Connection {
     const connection = connect(this.address, patience, this.#timeoutMs);
-    if (this.#ignoresMaxmemory) ignoreMaxmemory(connection);
+    if (this.ignoresMaxmemory) ignoreMaxmemory(connection);
     return connection;
   }
 
   /** From now on, scripts and a job's writes go on past `maxmemory`. For a process that only works off a queue. */
   ignoreMaxmemory(): void {
-    this.#ignoresMaxmemory = true;
+    this.ignoresMaxmemory = true;
     ignoreMaxmemory(this.redis);
-  }
-
-  get ignoresMaxmemory(): boolean {
-    return this.#ignoresMaxmemory;
   }
 
   /** Runs a command on one key even past `maxmemory`. For small bookkeeping, without which no memory is freed. */
   forceWrite(command: string, key: string, ...args: Argument[]): Promise<unknown> {
-    return forceWrite(this.redis, command, key, ...args);
+    return this.redis.eval(FORCED_WRITE, 1, key, command, ...args);
   }
 
   /** Gives a function that reuses the answer of `ask` for `milliseconds`, or until a failure or a reconnect. */
@@ -138,12 +139,8 @@ export class Store {
   async use<T>(work: () => Promise<T>): Promise<T> {
     if (this.#closed) throw new OrdertallyError('The connection has been closed');
     if (this.redis.status !== 'ready') {
-      this.#connecting ??= this.#whenReady().finally(() => {
-        this.#connecting = undefined;
-      });
-      await this.#connecting.catch((error: unknown) => {
-        throw this.#unavailable(error);
-      });
+      this.#connecting ??= this.#whenReady();
+      await this.#connecting;
     }
     try {
       if (this.gate) await this.gate();
@@ -157,7 +154,9 @@ export class Store {
     try {
       await whenReady(this.redis, this.#timeoutMs);
     } catch (error) {
-      throw (!this.#closed && (await explainRefusal(this.address))) || error;
+      throw this.#unavailable((!this.#closed && (await explainRefusal(this.address))) || error);
+    } finally {
+      this.#connecting = undefined;
     }
   }
 
@@ -177,9 +176,26 @@ export class Store {
 
   /** Like `use`, and resolves only once the required replicas have what `work` wrote. */
   write<T>(work: () => Promise<T>): Promise<T> {
-    const replication = this.#replication;
-    return this.use(replication ? () => replication.confirm(work) : work);
+    if (this.#replicas === 0) return this.use(work);
+    return this.use(async () => {
+      // A Cluster drops a master that dies from its list, and that one may be the one with the write.
+      const [before, socketsLost] = [masters(this.redis), this.#socketsLost];
+      const result = await work();
+      const copies = await this.#replicaCounts.add([...before, ...masters(this.redis)]);
+      // WAIT covers only the writes on its own socket, so after a failover its answer means nothing.
+      if (copies.every((count) => count >= this.#replicas) && this.#socketsLost === socketsLost)
+        return result;
+      throw new UnavailableError(`fewer than ${this.#replicas} replicas confirmed the write`);
+    });
   }
+
+  /** WAIT blocks its connection, so concurrent writes share one for each master rather than queue up a second each. */
+  readonly #replicaCounts = new Batcher<Redis, number>(Number.POSITIVE_INFINITY, (nodes) => {
+    // A master that has become a replica answers with an error.
+    const wait = (node: Redis): Promise<number> => node.wait(this.#replicas, REPLICA_WAIT_MS).catch(() => 0);
+    const counts = new Map([...new Set(nodes)].map((node) => [node, wait(node)]));
+    return Promise.all(nodes.map((node) => counts.get(node) ?? 0));
+  });
 
   close(): void {
     this.#closed = true;

@@ -20,11 +20,9 @@ const FORMS =
   'redis://[user:password@]host[:port][/db], redis+sentinel://host:port,host:port/master-name[/db] or ' +
   'redis+cluster://host:port,host:port (rediss for TLS; percent-encode special characters in a password)';
 
-function invalid(): OrdertallyError {
-  return new OrdertallyError(`The Redis URL must look like ${FORMS}`);
-}
+const invalid = (): OrdertallyError => new OrdertallyError(`The Redis URL must look like ${FORMS}`);
 
-/** ioredis reads any query key as an option, so one that was ignored here would part the fleet from a producer. */
+/** ioredis reads any query key as an option, so ignoring one could put the fleet and a producer in different places. */
 function checkQuery(query: URLSearchParams, db: number): void {
   for (const [key, value] of query) {
     if (key === 'db') {

@@ -7,7 +7,7 @@ const holdLease = script<0 | 1>(import.meta.url, 'hold-lease');
 
 /**
  * The key `ordertally:<name>`, held by one owner at a time, who keeps it by asking again before it expires. It
- * works on a full Redis. A pause or a failover can leave two owners for a moment, so the work must bear that.
+ * works on a full Redis. A pause or a failover can leave two owners for a moment, so the work must be safe to overlap.
  * A lock library would not do: redis-semaphore takes its lock with a plain SET, which a full Redis refuses.
  */
 export class Lease {

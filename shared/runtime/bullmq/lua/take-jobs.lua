@@ -4,7 +4,7 @@
 -- KEYS: the queue's wait list, active list, meta and events
 -- ARGV: the start of its job keys; the most jobs; the most bytes of data in one; lock token; lock milliseconds;
 --       now in milliseconds; the worker's name
--- Result: id, name, data and timestamp of each job, oldest first
+-- Result: {id, name, data, timestamp} for each job, oldest first
 local wait, active, meta, events = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
 local prefix, most, mostBytes, token, lockMs, now, worker = unpack(ARGV)
 
@@ -15,12 +15,11 @@ local waiting, ids, result = redis.call('LRANGE', wait, -most, -1), {}, {}
 for i = #waiting, 1, -1 do
   local id = waiting[i]
   local fields = redis.pcall('HMGET', prefix .. id, 'name', 'data', 'timestamp', 'ats', 'parentKey', 'deid', 'rjk', 'defa', 'progress', 'opts')
-  local name, data, timestamp, started, parent, deduplicated, repeatable, doomed, progress, options = unpack(fields)
+  local name, data, timestamp, started, parent, deduplicated, repeatable, deferredFailure, progress, options = unpack(fields)
   if not (name and data and timestamp) or #data > tonumber(mostBytes) then break end
-  if started or parent or deduplicated or repeatable or doomed or progress then break end
+  if started or parent or deduplicated or repeatable or deferredFailure or progress then break end
   if options and string.find(options, '"delay":%s*[1-9]') then break end
-  local n = 4 * #ids
-  ids[#ids + 1], result[n + 1], result[n + 2], result[n + 3], result[n + 4] = id, id, name, data, timestamp
+  ids[#ids + 1], result[#ids + 1] = id, { id, name, data, timestamp }
 end
 if #ids == 0 then return {} end
 

@@ -1,4 +1,4 @@
--- Adds entries to a queue's two ledgers. A ledger is two hashes: when the newer is full or has been open for the
+-- Adds entries to a queue's two logs of reports. A log is two hashes: when the newer is full or has been open for the
 -- time to keep, it replaces the older. So an entry lasts that long, unless a whole hash fills up after it.
 --
 -- KEYS: the newer and older proofs; the newer and older remarks
