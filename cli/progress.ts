@@ -27,7 +27,7 @@ export class Progress {
     }
   }
 
-  /** Prints a line where the percentage stands, which is shown again below it as it moves. */
+  /** Prints a line in place of the bar. The bar's next step draws it again below. */
   say(message: string, print = console.error): void {
     this.#draw('');
     print(message);

@@ -73,8 +73,10 @@ const list = selecting('list', 'count failed jobs by queue and reason')
   .option('--json', 'print JSON')
   .action((options: Options) =>
     withStore(async (store) => {
-      const print = <Row>(rows: Row[], layOut: (rows: Row[]) => string): void =>
-        console.log(options.json ? JSON.stringify(rows) : rows.length > 0 ? layOut(rows) : 'No failed jobs');
+      const print = <Row>(rows: Row[], layOut: (rows: Row[]) => string): void => {
+        if (options.json) console.log(JSON.stringify(rows));
+        else console.log(rows.length > 0 ? layOut(rows) : 'No failed jobs');
+      };
       if (!options.jobs) return print(await groupFailed(findFailed(store, selectorOf(options))), groupTable);
       const jobs: FailedJob[] = [];
       for await (const job of findFailed(store, selectorOf({ limit: JOBS_LISTED, ...options })))

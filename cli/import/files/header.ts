@@ -193,10 +193,10 @@ function suggestion(header: string[], rows: Cell[][], lacks: ColumnFlag[], optio
     const chosen = found[role].slice(0, role === 'product' ? 2 : 1).map(nameAt);
     for (const column of chosen.length > 0 ? chosen : ['COLUMN']) add(flagName(role), column);
   }
-  const money = options.price || options.total ? [] : ([found.total.length > 0 ? 'total' : 'price'] as const);
+  const money = found.total.length > 0 ? 'total' : 'price';
   let absent = '';
-  for (const role of ['name', 'quantity', 'returned', ...money] as const) {
-    if (options[role]) continue;
+  for (const role of ['name', 'quantity', 'returned', money] as const) {
+    if (role === money ? options.price || options.total : options[role]) continue;
     if (found[role][0] !== undefined) add(flagName(role), nameAt(found[role][0]));
     else if (role === 'quantity') absent += 'Add --quantity COLUMN, or each row counts as one unit.\n';
     else if (role === 'price') absent += 'Add --price COLUMN or --total COLUMN, or revenue is 0.\n';

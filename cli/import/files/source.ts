@@ -85,7 +85,9 @@ export async function openSource(file: string, allowance: Allowance): Promise<So
 
   // A pipe cannot be read again, so it is held until it has been parsed.
   const held: Buffer[] | undefined = info?.isFile() ? undefined : [];
-  let [size, isWorkbook, unbroken] = [0, false, 0];
+  let size = 0;
+  let isWorkbook = false;
+  let sinceLineEnd = 0;
   for await (const chunk of open()) {
     if (size === 0 && startsWith(chunk, 'd0cf11e0')) {
       throw new OrdertallyError(`${name} is an .xls or password-protected workbook; save it as .xlsx or CSV`);
@@ -93,8 +95,8 @@ export async function openSource(file: string, allowance: Allowance): Promise<So
     isWorkbook ||= size === 0 && startsWith(chunk, '504b0304');
     const lines = isWorkbook ? 0 : count(chunk, 0x0a) || count(chunk, 0x0d);
     allowance.take(name, chunk.length, lines);
-    unbroken = isWorkbook || lines > 0 ? 0 : unbroken + chunk.length;
-    if (unbroken > MAX_ROW_BYTES) throw new OrdertallyError(`${name} has a row longer than 1 MB`);
+    sinceLineEnd = isWorkbook || lines > 0 ? 0 : sinceLineEnd + chunk.length;
+    if (sinceLineEnd > MAX_ROW_BYTES) throw new OrdertallyError(`${name} has a row longer than 1 MB`);
     size += chunk.length;
     held?.push(chunk);
   }

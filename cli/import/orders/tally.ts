@@ -74,7 +74,7 @@ function beats(a: Tally, b: Tally): boolean {
 }
 
 /**
- * Files that have a product of an order in common are two exports of it, and the fuller stands. Summing them would
+ * Files that have a product of an order in common are two exports of it, and the fuller is kept. Summing them would
  * double the order, and no later import could undo that. Files with none in common each hold a part of it.
  */
 export function withoutCopies(lines: OrderLine[], report: Report): OrderLine[] {
