@@ -3,10 +3,10 @@ import { withRig } from './rig.js';
 import { dayOfOrders, orderEvents } from './workload.js';
 
 const STEP = 100_000;
-const BOARD = /^seller:rank:\d+(:\d{8})?(:revenue)?$/;
+const LEADERBOARD = /^seller:rank:\d+(:\d{8})?(:revenue)?$/;
 
 async function usedWithoutBoardsOrJobs({ store, usedWithoutJobs }) {
-  await store.redis.del((await store.redis.keys('seller:rank:*')).filter((key) => BOARD.test(key)));
+  await store.redis.del((await store.redis.keys('seller:rank:*')).filter((key) => LEADERBOARD.test(key)));
   return usedWithoutJobs();
 }
 

@@ -64,13 +64,14 @@ async function migrateSeller({ store, config }: Context, sellerId: string): Prom
   }
 
   const fields = await read('meta');
+  // Format 1's cached rankings are deleted.
   const cached = [
     ...Object.keys(JSON.parse(fields.get('views') ?? '{}')).map((id) => `view:${id}`),
     ...[...(await read('derived')).keys()].map((id) => `derived:${id}`),
   ].flatMap((name) => [name, `${name}:other`, `${name}:pending`, `${name}:parts`]);
   await step(unlink(['log', 'derived', 'view:listener:pending', ...cached]));
   if (!fields.has('epoch')) await step(unlink(LEFT_BY_PURGE));
-  // Half a restored seller says nothing of what was forgotten. It stays reserved, for the restore to start again.
+  // A half-restored seller cannot be converted. It is emptied and stays locked, for its restore to start again.
   if (fields.has('restored'))
     await step(unlink([...leaderboardsOf((await read('days')).keys()), ...RESTORED]));
 

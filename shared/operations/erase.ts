@@ -30,21 +30,23 @@ function sellerOf(text: string): string | undefined {
 function erasureOf(sellerId: string): Erasure {
   const id = literal(sellerId);
   // An escape may spell the id differently, so any text with a backslash has to be parsed.
-  const mayState = new RegExp(`${id}|\\\\`);
+  const mayMention = new RegExp(`${id}|\\\\`);
   // This finds the seller in what is no event, such as a nested array or text that is not JSON, quoted or not.
-  const stated = new RegExp(`seller_?[iI]d\\\\*["']?\\s*:\\s*(\\\\*["']${id}\\\\*["']|${id}\\s*([,}]|$))`);
+  const asSellerId = new RegExp(
+    `seller_?[iI]d\\\\*["']?\\s*:\\s*(\\\\*["']${id}\\\\*["']|${id}\\s*([,}]|$))`,
+  );
   const named = new RegExp(`(?<![A-Za-z\\d])(${id}|${literal(encodeId(sellerId))})(?![A-Za-z\\d])`);
 
   function isOwn(event: string): boolean {
     const seller = sellerOf(event);
-    return seller === undefined ? stated.test(event) : seller === sellerId;
+    return seller === undefined ? asSellerId.test(event) : seller === sellerId;
   }
 
   return {
     shows: (text) => named.test(text),
     // Other events keep their text and their positions, which receipts and partly done jobs go by.
     edit(text) {
-      if (!mayState.test(text)) return undefined;
+      if (!mayMention.test(text)) return undefined;
       let [edited, from, others] = ['', 0, 0];
       for (const { start, end } of spansOf(text)) {
         const event = text.slice(start, end);

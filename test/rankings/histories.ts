@@ -59,7 +59,7 @@ function rival(event, { pick }, time) {
 
 export const CATEGORIES = ['tea', 'tea/green', 'a:{b}% "c"', '😀', '\uffee', '7'];
 
-/** `product.set` events for the sellers and products of `history`: stated and implied, and often at the same time. */
+/** `product.set` events for the sellers and products of `history`: set and inferred, and often at the same time. */
 export function entries({ int, pick, chance }, size) {
   return Array.from({ length: size }, () => ({
     type: 'product.set',

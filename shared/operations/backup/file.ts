@@ -76,7 +76,7 @@ async function* chunksOf(file: FileHandle, onBytes: (read: number) => void): Asy
   }
 }
 
-/** Node's `readline` would not do: it has no limit on a line, and it also ends one at characters that JSON may hold. */
+/** Node's `readline` would not do: it puts no limit on the length of a line. */
 async function* linesOf(packed: AsyncIterable<Buffer>): AsyncGenerator<string> {
   const gunzip = createGunzip({ chunkSize: CHUNK_BYTES }).setEncoding('utf8');
   pipeline(packed, gunzip).catch(() => {});
@@ -131,7 +131,7 @@ export async function* readExport(file: FileHandle, onBytes: (read: number) => v
     } else {
       const { data: found } = body.safeParse(data);
       if (!found) throw damaged(`line ${number} cannot be read`);
-      yield { ...found, head: first, bytes: line.length };
+      yield { ...found, head: first, bytes: Buffer.byteLength(line) };
     }
     hash.update(`${line}\n`);
   }

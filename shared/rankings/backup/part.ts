@@ -66,9 +66,8 @@ async function exportSeller(seller: SellerAccess, conflicts: Pair[], emit: Emit)
 }
 
 async function exportSellers(store: Store, emit: Emit, { sellerId }: Selection): Promise<void> {
-  const conflicts = pairsOf(
-    await store.redis.zrange(fleetKeys(store.keyspace).conflicts, 0, '-1', 'WITHSCORES'),
-  );
+  const key = fleetKeys(store.keyspace).conflicts;
+  const conflicts = pairsOf(await store.redis.zrange(key, 0, '-1', 'WITHSCORES'));
   const owners = conflicts.map(([conflict]) => JSON.parse(conflict).sellerId);
   for await (const ids of sellerId ? [[sellerId]] : sellerPages(store, 500)) {
     for (const id of ids) {
@@ -80,15 +79,11 @@ async function exportSellers(store: Store, emit: Emit, { sellerId }: Selection):
 }
 
 /** Gives what ./lua/reserve.lua says of each seller. Without a `token` it only asks. */
-function reserve(store: Store, ids: string[], restoring: Restoring, token = ''): Promise<string[]> {
+function reserve(store: Store, ids: string[], { exportId, merge }: Restoring, token = ''): Promise<string[]> {
   return Promise.all(
     ids.map((id) => {
       const { meta, leaderboard, base } = sellerKeys(store.keyspace, id);
-      return reserveSeller(
-        store,
-        [meta, leaderboard],
-        [base, restoring.exportId, Number(restoring.merge), token],
-      );
+      return reserveSeller(store, [meta, leaderboard], [base, exportId, Number(merge), token]);
     }),
   );
 }
@@ -111,7 +106,7 @@ async function lockForRestore(
   return states.includes('free') ? token : undefined;
 }
 
-/** The seller that each restore is at, unless an earlier run has finished it. */
+/** A seller comes in many entries. This is the one that each restore is at, unless an earlier run has finished it. */
 const current = new WeakMap<Restoring, SellerRestore>();
 
 async function restoreEntry(store: Store, entry: SellerEntry, restoring: Restoring): Promise<void> {

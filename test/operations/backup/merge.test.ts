@@ -134,7 +134,7 @@ async function pair() {
   return { source, target, file, merge, base: sellerKeys(target.store.keyspace, 's').base };
 }
 
-test('a zone and a currency that were stated since stay', async () => {
+test('a zone and a currency that were set since stay', async () => {
   const { source, target, merge } = await pair();
   await source.client.rezone('s', 'Pacific/Kiritimati');
   await source.apply(purchase('new', { C: 1 }, at('01T11')));
