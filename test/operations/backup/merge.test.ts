@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { bucketOf, sellerKeys } from '../../../shared/rankings/keys.js';
 import { readListed } from '../../../shared/rankings/sellers/directory.js';
-import { scheduleRows } from '../../../shared/rows/schedule.js';
+import { scheduleRows } from '../../../shared/rows/write.js';
 import { closeBefore, seal } from '../../rankings/audit/forget.js';
 import { cancel, credit, delist, entry, purchase, refund, relist } from '../../rankings/events.js';
 import { shop } from '../../rankings/shop.js';

@@ -2,6 +2,7 @@ import { readdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { expect, test } from 'vitest';
 import { ConflictError } from '../../../shared/client/index.js';
+import { exportTo } from '../../../shared/operations/backup/export.js';
 import { purchaseJobs } from '../../../shared/rankings/jobs.js';
 import { sellerKeys } from '../../../shared/rankings/keys.js';
 import { voteJobs } from '../../../shared/votes/jobs.js';
@@ -194,7 +195,8 @@ test('sellers and articles are whole although events come in during the export',
 test('an export that loses its lock fails, and leaves no file', async () => {
   const [source, file] = [await testFleet(), tempFile()];
   await source.client.backup.restore(SAMPLE);
+  // On the export's own connection, so that it comes before the export's next step.
   const onProgress = () => void source.redis.hdel(sellerKeys(source.store.keyspace, 'shop').meta, 'hold');
-  await expect(source.client.backup.export(file, { sellerId: 'shop', onProgress })).rejects.toThrow('lapsed');
+  await expect(exportTo(source.store, file, { sellerId: 'shop', onProgress })).rejects.toThrow('lapsed');
   expect(readdirSync(dirname(file))).toEqual([]);
 });

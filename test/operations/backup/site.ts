@@ -8,7 +8,7 @@ import { onTestFinished } from 'vitest';
 import { PARTS } from '../../../shared/operations/backup/export.js';
 import { followJobs } from '../../../shared/people/jobs.js';
 import { delistJobs, purchaseJobs } from '../../../shared/rankings/jobs.js';
-import { scheduleRows } from '../../../shared/rows/schedule.js';
+import { scheduleRows } from '../../../shared/rows/write.js';
 import { sessionJobs } from '../../../shared/sessions/jobs.js';
 import { change } from '../../../shared/shops/stored.js';
 import { voteJobs } from '../../../shared/votes/jobs.js';
