@@ -9,7 +9,7 @@ const inKey = (id) => id.replace(/[%:{}]/g, encodeURIComponent);
 /** Answers as `client.people` does. */
 export function peopleModel(events) {
   const ofTypes = (...types) => events.filter(({ type }) => types.includes(type));
-  // Both are sorted so that the event which stands comes last.
+  // Both are sorted so that the event which wins comes last.
   const profiles = new Map(
     ofTypes('user.set')
       .sort(

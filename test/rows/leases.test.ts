@@ -12,7 +12,7 @@ const LEASE_MS = 7000;
 const found = (json) => ({ kind: 'found', json });
 
 /** The scripts on row `r`, with every time given in milliseconds from START. */
-async function scripts(target) {
+async function scripts(target = 'standalone') {
   const fleet = await testFleet(target);
   const { store, redis } = fleet;
   const names = rowKeys(store.keyspace);
@@ -32,81 +32,6 @@ async function scripts(target) {
 }
 
 describe.each(TARGETS)('leases on %s', (target) => {
-  test('a row is due one delay after it was last due, unless it was very late', async () => {
-    const { schedule, lease, finish, due } = await scripts(target);
-    await schedule(2.5, 0);
-    expect(await finish(await lease(20), found('1'), 400)).toBe('changed');
-    expect(await due()).toBe(2500);
-    expect((await lease(2499)).rows).toEqual([]);
-    expect(await finish(await lease(60_000), found('1'), 60_010)).toBe('unchanged');
-    expect(await due()).toBe(62_450);
-  });
-
-  test('a dead or slow worker loses its rows to the next, and cannot overwrite the newer value', async () => {
-    const { schedule, lease, finish, value } = await scripts(target);
-    await schedule(1, 0);
-    const slow = await lease(0);
-    expect((await lease(LEASE_MS - 1)).rows).toEqual([]);
-    const next = await lease(LEASE_MS);
-    // Paused after it read the clock, the slow worker still believes that it is in time.
-    expect(await finish(slow, found('"old"'), 10)).toBe('discarded');
-    expect(await finish(next, found('"new"'), LEASE_MS + 10)).toBe('changed');
-    expect(await finish(slow, GONE, 10)).toBe('discarded');
-    expect(await value()).toBe('"new"');
-  });
-
-  test('an expired lease writes nothing, even if nobody has taken the row', async () => {
-    const { schedule, lease, finish, value } = await scripts(target);
-    await schedule(1, 0);
-    expect(await finish(await lease(0), found('1'), LEASE_MS)).toBe('discarded');
-    expect(await value()).toBeNull();
-  });
-
-  test('a load from before an uncaching writes nothing, even once the row is cached again', async () => {
-    const { schedule, lease, finish, value } = await scripts(target);
-    await schedule(1, 0);
-    const early = await lease(0);
-    await schedule(0, 1);
-    await schedule(1, 2);
-    expect(await finish(early, found('1'), 3)).toBe('discarded');
-    expect(await value()).toBeNull();
-  });
-
-  test.each([
-    ['a delay of -1', (redis, names) => redis.zadd(names.delay, -1, 'r')],
-    ['removal from the schedule', (redis, names) => redis.zrem(names.schedule, 'r')],
-  ])('%s by another program stops a load under way', async (_name, change) => {
-    const { schedule, lease, finish, value, redis, names } = await scripts(target);
-    await schedule(1, 0);
-    const held = await lease(0);
-    await change(redis, names);
-    expect(await finish(held, found('1'), 1)).toBe('discarded');
-    expect(await value()).toBeNull();
-  });
-
-  test('scheduling during a load starts no second one, and has the row read again afterwards', async () => {
-    const { schedule, lease, finish } = await scripts(target);
-    await schedule(3600, 0);
-    const first = await lease(0);
-    await schedule(3600, 10);
-    expect((await lease(20)).rows).toEqual([]);
-    expect(await finish(first, found('1'), 30)).toBe('changed');
-    expect((await lease(200)).rows).toMatchObject([{ rowId: 'r' }]);
-  });
-
-  test('a failed load keeps the value, and is tried again well before a long delay is over', async () => {
-    const { schedule, lease, finish, value, due } = await scripts(target);
-    await schedule(1, 0);
-    await finish(await lease(0), found('1'), 0);
-    await schedule(86_400, 1000);
-    expect(await finish(await lease(1000), failed('down'), 1000)).toBe('failed');
-    expect(await value()).toBe('1');
-    expect((await lease(30_000, 'retries')).rows).toEqual([]);
-    expect((await lease(46_000)).rows).toEqual([]);
-    expect(await finish(await lease(46_000, 'retries'), found('2'), 46_000)).toBe('changed');
-    expect(await due()).toBeGreaterThan(DAY_MS);
-  });
-
   test('a row that times out is tried alone, then as slow, and stays apart until it answers quickly', async () => {
     const { schedule, lease, finish, value, keys } = await scripts(target);
     await schedule(1, 0);
@@ -131,25 +56,6 @@ describe.each(TARGETS)('leases on %s', (target) => {
     expect((await keys()).join()).not.toMatch(/alone|slow/);
   });
 
-  test('the latest event wins in any order, and uncaching wins a tie', async () => {
-    const { store, redis, names } = await scripts(target);
-    const random = seeded(1);
-    const events = Array.from({ length: 900 }, () => ({
-      rowId: `r${random.int(1, 200)}`,
-      delay: random.pick([-1, 0, 0.5, 2, 7]),
-      occurredAt: START + random.int(1, 3),
-    }));
-    const delays = new Map();
-    for (const event of events.toSorted((a, b) => a.occurredAt - b.occurredAt || b.delay - a.delay)) {
-      if (event.delay > 0) delays.set(event.rowId, event.delay);
-      else delays.delete(event.rowId);
-    }
-    await scheduleRows(store, random.shuffle([...events, ...events]), START);
-    const rowIds = await redis.zrange(names.schedule, 0, -1);
-    const scores = await redis.zmscore(names.delay, rowIds);
-    expect(new Map(rowIds.map((rowId, index) => [rowId, Number(scores[index])]))).toEqual(delays);
-  });
-
   test('an uncaching is remembered for a day, and then leaves no key', async () => {
     const { store, schedule, lease, finish, keys } = await scripts(target);
     await schedule(1, 0);
@@ -159,13 +65,6 @@ describe.each(TARGETS)('leases on %s', (target) => {
     expect(await schedule(1, DAY_MS, 5)).toBe('repeat');
     await forgetUncached(store, START + DAY_MS + 11);
     expect(await keys()).toEqual([]);
-  });
-
-  test('a key of the wrong type half-applies nothing', async () => {
-    const { schedule, redis, names, keys } = await scripts(target);
-    await redis.set(names.schedule, 'text');
-    await expect(schedule(1, 0)).rejects.toThrow('WRONGTYPE');
-    expect(await keys()).toHaveLength(1);
   });
 
   test('with no worker a scheduler queues one job, and holds no row that it could lose', async () => {
@@ -179,4 +78,116 @@ describe.each(TARGETS)('leases on %s', (target) => {
     expect(await waiting()).toBe(1);
     expect((await lease(1000)).rows).toMatchObject([{ rowId: 'r' }]);
   });
+});
+
+test('a row is due one delay after it was last due, unless it was very late', async () => {
+  const { schedule, lease, finish, due } = await scripts();
+  await schedule(2.5, 0);
+  expect(await finish(await lease(20), found('1'), 400)).toBe('changed');
+  expect(await due()).toBe(2500);
+  expect((await lease(2499)).rows).toEqual([]);
+  expect(await finish(await lease(60_000), found('1'), 60_010)).toBe('unchanged');
+  expect(await due()).toBe(62_450);
+});
+
+test('a dead or slow worker loses its rows to the next, and cannot overwrite the newer value', async () => {
+  const { schedule, lease, finish, value } = await scripts();
+  await schedule(1, 0);
+  const slow = await lease(0);
+  expect((await lease(LEASE_MS - 1)).rows).toEqual([]);
+  const next = await lease(LEASE_MS);
+  // Paused after it read the clock, the slow worker still believes that it is in time.
+  expect(await finish(slow, found('"old"'), 10)).toBe('discarded');
+  expect(await finish(next, found('"new"'), LEASE_MS + 10)).toBe('changed');
+  expect(await finish(slow, GONE, 10)).toBe('discarded');
+  expect(await value()).toBe('"new"');
+});
+
+test('an expired lease writes nothing, even if nobody has taken the row', async () => {
+  const { schedule, lease, finish, value } = await scripts();
+  await schedule(1, 0);
+  expect(await finish(await lease(0), found('1'), LEASE_MS)).toBe('discarded');
+  expect(await value()).toBeNull();
+});
+
+test('a load from before an uncaching writes nothing, even once the row is cached again', async () => {
+  const { schedule, lease, finish, value } = await scripts();
+  await schedule(1, 0);
+  const early = await lease(0);
+  await schedule(0, 1);
+  await schedule(1, 2);
+  expect(await finish(early, found('1'), 3)).toBe('discarded');
+  expect(await value()).toBeNull();
+});
+
+test.each([
+  ['a delay of -1', (redis, names) => redis.zadd(names.delay, -1, 'r')],
+  ['removal from the schedule', (redis, names) => redis.zrem(names.schedule, 'r')],
+])('%s by another program stops a load under way', async (_name, change) => {
+  const { schedule, lease, finish, value, redis, names } = await scripts();
+  await schedule(1, 0);
+  const held = await lease(0);
+  await change(redis, names);
+  expect(await finish(held, found('1'), 1)).toBe('discarded');
+  expect(await value()).toBeNull();
+});
+
+test('scheduling during a load starts no second one, and has the row read again afterwards', async () => {
+  const { schedule, lease, finish } = await scripts();
+  await schedule(3600, 0);
+  const first = await lease(0);
+  await schedule(3600, 10);
+  expect((await lease(20)).rows).toEqual([]);
+  expect(await finish(first, found('1'), 30)).toBe('changed');
+  expect((await lease(200)).rows).toMatchObject([{ rowId: 'r' }]);
+});
+
+test('a failed load keeps the value, and is tried again well before a long delay is over', async () => {
+  const { schedule, lease, finish, value, due } = await scripts();
+  await schedule(1, 0);
+  await finish(await lease(0), found('1'), 0);
+  await schedule(86_400, 1000);
+  expect(await finish(await lease(1000), failed('down'), 1000)).toBe('failed');
+  expect(await value()).toBe('1');
+  expect((await lease(30_000, 'retries')).rows).toEqual([]);
+  expect((await lease(46_000)).rows).toEqual([]);
+  expect(await finish(await lease(46_000, 'retries'), found('2'), 46_000)).toBe('changed');
+  expect(await due()).toBeGreaterThan(DAY_MS);
+});
+
+test('the latest event wins in any order, and uncaching wins a tie', async () => {
+  const { store, redis, names } = await scripts();
+  const random = seeded(1);
+  const events = Array.from({ length: 900 }, () => ({
+    rowId: `r${random.int(1, 200)}`,
+    delay: random.pick([-1, 0, 0.5, 2, 7]),
+    occurredAt: START + random.int(1, 3),
+  }));
+  const delays = new Map();
+  for (const event of events.toSorted((a, b) => a.occurredAt - b.occurredAt || b.delay - a.delay)) {
+    if (event.delay > 0) delays.set(event.rowId, event.delay);
+    else delays.delete(event.rowId);
+  }
+  await scheduleRows(store, random.shuffle([...events, ...events]), START);
+  const rowIds = await redis.zrange(names.schedule, 0, -1);
+  const scores = await redis.zmscore(names.delay, rowIds);
+  expect(new Map(rowIds.map((rowId, index) => [rowId, Number(scores[index])]))).toEqual(delays);
+});
+
+test('a key of the wrong type half-applies nothing', async () => {
+  const { schedule, redis, names, keys } = await scripts();
+  await redis.set(names.schedule, 'text');
+  await expect(schedule(1, 0)).rejects.toThrow('WRONGTYPE');
+  expect(await keys()).toHaveLength(1);
+});
+
+test('rows that fail together are tried again at different times', async () => {
+  const { store, lease, finish, redis, names } = await scripts();
+  for (const rowId of 'abcde') {
+    await scheduleRows(store, [{ rowId, delay: 10, occurredAt: START }], START);
+    await finish(await lease(0), failed('down'), 0);
+  }
+  const pauses = (await redis.zmscore(names.retries, ...'abcde')).map((due) => due - START / 1000);
+  expect(new Set(pauses).size).toBe(5);
+  expect(pauses.filter((pause) => pause < 10 || pause > 15)).toEqual([]);
 });

@@ -44,9 +44,10 @@ export async function postgresFront(url, { certificate = null, refuses = null, w
     });
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
-  onTestFinished(() => {
+  const close = () => {
     server.close();
     for (const socket of sockets) socket.destroy();
-  });
-  return Object.assign(front, { url: url.replace(port, server.address().port) });
+  };
+  onTestFinished(close);
+  return Object.assign(front, { url: url.replace(port, server.address().port), close });
 }

@@ -9,7 +9,6 @@ import { testFleet } from '../support/fleet.js';
 import { startPostgres } from '../support/postgres.js';
 import { spawnWorker } from '../support/processes.js';
 import { tempFolder } from '../support/servers.js';
-import { until } from '../support/until.js';
 import { rowCache, schedule } from './cache.js';
 import { postgresFront } from './postgres-front.js';
 
@@ -194,6 +193,8 @@ test('a row whose query hangs fails no other, and shares no query again', async 
   await expect.poll(() => front.withheld.length).toBeGreaterThan(3);
   const sizes = front.withheld.map((query) => /IN \((.*)\)/.exec(query)[1].split(',').length);
   expect(sizes.filter((size) => size > 1)).toEqual([20]);
+  // Otherwise the worker would wait out the hanging query before it stops.
+  front.close();
 });
 
 test('a row stays while the database is away, follows it once back, and leaves when deleted', async () => {
@@ -211,20 +212,19 @@ test('a row stays while the database is away, follows it once back, and leaves w
 });
 
 test('an update reaches the cache with two schedulers running and the leading one killed', async () => {
-  const { env, apply, redis, prefix } = await testFleet('standalone', settings('stock'));
-  const names = ['cache-row', 'scheduler', 'scheduler'];
-  const processes = await Promise.all(names.map((name) => spawnWorker(name, env)));
-  onTestFinished(() => Promise.all(processes.map((process) => process.stop())));
-  const leader = await until(() => processes.find(({ output }) => output.stdout.includes('took the lead')));
-  const value = () => redis.get(`${prefix}inv:200`);
+  const { env } = await testFleet('standalone', settings('stock'));
+  const leader = await spawnWorker('scheduler', env);
+  onTestFinished(() => leader.stop());
+  await leader.printed(/took the lead/);
+  const { apply, json, logs } = await rowCache('standalone', env);
 
   await apply(schedule(200, 0.5));
-  await expect.poll(value).toBe('{"id":200,"count":200}');
+  await expect.poll(() => json(200)).toBe('{"id":200,"count":200}');
   await leader.stop('SIGKILL');
   // Twice, as a job that the dead leader had queued could bring the first.
   for (const count of [1, 2]) {
     await postgres.sql(`UPDATE stock SET count = ${count} WHERE id = 200`);
-    await expect.poll(value).toBe(`{"id":200,"count":${count}}`);
+    await expect.poll(() => json(200)).toBe(`{"id":200,"count":${count}}`);
   }
-  await processes.findLast((process) => process !== leader).printed(/took the lead/);
+  await expect.poll(() => logs.map(({ msg }) => msg)).toContain('took the lead');
 });

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { encodeId } from '../../shared/runtime/redis/keyspace.js';
+import { tempFile } from '../operations/backup/site.js';
 import { TARGETS } from '../support/fleet.js';
 import { cart, DAY, IDLE, logout, shop, T0, times, touch, view } from './shop.js';
 
@@ -58,6 +59,15 @@ test('in a cart the latest count wins, the larger wins a tie, and a removal is r
     { item: 'a', count: 2 },
     { item: 'b', count: 10 },
   ]);
+});
+
+test('a merge breaks ties as events do', async () => {
+  const [source, target, file] = [await shop(), await shop(), tempFile()];
+  await source.write([touch('t', T0, { user: 'zoe' }), cart('t', 'a', 5, T0), cart('t', 'b', 1, T0)]);
+  await target.write([touch('t', T0, { user: 'ann' }), cart('t', 'a', 2, T0), cart('t', 'b', 3, T0)]);
+  await source.client.backup.export(file, { sessions: true });
+  await target.client.backup.restore(file, { merge: true });
+  expect(await target.sessions.get('t')).toMatchObject({ user: 'zoe', cart: [{ count: 5 }, { count: 3 }] });
 });
 
 test('logout is final, for earlier and later events alike', async () => {

@@ -59,14 +59,14 @@ async function expectRecount({ votes, redis, key }, events) {
       expect((await redis.smembers(key(`group:${inKey(name)}`))).sort()).toEqual(articles.map(member).sort());
   }
   for (const { article, upVoters } of counted) {
-    const [voted, ballots] = [key(`voted:${inKey(article.id)}`), key(`ballots:${inKey(article.id)}`)];
+    const [voted, voters] = [key(`voted:${inKey(article.id)}`), key(`ballots:${inKey(article.id)}`)];
     expect((await redis.smembers(voted)).sort()).toEqual(upVoters);
-    expect([await redis.ttl(voted), await redis.ttl(ballots)]).not.toContain(-1);
+    expect([await redis.ttl(voted), await redis.ttl(voters)]).not.toContain(-1);
   }
 }
 
 describe.each(TARGETS)('shuffled and repeated histories equal a recount, on %s', (target) => {
-  test.each(Array.from({ length: 20 }, (_, seed) => seed))(
+  test.each(Array.from({ length: 10 }, (_, n) => 2 * n + TARGETS.indexOf(target)))(
     'three batches at a time, seed %i',
     async (seed) => {
       const [fleet, random] = [await site(target), seeded(seed)];

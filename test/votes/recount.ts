@@ -3,17 +3,17 @@ const TIE_ORDER = ['up', 'down', 'none'];
 
 const timeOf = (event) => Date.parse(event.occurredAt);
 
-function standingVotes(post, events) {
+function currentVotes(post, events) {
   const votes = events
     .filter((event) => event.type === 'vote' && timeOf(event) <= timeOf(post) + WEEK)
     .map((event) => ({ user: event.user, time: timeOf(event), direction: event.direction ?? 'up' }))
     .sort((a, b) => a.time - b.time || TIE_ORDER.indexOf(a.direction) - TIE_ORDER.indexOf(b.direction));
-  const standing = new Map([[post.user, 'up'], ...votes.map(({ user, direction }) => [user, direction])]);
-  const voters = (wanted) => [...standing.keys()].filter((user) => standing.get(user) === wanted).sort();
+  const current = new Map([[post.user, 'up'], ...votes.map(({ user, direction }) => [user, direction])]);
+  const voters = (wanted) => [...current.keys()].filter((user) => current.get(user) === wanted).sort();
   return { up: voters('up'), down: voters('down') };
 }
 
-function standingGroups(post, events) {
+function currentGroups(post, events) {
   const changes = [{ ...post, add: post.groups }, ...events.filter(({ type }) => type === 'article.group')];
   const latest = (list, name) =>
     Math.max(...changes.filter((change) => change[list]?.includes(name)).map(timeOf));
@@ -34,7 +34,7 @@ export function recountVotes(events) {
   for (const [id, own] of byArticle) {
     const [post] = own.filter(({ type }) => type === 'article.post').sort((a, b) => timeOf(a) - timeOf(b));
     if (!post || own.some(({ type }) => type === 'article.remove')) continue;
-    const { up, down } = standingVotes(post, own);
+    const { up, down } = currentVotes(post, own);
     const article = {
       id,
       title: post.title,
@@ -44,7 +44,7 @@ export function recountVotes(events) {
       votes: up.length,
       downvotes: down.length,
       score: (timeOf(post) + 432_000 * (up.length - down.length)) / 1000,
-      groups: standingGroups(post, own),
+      groups: currentGroups(post, own),
     };
     counted.set(id, { article, upVoters: up });
   }

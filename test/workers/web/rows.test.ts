@@ -12,16 +12,18 @@ async function api() {
   return { ...cache, get: (id) => app.inject(`/v1/rows/${encodeURIComponent(id)}`) };
 }
 
-test.each(['42', 'a/b:c?d', 'x'.repeat(256)])('a cached row is served byte for byte: %#', async (id) => {
+test('a cached row is served byte for byte, whatever its id', async () => {
   const { apply, json, get } = await api();
-  await apply(schedule(id, 60));
-  await expect.poll(() => json(id)).not.toBeNull();
-  const { statusCode, headers, body } = await get(id);
-  expect([statusCode, headers['content-type'], body]).toEqual([
-    200,
-    'application/json; charset=utf-8',
-    JSON_TEXT,
-  ]);
+  for (const id of ['42', 'a/b:c?d', 'x'.repeat(256)]) {
+    await apply(schedule(id, 60));
+    await expect.poll(() => json(id)).not.toBeNull();
+    const { statusCode, headers, body } = await get(id);
+    expect([statusCode, headers['content-type'], body]).toEqual([
+      200,
+      'application/json; charset=utf-8',
+      JSON_TEXT,
+    ]);
+  }
 });
 
 test('a row that is not cached is 404', async () => {

@@ -61,15 +61,17 @@ test('visitors are counted for a given day, or for today in the time zone', asyn
   expect([before, today()]).toContain(response.json().day);
 });
 
-test.each([
-  ['/v1/session', undefined, 'x-session-token: is required'],
-  ['/v1/session', '', 'token: must not be empty'],
-  ['/v1/items/popular?limit=0', undefined, 'limit: must be an integer from 1 to 1000'],
-  ['/v1/items/popular?limit=ten', undefined, 'limit: must be an integer from 1 to 1000'],
-  ['/v1/items/popular?limit=0x10', undefined, 'limit: must be an integer from 1 to 1000'],
-  ['/v1/items/popular?offset=%20', undefined, 'offset: must be an integer from 0 to 1000000000'],
-  ['/v1/visitors?day=25.12.2026', undefined, 'day: must be a date such as 2026-12-25'],
-])('%s with token %j is refused', async (url, token, message) => {
+test('bad input is refused by name', async () => {
   const { get } = await site();
-  expect((await get(url, token)).json()).toMatchObject({ statusCode: 400, message });
+  for (const [url, token, message] of [
+    ['/v1/session', undefined, 'x-session-token: is required'],
+    ['/v1/session', '', 'token: must not be empty'],
+    ['/v1/items/popular?limit=0', undefined, 'limit: must be an integer from 1 to 1000'],
+    ['/v1/items/popular?limit=ten', undefined, 'limit: must be an integer from 1 to 1000'],
+    ['/v1/items/popular?limit=0x10', undefined, 'limit: must be an integer from 1 to 1000'],
+    ['/v1/items/popular?offset=%20', undefined, 'offset: must be an integer from 0 to 1000000000'],
+    ['/v1/visitors?day=25.12.2026', undefined, 'day: must be a date such as 2026-12-25'],
+  ]) {
+    expect((await get(url, token)).json(), url).toMatchObject({ statusCode: 400, message });
+  }
 });
