@@ -39,7 +39,7 @@ async function medianMs(name: string, count: number, read): Promise<Figure> {
 }
 
 /** Since the last call: the slowest kind of command at its 99.9th percentile, and the longest of all. */
-async function holds(rig, during: string): Promise<Figure[]> {
+async function commandTimes(rig, during: string): Promise<Figure[]> {
   const { redis } = rig.store;
   const tails = [...(await redis.info('latencystats')).matchAll(/usec_(?!config|slowlog).*p99\.9=([\d.]+)/g)];
   const figures = [
@@ -101,7 +101,7 @@ export const peopleSection: Section = ({ scale, number, progress }) => {
       );
       await rig.batched(follows);
       const count = follows.splice(0).length;
-      await holds(rig, 'before');
+      await commandTimes(rig, 'before');
 
       progress('draining');
       const started = performance.now();
@@ -110,7 +110,7 @@ export const peopleSection: Section = ({ scale, number, progress }) => {
       const rate = (1000 * count) / (performance.now() - started);
       const figures = [
         { name: 'follows drained, batched', value: rate, unit: 'events/s' },
-        ...(await holds(rig, 'while draining')),
+        ...(await commandTimes(rig, 'while draining')),
       ];
 
       progress('reading');
@@ -128,7 +128,7 @@ export const peopleSection: Section = ({ scale, number, progress }) => {
         await medianMs('timeline, page 10', reads, () => people.timeline('reader', { page: 10 })),
         await medianMs('suggestions via follows', reads / 5, () => people.suggestions('reader')),
         await medianMs('suggestions via tags', reads, () => people.suggestions(anyone(), { via: 'tags' })),
-        ...(await holds(rig, 'while reading')),
+        ...(await commandTimes(rig, 'while reading')),
       );
 
       const { complete, total, items } = await people.suggestions('reader');

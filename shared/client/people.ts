@@ -46,9 +46,8 @@ export class PeopleCalls {
   /** Those with this name, in any case. */
   async named(name: string, query: people.ListQuery = {}): Promise<people.PeopleList> {
     const parsed = parseInput(people.nameQuery, { ...query, name });
-    return this.#link.read(() =>
-      people.readList(this.#link.store, 'people:named', folded(parsed.name), parsed),
-    );
+    const id = folded(parsed.name);
+    return this.#link.read(() => people.readList(this.#link.store, 'people:named', id, parsed));
   }
 
   following(user: Id, query?: people.ListQuery): Promise<people.PeopleList> {

@@ -1,19 +1,12 @@
 import type { z } from 'zod';
 import { parseId, parseInput } from '../runtime/events/fields.js';
 import { newArticle } from '../votes/events.js';
-import {
-  type Article,
-  type ArticlePage,
-  type ArticleQuery,
-  articleQuery,
-  readArticles,
-  readPage,
-} from '../votes/read.js';
+import * as votes from '../votes/read.js';
 import { postNext } from '../votes/write.js';
 import type { Id, Link } from './link.js';
 import type { Receipt } from './receipt.js';
 
-export type { Article, ArticlePage, ArticleQuery };
+export type { Article, ArticlePage, ArticleQuery } from '../votes/read.js';
 export type NewArticle = z.input<typeof newArticle>;
 export type Direction = 'up' | 'down' | 'none';
 
@@ -29,12 +22,12 @@ export class VoteCalls {
    * Posts an article under the next free number, without the queue. Each call makes a new article: where a
    * retry must not, send `article.post` with an id of your own.
    */
-  async post(article: NewArticle): Promise<Article> {
+  async post(article: NewArticle): Promise<votes.Article> {
     const { store } = this.#link;
     const parsed = parseInput(newArticle, article);
     return this.#link.write(async () => {
-      const [posted] = await readArticles(store, [await postNext(store, parsed)]);
-      return posted as Article;
+      const [posted] = await votes.readArticles(store, [await postNext(store, parsed)]);
+      return posted as votes.Article;
     });
   }
 
@@ -54,15 +47,15 @@ export class VoteCalls {
   }
 
   /** Null if no such article has been posted, or it has been removed. */
-  async get(articleId: Id): Promise<Article | null> {
+  async get(articleId: Id): Promise<votes.Article | null> {
     const id = parseId('articleId', articleId);
-    const [found] = await this.#link.read(() => readArticles(this.#link.store, [id]));
+    const [found] = await this.#link.read(() => votes.readArticles(this.#link.store, [id]));
     return found ?? null;
   }
 
   /** A page of 25 articles, by score or time, of all articles or of one group. */
-  async list(query: ArticleQuery = {}): Promise<ArticlePage> {
-    const parsed = parseInput(articleQuery, query);
-    return this.#link.read(() => readPage(this.#link.store, parsed));
+  async list(query: votes.ArticleQuery = {}): Promise<votes.ArticlePage> {
+    const parsed = parseInput(votes.articleQuery, query);
+    return this.#link.read(() => votes.readPage(this.#link.store, parsed));
   }
 }
