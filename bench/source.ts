@@ -14,6 +14,7 @@ const ORDERS = 1_000_000;
 const DRAINED = 300_000;
 const CHANGES = 200;
 const CHANGE_EVERY_MS = 50;
+const GIVE_UP_MS = 60_000;
 
 /** The drain's kind of orders, through the guide's tables and view: one line each, and 2% with a refund. */
 const fill = (from, to) => `
@@ -59,20 +60,22 @@ function load(postgres, after = async (_rig) => []) {
   });
 }
 
-/** From each commit until its seller's ranking has it, with the paced reread running. */
-async function latencies(postgres, rig, count, seed) {
+/** For new orders of new sellers, the times from each commit until its ranking has it. */
+async function latencies(postgres, rig, firstSeller, count, seed) {
   const { int } = seeded(seed);
+  async function timeToRank(sellerId) {
+    const committed = performance.now();
+    // Dozens wait at once, so asking more often would take a core from what is measured.
+    while ((await rig.client.top(sellerId)).items.length === 0 && performance.now() - committed < GIVE_UP_MS)
+      await sleep(100);
+    return performance.now() - committed;
+  }
   const waits = [];
-  for (let n = 1; n <= count; n++) {
-    const [id, sellerId] = [9e12 + n, 2 * SELLERS + n];
+  for (let sellerId = firstSeller; sellerId < firstSeller + count; sellerId++) {
+    const id = 9e12 + sellerId;
     await postgres.query(`INSERT INTO orders VALUES (${id}, 'paid', NULL, current_date);
       INSERT INTO order_items VALUES (${id}, ${id}, ${sellerId}, 1, 1, 700)`);
-    const committed = performance.now();
-    waits.push(
-      until(async () => (await rig.client.top(sellerId)).items.length > 0).then(
-        () => performance.now() - committed,
-      ),
-    );
+    waits.push(timeToRank(sellerId));
     await sleep(int(0, 2 * CHANGE_EVERY_MS));
   }
   return Promise.all(waits);
@@ -116,9 +119,13 @@ export async function sourceSection({ scale, number, progress }) {
     });
     progress('the history');
     const idleRows = await rowsPerIdlePoll(postgres);
-    const { seconds, peakMb, figures } = await load(postgres, (rig) =>
-      latencies(postgres, rig, CHANGES * scale, number),
-    );
+    const { seconds, peakMb, figures } = await load(postgres, async (rig) => {
+      progress('new orders, with the paced reread running');
+      const quiet = await latencies(postgres, rig, 2 * SELLERS, CHANGES * scale, number);
+      progress('new orders, just after a tenth of the rows were touched');
+      await postgres.query(`UPDATE order_items SET updated_at = now() WHERE id <= ${orders / 10}`);
+      return { quiet, bulk: await latencies(postgres, rig, 3 * SELLERS, CHANGES * scale, number) };
+    });
     return [
       { name: `history of ${orders.toLocaleString('en')} orders`, value: orders / seconds, unit: 'orders/s' },
       { name: 'drain', value: drain, unit: 'events/s' },
@@ -130,8 +137,9 @@ export async function sourceSection({ scale, number, progress }) {
       },
       atMost("the reader's peak memory", peakMb, 'MB'),
       atMost('the same, against a quarter of the history', peakMb / small.peakMb, '×', 1.25),
-      atMost('from commit to ranking, median', percentile(figures, 0.5), 'ms'),
-      atMost('from commit to ranking, p99', percentile(figures, 0.99), 'ms', 5000),
+      atMost('from commit to ranking, median', percentile(figures.quiet, 0.5), 'ms'),
+      atMost('from commit to ranking, p99', percentile(figures.quiet, 0.99), 'ms', 5000),
+      atMost('the same, just after a bulk update', percentile(figures.bulk, 0.99), 'ms', 5000),
       atMost('rows that an idle poll reads', idleRows, 'rows', 100),
     ];
   } finally {

@@ -46,7 +46,7 @@ export class Found implements Effect {
   events: Outgoing[] = [];
   news: VariantNews[] = [];
   notes: Command[] = [];
-  /** The latest time of a change that was met, by the shop's clock. Polls go on from there. */
+  /** The time of the latest change that was met. Polls go on from there, so it must not be in the future. */
   newest = 0;
   /** Where the list goes on, as JSON data; undefined at its end. */
   next: unknown;
@@ -73,8 +73,6 @@ export class Found implements Effect {
 export interface Adapter {
   /** How much earlier than the last poll a change may be dated. */
   overlapMs: Record<List, number>;
-  /** How far ahead of the clock a change may be dated. */
-  aheadMs?: number;
   /** One page of what changed after `since`, or with 0 of everything. `place` is the last page's `next`. */
   list(list: List, since: number, place: unknown, at: number): Promise<Found>;
   /** One page of the latest changes after `since`. */

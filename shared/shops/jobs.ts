@@ -5,7 +5,7 @@ import { type ShopEvent, shopQueue } from './events.js';
 import type { Send } from './mapping.js';
 import { ShopScheduler } from './reader.js';
 import { type Command, change, readConnection, readFields, set, shopsKey, want } from './stored.js';
-import { Deliveries, topicOf } from './webhooks.js';
+import { applyDelivery, topicOf } from './webhooks.js';
 
 type Of<Type> = Extract<ShopEvent, { type: Type }>;
 
@@ -30,7 +30,7 @@ async function retryDelivery(context: Context, send: Send, event: Of<'shop.unrea
   // What the reader could not read, it tries again by itself.
   if (!topic || !fields || shop.settings.platform === 'woocommerce') return rejected(`${name}: ${reason}`);
   try {
-    const notes = await new Deliveries(context, send).apply(shop, topic, fields);
+    const notes = await applyDelivery(shop, topic, fields, send);
     await change(context.store, sellerId, [set({ failures: 0 }), ...notes]);
     return APPLIED;
   } catch (error) {

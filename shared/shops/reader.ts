@@ -175,17 +175,16 @@ export async function takeTurn(
   }
 
   if (!shop?.settings.url) {
-    // A shop that only delivers is never read. For one with closed secrets, another process may have the key.
+    // A shop that only delivers is never read. If its secrets cannot be decrypted, another process may have the key.
     await schedule(shop ? NEVER : Date.now() + config.SHOP_POLL);
     // It may have been connected anew meanwhile.
     if (!(await change(store, sellerId, [], reader))) await schedule(0);
     return;
   }
-  const limits = { timeoutMs: config.SHOP_TIMEOUT, signal };
   const adapter =
     shop.settings.platform === 'shopify'
-      ? new ShopifyAdapter(shop as Connection<ShopifySettings>, limits, config.PUBLIC_URL)
-      : new WooCommerceAdapter(shop as Connection<WooSettings>, limits);
+      ? new ShopifyAdapter(shop as Connection<ShopifySettings>, signal)
+      : new WooCommerceAdapter(shop as Connection<WooSettings>, signal);
   try {
     const turn = new Turn(context, sellerId, shop.fields, adapter, send, signal);
     const dueAt = await runTurn(turn);

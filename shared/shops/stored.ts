@@ -54,8 +54,7 @@ export interface Fields {
 }
 
 /** A connected shop, with its secrets and all else that is needed to turn its data into events. */
-export interface Connection<S extends Settings = Settings> {
-  store: Store;
+export interface Connection<S extends Settings = Settings> extends Pick<Context, 'store' | 'config'> {
   sellerId: string;
   settings: S & { secret: string };
   fields: Fields;
@@ -151,7 +150,7 @@ export async function readConnection(
   const settings = { secret: secrets.keySecret, ...JSON.parse(fields.settings), ...secrets };
   const currency = ownCurrency ?? config.CURRENCY;
   const decimals = decimalsOf(currency, config.CURRENCY_DECIMALS);
-  return { store, sellerId, settings, fields, currency, decimals };
+  return { store, config, sellerId, settings, fields, currency, decimals };
 }
 
 /** A Redis command on one of a connection's keys. */

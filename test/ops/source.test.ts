@@ -15,7 +15,7 @@ import { DatabaseSource } from '../../shared/shops/database/source.js';
 import { takeSourceTurn } from '../../shared/shops/reader.js';
 import { change, progressOf, readFields, SOURCE, set } from '../../shared/shops/stored.js';
 import { blocksOf, guideSql } from '../shops/guide.js';
-import { shopSite } from '../shops/rig.js';
+import { shopFleet, shopSite } from '../shops/rig.js';
 import { testFleet } from '../support/fleet.js';
 import { startMariadb } from '../support/mariadb.js';
 import { runCli, spawnCli, spawnWorker } from '../support/processes.js';
@@ -138,7 +138,7 @@ describe.for(DATABASES)('$name', (database) => {
 
   /** A fleet that polls all the time, and rereads only if asked. */
   async function reading(ORDER_TABLE, settings = {}, options = {}) {
-    const rig = await shopSite(
+    const rig = await (options.web ? shopSite : shopFleet)(
       { ORDER_SOURCE: server.url, ORDER_TABLE, SOURCE_POLL: 50, ...settings },
       options,
     );
@@ -549,9 +549,13 @@ describe.for(DATABASES)('$name', (database) => {
       app,
       env,
       reader: worker,
-    } = await reading('order_items', {
-      ORDER_SOURCE: server.url.replace('@', name === 'MySQL' ? '@' : ':hidden@'),
-    });
+    } = await reading(
+      'order_items',
+      {
+        ORDER_SOURCE: server.url.replace('@', name === 'MySQL' ? '@' : ':hidden@'),
+      },
+      { web: true },
+    );
     await state('failing');
     const message = 'order_items lacks the columns amount, placed_at';
     expect((await get('/v1/source')).json()).toMatchObject({ database: name, lastError: { message } });

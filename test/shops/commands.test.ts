@@ -5,14 +5,14 @@ import { expect, onTestFinished, test } from 'vitest';
 import { runCli, spawnWorker } from '../support/processes.js';
 import { tempFolder } from '../support/servers.js';
 import { blocksOf } from './guide.js';
-import { shopSite, wooShop } from './rig.js';
+import { shopFleet, wooShop } from './rig.js';
 import { item, order, product, refund } from './shopify-bodies.js';
 import { KEYS, line } from './stand-in.js';
 
 const SECRETS = { SHOP_SECRET: KEYS.secret, SHOP_KEY: KEYS.key, SHOP_KEY_SECRET: KEYS.keySecret };
 
 test('connect asks WooCommerce for its zone and currency, shops shows it, and disconnect ends it', async () => {
-  const [{ env, comesTo, client }, shop] = [await shopSite(), await wooShop()];
+  const [{ env, comesTo, client }, shop] = [await shopFleet(), await wooShop()];
   shop.zone = { timezone_string: '', gmt_offset: '-5' };
   shop.order(1, { line_items: [line(1, 2, '3.00')] });
   const connect = ['connect', 'woocommerce', 'a b', '--url', shop.url];
@@ -41,7 +41,7 @@ test('the guide leads from connect to best sellers, over HTTPS, on a host that d
     algorithm: 'sha256',
     extensions,
   });
-  const [rig, shop, folder] = [await shopSite(), await wooShop({ cert, key }), tempFolder()];
+  const [rig, shop, folder] = [await shopFleet(), await wooShop({ cert, key }), tempFolder()];
   onTestFinished(() => rmSync(folder, { recursive: true }));
   await rig.reader.stop();
   const env = { ...rig.env, ...SECRETS, NODE_EXTRA_CA_CERTS: join(folder, 'shop.pem') };
@@ -67,8 +67,8 @@ test('the guide leads from connect to best sellers, over HTTPS, on a host that d
   const worker = await spawnWorker('shop', env);
   onTestFinished(() => worker.stop());
   await rig.comesTo({ 1: [2, 300] }, {}, '123');
-  await expect.poll(async () => (await runCli(shops, env)).stdout).toMatch(/\n123 +woocommerce +\S+ +ok/);
-  expect((await runCli(top, env)).stdout).toContain('Sencha');
+  await expect.poll(async () => (await runCli(shops, rig.env)).stdout).toMatch(/\n123 +woocommerce +\S+ +ok/);
+  expect((await runCli(top, rig.env)).stdout).toContain('Sencha');
 
   shop.intercept = (_url, response) => response.writeHead(500).end();
   await rig.client.send({ type: 'shop.read', sellerId: '123' });
@@ -77,7 +77,7 @@ test('the guide leads from connect to best sellers, over HTTPS, on a host that d
 });
 
 test('connecting again keeps the ids and statuses, and Shopify is warned of sales under other ids', async () => {
-  const [{ env, client, connectShopify, connectWoo }, shop] = [await shopSite(), await wooShop()];
+  const [{ env, client, connectShopify, connectWoo }, shop] = [await shopFleet(), await wooShop()];
   await Promise.all([
     connectShopify('s', { ids: 'export' }),
     connectWoo(shop, 'w', { statuses: ['shipped'] }),
@@ -104,7 +104,7 @@ test('connecting again keeps the ids and statuses, and Shopify is warned of sale
 });
 
 test("an order of Shopify's CSV that is then delivered counts once, and the CSV is refused under the other ids", async () => {
-  const { env, connectShopify, deliver, drained, figures, client } = await shopSite();
+  const { env, connectShopify, deliver, drained, figures, client } = await shopFleet();
   const folder = tempFolder();
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const file = join(folder, 'orders_export.csv');

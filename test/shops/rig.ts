@@ -1,18 +1,31 @@
+import Fastify from 'fastify';
 import { expect, onTestFinished } from 'vitest';
+import { delistJobs, purchaseJobs } from '../../shared/rankings/jobs.js';
 import { shopJobs } from '../../shared/shops/jobs.js';
+import { hookRoutes } from '../../workers/web/routes/hooks.js';
+import { testFleet } from '../support/fleet.js';
 import { until } from '../support/until.js';
 import { site } from '../workers/web/site.js';
 import { delivery } from './delivery.js';
 import { KEYS, standIn } from './stand-in.js';
 
+/** The ranking workers and the hooks' routes alone, which cost much less to start than the whole web app. */
+async function hooksOnly(settings, { target = 'standalone', idle = false }) {
+  const fleet = await testFleet(target, settings);
+  if (!idle) for (const jobs of [purchaseJobs, delistJobs]) fleet.work(jobs);
+  return { ...fleet, app: Fastify().register(hookRoutes, { ...fleet.context, client: fleet.client }) };
+}
+
+export const shopFleet = (settings = {}, options = {}) => shopSite(settings, options, hooksOnly);
+
 /**
  * A site with a `shop` worker, which polls and rereads only if `settings` say so. A setting given as a number is in
  * milliseconds, and may be shorter than an operator could make it.
  */
-export async function shopSite(settings = {}, options = {}) {
+export async function shopSite(settings = {}, options = {}, start = site) {
   const only = (type) =>
     Object.fromEntries(Object.entries(settings).filter(([, value]) => typeof value === type));
-  const fleet = await site({ SHOP_POLL: '1h', SHOP_REREAD: '1d', ...only('string') }, options);
+  const fleet = await start({ SHOP_POLL: '1h', SHOP_REREAD: '1d', ...only('string') }, options);
   Object.assign(fleet.context.config, only('number'));
   const { client, store, app } = fleet;
   const startReader = (send = (events) => client.send(events)) => fleet.work(shopJobs(send));

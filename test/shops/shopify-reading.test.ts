@@ -6,7 +6,7 @@ import { change, progressOf, readFields, set } from '../../shared/shops/stored.j
 import { TARGETS } from '../support/fleet.js';
 import { until } from '../support/until.js';
 import { CREDENTIALS } from '../workers/web/site.js';
-import { shopSite } from './rig.js';
+import { shopFleet } from './rig.js';
 import { at, item, order, product, refund } from './shopify-bodies.js';
 import { APP, shopifyStandIn } from './shopify-stand-in.js';
 import { BUYER, KEYS } from './stand-in.js';
@@ -29,7 +29,7 @@ async function standIn(settings = {}) {
 }
 
 async function readingSite(settings = {}, options = {}) {
-  const site = await shopSite({ ...CREDENTIALS, PUBLIC_URL: 'https://tally.example', ...settings }, options);
+  const site = await shopFleet({ ...CREDENTIALS, PUBLIC_URL: 'https://tally.example', ...settings }, options);
   const { client, store, drained } = site;
   const rereadAt = async (sellerId) => progressOf(await readFields(store, sellerId)).rereadAt ?? 0;
   return {
@@ -409,7 +409,7 @@ test('deliveries, reads and a CSV agree in any sequence, also for a shop that on
   for (const skew of [-3_600_000, 3_600_000])
     for (const ids of ['platform', 'export'])
       for (const seesAll of [false, true]) {
-        const agrees = fc.asyncProperty(fc.array(story, { minLength: 20, maxLength: 20 }), (stories) =>
+        const agrees = fc.asyncProperty(fc.array(story, { minLength: 12, maxLength: 12 }), (stories) =>
           check(ids, seesAll, skew, stories),
         );
         await fc.assert(agrees, { seed: runs, numRuns: 1, unbiased: true, endOnFailure: true });

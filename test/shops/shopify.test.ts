@@ -5,7 +5,7 @@ import { formatKey, formatOf } from '../../shared/runtime/redis/format.js';
 import { change } from '../../shared/shops/stored.js';
 import { TARGETS } from '../support/fleet.js';
 import { delivery } from './delivery.js';
-import { shopSite } from './rig.js';
+import { shopFleet, shopSite } from './rig.js';
 import { at, item, order, product, refund } from './shopify-bodies.js';
 import { BUYER, KEYS } from './stand-in.js';
 
@@ -15,7 +15,7 @@ const permutations = (all) =>
     : all.flatMap((first, n) => permutations(all.toSpliced(n, 1)).map((rest) => [first, ...rest]));
 
 test.for(TARGETS)('lines count after discounts and refunds, and without tax, on %s', async (target) => {
-  const { connectShopify, deliver, comesTo, client } = await shopSite({}, { target });
+  const { connectShopify, deliver, comesTo, client } = await shopFleet({}, { target });
   await connectShopify();
   const gross = { taxes_included: true };
   const custom = { product_id: null, variant_id: null };
@@ -57,7 +57,7 @@ test.for(TARGETS)('lines count after discounts and refunds, and without tax, on 
 
 /** Gives each sequence of a story's deliveries to a seller of its own, the first one twice, and expects the same listed figures. */
 async function inEverySequence(stories, settings = {}) {
-  const { connectShopify, deliver, drained, figures } = await shopSite();
+  const { connectShopify, deliver, drained, figures } = await shopFleet();
   const cases = Object.entries(stories).flatMap(([name, [steps, expected, query = {}]]) =>
     permutations(steps).map((sequence) => ({ name, sequence, expected, query })),
   );
@@ -214,7 +214,7 @@ test("under the export's ids, a SKU is listed while any variant that has had it 
 });
 
 test('what format 1 knew of products goes on working', async () => {
-  const { connectShopify, deliver, drained, figures, client, store } = await shopSite();
+  const { connectShopify, deliver, drained, figures, client, store } = await shopFleet();
   const known = (statedAt, variants, more = {}) => JSON.stringify({ statedAt, variants, ...more });
   const time = Date.parse(at(1));
   const sale = (sellerId, productIds) => ({
@@ -244,7 +244,7 @@ test('what format 1 knew of products goes on working', async () => {
 });
 
 test("a product's details beat what orders imply, and its group has its title", async () => {
-  const { connectShopify, deliver, drained, figures, client } = await shopSite({}, { market: true });
+  const { connectShopify, deliver, drained, figures, client } = await shopFleet({}, { market: true });
   await connectShopify();
   const groups = async () => (await client.top('s', { group: 'parent' })).items;
   await deliver(...created([item(1, 1, '9.00', { title: 'Item' })], { processed_at: at(30) }));
@@ -262,7 +262,7 @@ test("a product's details beat what orders imply, and its group has its title", 
 });
 
 test('an order carries its currency, country and channel, and nothing else of the buyer', async () => {
-  const { deliver, drained, figures, client, store } = await shopSite();
+  const { deliver, drained, figures, client, store } = await shopFleet();
   await client.setSeller('s', { timeZone: 'UTC' });
   await client.shops.connect('s', { platform: 'shopify', secret: KEYS.secret });
   const [DE, AT] = ['DE', 'AT'].map((country_code) => ({ country_code, name: BUYER }));
@@ -283,7 +283,7 @@ test('an order carries its currency, country and channel, and nothing else of th
 });
 
 test('during a migration a delivery is queued, unless it needs the stored order', async () => {
-  const { connectShopify, deliver, app, store } = await shopSite({}, { idle: true });
+  const { connectShopify, deliver, app, store } = await shopFleet({}, { idle: true });
   await connectShopify();
   await store.redis.set(formatKey(store), `${formatOf(store)} migrating`);
   await deliver(...created(one));
@@ -292,7 +292,7 @@ test('during a migration a delivery is queued, unless it needs the stored order'
 });
 
 test('a test notification changes nothing', async () => {
-  const { connectShopify, deliver, drained, figures, client } = await shopSite();
+  const { connectShopify, deliver, drained, figures, client } = await shopFleet();
   await connectShopify();
   const sample = { headers: { 'x-shopify-test': 'true' } };
   for (const [topic, body] of [
@@ -308,7 +308,7 @@ test('a test notification changes nothing', async () => {
 });
 
 test('a shop is failing from a refused or unreadable delivery until a good one', async () => {
-  const { connectShopify, deliver, client, app, logs } = await shopSite();
+  const { connectShopify, deliver, client, app, logs } = await shopFleet();
   await connectShopify();
   const state = async () => (await client.shops.get('s')).state;
   await deliver(...created(one));
@@ -330,7 +330,7 @@ test('a shop is failing from a refused or unreadable delivery until a good one',
 });
 
 test('an order on a closed or sealed day is skipped and counted, and fails no job', async () => {
-  const { connectShopify, deliver, drained, figures, client, store } = await shopSite();
+  const { connectShopify, deliver, drained, figures, client, store } = await shopFleet();
   const day = Math.floor(Date.parse(at(0)) / 86_400_000);
   for (const [sellerId, gaps, isKnownTaken] of [
     ['sealed', { sealed: [day] }, true],
@@ -354,7 +354,7 @@ test('an order on a closed or sealed day is skipped and counted, and fails no jo
 });
 
 test('what cannot be read becomes a failed job with nothing of the buyer, and counts once fixed', async () => {
-  const { connectShopify, deliver, failedJobs, comesTo, client, logs } = await shopSite();
+  const { connectShopify, deliver, failedJobs, comesTo, client, logs } = await shopFleet();
   await connectShopify();
   const bodies = [
     ['orders/create', order(1, [item(1, 1, '9.00')], { currency: 'USD' })],

@@ -3,14 +3,14 @@ import { fleetKeys } from '../../shared/rankings/keys.js';
 import { progressOf, readFields, shopsKey } from '../../shared/shops/stored.js';
 import { TARGETS } from '../support/fleet.js';
 import { until } from '../support/until.js';
-import { shopSite, wooShop } from './rig.js';
+import { shopFleet, wooShop } from './rig.js';
 import { KEYS, line } from './stand-in.js';
 
 const REREAD = { type: 'shop.read', sellerId: 's' };
 const isOrder = (url) => /orders\/\d+$/.test(url.pathname);
 
 test.for(TARGETS)('connecting loads the history and the catalogue, on %s', async (target) => {
-  const [{ connectWoo, comesTo, client, store }, shop] = [await shopSite({}, { target }), await wooShop()];
+  const [{ connectWoo, comesTo, client, store }, shop] = [await shopFleet({}, { target }), await wooShop()];
   shop.categories.push({ id: 1, slug: 'drinks', parent: 0 }, { id: 2, slug: '%e8%8c%b6', parent: 1 });
   shop.product(1, { name: 'Salt &amp; Pepper' });
   shop.product(2, { type: 'variable', name: 'Tea', categories: [shop.categories[1]] });
@@ -49,7 +49,7 @@ test.for(TARGETS)('connecting loads the history and the catalogue, on %s', async
 });
 
 test('a delivery only names what is then read from the shop', async () => {
-  const [{ connectWoo, comesTo, deliver }, shop] = [await shopSite(), await wooShop()];
+  const [{ connectWoo, comesTo, deliver }, shop] = [await shopFleet(), await wooShop()];
   shop.product(1, { type: 'variable' });
   for (const id of [2, 3]) shop.product(id, { type: 'variation', parent_id: 1 });
   await connectWoo(shop);
@@ -79,7 +79,7 @@ test('a delivery only names what is then read from the shop', async () => {
 });
 
 test('polls find what was not delivered, and a reread what is never announced; the unchanged is left alone', async () => {
-  const [{ connectWoo, comesTo, client }, shop] = [await shopSite({ SHOP_POLL: 200 }), await wooShop()];
+  const [{ connectWoo, comesTo, client }, shop] = [await shopFleet({ SHOP_POLL: 200 }), await wooShop()];
   const old = { date_modified_gmt: '2024-07-01T12:00:00' };
   for (const id of [1, 2, 3, 4, 5]) {
     shop.product(id, old);
@@ -115,7 +115,7 @@ test('polls find what was not delivered, and a reread what is never announced; t
 
 test('an order that changes back while its change is still queued ends as the shop has it', async () => {
   const [{ connectWoo, comesTo, deliver, drained, figures, store }, shop] = [
-    await shopSite(),
+    await shopFleet(),
     await wooShop(),
   ];
   shop.order(1, { line_items: [line(1, 2, '2.00')] });
@@ -134,7 +134,7 @@ test('an order that changes back while its change is still queued ends as the sh
 });
 
 test('no order is missed when earlier ones leave the list between pages, and two workers take turns', async () => {
-  const [rig, shop] = [await shopSite(), await wooShop()];
+  const [rig, shop] = [await shopFleet(), await wooShop()];
   for (let id = 1; id <= 450; id++) shop.order(id, { line_items: [line(id > 200 ? 1 : 2, 1, '1.00')] });
   rig.startReader();
   let doomed = 1;
@@ -149,7 +149,7 @@ test('no order is missed when earlier ones leave the list between pages, and two
 });
 
 test('a reader that is stopped in the history leaves its place to the next, past what was queued', async () => {
-  const [rig, shop] = [await shopSite(), await wooShop()];
+  const [rig, shop] = [await shopFleet(), await wooShop()];
   for (let id = 1; id <= 250; id++) shop.order(id, { line_items: [line(1, 1, '1.00')] });
   shop.intercept = (url) => url.searchParams.get('page') === '3';
   const connected = rig.connectWoo(shop);
@@ -163,7 +163,7 @@ test('a reader that is stopped in the history leaves its place to the next, past
 });
 
 test('a shop that hangs, or asks for a pause, delays no other', async () => {
-  const rig = await shopSite({ SHOP_TIMEOUT: '1h' });
+  const rig = await shopFleet({ SHOP_TIMEOUT: '1h' });
   const [hanging, limited, fine] = [await wooShop(), await wooShop(), await wooShop()];
   await Promise.all(
     Object.entries({ hanging, limited, fine }).map(([name, shop]) => rig.connectWoo(shop, name)),
@@ -210,7 +210,7 @@ test.for([
     /redirects to http/,
   ],
 ])('%s is an error that changes no figure and shows no secret', async ([, misbehave, message]) => {
-  const [rig, shop, other] = [await shopSite({ SHOP_TIMEOUT: '1s' }), await wooShop(), await wooShop()];
+  const [rig, shop, other] = [await shopFleet({ SHOP_TIMEOUT: '1s' }), await wooShop(), await wooShop()];
   shop.order(1, { line_items: [line(1, 2, '2.00')] });
   await rig.connectWoo(shop);
   shop.intercept = (url, response) => isOrder(url) && [misbehave(response, other.url + url.search)];
@@ -225,7 +225,7 @@ test.for([
 });
 
 test('an order that cannot be read, or that the shop fails on, holds up no other', async () => {
-  const [rig, shop] = [await shopSite({ SHOP_POLL: 200 }), await wooShop()];
+  const [rig, shop] = [await shopFleet({ SHOP_POLL: 200 }), await wooShop()];
   shop.order(1, { line_items: [line(1, 1.5, '3.00')] });
   shop.order(2, { line_items: [line(1, 1, '3.00')], currency: 'JPY' });
   shop.order(3, { line_items: [line(1, 1, '2.00')] });
@@ -249,7 +249,7 @@ const refunded = (id) => ({
 });
 
 test('an order or product of a page that the shop fails on stops neither the history nor the polls', async () => {
-  const [rig, shop] = [await shopSite({ SHOP_POLL: 200 }), await wooShop()];
+  const [rig, shop] = [await shopFleet({ SHOP_POLL: 200 }), await wooShop()];
   shop.product(7, { type: 'variable' });
   for (const id of [1, 2]) shop.order(id, refunded(id));
   shop.intercept = (url, response) =>
@@ -264,7 +264,7 @@ test('an order or product of a page that the shop fails on stops neither the his
 });
 
 test('a history comes in under a rate limit that allows fewer requests than a page takes', async () => {
-  const [rig, shop] = [await shopSite(), await wooShop()];
+  const [rig, shop] = [await shopFleet(), await wooShop()];
   for (let id = 1; id <= 12; id++) shop.order(id, refunded(id));
   let asked = 0;
   shop.intercept = (url, response) =>
@@ -273,7 +273,7 @@ test('a history comes in under a rate limit that allows fewer requests than a pa
 });
 
 test('what was deleted while the shop was disconnected goes, and a product that is restored comes back', async () => {
-  const [{ connectWoo, comesTo, client, deliver, redis, keys }, shop] = [await shopSite(), await wooShop()];
+  const [{ connectWoo, comesTo, client, deliver, redis, keys }, shop] = [await shopFleet(), await wooShop()];
   for (const id of [1, 2]) {
     shop.product(id);
     shop.order(id, { line_items: [line(id, 1, '1.00')] });
@@ -295,7 +295,7 @@ test('what was deleted while the shop was disconnected goes, and a product that 
 });
 
 test('a purge ends a read that is under way', async () => {
-  const [rig, shop] = [await shopSite(), await wooShop()];
+  const [rig, shop] = [await shopFleet(), await wooShop()];
   await rig.connectWoo(shop);
   await rig.drained();
   shop.order(1, { line_items: [line(1, 2, '2.00')] });
@@ -311,7 +311,7 @@ test('a purge ends a read that is under way', async () => {
 });
 
 test('orders that WooCommerce leaves out of a page end no list', async () => {
-  const [rig, shop] = [await shopSite(), await wooShop()];
+  const [rig, shop] = [await shopFleet(), await wooShop()];
   const isBroken = (id) => id === 50 || id === 100 || (id > 180 && id <= 300);
   for (let id = 1; id <= 400; id++)
     shop.order(id, { line_items: [line(1, 1, '1.00')], isBroken: isBroken(id) });
@@ -320,7 +320,7 @@ test('orders that WooCommerce leaves out of a page end no list', async () => {
 });
 
 test('an order carries its country and channel, and the shop is asked for nothing else of the buyer', async () => {
-  const [{ connectWoo, client }, shop] = [await shopSite(), await wooShop()];
+  const [{ connectWoo, client }, shop] = [await shopFleet(), await wooShop()];
   const line_items = [line(1, 1, '1.00')];
   shop.order(1, { line_items });
   shop.order(2, { line_items, shipping: { country: 'FR' }, created_via: 'x'.repeat(65) });
@@ -338,7 +338,7 @@ test('an order carries its country and channel, and the shop is asked for nothin
 });
 
 test('a reread is spread over SHOP_REREAD, reaches orders of any age, and skips closed days', async () => {
-  const [rig, shop] = [await shopSite(), await wooShop()];
+  const [rig, shop] = [await shopFleet(), await wooShop()];
   const { client, context, comesTo, redis, store } = rig;
   await redis.set(fleetKeys(store.keyspace).retention, 3650 * 86_400_000);
   const placed = (year) => ({

@@ -7,7 +7,7 @@ import { delistQueue, purchaseQueue } from '../../rankings/events.js';
 import { BUCKETS, recordId } from '../../rankings/keys.js';
 import { isVoid } from '../../rankings/orders/order.js';
 import { readRecord } from '../../rankings/orders/record.js';
-import { listSellers } from '../../rankings/sellers/sellers.js';
+import { listSellers } from '../../rankings/sellers/directory.js';
 import { readBacklog } from '../../runtime/bullmq/backlog.js';
 import { readPairs } from '../../runtime/redis/scan.js';
 import { type CountedOrder, Found } from '../adapter.js';
@@ -73,10 +73,8 @@ function begin(turn: Turn, isPaced: boolean): Pass {
 }
 
 /** Adds a page to its pass's totals. */
-function tally({ adapter }: Turn, pass: Pass, list: List, found: Found): void {
-  // A change that is dated in the future must not carry the cursor with it.
-  const newest = Math.min(found.newest, Date.now() + (adapter.aheadMs ?? 0));
-  pass.newest[list] = Math.max(pass.newest[list], newest);
+function tally(pass: Pass, list: List, found: Found): void {
+  pass.newest[list] = Math.max(pass.newest[list], found.newest);
   pass.read += found.orders.length + found.products.length;
   pass.unread += found.unreadable.length;
   if (list === 'products') return;
@@ -171,7 +169,7 @@ export async function step(turn: Turn, kind: 'poll' | 'reread'): Promise<void> {
   } else found = await (stage === 'gone orders' ? findGoneOrders : findGoneProducts)(turn, pass);
   await new Changes(turn, found, at, progress.cursors ? kind : 'history').queue();
 
-  if (list) tally(turn, pass, list, found);
+  if (list) tally(pass, list, found);
   pass.steps++;
   pass.place = found.next;
   if (found.next === undefined) pass.stage++;

@@ -21,7 +21,10 @@ export interface SellerFacts {
   gaps: Gaps;
 }
 
-export async function readSellerFacts({ store, config }: Context, sellerId: string): Promise<SellerFacts> {
+export async function readSellerFacts(
+  { store, config }: Pick<Context, 'store' | 'config'>,
+  sellerId: string,
+): Promise<SellerFacts> {
   const [[fixedZone, setZone, currency = null], gaps] = await Promise.all([
     store.redis.hmget(sellerKeys(store.keyspace, sellerId).meta, 'zone', 'wanted', 'currency'),
     readGaps(store, sellerId, config.TIME_ZONE),

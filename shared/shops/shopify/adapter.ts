@@ -4,22 +4,13 @@ import { chunks } from '../../runtime/batcher.js';
 import { DAY_MS } from '../../runtime/events/fields.js';
 import { type Adapter, type CountedOrder, Found } from '../adapter.js';
 import { platformId } from '../events.js';
-import type { Limits } from '../http.js';
 import { checkEvents } from '../mapping.js';
 import { hookAddress, type ShopifySettings } from '../settings.js';
 import { type Connection, isoTime, type List, SINGULAR, set } from '../stored.js';
 import { Access, ShopifyApi } from './api.js';
 import { delistOrphans, netSale, order, readOrder } from './order.js';
 import { deletionOf, idInGid, product, readProduct } from './product.js';
-import {
-  asDeliveredOrder,
-  asDeliveredProduct,
-  FIELDS,
-  type OrderNode,
-  type Page,
-  type ProductNode,
-  page,
-} from './queries.js';
+import { asDelivered, FIELDS, type Page, page } from './queries.js';
 import { VISIBLE_MS } from './webhooks.js';
 
 /** Lists come from a search index, which lags behind the orders. */
@@ -57,10 +48,10 @@ export class ShopifyAdapter implements Adapter {
 
   constructor(
     private readonly shop: Connection<ShopifySettings>,
-    limits: Limits,
-    private readonly publicUrl: string | undefined,
+    signal: AbortSignal,
   ) {
     const { url, key, keySecret } = shop.settings;
+    const limits = { timeoutMs: shop.config.SHOP_TIMEOUT, signal };
     this.api = new ShopifyApi(shop.settings, limits, accesses.memo(JSON.stringify([url, key, keySecret])));
   }
 
@@ -85,7 +76,7 @@ export class ShopifyAdapter implements Adapter {
     // An object that has just changed may be later than its place in the index, so the page's earliest time counts.
     const times = items.nodes.map((node) => Date.parse(node.updated_at));
     const reached = Math.min(...times);
-    found.newest = Math.max(0, ...times);
+    found.newest = Math.min(Math.max(0, ...times), Date.now());
     if (items.pageInfo.hasNextPage) {
       const next: Place = { from, after: items.pageInfo.endCursor, seen: seen + times.length };
       const beginsAnew = next.seen >= OBJECTS_PER_SEARCH && times.length > 0 && reached > from;
@@ -107,31 +98,23 @@ export class ShopifyAdapter implements Adapter {
     return found;
   }
 
-  #add(found: Found, list: List, node: unknown, at: number): Promise<void> {
-    return list === 'orders'
-      ? this.#addOrder(found, node as OrderNode)
-      : this.#addProduct(found, node as ProductNode, at);
-  }
-
-  async #addOrder(found: Found, node: OrderNode): Promise<void> {
-    const [{ sellerId }, item] = [this.shop, await asDeliveredOrder(this.api, node)];
-    await found.parse({ sellerId, list: 'orders', id: idInGid(node.id) }, order, item, async (body) => {
+  async #add(found: Found, list: List, node: { id: string }, at: number): Promise<void> {
+    const [{ sellerId }, item] = [this.shop, await asDelivered(this.api, list, node)];
+    const subject = { sellerId, list, id: idInGid(node.id) };
+    if (list === 'products')
+      return found.parse(subject, product, item, (body) => {
+        const { products, news } = readProduct(body, this.shop, at, 'found');
+        checkEvents(products.map(({ details }) => details));
+        found.products.push(...products);
+        found.news.push(...news);
+      });
+    return found.parse(subject, order, item, async (body) => {
       const read = readOrder(body, this.shop);
       const { orderId, events, news } = read;
       const sale = body.cancelled_at || read.isUnpaid ? undefined : netSale(read);
       if (sale) checkEvents([{ type: 'purchase', sellerId, orderId, ...sale }, ...events]);
       events.push(...(await delistOrphans(read, this.shop)));
       found.orders.push({ sellerId, orderId, sale, events, news });
-    });
-  }
-
-  async #addProduct(found: Found, node: ProductNode, at: number): Promise<void> {
-    const [{ sellerId }, item] = [this.shop, await asDeliveredProduct(this.api, node)];
-    await found.parse({ sellerId, list: 'products', id: idInGid(node.id) }, product, item, (body) => {
-      const { products, news } = readProduct(body, this.shop, at, 'found');
-      checkEvents(products.map(({ details }) => details));
-      found.products.push(...products);
-      found.news.push(...news);
     });
   }
 
@@ -186,8 +169,9 @@ export class ShopifyAdapter implements Adapter {
   /** Shopify removes a webhook whose deliveries keep failing. Gives a notice if they cannot all be registered. */
   async #registerWebhooks(): Promise<string | undefined> {
     const lagging = 'so changes show only at the next poll.';
-    if (!this.publicUrl) return `No webhooks are registered without PUBLIC_URL, ${lagging}`;
-    const uri = hookAddress(this.publicUrl, 'shopify', this.shop.sellerId);
+    const { PUBLIC_URL } = this.shop.config;
+    if (!PUBLIC_URL) return `No webhooks are registered without PUBLIC_URL, ${lagging}`;
+    const uri = hookAddress(PUBLIC_URL, 'shopify', this.shop.sellerId);
     const { hooks } = await this.api.query<{ hooks: { nodes: { topic: string; uri: string }[] } }>(
       'its webhooks',
       '{ hooks: webhookSubscriptions(first: 250) { nodes { topic uri } } }',

@@ -47,13 +47,13 @@ interface Media {
   preview: { image: object | null } | null;
 }
 
-export interface OrderNode extends Node {
+interface OrderNode extends Node {
   displayFinancialStatus: string | null;
   lineItems: Page<Node & { product: Node | null; variant: Node | null }>;
   refunds: (Node & { refundLineItems: Page<{ lineItem: Node }> })[];
 }
 
-export interface ProductNode extends Node {
+interface ProductNode extends Node {
   status: string;
   featuredMedia: Media | null;
   variants: Page<Node & { media: { nodes: Media[] } }>;
@@ -82,7 +82,7 @@ async function whole<Item>(
   return [...nodes, ...(await whole(api, owner, list, found.rest))];
 }
 
-export async function asDeliveredOrder(api: ShopifyApi, node: OrderNode): Promise<object> {
+async function asOrder(api: ShopifyApi, node: OrderNode): Promise<object> {
   const line_items = (await whole(api, node, 'lineItems', node.lineItems)).map((line) => ({
     ...line,
     id: idOf(line),
@@ -99,7 +99,7 @@ export async function asDeliveredOrder(api: ShopifyApi, node: OrderNode): Promis
   return { ...node, id: idOf(node), financial_status, line_items, refunds };
 }
 
-export async function asDeliveredProduct(api: ShopifyApi, node: ProductNode): Promise<object> {
+async function asProduct(api: ShopifyApi, node: ProductNode): Promise<object> {
   const variants = await whole(api, node, 'variants', node.variants);
   return {
     ...node,
@@ -111,3 +111,7 @@ export async function asDeliveredProduct(api: ShopifyApi, node: ProductNode): Pr
     variant_gids: variants.map(({ id }) => ({ admin_graphql_api_id: id })),
   };
 }
+
+/** For an object that was asked for with `FIELDS`. Nothing of the result has been checked yet. */
+export const asDelivered = (api: ShopifyApi, list: List, node: Node): Promise<object> =>
+  list === 'orders' ? asOrder(api, node as OrderNode) : asProduct(api, node as ProductNode);

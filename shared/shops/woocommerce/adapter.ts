@@ -2,7 +2,7 @@ import { readEntry } from '../../rankings/catalogue/entry.js';
 import { chunks } from '../../runtime/batcher.js';
 import { type Adapter, type CountedOrder, Found } from '../adapter.js';
 import { platformId } from '../events.js';
-import { type Limits, ShopError } from '../http.js';
+import { ShopError } from '../http.js';
 import { checkEvents } from '../mapping.js';
 import type { WooSettings } from '../settings.js';
 import { type Connection, isoTime, keysOf, type List, SINGULAR, want } from '../stored.js';
@@ -56,9 +56,9 @@ export class WooCommerceAdapter implements Adapter {
 
   constructor(
     private readonly shop: Connection<WooSettings>,
-    limits: Limits,
+    signal: AbortSignal,
   ) {
-    this.#api = new WooApi(shop.settings, limits);
+    this.#api = new WooApi(shop.settings, { timeoutMs: shop.config.SHOP_TIMEOUT, signal });
   }
 
   async list(list: List, since: number, place: unknown, at: number): Promise<Found> {
@@ -70,7 +70,8 @@ export class WooCommerceAdapter implements Adapter {
 
     const found = new Found();
     found.next = next ? { status, ...next } : status === 'any' ? { status: 'trash', ...START } : undefined;
-    found.newest = Math.max(0, ...items.map((item) => gmtTime.safeParse(item.date_modified_gmt).data ?? 0));
+    const times = items.map((item) => gmtTime.safeParse(item.date_modified_gmt).data ?? 0);
+    found.newest = Math.min(Math.max(0, ...times), Date.now());
     const { sellerId } = this.shop;
     if (list === 'products' && since === 0 && !place)
       found.events.push({ type: 'delist', sellerId, productId: NO_PRODUCT, occurredAt: isoTime(0) });

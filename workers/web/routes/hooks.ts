@@ -4,7 +4,7 @@ import { id } from '../../../shared/runtime/events/fields.js';
 import { throttle } from '../../../shared/runtime/process/log.js';
 import { checkLayout } from '../../../shared/runtime/redis/format.js';
 import { type Connection, change, count, readConnection, set } from '../../../shared/shops/stored.js';
-import { Deliveries, isSigned, PLATFORMS } from '../../../shared/shops/webhooks.js';
+import { isSigned, PLATFORMS, receiveDelivery } from '../../../shared/shops/webhooks.js';
 import { handleError } from '../http/errors.js';
 import { inTurn } from '../http/load.js';
 import { HttpError, type Routes } from '../http/routes.js';
@@ -19,7 +19,6 @@ const refused = (): HttpError => new HttpError(401, 'The signature is not that o
 export const hookRoutes: Routes = async (app, context) => {
   const { store, client, log } = context;
   const mayLog = throttle();
-  const deliveries = new Deliveries(context, (events) => client.send(events));
   // Deliveries are taken during a migration too: WooCommerce never repeats one.
   const checked = store.oncePerConnection(async () => void (await checkLayout(store)));
   const connections = new WeakMap<FastifyRequest, Connection>();
@@ -65,8 +64,8 @@ export const hookRoutes: Routes = async (app, context) => {
         await store.write(() => change(store, sellerId, notes)).catch(() => {});
         throw refused();
       }
-      const isTest = testHeader !== undefined && headers[testHeader] === 'true';
-      await store.write(() => deliveries.receive(connection, `${headers[topicHeader]}`, body, isTest));
+      const topic = testHeader && headers[testHeader] === 'true' ? null : `${headers[topicHeader]}`;
+      await store.write(() => receiveDelivery(connection, topic, body, (events) => client.send(events)));
       return {};
     });
   }

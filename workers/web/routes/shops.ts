@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import { shop, shopSettings, source, state } from '../../../shared/shops/settings.js';
 import { sellerParams as params } from '../http/input.js';
-import { HttpError, type Routes } from '../http/routes.js';
+import { notFound, type Routes } from '../http/routes.js';
 
 const tags = ['shops'];
 const PATH = '/v1/sellers/:id/shop';
 
-const notConnected = (): HttpError => new HttpError(404, 'The seller is not connected to a shop');
-const noSource = (): HttpError => new HttpError(404, 'No shop process has run with ORDER_SOURCE');
+const NO_SHOP = 'The seller is not connected to a shop';
+const NO_SOURCE = 'No shop process has run with ORDER_SOURCE';
 
 export const shopRoutes: Routes = async (app, { client }) => {
   app.put(
@@ -30,8 +30,7 @@ export const shopRoutes: Routes = async (app, { client }) => {
     PATH,
     { schema: { summary: "The state of a seller's connection", tags, params, response: { 200: shop } } },
     async ({ params, grant }) => {
-      const found = await client.shops.get(params.id);
-      if (!found) throw notConnected();
+      const found = (await client.shops.get(params.id)) ?? notFound(NO_SHOP);
       // An error may name the operator's hosts, which are not for a seller's link.
       return grant ? { ...found, lastError: null } : found;
     },
@@ -58,7 +57,7 @@ export const shopRoutes: Routes = async (app, { client }) => {
     PATH,
     { schema: { summary: 'End a connection; the figures stay', tags, params, response: { 204: z.null() } } },
     async ({ params }, reply) => {
-      if (!(await client.shops.disconnect(params.id))) throw notConnected();
+      if (!(await client.shops.disconnect(params.id))) notFound(NO_SHOP);
       return reply.code(204).send(null);
     },
   );
@@ -78,7 +77,7 @@ export const shopRoutes: Routes = async (app, { client }) => {
   app.get(
     '/v1/source',
     { schema: { summary: 'How far the database source has been read', tags, response: { 200: source } } },
-    async () => (await client.source.get()) ?? Promise.reject(noSource()),
+    async () => (await client.source.get()) ?? notFound(NO_SOURCE),
   );
 
   app.delete(
@@ -92,7 +91,7 @@ export const shopRoutes: Routes = async (app, { client }) => {
       },
     },
     async (_request, reply) => {
-      if (!(await client.source.forget())) throw noSource();
+      if (!(await client.source.forget())) notFound(NO_SOURCE);
       return reply.code(204).send(null);
     },
   );
