@@ -1,11 +1,10 @@
 import { Command, Option } from 'commander';
 import { OrdertallyError } from '../../shared/runtime/errors.js';
-import { loadConfig } from '../../shared/runtime/process/config.js';
 import type { Found } from '../../shared/shops/adapter.js';
 import { DatabaseSource } from '../../shared/shops/database/source.js';
 import type { Source } from '../../shared/shops/settings.js';
 import type { List } from '../../shared/shops/stored.js';
-import { connected } from '../connect.js';
+import { connected, offlineConfig } from '../connect.js';
 import { counted, span, table } from '../terminal.js';
 import { ago, printLines } from './shops.js';
 
@@ -81,7 +80,7 @@ async function showSample(source: DatabaseSource, list: List, name: string): Pro
 
 /** Needs no Redis, so that a view can be tried before anything runs. */
 async function check(): Promise<void> {
-  const config = loadConfig({ ...process.env, REDIS_URL: process.env.REDIS_URL || 'redis://unused' });
+  const config = offlineConfig();
   if (!config.ORDER_SOURCE) throw new OrdertallyError('Set ORDER_SOURCE to a postgres:// or mysql:// URL');
   const source = new DatabaseSource(config, CHECKED);
   try {
