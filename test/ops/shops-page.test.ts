@@ -31,6 +31,6 @@ test('a failing shop shows at the top of the pages and first on the card, which 
     ]);
   await checkLooks(page);
 
-  await page.route('**/v1/shops?', (route) => route.abort());
+  await page.route('**/v1/shops', (route) => route.abort());
   await expect.poll(() => page.locator('#shops').innerText()).toMatch(/may be out of date.*Failing/s);
 });

@@ -1,7 +1,18 @@
+/** Whose page this is, and how it calls the server. */
+
 /** From a seller's link. Without one the browser sends the operator's password, or asks for it. */
 export const token: string | null = new URLSearchParams(location.hash.slice(1)).get('token');
 
-/** A connection can stop passing bytes with no error, so every read has an end. */
+const encodedId = /^\/sellers\/([^/]+)$/.exec(location.pathname)?.[1];
+/** Undefined on the market's page and the start page. */
+export const sellerId: string | undefined = encodedId && decodeURIComponent(encodedId);
+
+export const sellerPath = (id: string): string => `/sellers/${encodeURIComponent(id)}`;
+
+/** Where the routes of this page's seller, or of the market, begin. */
+export const API = `/v1${sellerId ? sellerPath(sellerId) : '/market'}`;
+
+/** A connection can stop passing bytes with no error, so every read has a time limit. */
 const READ_MS = 20_000;
 
 export const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
@@ -19,12 +30,10 @@ export class ApiError extends Error {
   }
 
   /** Whether asking again may help. */
-  get passing(): boolean {
+  get temporary(): boolean {
     return this.status === 0 || this.status === 429 || this.status >= 500;
   }
 }
-
-export const sellerPath = (sellerId: string): string => `/sellers/${encodeURIComponent(sellerId)}`;
 
 /** Browsers read `.` and `..` in a path as folders, however they are escaped. */
 export const fitsPath = (id: string): boolean => id !== '.' && id !== '..';
@@ -39,12 +48,13 @@ export function withQuery(path: string, query: Query): string {
   return `${path}?${new URLSearchParams(given)}`;
 }
 
-export const apiUrl = (path: string, query: Query = {}): string => withQuery(`/v1${path}`, query);
-
-export async function request(url: string, signal: AbortSignal): Promise<Response> {
-  const headers: HeadersInit = token ? { authorization: `Bearer ${encodeURIComponent(token)}` } : {};
+/** A GET, or with a body a POST. It throws an `ApiError` unless the answer is a success. */
+export async function request(url: string, signal: AbortSignal, body?: Query): Promise<Response> {
+  const headers = new Headers(body && { 'content-type': 'application/json' });
+  if (token) headers.set('authorization', `Bearer ${encodeURIComponent(token)}`);
+  const options = { method: body ? 'POST' : 'GET', headers, body: JSON.stringify(body), signal };
   // From the origin, as fetch refuses an address that inherits a password from the page's.
-  const response = await fetch(location.origin + url, { headers, signal }).catch(() => {
+  const response = await fetch(location.origin + url, options).catch(() => {
     throw new ApiError(0, 'The server does not answer');
   });
   if (response.ok) return response;
@@ -54,8 +64,8 @@ export async function request(url: string, signal: AbortSignal): Promise<Respons
   throw new ApiError(response.status, message, retryAfterMs, issues?.[0]?.field);
 }
 
-/** A whole answer. A server that is only busy is asked again when it says, with no error until time is up. */
-async function getText(url: string, signal: AbortSignal): Promise<string> {
+/** A whole answer. After a 429 it waits as long as the server says and asks again, until the time limit. */
+export async function getText(url: string, signal: AbortSignal, body?: Query): Promise<string> {
   signal.throwIfAborted();
   const reading = new AbortController();
   const stop = (): void => reading.abort();
@@ -64,7 +74,7 @@ async function getText(url: string, signal: AbortSignal): Promise<string> {
   try {
     for (;;) {
       try {
-        return await (await request(url, reading.signal)).text();
+        return await (await request(url, reading.signal, body)).text();
       } catch (error) {
         if (!(error instanceof ApiError && error.status === 429)) throw error;
         // Scattered, so that pages refused together do not return together.
@@ -77,14 +87,6 @@ async function getText(url: string, signal: AbortSignal): Promise<string> {
   }
 }
 
-export async function getJson<T>(url: string, signal: AbortSignal): Promise<T> {
-  return JSON.parse(await getText(url, signal));
-}
-
-export async function downloadCsv(url: string, name: string, signal: AbortSignal): Promise<void> {
-  const text = await getText(url, signal);
-  // Without the byte order mark Excel reads UTF-8 as a local code page.
-  const href = URL.createObjectURL(new Blob(['\uFEFF', text], { type: 'text/csv' }));
-  Object.assign(document.createElement('a'), { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+export async function getJson<T>(url: string, signal: AbortSignal, body?: Query): Promise<T> {
+  return JSON.parse(await getText(url, signal, body));
 }

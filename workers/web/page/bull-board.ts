@@ -26,7 +26,7 @@ function alertLine(): HTMLElement {
 const [inForm, onPage] = [alertLine(), alertLine()];
 /** The reads that have failed, and are being tried again. */
 const failedReads = new Map<XMLHttpRequest, string>();
-/** Stays until the next button is pressed. */
+/** The warning about a write that got no answer. It stays until the next write. */
 let unanswered = '';
 
 function showFailures(): void {
@@ -73,7 +73,7 @@ window.XMLHttpRequest = class extends XMLHttpRequest {
     showFailures();
   }
 
-  /** To Bull Board a read that fails is only slow, so it keeps what it shows, and goes on by itself. */
+  /** A failed read is hidden from Bull Board and tried again, so that it keeps what it shows and sees only a slow read. */
   #readEnded(event: Event): void {
     if ((this.status !== 0 && this.status < 500) || location.href !== this.#page) {
       failedReads.delete(this);

@@ -1,37 +1,27 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
-import { type Currency, DAY_MS, decimalsIn, formatAmount, formatDays } from './format.js';
-import type { Figure } from './use-view.js';
+import type { Product, Totals } from './figures.js';
+import { DAY_MS, decimalsIn, formatAmount, formatDays } from './format.js';
+import type { Figure } from './view.js';
 
 const shortDay = new Intl.DateTimeFormat(undefined, { day: 'numeric', month: 'short', timeZone: 'UTC' });
 const shortMonth = new Intl.DateTimeFormat(undefined, { month: 'short', year: 'numeric', timeZone: 'UTC' });
 const compact = new Intl.NumberFormat(undefined, { notation: 'compact', maximumSignificantDigits: 3 });
 const WHOLE_STEPS = Array.from({ length: 16 }, (_, power) => [1, 2, 5].map((n) => n * 10 ** power)).flat();
 
-/** All time's days are cut to this many. */
+/** For all time, the server gives at most this many days. */
 const ALL_TIME_DAYS = 366;
 
 type Day = { day: string } & Partial<Record<Figure, number>>;
+type Props = { answer: Totals | Product; label: string; height: number };
 
-interface Props {
-  series: Day[];
-  period: string;
-  by: Figure;
-  currency: Currency;
-  label: string;
-  height: number;
-}
-
-function options(
-  box: HTMLElement,
-  { by, currency, height }: Props,
-  onPoint: (index: number | undefined) => void,
-): uPlot.Options {
+function options(box: HTMLElement, props: Props, onPoint: (index?: number) => void): uPlot.Options {
+  const { answer, height } = props;
   // Asked on each draw, so that the canvas follows light and dark.
   const colour = (name: string) => (): string => getComputedStyle(box).getPropertyValue(name);
   const axis = { stroke: colour('--muted'), font: `11px ${colour('--font')()}`, ticks: { show: false } };
-  const scale = by === 'revenue' ? 10 ** decimalsIn(currency) : 1;
+  const scale = answer.view.by === 'revenue' ? 10 ** decimalsIn(answer.currency) : 1;
   return {
     width: box.clientWidth,
     height,
@@ -91,7 +81,10 @@ const KEY_STEPS: Record<string, number> = {
 
 /** A bar a day. The caption reads out the day that the pointer or the keys are on, else the best one. */
 export function Chart(props: Props): VNode {
-  const { series, period, by, currency, label, height } = props;
+  const { answer, label, height } = props;
+  const { period, currency } = answer;
+  const { by } = answer.view;
+  const series: Day[] = answer.series;
   const box = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot | undefined>(undefined);
   const [pointed, setPointed] = useState<number | undefined>(undefined);
@@ -128,7 +121,7 @@ export function Chart(props: Props): VNode {
     event.preventDefault();
     const next = Math.max(0, Math.min(series.length - 1, index + step));
     chart.setCursor({ left: chart.valToPos(chart.data[0][next] ?? 0, 'x'), top: 0 });
-    // After the cursor, which goes by pixels: in a long period several days share one.
+    // Moving the cursor points at a day too, but by its pixel, which in a long period several days share.
     setPointed(next);
   }
 

@@ -1,17 +1,20 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { addDays, formatHours } from './format.js';
-import type { Attribute, Listing } from './source.js';
+import type { AttributeList } from '../../../shared/rankings/read/queries.js';
+import { sellerId } from './api.js';
+import type { Listing } from './figures.js';
+import { addDays, currencyName, formatHours } from './format.js';
+import { Button } from './parts.js';
 import {
   attributeOf,
   FIGURES,
   type Figure,
-  type Go,
+  go,
   listsProducts,
-  useBack,
+  useEvent,
   type View,
   withValue,
-} from './use-view.js';
+} from './view.js';
 
 type Option = [value: string, text: string];
 
@@ -29,8 +32,6 @@ const PERIODS = {
 };
 const COMPARISONS = { sofar: 'Against the period before', year: 'Against a year before' };
 
-export const currencyName = (currency: string): string => (currency === 'XXX' ? 'no currency' : currency);
-
 interface MenuProps {
   label: string;
   options: Option[];
@@ -41,7 +42,7 @@ interface MenuProps {
 }
 
 function Menu({ label, options, value = '', narrows, onChoose }: MenuProps): VNode {
-  // An address may name what is not on offer.
+  // The page's address may name a value that is not among the options.
   const all: Option[] = options.some(([key]) => key === value) ? options : [...options, [value, value]];
   return (
     <select
@@ -59,10 +60,10 @@ function Menu({ label, options, value = '', narrows, onChoose }: MenuProps): VNo
   );
 }
 
-function Dates({ from, to, go }: { from: string; to: string; go: Go }): VNode {
-  // What is typed stands until the reader moves on, so that neither a live update nor a refusal undoes it.
+function Dates({ from, to }: { from: string; to: string }): VNode {
+  // What is typed is kept until the reader moves on, so that neither a live update nor a refusal undoes it.
   const [typed, setTyped] = useState<{ from: string; to: string } | undefined>(undefined);
-  useBack(() => setTyped(undefined));
+  useEvent('popstate', () => setTyped(undefined));
   const days = typed ?? { from, to };
   const field = (end: 'from' | 'to', label: string): VNode => (
     <input
@@ -73,40 +74,31 @@ function Dates({ from, to, go }: { from: string; to: string; go: Go }): VNode {
       onInput={({ currentTarget }) => setTyped({ ...days, [end]: currentTarget.value })}
     />
   );
+  function submit(event: Event): void {
+    event.preventDefault();
+    go({ period: [days.from, days.to].sort().join('..') });
+  }
   return (
-    <form
-      class="dates"
-      onSubmit={(event) => {
-        event.preventDefault();
-        go({ period: [days.from, days.to].sort().join('..') });
-      }}
-    >
+    <form class="dates" onSubmit={submit}>
       {field('from', 'From')}
       to
       {field('to', 'To')}
-      <button type="submit" class="button">
-        Show
-      </button>
+      <Button type="submit">Show</Button>
     </form>
   );
 }
 
 /** Searches on Enter and not on each key, since a search reads every product's name. */
-function Search({ view: { search = '', group }, go }: { view: View; go: Go }): VNode {
+function Search({ view: { search = '', group } }: { view: View }): VNode {
   const [typed, setTyped] = useState(search);
   useEffect(() => setTyped(search), [search]);
+  function submit(event: Event): void {
+    event.preventDefault();
+    go({ search: typed.trim(), product: undefined, ...(!listsProducts(group) && { group: 'product' }) });
+  }
   return (
     <search>
-      <form
-        onSubmit={(event) => {
-          event.preventDefault();
-          go({
-            search: typed.trim(),
-            product: undefined,
-            ...(!listsProducts(group) && { group: 'product' }),
-          });
-        }}
-      >
+      <form onSubmit={submit}>
         <input
           type="search"
           aria-label="Product name or id"
@@ -118,9 +110,7 @@ function Search({ view: { search = '', group }, go }: { view: View; go: Go }): V
             if (search && !value) go({ search: undefined });
           }}
         />
-        <button type="submit" class="button">
-          Search
-        </button>
+        <Button type="submit">Search</Button>
       </form>
     </search>
   );
@@ -128,50 +118,41 @@ function Search({ view: { search = '', group }, go }: { view: View; go: Go }): V
 
 interface Props {
   view: View;
-  market: boolean;
   ranking: Listing | undefined;
-  /** The latest day with sales, if known. Own dates start from it while all time is shown. */
+  /** The latest day with sales, if known. While all time is shown, the date fields start from it. */
   lastDay: string | undefined;
   categories: string[];
-  attributes: Attribute[];
+  attributes: AttributeList['attributes'];
   currencies: string[];
-  go: Go;
 }
 
 /** What a row is, which sales count, and what they are compared with. */
-function Filters({ view, market, categories, attributes, currencies, go }: Props): VNode {
+function Filters({ view, categories, attributes, currencies }: Props): VNode {
   const hasCategories = categories.length > 0 || Boolean(view.category) || view.group === 'category';
-  const keys = new Set([
-    ...attributes.map(({ key }) => key),
-    ...view.where.map((one) => one.replace(/:.*/s, '')),
-  ]);
+  const keysInUse = view.where.map((filter) => filter.replace(/:.*/s, ''));
+  const keys = [...new Set([...attributes.map(({ key }) => key), ...keysInUse])];
   const groups = {
     product: 'Products',
     parent: 'Variants joined',
-    ...(market && { item: 'Same id across sellers', seller: 'Sellers' }),
+    ...(!sellerId && { item: 'Same id across sellers', seller: 'Sellers' }),
     ...(hasCategories && { category: 'Categories' }),
-    ...Object.fromEntries([...keys].map((key) => [`attribute:${key}`, `By ${key}`])),
+    ...Object.fromEntries(keys.map((key) => [`attribute:${key}`, `By ${key}`])),
   };
   const named = (values: string[]): Option[] => values.map((value) => [value, value]);
   // A breakdown of one value would be one row, so a filter and its own breakdown replace each other.
   const narrow = (breakdown: string, change: Partial<View>): void =>
     go({ ...change, ...(view.group === breakdown && { group: 'product' }), product: undefined });
+  const regroup = (group: string): void =>
+    go({
+      group,
+      where: withValue(view.where, attributeOf(group)),
+      ...(group === 'category' && { category: undefined }),
+      ...(!listsProducts(group) && { search: undefined }),
+      product: undefined,
+    });
   return (
     <>
-      <Menu
-        label="Rows"
-        options={Object.entries(groups)}
-        value={view.group}
-        onChoose={(group) =>
-          go({
-            group,
-            where: withValue(view.where, attributeOf(group)),
-            ...(group === 'category' && { category: undefined }),
-            ...(!listsProducts(group) && { search: undefined }),
-            product: undefined,
-          })
-        }
-      />
+      <Menu label="Rows" options={Object.entries(groups)} value={view.group} onChoose={regroup} />
       {hasCategories && (
         <Menu
           label="Category"
@@ -181,7 +162,7 @@ function Filters({ view, market, categories, attributes, currencies, go }: Props
           onChoose={(category) => narrow('category', { category })}
         />
       )}
-      {[...keys].map((key) => {
+      {keys.map((key) => {
         const values = attributes.find((attribute) => attribute.key === key)?.values ?? [];
         const chosen = view.where.filter((one) => one.startsWith(`${key}:`));
         return (
@@ -216,12 +197,12 @@ function Filters({ view, market, categories, attributes, currencies, go }: Props
 }
 
 export function Controls(props: Props): VNode {
-  const { view, ranking, lastDay, go } = props;
+  const { view, ranking, lastDay } = props;
   const { period = '30d' } = view;
   const [picking, setPicking] = useState(false);
   // Only a phone folds the filters away.
   const [unfolded, setUnfolded] = useState(false);
-  useBack(() => setPicking(false));
+  useEvent('popstate', () => setPicking(false));
   useEffect(() => setPicking(false), [period]);
   const periods = { ...PERIODS, ...(/^\d+h$/.test(period) && { [period]: formatHours(period) }) };
   const showDates = picking || !Object.hasOwn(periods, period);
@@ -243,27 +224,17 @@ export function Controls(props: Props): VNode {
         }}
       />
       <fieldset class="choice" aria-label="Rank by">
-        {Object.entries(FIGURES).map(([by, text]) => (
-          <button
-            key={by}
-            type="button"
-            aria-pressed={by === view.by}
-            onClick={() => go({ by: by as Figure })}
-          >
-            {text}
+        {(Object.keys(FIGURES) as Figure[]).map((by) => (
+          <button key={by} type="button" aria-pressed={by === view.by} onClick={() => go({ by })}>
+            {FIGURES[by]}
           </button>
         ))}
       </fieldset>
-      {showDates && <Dates {...{ from, to, go }} />}
-      <Search view={view} go={go} />
-      <button
-        type="button"
-        class="button fold"
-        aria-expanded={unfolded}
-        onClick={() => setUnfolded(!unfolded)}
-      >
+      {showDates && <Dates from={from} to={to} />}
+      <Search view={view} />
+      <Button class="button fold" aria-expanded={unfolded} onClick={() => setUnfolded(!unfolded)}>
         Filters{inUse > 0 && ` (${inUse})`}
-      </button>
+      </Button>
       <div class={unfolded ? 'filters' : 'filters folded'}>
         <Filters {...props} />
       </div>

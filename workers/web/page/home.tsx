@@ -1,10 +1,9 @@
 import type { VNode } from 'preact';
 import type { NamedSeller } from '../../../shared/rankings/sellers/directory.js';
-import { apiUrl, getJson, sellerPath, withQuery } from './api.js';
-import { Masthead } from './masthead.js';
-import { ErrorNotice, Notice } from './notice.js';
-import { ShopsBanner, ShopsCard } from './shops-card.js';
-import { useData } from './use-data.js';
+import { sellerPath, withQuery } from './api.js';
+import { Button, ErrorNotice, Masthead, Notice } from './parts.js';
+import { ShopsBanner, ShopsCard } from './shops.js';
+import { useJson } from './use-data.js';
 
 const PAGE_SIZE = 60;
 const PLACES = [
@@ -45,9 +44,7 @@ function Sellers({ found }: { found: NamedSeller[] | undefined }): VNode {
             placeholder="Name or id"
             defaultValue={search}
           />
-          <button type="submit" class="button">
-            Search
-          </button>
+          <Button type="submit">Search</Button>
         </form>
       </header>
       {found?.length === 0 && <NoneFound />}
@@ -75,8 +72,8 @@ function Sellers({ found }: { found: NamedSeller[] | undefined }): VNode {
 
 /** The operator's start page. */
 export function Home(): VNode {
-  const url = apiUrl('/sellers', { names: 'true', search, after, limit: `${PAGE_SIZE + 1}` });
-  const { data, error } = useData(url, (signal) => getJson<{ items: NamedSeller[] }>(url, signal));
+  const url = withQuery('/v1/sellers', { names: 'true', search, after, limit: PAGE_SIZE + 1 });
+  const { data, error } = useJson<{ items: NamedSeller[] }>(url);
   const isEmpty = data?.items.length === 0 && !search && !after;
   return (
     <main>

@@ -1,10 +1,12 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { Chart } from './chart.js';
-import { formatChange, formatCount, formatDays, formatFigure, formatPrevious, plural } from './format.js';
+import type { Listing, Totals } from './figures.js';
+import { formatChange, formatCount, formatFigure, formatPrevious, formatSeries, plural } from './format.js';
 import { keyOf, Label, Narrowing, RowAction } from './ranking-list.js';
-import type { Listing, Totals } from './source.js';
-import { FIGURES, type Figure, type Go } from './use-view.js';
+import { FIGURES, type Figure } from './view.js';
+
+const DIRECTIONS: Record<number, string> = { 1: 'up', [-1]: 'down' };
 
 function Total({ figure, totals }: { figure: Figure; totals: Totals }): VNode {
   const show = (value: number): string => formatFigure(figure, value, totals.currency);
@@ -15,11 +17,9 @@ function Total({ figure, totals }: { figure: Figure; totals: Totals }): VNode {
       <dd>{show(value)}</dd>
       {before !== undefined && (
         <dd class="change">
-          {/* A share of nothing, or of a loss, means nothing; nor does one of a figure with days missing. */}
+          {/* A percentage would mislead if the earlier figure is 0 or less, or if days are missing. */}
           {before > 0 && totals.complete && (
-            <b class={value < before ? 'down' : value > before ? 'up' : ''}>
-              {formatChange(value / before - 1)}{' '}
-            </b>
+            <b class={DIRECTIONS[Math.sign(value - before)]}>{`${formatChange(value / before - 1)} `}</b>
           )}
           <span>from {show(before)}</span>
         </dd>
@@ -29,7 +29,7 @@ function Total({ figure, totals }: { figure: Figure; totals: Totals }): VNode {
 }
 
 /** The rows that gained most. */
-function Movers({ movers, go }: { movers: Listing; go: Go }): VNode {
+function Movers({ movers }: { movers: Listing }): VNode {
   const { items, currency, view } = movers;
   return (
     <section class="card movers" aria-label="Movers">
@@ -41,7 +41,7 @@ function Movers({ movers, go }: { movers: Listing; go: Go }): VNode {
       <ol class="rows">
         {items.map((row) => (
           <li key={keyOf(row)}>
-            <RowAction kind="mover" row={row} listing={movers} go={go}>
+            <RowAction kind="mover" row={row} listing={movers}>
               <Label row={row} />
               <span class="figures">
                 <b class="up">+{formatFigure(view.by, row.gain ?? 0, currency)}</b>
@@ -64,17 +64,16 @@ interface Props {
   totals: Totals | undefined;
   movers: Listing | undefined;
   stale: boolean;
-  go: Go;
 }
 
 /** The totals with a bar for each day, and the movers. A phone shows the figures, and the rest on request. */
-export function Overview({ totals, movers, stale, go }: Props): VNode {
+export function Overview({ totals, movers, stale }: Props): VNode {
   const [unfolded, setUnfolded] = useState(false);
   if (!totals || !(hasSales(totals) || hasSales(totals.previous))) {
     return <div class="columns overview" aria-busy={stale} />;
   }
-  const { series, period, currency, delisted, view } = totals;
-  const [first, last, previous] = [series[0], series.at(-1), formatPrevious(totals)];
+  const { series, currency, delisted, view } = totals;
+  const previous = formatPrevious(totals);
   return (
     <div class={unfolded ? 'columns overview' : 'columns overview folded'} aria-busy={stale}>
       <section class="card totals" aria-label="Totals">
@@ -99,16 +98,11 @@ export function Overview({ totals, movers, stale, go }: Props): VNode {
         <button type="button" class="fold" aria-expanded={unfolded} onClick={() => setUnfolded(!unfolded)}>
           {movers ? 'Chart and movers' : 'Chart'}
         </button>
-        {first && last && (
-          <Chart
-            {...{ series, period, currency }}
-            by={view.by}
-            height={130}
-            label={`Total ${view.by}, ${formatDays(first.day, last.day)}`}
-          />
+        {series.length > 0 && (
+          <Chart answer={totals} height={130} label={`Total ${view.by}, ${formatSeries(series)}`} />
         )}
       </section>
-      {movers && <Movers movers={movers} go={go} />}
+      {movers && <Movers movers={movers} />}
     </div>
   );
 }

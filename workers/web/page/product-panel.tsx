@@ -1,24 +1,21 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { Chart } from './chart.js';
-import { formatAmount, formatCount, formatDays, formatFigure, plural } from './format.js';
-import { ErrorNotice, Incomplete } from './notice.js';
+import type { Listing, Product } from './figures.js';
+import { formatAmount, formatCount, formatFigure, formatRank, formatSeries, plural } from './format.js';
+import { ErrorNotice, Incomplete } from './parts.js';
 import { Label, RowAction } from './ranking-list.js';
-import type { Listing, Product } from './source.js';
-import type { Part } from './use-figures.js';
-import type { Go } from './use-view.js';
+import type { Loaded } from './use-data.js';
+import { go } from './view.js';
 
 /** How far the product is from the one above it, or for the leader, from the one below. */
 function Gap({ product }: { product: Product }): VNode | null {
   const { rank, neighbours, delisted, categories, currency } = product;
   const { by, category, group } = product.view;
   if (rank === null) {
+    if (delisted) return <p class="gap">Delisted.</p>;
     const outside = group === 'product' && category && !categories.includes(category);
-    return (
-      <p class="gap">
-        {delisted ? 'Delisted.' : outside ? `Not in ${category}.` : 'Not ranked in this period.'}
-      </p>
-    );
+    return <p class="gap">{outside ? `Not in ${category}.` : 'Not ranked in this period.'}</p>;
   }
   const rival = neighbours.above.at(-1) ?? neighbours.below[0];
   if (!rival) return null;
@@ -34,11 +31,10 @@ function Gap({ product }: { product: Product }): VNode | null {
 }
 
 function Details({ product }: { product: Product }): VNode {
-  const { name, productId, rank, orders, units, revenue, series, period, currency, variants = [] } = product;
+  const { name, productId, rank, orders, units, revenue, series, currency, variants = [] } = product;
   const { by } = product.view;
-  const [first, last] = [series[0], series.at(-1)];
   const facts = {
-    Rank: rank === null ? '–' : formatCount(rank),
+    Rank: formatRank(rank),
     ...(by === 'orders' && { Orders: formatCount(orders ?? 0) }),
     Units: formatCount(units),
     Revenue: formatFigure('revenue', revenue, currency),
@@ -58,13 +54,13 @@ function Details({ product }: { product: Product }): VNode {
         ))}
       </dl>
       <Gap product={product} />
-      <Incomplete answer={product} />
-      {first && last && (
+      <Incomplete of={product} />
+      {series.length > 0 && (
         <>
           <h3>
-            Daily {by} <span>{formatDays(first.day, last.day)}</span>
+            Daily {by} <span>{formatSeries(series)}</span>
           </h3>
-          <Chart key={productId} {...{ series, period, by, currency }} height={160} label={`Daily ${by}`} />
+          <Chart key={productId} answer={product} height={160} label={`Daily ${by}`} />
         </>
       )}
       {variants.some((variant) => variant.productId !== productId) && (
@@ -84,7 +80,7 @@ function Details({ product }: { product: Product }): VNode {
   );
 }
 
-function BoughtWith({ together: { data, error }, go }: { together: Part<Listing>; go: Go }): VNode | null {
+function BoughtWith({ data, error }: Loaded<Listing>): VNode | null {
   if (!data) return error ? <p class="gap">What it is bought with is out of reach.</p> : null;
   return (
     <>
@@ -93,7 +89,7 @@ function BoughtWith({ together: { data, error }, go }: { together: Part<Listing>
       <ol class="pairs" aria-label="Bought with">
         {data.items.map((row) => (
           <li key={row.productId}>
-            <RowAction kind="pair" row={row} listing={data} go={go}>
+            <RowAction kind="pair" row={row} listing={data}>
               <Label row={row} />
               <span>{plural(row.orders ?? 0, 'order')}</span>
             </RowAction>
@@ -105,7 +101,7 @@ function BoughtWith({ together: { data, error }, go }: { together: Part<Listing>
   );
 }
 
-/** A sheet covers the list, so Tab goes round inside it. */
+/** On a narrow screen the panel is a sheet that covers the list, so Tab stays inside it. */
 function keepFocusIn(sheet: HTMLElement, event: KeyboardEvent): void {
   const stops = [...sheet.querySelectorAll<HTMLElement>('button, [tabindex="0"]')];
   const at = stops.indexOf(document.activeElement as HTMLElement);
@@ -114,14 +110,13 @@ function keepFocusIn(sheet: HTMLElement, event: KeyboardEvent): void {
 }
 
 interface Props {
-  product: Part<Product>;
-  together: Part<Listing>;
+  product: Loaded<Product>;
+  together: Loaded<Listing>;
   /** The id that the seller picked, if any. On a narrow screen only then is the panel shown, as a sheet. */
   chosen: string | undefined;
-  go: Go;
 }
 
-export function ProductPanel({ product: { data, error, stale }, together, chosen, go }: Props): VNode {
+export function ProductPanel({ product: { data, error, stale }, together, chosen }: Props): VNode {
   const panel = useRef<HTMLElement>(null);
   const opener = useRef<HTMLElement | null | undefined>(null);
   const onClose = (): void => go({ product: undefined });
@@ -162,7 +157,7 @@ export function ProductPanel({ product: { data, error, stale }, together, chosen
         </button>
       )}
       {data ? <Details product={data} /> : error && <ErrorNotice error={error} />}
-      {data && !stale && !together.stale && <BoughtWith together={together} go={go} />}
+      {data && !stale && !together.stale && <BoughtWith {...together} />}
     </aside>
   );
 }

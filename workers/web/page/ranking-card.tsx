@@ -1,61 +1,77 @@
+/** The page's lists, each as a card: the ranking, what a search found, and the market's top sellers. */
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { apiUrl, downloadCsv } from './api.js';
+import { API, getText, sellerId, withQuery } from './api.js';
+import { type Found, type Hit, type Listing, rankingQuery, rowIdOf, type Totals } from './figures.js';
 import {
   decimalsIn,
   formatCount,
-  formatDays,
-  formatHours,
-  formatInstant,
+  formatPeriod,
   formatPrevious,
+  formatRank,
+  formatZone,
   plural,
 } from './format.js';
-import { Notice } from './notice.js';
-import { Narrowing, Pager, RankingList, showList } from './ranking-list.js';
-import { depthOf, fixedPeriod, type Listing, pathOf, rankingQuery } from './source.js';
-import { attributeOf, type Go } from './use-view.js';
+import { hasSales } from './overview.js';
+import { Button, ErrorNotice, Notice } from './parts.js';
+import {
+  fixedPeriod,
+  keyOf,
+  Label,
+  Narrowing,
+  Pager,
+  RankingList,
+  RowAction,
+  showList,
+} from './ranking-list.js';
+import type { Loaded } from './use-data.js';
+import { attributeOf, go } from './view.js';
 
 /** The most that one read gives. Reads joined into one file could repeat or miss a product that moved between them. */
 const CSV_ROWS = 1000;
+/** How many of a ranking's rows can be read. */
+const MAX_ROWS = sellerId ? Infinity : 10_000;
 
-function titleOf({ period, since, from, to }: Listing): string {
-  if (since) return `The last ${formatHours(period)}`;
-  return from && to ? formatDays(from, to) : 'All time';
+interface Props {
+  ranking: Listing;
+  /** The product that the panel shows. */
+  selected?: string | undefined;
+  totals?: Totals | undefined;
+  /** Whether the seller's id may be mistyped. */
+  unknown?: boolean | undefined;
 }
 
-/** How the period's limits are drawn. */
-function zoneOf({ sellerId, since, from, timeZone }: Listing): string | null {
-  if (since) return ` · since ${formatInstant(since, timeZone)}, ${timeZone}`;
-  return from && ` · ${sellerId ? timeZone : 'each seller’s own days count'}`;
+async function saveCsv(url: string, name: string, signal: AbortSignal): Promise<void> {
+  const text = await getText(url, signal);
+  // Without the byte order mark Excel reads UTF-8 as a local code page.
+  const href = URL.createObjectURL(new Blob(['\uFEFF', text], { type: 'text/csv' }));
+  Object.assign(document.createElement('a'), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-function Download({ ranking }: { ranking: Listing }): VNode {
-  const { sellerId, view, currency, period, since, from, to, total, incomplete } = ranking;
+function Download({ ranking }: Props): VNode {
+  const { view, currency, period, since, from, to, total, incomplete } = ranking;
   const [failed, setFailed] = useState(false);
   const [part, setPart] = useState(0);
   const underWay = useRef<AbortController | undefined>(undefined);
   useEffect(() => () => underWay.current?.abort(), []);
-  const parts = Array.from({ length: Math.ceil(depthOf(ranking) / CSV_ROWS) }, (_, index) => ({
+  const parts = Array.from({ length: Math.ceil(Math.min(total, MAX_ROWS) / CSV_ROWS) }, (_, index) => ({
     first: index * CSV_ROWS + 1,
     last: Math.min(total, (index + 1) * CSV_ROWS),
   }));
 
   function download(): void {
-    const { first, last } = parts[part] ?? parts[0] ?? { first: 1, last: total };
-    const query = {
-      ...rankingQuery(view),
-      period: fixedPeriod(ranking),
-      limit: CSV_ROWS,
-      offset: first - 1,
-      decimals: decimalsIn(currency),
-    };
+    const { first, last } = parts[part] ?? { first: 1, last: Math.min(total, CSV_ROWS) };
+    const page = { limit: CSV_ROWS, offset: first - 1, decimals: decimalsIn(currency) };
+    const url = withQuery(`${API}/top.csv`, { ...rankingQuery(view), period: fixedPeriod(ranking), ...page });
+    const days = from ? `${from}-to-${to}` : 'all-time';
     const name = [
       `best-sellers-by-${view.by}`,
       view.group !== 'product' && `per-${attributeOf(view.group) ?? view.group}`,
       view.currency,
       view.category,
       ...view.where.map((filter) => filter.replace(':', '-')),
-      since ? `last-${period}` : from ? `${from}-to-${to}` : 'all-time',
+      since ? `last-${period}` : days,
       parts.length > 1 && `rows-${first}-to-${last}-of-${total}`,
       incomplete && 'incomplete',
     ];
@@ -63,8 +79,7 @@ function Download({ ranking }: { ranking: Listing }): VNode {
     underWay.current = new AbortController();
     const { signal } = underWay.current;
     setFailed(false);
-    const url = apiUrl(`${pathOf(sellerId)}/top.csv`, query);
-    downloadCsv(url, `${name.filter(Boolean).join('-')}.csv`, signal).catch(() => setFailed(!signal.aborted));
+    saveCsv(url, `${name.filter(Boolean).join('-')}.csv`, signal).catch(() => setFailed(!signal.aborted));
   }
 
   return (
@@ -72,44 +87,30 @@ function Download({ ranking }: { ranking: Listing }): VNode {
       {parts.length > 1 && (
         <select
           aria-label="Rows to download"
-          onChange={({ currentTarget }) => setPart(currentTarget.selectedIndex)}
+          onChange={(event) => setPart(event.currentTarget.selectedIndex)}
         >
           {parts.map(({ first, last }) => (
-            <option
-              key={first}
-            >{`Rows ${formatCount(first)}–${formatCount(last)} of ${formatCount(total)}`}</option>
+            <option key={first}>
+              Rows {formatCount(first)}–{formatCount(last)} of {formatCount(total)}
+            </option>
           ))}
         </select>
       )}
-      <button type="button" class="button" aria-label="Download CSV" onClick={download}>
+      <Button aria-label="Download CSV" onClick={download}>
         {failed ? 'Failed; try again' : '↓ CSV'}
-      </button>
+      </Button>
     </div>
   );
 }
 
-interface Props {
-  ranking: Listing;
-  selected?: string | undefined;
-  /** Whether the seller's id may be mistyped. */
-  unknown?: boolean | undefined;
-  /** Whether the totals have sales, and whether delisted products have. */
-  sold?: boolean;
-  delistedSold?: boolean;
-  go: Go;
-}
-
-function Empty({ ranking, unknown, sold, delistedSold, go }: Props): VNode {
+function Empty({ ranking, totals, unknown }: Props): VNode {
   const { by, category, where } = ranking.view;
   const what = by === 'revenue' ? 'revenue' : 'sales';
-  if (sold) {
+  if (hasSales(totals)) {
+    const delisted = 'Delisted products count in the totals, but are not ranked.';
     return (
       <Notice title="Nothing to rank">
-        <p>
-          {delistedSold
-            ? 'Delisted products count in the totals, but are not ranked.'
-            : `No row has any ${by}.`}
-        </p>
+        <p>{hasSales(totals?.delisted) ? delisted : `No row has any ${by}.`}</p>
       </Notice>
     );
   }
@@ -117,12 +118,10 @@ function Empty({ ranking, unknown, sold, delistedSold, go }: Props): VNode {
     return (
       <Notice title={`No ${what} with these filters`}>
         <p>
-          {titleOf(ranking)}
+          {formatPeriod(ranking)}
           <Narrowing view={ranking.view} />
         </p>
-        <button type="button" class="button" onClick={() => go({ category: undefined, where: [] })}>
-          Clear the filters
-        </button>
+        <Button onClick={() => go({ category: undefined, where: [] })}>Clear the filters</Button>
       </Notice>
     );
   }
@@ -131,8 +130,8 @@ function Empty({ ranking, unknown, sold, delistedSold, go }: Props): VNode {
       <Notice title={`No ${what} yet`}>
         {unknown && (
           <p>
-            Seller “<bdi>{ranking.sellerId}</bdi>” has no name, currency or time zone either. If you expected
-            sales, check the id, capitals included.
+            Seller “<bdi>{sellerId}</bdi>” has no name, currency or time zone either. If you expected sales,
+            check the id, capitals included.
           </p>
         )}
         <p>Products appear here as soon as they are sold. There is no need to reload.</p>
@@ -141,41 +140,36 @@ function Empty({ ranking, unknown, sold, delistedSold, go }: Props): VNode {
   }
   return (
     <Notice title={ranking.incomplete ? 'No figures for this period' : `No ${what} in this period`}>
-      <p>
-        {titleOf(ranking)}
-        {zoneOf(ranking)}
-      </p>
-      <button type="button" class="button" onClick={() => go({ period: 'all' })}>
-        Show all time
-      </button>
+      <p>{formatPeriod(ranking) + formatZone(ranking)}</p>
+      <Button onClick={() => go({ period: 'all' })}>Show all time</Button>
     </Notice>
   );
 }
 
 export function RankingCard(props: Props): VNode {
-  const { ranking, selected, go } = props;
+  const { ranking, selected } = props;
   const { items, total, view } = ranking;
+  if (total === 0) return <Empty {...props} />;
   const [previous, attribute] = [formatPrevious(ranking), attributeOf(view.group)];
   const noun = view.group === 'category' || view.group === 'seller' ? view.group : 'product';
-  if (total === 0) return <Empty {...props} />;
   return (
     <section class="card list ranking" tabIndex={-1}>
       <header>
         <div>
-          <h2>{titleOf(ranking)}</h2>
+          <h2>{formatPeriod(ranking)}</h2>
           <p class="detail">
             {view.page === 1 && total > items.length && `Top ${items.length} of `}
             {attribute ? `${plural(total, 'value')} of ${attribute}` : plural(total, noun)}
             <Narrowing view={view} />
-            {zoneOf(ranking)}
+            {formatZone(ranking)}
           </p>
           {view.group === 'item' && <p class="detail">A row adds up every seller’s product with that id.</p>}
           {previous && <p class="detail">Arrows compare with {previous}</p>}
         </div>
         <Download key={JSON.stringify(rankingQuery(view))} ranking={ranking} />
       </header>
-      <RankingList listing={ranking} label="Best sellers" selected={selected} go={go} />
-      <Pager page={view.page} total={depthOf(ranking)} go={go} />
+      <RankingList listing={ranking} label="Best sellers" selected={selected} />
+      <Pager page={view.page} total={Math.min(total, MAX_ROWS)} />
       <footer>
         Net of refunds and cancellations.{attribute && ` Orders with no ${attribute} are in no row.`}
       </footer>
@@ -183,20 +177,70 @@ export function RankingCard(props: Props): VNode {
   );
 }
 
-export function TopSellers({ ranking, go }: Props): VNode {
+function FoundRow({ hit, ranking, selected }: Props & { hit: Hit }): VNode {
+  const productId = rowIdOf(hit, ranking.view.group);
+  // A parent that has sold nothing under its own id has figures only with its variants joined.
+  const group = hit.isParent && hit.rank === null && ranking.view.group !== 'parent' ? 'parent' : undefined;
+  const note = hit.isParent ? 'has variants' : productId !== hit.productId && `ranked under ${productId}`;
+  const isShown = hit.productId === selected;
+  return (
+    <li>
+      <RowAction kind="row" row={{ ...hit, productId }} listing={ranking} selected={isShown} regroup={group}>
+        <span class="rank">{formatRank(hit.rank)}</span>
+        <Label row={hit} />
+        {note && <small class="note">{note}</small>}
+      </RowAction>
+    </li>
+  );
+}
+
+export function SearchResults({ found, ranking, selected }: Props & { found: Loaded<Found> }): VNode {
+  const { data, error, stale } = found;
+  if (error && !data) return <ErrorNotice error={error} />;
+  if (!data || (stale && data.total === 0)) return <p class="card notice">Searching…</p>;
+  const { items, total, view } = data;
+  const inCategory = <Narrowing view={{ ...view, where: [] }} />;
+  const back = <Button onClick={() => go({ search: undefined })}>Back to the ranking</Button>;
+  if (total === 0) {
+    return (
+      <Notice title="No product found">
+        <p>
+          No name or id{inCategory} contains “<bdi>{view.search}</bdi>”.
+        </p>
+        {back}
+      </Notice>
+    );
+  }
+  return (
+    <section class="card list" aria-busy={stale} tabIndex={-1}>
+      <header>
+        <div role="status">
+          <h2>
+            {plural(total, 'product')} found{inCategory}
+          </h2>
+          <p class="detail">Each with its rank in this period</p>
+        </div>
+        {back}
+      </header>
+      <ul class="rows" aria-label="Products found">
+        {items.map((hit) => (
+          <FoundRow key={keyOf(hit)} hit={hit} ranking={{ ...ranking, view }} selected={selected} />
+        ))}
+      </ul>
+      <Pager page={view.page} total={total} />
+    </section>
+  );
+}
+
+export function TopSellers({ ranking }: Props): VNode {
+  const showAll = (): void => showList({ group: 'seller', search: undefined });
   return (
     <section class="card top-sellers">
       <header>
         <h2>Top sellers</h2>
-        <button
-          type="button"
-          class="button"
-          onClick={() => showList(go, { group: 'seller', search: undefined })}
-        >
-          See all {formatCount(ranking.total)}
-        </button>
+        <Button onClick={showAll}>See all {formatCount(ranking.total)}</Button>
       </header>
-      <RankingList listing={ranking} label="Top sellers" go={go} />
+      <RankingList listing={ranking} label="Top sellers" />
     </section>
   );
 }

@@ -1,46 +1,37 @@
 import { useEffect, useState } from 'preact/hooks';
-import { ApiError, apiUrl, pause, request } from './api.js';
-import { pathOf } from './source.js';
-import type { Freshness } from './use-data.js';
+import { API, ApiError, pause, request, sellerId } from './api.js';
+import { useEvent } from './view.js';
 
 const RECONNECT_MS = 2000;
-/** Midnight moves "today" with no event to announce it. */
-const REFRESH_MS = 60_000;
-/** Nor does any event say that the market has fallen behind. */
-const MARKET_REFRESH_MS = 5000;
+/** No message announces midnight, which moves "today", or that the market has fallen behind. */
+const REFRESH_MS = sellerId ? 60_000 : 5000;
 /** Two of the server's heartbeats, and a margin. */
 const SILENCE_MS = 12_000;
 
-export interface Live extends Freshness {
+/** The state of the stream, and the `Freshness` that follows from it. */
+interface Live {
   stream: 'opening' | 'open' | 'lost';
+  version: number;
+  reconnects: number;
   /** A version for what seldom changes. */
   minutes: number;
 }
 
-function useVisible(): boolean {
-  const [visible, setVisible] = useState(!document.hidden);
-  useEffect(() => {
-    const update = (): void => setVisible(!document.hidden);
-    document.addEventListener('visibilitychange', update);
-    return () => document.removeEventListener('visibilitychange', update);
-  }, []);
-  return visible;
-}
-
-/** Follows the seller's or the market's stream with fetch, since EventSource could send a link's token only in the URL. */
-export function useLive(sellerId: string | undefined): Live {
-  const [live, setLive] = useState<Live>({ version: 0, revivals: 0, minutes: 0, stream: 'opening' });
-  // A hidden tab lets go: over HTTP/1.1 a browser opens only six connections to a host.
-  const visible = useVisible();
+/** Follows the page's stream with fetch, since EventSource could send a link's token only in the URL. */
+export function useLive(): Live {
+  const [live, setLive] = useState<Live>({ version: 0, reconnects: 0, minutes: 0, stream: 'opening' });
+  // A hidden tab closes its stream: over HTTP/1.1 a browser opens only six connections to a host.
+  const [hidden, setHidden] = useState(document.hidden);
+  useEvent('visibilitychange', () => setHidden(document.hidden));
 
   useEffect(() => {
-    if (!visible) return;
+    if (hidden) return;
     let [left, wentSilent] = [false, false];
     let attempt = new AbortController();
-    const changed = (stream?: Live['stream'], revived = false): void =>
+    const changed = (stream?: Live['stream'], reconnected = false): void =>
       setLive((old) => ({
         version: old.version + 1,
-        revivals: old.revivals + Number(revived),
+        reconnects: old.reconnects + Number(reconnected),
         minutes: Math.floor(performance.now() / 60_000),
         stream: stream ?? old.stream,
       }));
@@ -54,8 +45,7 @@ export function useLive(sellerId: string | undefined): Live {
       attempt = new AbortController();
       let watchdog = setTimeout(giveUp, SILENCE_MS);
       try {
-        const { body } = await request(apiUrl(`${pathOf(sellerId)}/stream`), attempt.signal);
-        const reader = body?.getReader();
+        const reader = (await request(`${API}/stream`, attempt.signal)).body?.getReader();
         for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) {
           clearTimeout(watchdog);
           watchdog = setTimeout(giveUp, SILENCE_MS);
@@ -74,12 +64,12 @@ export function useLive(sellerId: string | undefined): Live {
         const error = await follow().catch((thrown: unknown) => thrown);
         if (left) return;
         changed('lost');
-        if (error instanceof ApiError && !error.passing) return;
+        if (error instanceof ApiError && !error.temporary) return;
         await pause(RECONNECT_MS);
       }
     }
 
-    const timer = setInterval(() => changed(), sellerId ? REFRESH_MS : MARKET_REFRESH_MS);
+    const timer = setInterval(() => changed(), REFRESH_MS);
     void keepFollowing().then(() => clearInterval(timer));
     return () => {
       left = true;
@@ -87,7 +77,7 @@ export function useLive(sellerId: string | undefined): Live {
       clearInterval(timer);
       setLive((old) => ({ ...old, stream: 'opening' }));
     };
-  }, [sellerId, visible]);
+  }, [hidden]);
 
   return live;
 }

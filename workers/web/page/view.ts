@@ -1,4 +1,4 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useLayoutEffect, useState } from 'preact/hooks';
 
 export const FIGURES = { units: 'Units', revenue: 'Revenue', orders: 'Orders' };
 export type Figure = keyof typeof FIGURES;
@@ -19,8 +19,6 @@ export interface View {
   page: number;
   product?: string;
 }
-
-export type Go = (change: Partial<View>) => void;
 
 /** The key, if the rows are an attribute's values. */
 export const attributeOf = (group: string): string | undefined => /^attribute:(.+)/.exec(group)?.[1];
@@ -50,28 +48,30 @@ function readView(): View {
   };
 }
 
-/** Calls the listener of the first render when the browser goes back or forward. */
-export function useBack(listener: () => void): void {
-  useEffect(() => {
-    addEventListener('popstate', listener);
-    return () => removeEventListener('popstate', listener);
+/** Calls the listener of the first render on each event of the window. `popstate` is the back or forward button. */
+export function useEvent(type: string, listener: () => void): void {
+  useLayoutEffect(() => {
+    addEventListener(type, listener);
+    return () => removeEventListener(type, listener);
   }, []);
 }
 
-export function useView(): [View, Go] {
-  const [view, setView] = useState(readView);
-  useBack(() => setView(readView()));
-
-  function go(change: Partial<View>): void {
-    const url = new URL(location.href);
-    // Another list starts on its first page.
-    if (Object.keys(change).some((name) => name !== 'product')) url.searchParams.delete('page');
-    for (const [name, value] of Object.entries(change)) {
-      url.searchParams.delete(name);
-      for (const one of [value].flat()) if (one) url.searchParams.append(name, `${one}`);
-    }
-    if (url.href !== location.href) history.pushState(null, '', url);
-    setView(readView());
+/** Changes the view. A field that is given as undefined takes its default. */
+export function go(change: Partial<View>): void {
+  const url = new URL(location.href);
+  // Another list starts on its first page.
+  if (Object.keys(change).some((name) => name !== 'product')) url.searchParams.delete('page');
+  for (const [name, value] of Object.entries(change)) {
+    url.searchParams.delete(name);
+    for (const one of [value].flat()) if (one) url.searchParams.append(name, `${one}`);
   }
-  return [view, go];
+  if (url.href !== location.href) history.pushState(null, '', url);
+  dispatchEvent(new Event('viewchange'));
+}
+
+export function useView(): View {
+  const [view, setView] = useState(readView);
+  useEvent('popstate', () => setView(readView()));
+  useEvent('viewchange', () => setView(readView()));
+  return view;
 }

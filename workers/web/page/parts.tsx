@@ -1,15 +1,33 @@
-import type { ComponentChildren, VNode } from 'preact';
+/** The small parts that several pages use. */
+import type { ComponentChildren, ComponentProps, VNode } from 'preact';
 import { type ApiError, token } from './api.js';
-import type { Listing } from './source.js';
+import type { Listing } from './figures.js';
 
-interface Props {
-  title: string;
-  alert?: boolean;
-  children: ComponentChildren;
+export const Button = (props: ComponentProps<'button'>): VNode => (
+  <button type="button" class="button" {...props} />
+);
+
+type Titled = { title: string; children?: ComponentChildren };
+
+export function Masthead({ title, subtitle, children }: Titled & { subtitle: ComponentChildren }): VNode {
+  const logo = <img src="/assets/icon.svg" alt="ordertally" width="44" height="44" />;
+  return (
+    <header class="masthead">
+      {/* The list of sellers is the operator's. */}
+      {token ? logo : <a href="/">{logo}</a>}
+      <div>
+        <h1>
+          <bdi>{title}</bdi>
+        </h1>
+        <p>{subtitle}</p>
+      </div>
+      {children}
+    </header>
+  );
 }
 
-/** Stands where data would. */
-export function Notice({ title, alert, children }: Props): VNode {
+/** A card that is shown in place of data. */
+export function Notice({ title, alert, children }: Titled & { alert?: boolean }): VNode {
   return (
     <section class={alert ? 'card notice alert' : 'card notice'} role={alert ? 'alert' : 'status'}>
       <svg viewBox="0 0 48 48" aria-hidden="true">
@@ -29,22 +47,18 @@ const INCOMPLETE: Record<NonNullable<Listing['incomplete']>, string> = {
   loss: 'Stored data was lost, so sales may be missing until they are sent again.',
 };
 
-export function Incomplete({
-  answer,
-}: {
-  answer: Pick<Listing, 'incomplete' | 'previousFrom'>;
-}): VNode | null {
-  if (!answer.incomplete) return null;
+export function Incomplete({ of }: { of: Pick<Listing, 'incomplete' | 'previousFrom'> }): VNode | null {
+  if (!of.incomplete) return null;
   return (
     <p class="warning" role="status">
-      <b>These figures{answer.previousFrom && ', or those they are compared with,'} are incomplete.</b>{' '}
-      {INCOMPLETE[answer.incomplete]}
+      <b>These figures{of.previousFrom && ', or those they are compared with,'} are incomplete.</b>{' '}
+      {INCOMPLETE[of.incomplete]}
     </p>
   );
 }
 
-function explain({ status, message, passing, field }: ApiError): [title: string, advice: string] {
-  if (passing) {
+function explain({ status, message, temporary, field }: ApiError): [title: string, advice: string] {
+  if (temporary) {
     // Only the operator can do anything about the cause.
     const cause = status === 503 && !token ? `${message}. ` : '';
     return ['The figures are out of reach', `${cause}This page keeps trying, and will fill in by itself.`];

@@ -1,10 +1,11 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Health, Shop, Source, State } from '../../../shared/shops/settings.js';
-import { apiUrl, getJson, sellerPath } from './api.js';
-import { type Loaded, useData } from './use-data.js';
+import { API, sellerId, sellerPath } from './api.js';
+import { type Loaded, useJson } from './use-data.js';
 
 const REFRESH_MS = 10_000;
+/** How many faults the banner names. */
 const NAMED = 3;
 
 const STATES: Record<State, string> = {
@@ -24,22 +25,19 @@ const FAULTS: Partial<Record<State, string>> = {
   'needs-secrets': 'lacks its secrets',
 };
 
-interface All {
-  items: Shop[];
-  source: Source | null;
-}
+type Connections = { items: Shop[]; source: Source | null };
 
 /** Loads again and again. While that fails, the last answer stays, with `error`. */
-function usePolled<T>(path: string): Loaded<T> {
+function usePolled<T>(url: string): Loaded<T> {
   const [version, setVersion] = useState(0);
   useEffect(() => {
     const timer = setInterval(() => setVersion((last) => last + 1), REFRESH_MS);
     return () => clearInterval(timer);
   }, []);
-  const loaded = useData(path, (signal) => getJson<T>(apiUrl(path), signal), { version, revivals: 0 });
-  const [last, setLast] = useState<T | undefined>(undefined);
-  useEffect(() => loaded.data && setLast(loaded.data), [loaded.data]);
-  return { ...loaded, data: last };
+  const loaded = useJson<T>(url, { version });
+  const last = useRef(loaded.data);
+  last.current = loaded.data ?? last.current;
+  return { ...loaded, data: last.current };
 }
 
 const when = (time: string | null): string => (time ? new Date(time).toLocaleString() : 'never');
@@ -64,9 +62,9 @@ function Item(props: { health: Health; name: VNode; kind: string; children: Comp
   );
 }
 
-/** The database source and the connected shops, those that need a look first. Nothing if there are none. */
+/** The database source and the connected shops, those with faults first. Nothing if there are none. */
 export function ShopsCard(): VNode | null {
-  const { data: { items = [], source = null } = {}, error } = usePolled<All>('/shops');
+  const { data: { items = [], source = null } = {}, error } = usePolled<Connections>('/v1/shops');
   if (items.length === 0 && !source) return null;
   const rank = ({ state }: Shop): number => (FAULTS[state] ? 0 : state === 'ok' ? 2 : 1);
   return (
@@ -104,47 +102,33 @@ export function ShopsCard(): VNode | null {
   );
 }
 
-function Banner({ faults, children }: { faults: string[]; children?: ComponentChildren }): VNode | null {
+const faultOf = (what: string, state: State | null | undefined): string[] =>
+  state && FAULTS[state] ? [`${what} ${FAULTS[state]}`] : [];
+
+/** A seller's link may read `intake`, which has the states and no errors. */
+function useSellerFaults(): string[] {
+  const { data } = usePolled<Record<'shop' | 'source', State | null>>(`${API}/intake`);
+  return [...faultOf('the order database', data?.source), ...faultOf("the shop's connection", data?.shop)];
+}
+
+function useAllFaults(): string[] {
+  const { items = [], source } = usePolled<Connections>('/v1/shops').data ?? {};
+  // The id is set between Unicode isolates, as it may read from right to left.
+  const shops = items.flatMap((shop) => faultOf(`the shop of \u2068${shop.sellerId}\u2069`, shop.state));
+  return [...faultOf('the order database', source?.state), ...shops];
+}
+
+const useFaults = sellerId ? useSellerFaults : useAllFaults;
+
+/** One line while orders are being missed: on a seller's page that seller's, and elsewhere anyone's. */
+export function ShopsBanner(): VNode | null {
+  const faults = useFaults();
   if (faults.length === 0) return null;
   const more = faults.length > NAMED ? `, and ${faults.length - NAMED} more` : '';
   return (
     <p class="warning shops-banner" role="alert">
       Orders may be missing: {faults.slice(0, NAMED).join(', ')}
-      {more}. {children}
+      {more}. {!sellerId && <a href="/#shops">Details</a>}
     </p>
   );
-}
-
-const faultOf = (what: string, state: State | null | undefined): string[] =>
-  state && FAULTS[state] ? [`${what} ${FAULTS[state]}`] : [];
-
-/** A seller's link may see this, so it has the states and no error. */
-function SellerBanner({ sellerId }: { sellerId: string }): VNode {
-  const { data } = usePolled<Record<'shop' | 'source', State | null>>(`${sellerPath(sellerId)}/intake`);
-  return (
-    <Banner
-      faults={[
-        ...faultOf('the order database', data?.source),
-        ...faultOf("the shop's connection", data?.shop),
-      ]}
-    />
-  );
-}
-
-function MarketBanner(): VNode {
-  const { data } = usePolled<All>('/shops');
-  // Isolated, as a seller's id may read from right to left.
-  const shops = data?.items.flatMap(({ sellerId, state }) =>
-    faultOf(`the shop of \u2068${sellerId}\u2069`, state),
-  );
-  return (
-    <Banner faults={[...faultOf('the order database', data?.source?.state), ...(shops ?? [])]}>
-      <a href="/#shops">Details</a>
-    </Banner>
-  );
-}
-
-/** One line while orders are being missed: of one seller, or with none of any. It loads its own data. */
-export function ShopsBanner({ sellerId }: { sellerId?: string | undefined }): VNode {
-  return sellerId === undefined ? <MarketBanner /> : <SellerBanner sellerId={sellerId} />;
 }
