@@ -91,8 +91,8 @@ export function queryOf<Schema extends z.ZodObject>(schema: Schema): z.ZodType<z
 
 export const sellerParams = z.object({ id });
 
-/** The ids that the path of a seller's route may have. `id` is the seller's. */
-export type PathIds = Record<'id' | 'productId' | 'orderId', string>;
+/** The ids that a route's path may have. */
+export type PathIds = Record<'id' | 'productId' | 'orderId' | 'other', string>;
 
 /** A schema that takes each `:name` in a route's path for an id. */
 export function paramsOf(path: string): z.ZodObject {

@@ -59,6 +59,8 @@ export class SharedReads<Result> {
 }
 
 export interface ReadRoute<Query> {
+  /** The heading in `/docs`, if not the market's or the rankings'. */
+  tag?: string;
   summary: string;
   query?: z.ZodObject & z.ZodType<Query>;
   answer: z.ZodType;
@@ -77,7 +79,7 @@ const csvResponse = { 200: { description: 'The rows', content: { 'text/csv': { s
 export function addRead<Query>(app: FastifyInstance, path: string, route: ReadRoute<Query>): void {
   const { summary, query = z.object({}), answer, csv, examplePost } = route;
   const isMarket = path.startsWith('/v1/market/');
-  const tags = [isMarket ? 'market' : 'rankings'];
+  const tags = [route.tag ?? (isMarket ? 'market' : 'rankings')];
   const schema = { summary, tags, params: paramsOf(path), response: { 200: answer } };
   const read = ({ params, body, query }: FastifyRequest, options: ReadOptions): Promise<unknown> =>
     route.read(params as PathIds, (body ?? query) as Query, options);
