@@ -91,7 +91,7 @@ async function mergeEntry(store: Store, entry: Entry, restoring: Restoring): Pro
   const [up, down] = await store.redis.hmget(keyOf(store, 'article', articleId), 'votes', 'downvotes');
   if (expired && (up !== article.votes || down !== article.downvotes))
     restoring.warn(
-      `${name} keeps the votes that Redis has: its voter records have expired, so cannot be merged`,
+      `${name} keeps the votes that Redis has: its voter records have expired, so they cannot be merged`,
     );
 }
 

@@ -1,20 +1,9 @@
-import { z } from 'zod';
-import {
-  inCommon,
-  listQuery,
-  nameQuery,
-  peopleList,
-  suggestionQuery,
-  suggestions,
-  userProfile,
-} from '../../../shared/people/read.js';
-import { id } from '../../../shared/runtime/events/fields.js';
+import * as schemas from '../../../shared/people/read.js';
 import { articlePage, timelineQuery } from '../../../shared/votes/read.js';
-import { queryNumber, queryOf } from '../http/input.js';
+import { addRead } from '../http/reads.js';
 import type { Routes } from '../http/routes.js';
 
-const tags = ['people'];
-const params = z.object({ id });
+const tag = 'people';
 
 const LISTS = [
   { list: 'following', summary: 'Those whom a user follows' },
@@ -23,74 +12,47 @@ const LISTS = [
 ] as const;
 
 export const userRoutes: Routes = async (app, { client: { people } }) => {
-  app.get(
-    '/v1/users',
-    {
-      schema: {
-        summary: 'The users with a name',
-        tags,
-        querystring: queryOf(nameQuery),
-        response: { 200: peopleList },
-      },
-    },
-    ({ query }) => people.named(query.name, query),
-  );
-
-  app.get(
-    '/v1/users/:id',
-    { schema: { summary: "A user's profile and counts", tags, params, response: { 200: userProfile } } },
-    (request) => people.get(request.params.id),
-  );
-
+  addRead(app, '/v1/users', {
+    summary: 'The users with a name',
+    tag,
+    query: schemas.nameQuery,
+    answer: schemas.peopleList,
+    read: (_ids, query) => people.named(query.name, query),
+  });
+  addRead(app, '/v1/users/:id', {
+    summary: "A user's profile and counts",
+    tag,
+    answer: schemas.userProfile,
+    read: ({ id }) => people.get(id),
+  });
   for (const { list, summary } of LISTS) {
-    app.get(
-      `/v1/users/:id/${list}`,
-      { schema: { summary, tags, params, querystring: queryOf(listQuery), response: { 200: peopleList } } },
-      (request) => people[list](request.params.id, request.query),
-    );
+    addRead(app, `/v1/users/:id/${list}`, {
+      summary,
+      tag,
+      query: schemas.listQuery,
+      answer: schemas.peopleList,
+      read: ({ id }, query) => people[list](id, query),
+    });
   }
-
-  app.get(
-    '/v1/users/:id/common/:other',
-    {
-      schema: {
-        summary: 'Those whom two users both follow, and the tags that both have',
-        tags,
-        params: params.extend({ other: id }),
-        querystring: queryOf(listQuery),
-        response: { 200: inCommon },
-      },
-    },
-    (request) => people.common(request.params.id, request.params.other, request.query),
-  );
-
-  app.get(
-    '/v1/users/:id/suggestions',
-    {
-      schema: {
-        summary: 'Whom a user might follow',
-        tags,
-        params,
-        querystring: queryOf(
-          suggestionQuery.extend({ min: queryNumber(suggestionQuery.shape.min).optional() }),
-        ),
-        response: { 200: suggestions },
-      },
-    },
-    (request) => people.suggestions(request.params.id, request.query),
-  );
-
-  app.get(
-    '/v1/users/:id/timeline',
-    {
-      schema: {
-        summary: 'The articles of those whom a user follows, newest first',
-        tags,
-        params,
-        querystring: queryOf(timelineQuery),
-        response: { 200: articlePage },
-      },
-    },
-    (request) => people.timeline(request.params.id, request.query),
-  );
+  addRead(app, '/v1/users/:id/common/:other', {
+    summary: 'Those whom two users both follow, and the tags that both have',
+    tag,
+    query: schemas.listQuery,
+    answer: schemas.inCommon,
+    read: ({ id, other }, query) => people.common(id, other, query),
+  });
+  addRead(app, '/v1/users/:id/suggestions', {
+    summary: 'Whom a user might follow',
+    tag,
+    query: schemas.suggestionQuery,
+    answer: schemas.suggestions,
+    read: ({ id }, query) => people.suggestions(id, query),
+  });
+  addRead(app, '/v1/users/:id/timeline', {
+    summary: 'The articles of those whom a user follows, newest first',
+    tag,
+    query: timelineQuery,
+    answer: articlePage,
+    read: ({ id }, query) => people.timeline(id, query),
+  });
 };
