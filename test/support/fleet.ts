@@ -10,8 +10,19 @@ import { consume } from '../../shared/runtime/jobs/runner.js';
 import { fleetOptions, loadConfig, storeOptions } from '../../shared/runtime/process/config.js';
 import { createContext } from '../../shared/runtime/process/context.js';
 import { masters } from '../../shared/runtime/redis/connection.js';
+import { onServer } from './servers.js';
 
 export const TARGETS = ['standalone', 'cluster'];
+
+/** A scan passes every key of the server, so what is left behind would slow down all later tests. */
+function removeKeys({ REDIS_URL, KEY_PREFIX }) {
+  const nodes = REDIS_URL.split('//')[1].split(',');
+  const clear = async (redis) => {
+    const keys = await redis.keysBuffer(`${KEY_PREFIX}*`);
+    await redis.pipeline(keys.map((key) => ['unlink', key])).exec();
+  };
+  return Promise.all(nodes.map((node) => onServer(`redis://${node}`, clear)));
+}
 
 /**
  * A private installation for the running test, on the shared Redis or Cluster unless `settings` name another.
@@ -39,6 +50,7 @@ export async function testFleet(target = 'standalone', settings = {}) {
     await Promise.all(services.map((service) => service.stop()));
     await client.close();
     store.close();
+    if (env.REDIS_URL === inject(target) && !('KEY_PREFIX' in settings)) await removeKeys(env);
     rmSync(folder, { recursive: true, force: true });
   });
   await store.use(async () => {});

@@ -1,9 +1,12 @@
+import { setFlagsFromString } from 'node:v8';
 import { PGlite } from '@electric-sql/pglite';
 import { PGLiteSocketServer } from '@electric-sql/pglite-socket';
 import { freePort } from '../../cli/local/redis-server.js';
 
 /** A throwaway PostgreSQL inside this process, which `pg` reaches on loopback. It needs nothing installed. */
 export async function startPostgres() {
+  // Optimising its WebAssembly takes three seconds of CPU, which a few small queries never win back.
+  setFlagsFromString('--no-wasm-dynamic-tiering --no-wasm-tier-up');
   const db = await PGlite.create();
   const port = await freePort();
   const listen = async () => {

@@ -63,8 +63,11 @@ export async function spawnCluster({ replicas = 0, settings = [] as string[] } =
       await redis.call('cluster', 'set-config-epoch', n + 1);
     });
   }
-  for (const node of nodes) {
-    await onServer(nodes[0].url, (redis) => redis.call('cluster', 'meet', '127.0.0.1', node.port));
+  // Every pair meets, as nodes take seconds to hear of each other by gossip.
+  for (const [n, node] of nodes.entries()) {
+    await onServer(node.url, (redis) =>
+      Promise.all(nodes.slice(n + 1).map(({ port }) => redis.call('cluster', 'meet', '127.0.0.1', port))),
+    );
   }
   for (const [n, node] of nodes.entries()) {
     const master = await onServer(nodes[n % 3].url, (redis) => redis.call('cluster', 'myid'));
