@@ -3,6 +3,7 @@ import { writeConnection } from '../../../shared/shops/connect.js';
 import { DatabaseSource } from '../../../shared/shops/database/source.js';
 import { takeSourceTurn, takeTurn } from '../../../shared/shops/reader.js';
 import { shopSettings } from '../../../shared/shops/settings.js';
+import { change, progressOf, readFields, set } from '../../../shared/shops/stored.js';
 import { KEYS, line, standIn } from '../../shops/stand-in.js';
 import { startPostgres } from '../../support/postgres.js';
 import { type Stage, times, type Work } from './stage.js';
@@ -58,11 +59,11 @@ export const pollShop = withShop(async (stage: Stage, shop) => {
   for (const id of shop.orders.keys())
     shop.order(id, { status: ['processing', 'trash', 'refunded'][id % 3], line_items: [line(1, 7, '2.50')] });
   // The next poll is due at once, and the one after it is not.
-  const { config } = stage.context;
-  config.SHOP_POLL = 0;
-  shop.intercept = (url) => {
-    if (url.searchParams.get('status') === 'trash') config.SHOP_POLL = 3_600_000;
-  };
+  const { config, store } = stage.context;
+  config.SHOP_POLL = 3_600_000;
+  const progress = progressOf(await readFields(store, 's'));
+  progress.polled.startedAt = 0;
+  await change(store, 's', [set({ progress: JSON.stringify(progress) })]);
   await stage.interrupted(() => turn(stage));
 });
 
