@@ -8,7 +8,7 @@ export interface Figure {
 }
 
 export interface Run {
-  /** 1 is the full size; the quick form uses 0.1. */
+  /** 1 is the full size; the quick form uses 0.02, or 0.1 where main.ts says so. */
   scale: number;
   /** From 1, as a seed. */
   number: number;
@@ -76,12 +76,13 @@ export async function medianMs(times: number, work: () => Promise<unknown>) {
   return percentile(all, 0.5);
 }
 
-/** The setting with the best median rate, of three rounds in which they take turns; of one in the quick form. */
+/** The setting with the best median rate, of three rounds in which they take turns. The quick form takes the last. */
 export async function bestOf<T>(settings: T[], scale: number, rateWith: (setting: T) => Promise<number>) {
-  const rates = settings.map(() => []);
-  for (let round = 0; round < (scale < 1 ? 1 : 3); round++) {
-    for (const [n, setting] of settings.entries()) rates[n].push(await rateWith(setting));
+  const [tried, rounds] = scale < 1 ? [settings.slice(-1), 1] : [settings, 3];
+  const rates = tried.map(() => []);
+  for (let round = 0; round < rounds; round++) {
+    for (const [n, setting] of tried.entries()) rates[n].push(await rateWith(setting));
   }
   const medians = rates.map((own) => percentile(own, 0.5));
-  return settings[medians.indexOf(Math.max(...medians))];
+  return tried[medians.indexOf(Math.max(...medians))];
 }

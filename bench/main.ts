@@ -59,10 +59,14 @@ const program = new Command('npm run bench --')
     'compare drain, append-only, following, reads, market or import with a commit, or with a built folder',
   )
   .option('--runs <n>', 'runs to take the median of (default: 5, or 9 pairs with --against)', wholeNumber)
-  .option('--quick', 'one run at a tenth of the size: shows that all works, and measures little')
+  .option('--quick', 'one run at a small size: shows that all works, and measures little')
   .parse();
 const { against, quick, runs: wanted = against ? 9 : 5 } = program.opts();
-const [scale, runs] = quick ? [0.1, 1] : [1, wanted];
+const runs = quick ? 1 : wanted;
+
+/** These shrink by the square of the scale, and would have too little left to run on at a smaller one. */
+const SQUARED = ['market', 'large-file', 'people'];
+const quickScaleOf = (section) => (SQUARED.includes(section) ? 0.1 : 0.02);
 
 async function commandOf(build) {
   const folder = existsSync(build)
@@ -114,7 +118,7 @@ console.log(
   `${cpus().length} × ${cpus()[0].model}, Node ${process.versions.node}, Redis ${redis}; medians of ${runs}`,
 );
 for (const name of only) {
-  const figures = [];
+  const [figures, scale] = [[], quick ? quickScaleOf(name) : 1];
   // A section that takes the number of runs makes them all itself.
   const calls = sections[name].length > 1 ? 1 : runs;
   for (let number = 1; number <= calls; number++) {
