@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../cli/local/redis-server.js';
@@ -19,6 +19,16 @@ const lines = (name) =>
 function copy(from, to) {
   cpSync(from, to, { recursive: true, verbatimSymlinks: true });
 }
+
+/**
+ * Unpacking the dependencies again would take longer than all else here. So npm only checks the command against the
+ * lock file, and the stage gets links to what scripts/install.js has unpacked with the same one. npm's own record is
+ * left out, as it is rewritten in place.
+ */
+const INSTALL = 'npm ci --include=dev --ignore-scripts --no-audit --no-fund';
+const BORROW = `${INSTALL} --dry-run && mkdir -p node_modules &&
+  { cp -al "$INSTALLED"/* node_modules 2>/dev/null || cp -an "$INSTALLED"/* node_modules; } &&
+  cp -a "$INSTALLED/.bin" node_modules`;
 
 /** Carries out the Dockerfile with this machine's Node, each stage's /app being a clean folder. */
 async function build() {
@@ -41,11 +51,19 @@ async function build() {
       const target = join(image.app, sources.pop());
       for (const source of sources) {
         const from = stage ? source.replace('/app', stages[stage]) : join(context, source);
-        copy(from, statSync(from).isDirectory() ? target : join(target, basename(from)));
+        // Nothing else needs an earlier stage's files, and moving them is much faster.
+        (stage ? renameSync : copy)(
+          from,
+          statSync(from).isDirectory() ? target : join(target, basename(from)),
+        );
       }
     },
     // Without the tools that npm puts on the PATH of a test run.
-    RUN: (text) => run('sh', ['-c', text], { cwd: image.app, env: { ...process.env, PATH: cleanPath } }),
+    RUN: (text) =>
+      run('sh', ['-c', text === INSTALL ? BORROW : text], {
+        cwd: image.app,
+        env: { ...process.env, PATH: cleanPath, INSTALLED: join(ROOT, 'node_modules') },
+      }),
     ENV(text) {
       const pairs = text
         .replaceAll('/app', image.app)
