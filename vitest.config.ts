@@ -1,4 +1,15 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
+
+const LONGEST = /\/(package|steps|short|source|image|demo|up)\.test\.ts$/;
+
+/** On a new machine vitest starts the largest files first, and these would end the run with one core idle. */
+class LongestFirst extends BaseSequencer {
+  override async sort(files) {
+    const isLong = ({ moduleId }) => Number(LONGEST.test(moduleId));
+    return (await super.sort(files)).sort((a, b) => isLong(b) - isLong(a));
+  }
+}
 
 const common = {
   testTimeout: 120_000,
@@ -16,6 +27,7 @@ export default defineConfig({
     globalSetup: 'test/support/global-setup.ts',
     // More than two cores' worth, as tests spend much of their time waiting for servers.
     maxWorkers: 3,
+    sequence: { sequencer: LongestFirst },
     projects: [
       {
         test: { ...common, name: 'main', include: ['test/**/*.test.ts'], exclude: ['test/{faults,ops}/**'] },
