@@ -1,7 +1,7 @@
 import { migrate } from '../../../shared/migrations/migrate.js';
 import { bucketOf, sellerKeys } from '../../../shared/rankings/keys.js';
 import { formatKey } from '../../../shared/runtime/redis/format.js';
-import { writePosts, writeVotes } from '../../../shared/votes/write.js';
+import { writeArticles } from '../../../shared/votes/write.js';
 import { purchase } from '../../rankings/events.js';
 import { loadFixture, RELEASES } from '../../release/fixture.js';
 import { DAY, type Stage, times, type Work } from './stage.js';
@@ -23,11 +23,18 @@ async function storeMuch(stage: Stage) {
 
   const posted = Date.now() - 8 * DAY;
   const post = (occurredAt: number) =>
-    writePosts(store, [{ articleId: 'a:b é', user: 'cy', title: 'Tea', link: '/tea', occurredAt }]);
+    writeArticles(store, [
+      { type: 'article.post', articleId: 'a:b é', user: 'cy', title: 'Tea', link: '/tea', occurredAt },
+    ]);
   await post(posted);
-  await writeVotes(
+  await writeArticles(
     store,
-    times(1500, (n) => ({ articleId: 'a:b é', user: `u${n}`, occurredAt: posted + (n % 100 ? 0 : 7 * DAY) })),
+    times(1500, (n) => ({
+      type: 'vote',
+      articleId: 'a:b é',
+      user: `u${n}`,
+      occurredAt: posted + (n % 100 ? 0 : 7 * DAY),
+    })),
   );
   // An earlier post has closed the voting before one vote in a hundred, and its recount missed them.
   await post(posted - DAY);

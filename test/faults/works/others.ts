@@ -1,8 +1,6 @@
-import { leaseRows, settleRows } from '../../../shared/rows/leases.js';
-import { forgetUncached, scheduleRows } from '../../../shared/rows/schedule.js';
-import { cleanUp } from '../../../shared/sessions/cleanup.js';
-import { rescale } from '../../../shared/sessions/rescale.js';
-import { writeSessions } from '../../../shared/sessions/write-sessions.js';
+import { finishLoads, forgetUncached, leaseRows, scheduleRows } from '../../../shared/rows/write.js';
+import { cleanUp, rescale } from '../../../shared/sessions/cleanup.js';
+import { writeSessions } from '../../../shared/sessions/write.js';
 import { voteJobs } from '../../../shared/votes/jobs.js';
 import { DAY, type Stage, times, type Work } from './stage.js';
 
@@ -99,7 +97,7 @@ export const refreshRows: Work = async (stage) => {
     await schedule(60, now);
     for (let more = true; more; ) {
       const lease = await leaseRows(store, { list: 'schedule', limit: 200, leaseMs: 7000 }, now);
-      await settleRows(
+      await finishLoads(
         store,
         lease,
         lease.rows.map(({ rowId }) => ({ kind: 'found', json: `"${rowId}"` })),
