@@ -1,10 +1,13 @@
 #!/usr/bin/env node
-import { existsSync, readFileSync, writeSync } from 'node:fs';
+import { readFileSync, writeSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { OrdertallyError } from '../shared/runtime/errors.js';
 
-/** The modules of commands/, and the commands in each. Only the one asked for is loaded, which keeps workers small. */
+/**
+ * The modules of commands/, and the commands that each exports, as `command` or as `commands`. Only the one asked for
+ * is loaded, which keeps workers small.
+ */
 const MODULES = {
   up: ['up'],
   work: ['work'],
@@ -35,15 +38,11 @@ const program = new Command('ordertally')
   .description('Exact best sellers, votes, sessions and cached rows, kept by BullMQ workers on Redis')
   .version(version);
 
-const modules = Object.entries(MODULES);
-const asked = modules.filter(([, names]) => names.includes(process.argv[2] as string));
-for (const [module, names] of asked.length > 0 || process.argv[2] === '--version' ? asked : modules) {
-  for (const name of names) {
-    if (asked.length > 0 && name !== process.argv[2]) continue;
-    const file = existsSync(new URL(`commands/${name}.js`, import.meta.url)) ? name : module;
-    const { command, commands = [command] } = await import(`./commands/${file}.js`);
-    program.addCommand(commands.find((each: Command) => each.name() === name));
-  }
+const [, , first = ''] = process.argv;
+const asked = Object.entries(MODULES).filter(([, names]) => names.includes(first));
+for (const [name] of asked.length > 0 || first === '--version' ? asked : Object.entries(MODULES)) {
+  const { command, commands = [command] } = await import(`./commands/${name}.js`);
+  for (const each of commands) program.addCommand(each);
 }
 
 // A reader such as `head` may leave early.

@@ -1,10 +1,10 @@
-// Makes `top` one file with its libraries. Scripts and prompts run it often, and Node takes several times longer
-// to find and load their hundreds of modules than the command takes to answer.
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+// Makes `top` and the other reads one file with their libraries. Scripts and prompts run them often, and Node takes
+// several times longer to find and load hundreds of modules than a read takes to answer.
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { build } from 'esbuild';
 
-const TOP = resolve(`dist/cli/commands/${existsSync('cli/commands/top.ts') ? 'top' : 'reads'}.js`);
+const TOP = resolve('dist/cli/commands/reads.js');
 const ERRORS = resolve('dist/shared/runtime/errors.js');
 
 const fromTop = (path) => relative(dirname(TOP), path).replaceAll(sep, '/');
@@ -16,7 +16,7 @@ const plugin = {
     bundle.onResolve({ filter: /\/errors\.js$/ }, ({ path, resolveDir }) =>
       resolve(resolveDir, path) === ERRORS ? { path: fromTop(ERRORS), external: true } : undefined,
     );
-    // `top` opens no queue, and speaks English.
+    // A read opens no queue, and speaks English.
     bundle.onLoad({ filter: /bullmq.dist.esm.index\.js$/ }, () => ({ contents: 'module.exports = {};' }));
     bundle.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: 'export {};' }));
     bundle.onLoad({ filter: /\.js$/ }, ({ path }) => {
@@ -48,7 +48,7 @@ export async function bundleTop() {
     minify: true,
     lineLimit: 160,
     banner: {
-      js: "// Licences: top.licences.txt\nconst require = (await import('node:module')).createRequire(import.meta.url);",
+      js: "// Licences: reads.licences.txt\nconst require = (await import('node:module')).createRequire(import.meta.url);",
     },
     metafile: true,
     plugins: [plugin],

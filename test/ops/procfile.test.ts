@@ -34,7 +34,7 @@ test('foreman runs every process, scaled, and each stops cleanly with it', async
     output += chunk;
   });
 
-  const live = async () => (await liveProcesses(fleet.store, Date.now())).map(({ name }) => name).sort();
+  const live = async () => (await liveProcesses(fleet.store)).map(({ name }) => name).sort();
   const expected = [...Object.keys(PROCESSES), 'purchase', 'purchase', 'purchase'].sort();
   await expect.poll(live, { timeout: 90_000 }).toEqual(expected);
   await exerciseFleet(fleet);
