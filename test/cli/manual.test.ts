@@ -15,6 +15,12 @@ const anchorsOf = (page) =>
       .replaceAll(' ', '-'),
   );
 const linksOf = (page) => found(prose(page), /\]\((?!https?:)([^)]+)\)/g);
+const filesIn = (...folders) =>
+  folders.flatMap((folder) =>
+    readdirSync(join(ROOT, folder), { recursive: true })
+      .filter((name) => /\.(tsx?|lua|yml)$/.test(name))
+      .map((name) => join(folder, name)),
+  );
 
 const DOCS = readdirSync(join(ROOT, 'docs'))
   .filter((name) => name.endsWith('.md'))
@@ -39,16 +45,19 @@ test.each(PAGES)('every link in %s leads to a file and a heading', (page) => {
 });
 
 test('every page that the source or a deployment file names is there', () => {
-  const files = ['cli', 'shared', 'workers', 'deploy'].flatMap((folder) =>
-    readdirSync(join(ROOT, folder), { recursive: true })
-      .filter((name) => /\.(tsx?|lua|yml)$/.test(name))
-      .map((name) => join(folder, name)),
-  );
+  const files = filesIn('cli', 'shared', 'workers', 'deploy');
   const links = [...files, 'docker-compose.yml', 'packages/client/README.md'].flatMap((file) =>
     found(read(file), /(docs\/[\w-]+\.md(#[\w-]+)?)/g),
   );
   expect(links).not.toEqual([]);
   expect(links.filter((link) => isDead(link, 'README.md'))).toEqual([]);
+});
+
+test('every file and folder that the architecture page names is there', () => {
+  const paths = filesIn('cli', 'shared', 'workers', 'test').map((path) => `/${path}`);
+  const names = found(prose('docs/architecture.md'), /`([\w/.-]+(\.ts|\.lua|\/))`/g);
+  expect(names).not.toEqual([]);
+  expect(names.filter((name) => !paths.some((path) => path.includes(`/${name}`)))).toEqual([]);
 });
 
 test('the README lists every page', () => {
