@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { isUnstarted } from '../runtime/bullmq/stored.js';
 import type { EventOf } from '../runtime/events/events.js';
-import { APPLIED, defineJobs, type Handler, IDLE, rejected } from '../runtime/jobs/job.js';
+import { APPLIED, type Handler, IDLE, type JobDefinition, rejected } from '../runtime/jobs/job.js';
+import type { Config } from '../runtime/process/config.js';
 import type { Context } from '../runtime/process/context.js';
 import { throttle } from '../runtime/process/log.js';
 import type { SchedulerTask } from '../runtime/scheduler/leader.js';
@@ -43,15 +44,15 @@ function withoutSource({ log }: Context): RowHandler {
   };
 }
 
-export const rowJobs = defineJobs({
-  queue: rowWorkerQueue,
-  // Each job runs on its own, since one that waits for a slow row must hold up no other.
-  batchSize: 0,
-  open(context) {
-    const source = openSource(context.config);
-    return source ? withSource(source, context) : withoutSource(context);
-  },
-});
+export async function rowJobs(config: Config): Promise<JobDefinition<typeof rowWorkerQueue>> {
+  const source = await openSource(config);
+  return {
+    queue: rowWorkerQueue,
+    // Each job runs on its own, since one that waits for a slow row must hold up no other.
+    batchSize: 0,
+    open: (context) => (source ? withSource(source, context) : withoutSource(context)),
+  };
+}
 
 export function rowTasks({ store }: Context): SchedulerTask[] {
   const keys = rowKeys(store.keyspace);

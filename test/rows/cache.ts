@@ -15,7 +15,7 @@ export const schedule = (rowId, delay, occurredAt?: number) => ({
 /** A fleet with a scheduler and a cache-row worker running in this process. */
 export async function rowCache(target, settings) {
   const fleet = await testFleet(target, settings);
-  const worker = fleet.work(rowJobs);
+  const worker = fleet.work(await rowJobs(fleet.context.config));
   const scheduler = lead(rowTasks(fleet.context), fleet.context);
   onTestFinished(() => scheduler.stop());
   return {

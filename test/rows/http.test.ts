@@ -4,7 +4,7 @@ import { loadConfig } from '../../shared/runtime/process/config.js';
 import { httpSource } from './cache.js';
 
 const config = (url) => loadConfig({ REDIS_URL: 'redis://127.0.0.1', ROW_SOURCE: url, ROW_TIMEOUT: '1s' });
-const load = async (url, rowId) => (await openSource(config(url)).load([rowId]))[0];
+const load = async (url, rowId) => (await (await openSource(config(url))).load([rowId]))[0];
 
 describe('an HTTP source', () => {
   test('keeps the body as it was sent', async () => {
@@ -49,8 +49,8 @@ describe('an HTTP source', () => {
     expect((await load(url.replace('//', '//shop:p%40ss@'), '1')).json).toBe('"shop:p@ss"');
   });
 
-  test('is refused with the id in its host', () => {
-    expect(() => openSource(config('http://{id}.localhost/{id}'))).toThrow('not in its host');
+  test('is refused with the id in its host', async () => {
+    await expect(openSource(config('http://{id}.localhost/{id}'))).rejects.toThrow('not in its host');
   });
 
   test('is checked, and a failure names the cause but no credentials', async () => {

@@ -29,7 +29,7 @@ const found = (json) => ({ kind: 'found', json });
 const failed = (reason) => ({ kind: 'failed', reason: expect.stringContaining(reason) });
 
 async function load(table, rowIds, more = {}) {
-  const source = openSource(config(table, more));
+  const source = await openSource(config(table, more));
   return source.load(rowIds).finally(() => source.close());
 }
 
@@ -127,7 +127,9 @@ test('sslmode means what it does in libpq', async () => {
   /** The kinds of connection that two loads made, or why they failed. */
   async function connects(server, query) {
     const front = await postgresFront(postgres.url, server);
-    const source = openSource(config('stock', { ROW_SOURCE: `${front.url}?${query}`, ROW_TIMEOUT: '25s' }));
+    const source = await openSource(
+      config('stock', { ROW_SOURCE: `${front.url}?${query}`, ROW_TIMEOUT: '25s' }),
+    );
     await source.load(['1']);
     const [loaded] = await source.load(['1']).finally(() => source.close());
     return loaded.reason ?? front.sessions.join();
@@ -167,7 +169,7 @@ test('sslmode means what it does in libpq', async () => {
 });
 
 test("the driver's own timer, if it fires first, is a timeout like any other", async () => {
-  const source = openSource(config('stock', {}));
+  const source = await openSource(config('stock', {}));
   onTestFinished(() => source.close());
   vi.spyOn(PostgresPool.prototype, 'query').mockImplementation(async (_, timeoutMs) => {
     // Holds up the thread, so that no timer runs meanwhile.

@@ -103,7 +103,7 @@ describe('a troubled source', () => {
       ROW_TIMEOUT: '10s',
     });
     // With no scheduler, each load is started by another row's event.
-    const handler = rowJobs.open(context);
+    const handler = (await rowJobs(context.config)).open(context);
     const send = (rowId) =>
       handler.handle([{ ...schedule(rowId, 3600), occurredAt: Date.now() }], Date.now());
     try {
