@@ -1,1 +1,0 @@
-export { finishLoads as settleRows, leaseRows } from './write.js';

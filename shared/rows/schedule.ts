@@ -1,1 +1,0 @@
-export { forgetUncached, scheduleRows } from './write.js';

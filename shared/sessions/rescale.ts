@@ -1,1 +1,0 @@
-export { rescale } from './cleanup.js';

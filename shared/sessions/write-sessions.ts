@@ -1,1 +1,0 @@
-export { writeSessions } from './write.js';
