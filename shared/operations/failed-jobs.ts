@@ -7,7 +7,7 @@ import {
   type Failure,
   finishedPages,
   readFailure,
-  readFields,
+  readField,
   readWithoutData,
 } from '../runtime/bullmq/stored.js';
 import { OrdertallyError } from '../runtime/errors.js';
@@ -57,11 +57,11 @@ async function* candidates(store: Store, { queue, ids, state }: Selector): Async
 export async function* findFailed(store: Store, selector: Selector): AsyncGenerator<FailedJob> {
   let left = selector.limit ?? Number.POSITIVE_INFINITY;
   for await (const page of candidates(store, selector)) {
-    const fields = await store.use(() =>
-      Promise.all(page.map(({ queue, id }) => readFields(store, queue, id, 'failedReason'))),
+    const reasons = await store.use(() =>
+      Promise.all(page.map(({ queue, id }) => readField(store, queue, id, 'failedReason'))),
     );
     for (const [at, failure] of page.entries()) {
-      const reason = fields[at]?.failedReason ?? '';
+      const reason = reasons[at] ?? '';
       if (!reasonMatches(reason, selector.reason ?? '')) continue;
       if (left-- === 0) return;
       yield { ...failure, reason };
@@ -121,8 +121,8 @@ export async function inspectFailed(store: Store, id: string, inQueue?: string):
   return store.use(async () => {
     const { name, failedReason, timestamp, attemptsMade } = await readWithoutData(store, queue, id);
     const bytes = await dataBytes(store, queue, id);
-    const text = bytes > MAX_JOB_BYTES ? undefined : (await readFields(store, queue, id, 'data')).data;
-    const data = text === undefined ? undefined : redactJobText(queue, text);
+    const text = bytes > MAX_JOB_BYTES ? null : await readField(store, queue, id, 'data');
+    const data = text === null ? undefined : redactJobText(queue, text);
     return {
       queue,
       id,

@@ -6,10 +6,9 @@ import { script } from '../redis/lua.js';
 import { isOutage } from '../redis/outage.js';
 import { LOCK_MS, WORKER_NAME } from './queue-worker.js';
 
-const takeJobs = script<[id: string, name: string, data: string, timestamp: string][]>(
-  import.meta.url,
-  'take-jobs',
-);
+type Taken = [id: string, name: string, data: string, timestamp: string];
+
+const takeJobs = script<Taken[]>(import.meta.url, 'take-jobs');
 const finishJobs = script<null>(import.meta.url, 'finish-jobs');
 
 const KEYS = ['wait', 'active', 'meta', 'events', 'marker', 'stalled', 'delayed', 'prioritized'];
@@ -23,8 +22,8 @@ const REST_MS = 50;
 
 /**
  * Works off a backlog of small jobs by the hundred. BullMQ takes and completes one job per call, which costs
- * more than applying its event. Only the plain case is done here: a job that fails
- * goes back to BullMQ's worker, which does all else.
+ * more than applying its event. Only the plain case is done here: a job that fails goes back to BullMQ's worker,
+ * which does all else.
  */
 export class BulkLanes {
   readonly #lanes = new Set<Promise<void>>();
@@ -67,37 +66,30 @@ export class BulkLanes {
   async #work(): Promise<void> {
     while (Date.now() >= this.#restUntil) {
       const token = randomUUID();
-      const args = [
-        this.#queue.toKey(''),
-        JOBS_PER_CALL,
-        SMALL_JOB_BYTES,
-        token,
-        LOCK_MS,
-        Date.now(),
-        WORKER_NAME,
-      ];
-      const jobs = (await takeJobs(this.context.store, this.#keys, args)).map(
-        ([id, name, text, added]): StoredJob => ({
-          id,
-          name,
-          text,
-          timestamp: Number(added),
-          dueAt: Number(added),
-        }),
-      );
+      const jobs = await this.#take(token);
       if (jobs.length === 0) return this.#rest();
       if (jobs.length === JOBS_PER_CALL) this.#addLane();
 
       const ids = jobs.map(({ id }) => id);
-      const renewal = setInterval(() => {
-        // If this fails the jobs stall and run again, which is harmless.
-        this.#queue
-          .getBackend()
-          .extendLocks(ids, Array(ids.length).fill(token), LOCK_MS)
-          .catch(() => {});
-      }, LOCK_MS / 2);
+      const renew = (): Promise<unknown> =>
+        this.#queue.getBackend().extendLocks(ids, Array(ids.length).fill(token), LOCK_MS);
+      // If a renewal fails the jobs stall and run again, which is harmless.
+      const renewal = setInterval(() => renew().catch(() => {}), LOCK_MS / 2);
       await this.#finish(ids, await this.run(jobs).finally(() => clearInterval(renewal)), token);
     }
+  }
+
+  async #take(token: string): Promise<StoredJob[]> {
+    const limits = [JOBS_PER_CALL, SMALL_JOB_BYTES];
+    const args = [this.#queue.toKey(''), ...limits, token, LOCK_MS, Date.now(), WORKER_NAME];
+    const taken = await takeJobs(this.context.store, this.#keys, args);
+    return taken.map(([id, name, text, at]) => ({
+      id,
+      name,
+      text,
+      timestamp: Number(at),
+      dueAt: Number(at),
+    }));
   }
 
   async #finish(ids: string[], outcomes: Outcome[], token: string): Promise<void> {

@@ -19,7 +19,7 @@ import type { Connection } from '../redis/connection.js';
 import { isOutage } from '../redis/outage.js';
 
 export const LOCK_MS = 6000;
-/** Stored on each job taken, which shows who has a job that hangs. */
+/** Stored on each job taken, which shows which worker has a job that hangs. */
 export const WORKER_NAME = `${hostname()}:${process.pid}`;
 
 /** Completed jobs are kept only to be looked at, and a hundred full ones would take 400 MB. */
@@ -169,7 +169,7 @@ export class QueueWorker extends Worker {
     }
   }
 
-  /** BullMQ counts a failure to complete as a failed attempt. Unless the job is at fault, it stalls instead, and runs again. */
+  /** BullMQ counts a failure to complete as a failed attempt. Here the job stalls and reruns, unless it is at fault. */
   protected override async handleCompleted(...args: Parameters<Worker['handleCompleted']>): Promise<Job> {
     const [, job] = args;
     try {

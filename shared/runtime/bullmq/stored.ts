@@ -1,6 +1,6 @@
 // Reads and writes of jobs that BullMQ's own calls are unfit for. They parse a job's data, which rounds large numbers
 // and may be of any size, and some search whole lists.
-import { type BulkJobOptions, type FinishedStatus, Job, type JobJson, type Queue } from 'bullmq';
+import { type FinishedStatus, Job, type JobJson, type Queue } from 'bullmq';
 import { pairsOf } from '../redis/scan.js';
 import type { Store } from '../redis/store.js';
 
@@ -11,34 +11,30 @@ class TextJob extends Job<string> {
 }
 
 /** Adds jobs whose `data` is JSON text already, and stores it unchanged. */
-export async function addAsText(
-  queue: Queue,
-  jobs: { name: string; data: string; opts: BulkJobOptions }[],
-): Promise<void> {
+export async function addAsText(queue: Queue, jobs: Parameters<Queue<string>['addBulk']>[0]): Promise<void> {
   await TextJob.createBulk(queue, jobs);
 }
 
-/** Some fields of a job's hash. One that is absent is undefined, as all are once the job is gone. */
-export async function readFields<Field extends string>(
-  store: Store,
-  queue: string,
-  jobId: string,
-  ...fields: Field[]
-): Promise<Partial<Record<Field, string>>> {
-  const values = await store.redis.hmget(store.queue(queue).toKey(jobId), ...fields);
-  return Object.fromEntries(fields.map((field, at) => [field, values[at] ?? undefined])) as Record<
-    Field,
-    string
-  >;
+const FIELDS = ['name', 'opts', 'timestamp', 'delay', 'processedOn', 'finishedOn', 'atm'] as const;
+const RESULTS = ['progress', 'returnvalue', 'failedReason'] as const;
+type Fields = Partial<Record<(typeof FIELDS | typeof RESULTS)[number], string>>;
+
+/** A job's hash without its data. An absent field is undefined, as all are once the job is gone. */
+async function readJob(store: Store, queue: string, jobId: string): Promise<Fields> {
+  const names = [...FIELDS, ...RESULTS];
+  const values = await store.redis.hmget(store.queue(queue).toKey(jobId), ...names);
+  return Object.fromEntries(names.map((name, at) => [name, values[at] ?? undefined]));
 }
+
+export const readField = (store: Store, queue: string, jobId: string, name: string): Promise<string | null> =>
+  store.redis.hget(store.queue(queue).toKey(jobId), name);
 
 export const dataBytes = (store: Store, queue: string, jobId: string): Promise<number> =>
   store.redis.hstrlen(store.queue(queue).toKey(jobId), 'data');
 
 /** What is shown of a job, with empty data. */
 export async function readWithoutData(store: Store, queue: string, jobId: string): Promise<JobJson> {
-  const fields = ['name', 'opts', 'failedReason', 'timestamp', 'processedOn', 'finishedOn', 'delay', 'atm'];
-  const job = await readFields(store, queue, jobId, ...fields);
+  const job = await readJob(store, queue, jobId);
   return {
     name: job.name ?? '',
     data: '',
@@ -57,27 +53,16 @@ type JobState =
   { state: 'unfinished'; progress: unknown } | { state: 'failed'; reason: string } | { state: 'done' };
 
 export async function readJobState(store: Store, queue: string, jobId: string): Promise<JobState> {
-  const job = await readFields(
-    store,
-    queue,
-    jobId,
-    'timestamp',
-    'finishedOn',
-    'returnvalue',
-    'failedReason',
-    'progress',
-  );
-  if (job.timestamp && !job.finishedOn)
-    return { state: 'unfinished', progress: JSON.parse(job.progress ?? '0') };
+  const { timestamp, finishedOn, progress, returnvalue, failedReason } = await readJob(store, queue, jobId);
+  if (!timestamp) return { state: 'done' };
+  if (!finishedOn) return { state: 'unfinished', progress: JSON.parse(progress ?? '0') };
   // A job keeps the reason of an attempt that failed even if the next succeeds.
-  return job.timestamp && !job.returnvalue
-    ? { state: 'failed', reason: job.failedReason ?? '' }
-    : { state: 'done' };
+  return returnvalue ? { state: 'done' } : { state: 'failed', reason: failedReason ?? '' };
 }
 
 /** Whether a job is stored and no worker has ever taken it. */
 export async function isUnstarted(store: Store, queue: string, jobId: string): Promise<boolean> {
-  const job = await readFields(store, queue, jobId, 'timestamp', 'processedOn');
+  const job = await readJob(store, queue, jobId);
   return Boolean(job.timestamp) && !job.processedOn;
 }
 
@@ -132,11 +117,7 @@ export interface Backlog {
 
 /** When a job began to wait. One that was delayed has waited since its last run, or since its delay ended. */
 async function waitingSince(store: Store, queue: string, jobId: string): Promise<number> {
-  const {
-    timestamp,
-    processedOn,
-    opts = '{}',
-  } = await readFields(store, queue, jobId, 'timestamp', 'processedOn', 'opts');
+  const { timestamp, processedOn, opts = '{}' } = await readJob(store, queue, jobId);
   // A worker may have finished and removed the job by now.
   if (!timestamp) return Number.POSITIVE_INFINITY;
   return processedOn ? Number(processedOn) : Number(timestamp) + (JSON.parse(opts).delay ?? 0);

@@ -21,15 +21,14 @@ const LATENCY = {
   buckets: [0.005, 0.025, 0.1, 0.25, 1, 5, 30, 120, 600],
 };
 
+type Counted = 'applied' | 'repeat' | 'retried' | 'failed' | 'warned' | 'stalled';
+
 /** What a worker counts of one queue's jobs. */
 export class JobMetrics {
   /** Valid events since the start, and when a job was last run. */
   handled = 0;
   progressAt = Date.now();
-  readonly counters: Record<
-    'applied' | 'repeat' | 'retried' | 'failed' | 'warned' | 'stalled',
-    Counter.Internal
-  >;
+  readonly counters: Record<Counted, Counter.Internal>;
   readonly #latency: Histogram.Internal<string>;
   readonly #mayLog = throttle();
 

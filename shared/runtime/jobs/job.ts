@@ -69,7 +69,8 @@ export interface PeriodicTask {
   everyMs: number;
   /** The pause after a run that gives `IDLE`. */
   idleMs?: number;
-  /** `now` is by Redis's clock. `signal` aborts when the scheduler stops or loses the lead; a long run should then return. */
+  /** `now` is by Redis's clock. A long run should return when `signal` aborts: on a stop, or the loss of the lead. */
   run(now: number, signal: AbortSignal): Promise<unknown>;
+  /** Called after a run that failed or that an outage prevented. */
   onFailure?(): void;
 }

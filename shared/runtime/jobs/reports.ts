@@ -31,13 +31,14 @@ export function reportOn(outcomes: Outcome[], before?: Report): Report {
   const { unchanged, warnings, split } = before ? structuredClone(before) : emptyReport();
   const held: number[] = [];
   const warned = new Map<string, number[]>();
-  for (let at = 0; at < outcomes.length; at++) {
-    const outcome = outcomes[at] as Outcome;
+  for (const [at, outcome] of outcomes.entries()) {
     const position = before?.held[at] ?? at;
     if (outcome.kind === 'repeat') unchanged.push(position);
     if (!isDone(outcome)) (outcome.kind === 'later' ? held : split).push(position);
-    else if (outcome.warning && !warned.get(outcome.warning)?.push(position))
-      warned.set(outcome.warning, [position]);
+    else if (outcome.warning) {
+      if (!warned.has(outcome.warning)) warned.set(outcome.warning, []);
+      warned.get(outcome.warning)?.push(position);
+    }
   }
   for (const [message, positions] of warned) warnings.push({ message, positions });
   return { unchanged, warnings, split, held };

@@ -22,14 +22,14 @@ interface Plan {
   prepare(context: Context): Promise<void>;
 }
 
-/** A process ends when its `life` is aborted: with a text as the reason if it is in trouble, and then with status 1. */
-const troubleOf = ({ signal }: AbortController): string | undefined =>
-  typeof signal.reason === 'string' ? signal.reason : undefined;
-
 /** Platforms kill at 30 s. Jobs still running at the deadline stall, and another worker takes them. */
 const SHUTDOWN_MS = 20_000;
 /** While Redis is away nothing can be finished, so there is little to wait for. */
 const SHUTDOWN_IN_OUTAGE_MS = 2000;
+
+/** A process ends when its `life` is aborted. One that is in trouble gives a text as the reason, and exits with 1. */
+const troubleOf = ({ signal }: AbortController): string | undefined =>
+  typeof signal.reason === 'string' ? signal.reason : undefined;
 
 /** Stops the boot on a Redis where figures would go wrong unnoticed. */
 async function checkServers({ store, log }: Context, warns: boolean): Promise<void> {
@@ -80,11 +80,8 @@ function watchStore(context: Context, guard: () => Promise<void>, signal: AbortS
     if (mayLog() || noticedAt !== logged) context.log.error(`${describeLoss(noticedAt)}. ${LOSS_FIX}`);
     logged = noticedAt;
   });
-  return repeat(
-    { name: 'store check', everyMs: HEARTBEAT_MS, run: () => guard().then(checkLoss) },
-    context,
-    signal,
-  );
+  const task = { name: 'store check', everyMs: HEARTBEAT_MS, run: () => guard().then(checkLoss) };
+  return repeat(task, context, signal);
 }
 
 /** Boots one part, and gives the function that stops it; undefined if the process was told to end meanwhile. */

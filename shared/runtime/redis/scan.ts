@@ -1,4 +1,5 @@
-// Scans that survive a restart, a failover and a slot move. What is there throughout comes at least once, and may come twice.
+// Scans that survive a restart, a failover and a slot move.
+// What is there throughout comes at least once, and may come twice.
 import { escapeGlob } from './keyspace.js';
 import { script } from './lua.js';
 import type { Store } from './store.js';
