@@ -45,7 +45,7 @@ interface Taken {
 }
 
 /** One term as leader. Each turn takes the dirty sellers, stores their changes, and tells Redis the new version. */
-class Rollup implements Source {
+export class Rollup implements Source {
   asOf = 0;
   readonly questions: Questions;
   readonly #term = randomUUID().slice(0, 8);
