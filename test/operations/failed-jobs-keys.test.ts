@@ -29,8 +29,8 @@ test.each([
   await once(rows.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void rows.close());
   const ROW_SOURCE = `http://127.0.0.1:${rows.address().port}/{id}`;
-  const { work, apply, keys, redis, prefix } = await testFleet('standalone', { ROW_SOURCE });
-  work(jobs);
+  const { work, apply, keys, redis, prefix, context } = await testFleet('standalone', { ROW_SOURCE });
+  work(jobs === rowJobs ? await rowJobs(context.config) : jobs);
   const before = await keys();
   expect(await apply(event)).toEqual([]);
   const written = (await keys()).filter((key) => !before.includes(key)).map((key) => prefix + key);

@@ -1,6 +1,8 @@
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { SCHEMAS } from '../../shared/queues.js';
 import { parseEvent } from '../../shared/runtime/events/events.js';
+import { matchesParts } from '../../shared/runtime/events/fields.js';
 import { dayIn, isoDate } from '../../shared/runtime/events/time-zone.js';
 
 const line = { productId: 'A', quantity: 1 };
@@ -78,4 +80,11 @@ test('of a long order, the first ten bad lines are named', () => {
   expect(parse({ lines }).issues.map(({ field }) => field)).toEqual(
     Array.from({ length: 10 }, (_, n) => `lines[${1500 + n}].quantity`),
   );
+});
+
+test('a pattern with stars matches what its regular expression does', () => {
+  const text = (letters) => fc.string({ unit: fc.constantFrom(...letters), maxLength: 6 });
+  const agrees = (pattern, id) =>
+    matchesParts(pattern.split('*'), id) === new RegExp(`^${pattern.replaceAll('*', '.*')}$`).test(id);
+  fc.assert(fc.property(text('ab*'), text('ab'), agrees), { seed: 1, numRuns: 3000 });
 });

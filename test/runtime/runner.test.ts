@@ -117,6 +117,16 @@ test('a job of 1,001 events is refused whole, and an empty one completes', async
   expect(seen()).toEqual([]);
 });
 
+test.each([
+  ['{"id":', 'job data is not JSON'],
+  ['x'.repeat(4_200_000), 'job data is larger than 4 MB'],
+])('data that is not JSON fails, and is kept as a string (%#)', async (text, reason) => {
+  const { stock, redis, drain } = await notes();
+  const { id } = await stock.add('note', {});
+  await redis.hset(stock.toKey(id), 'data', text);
+  expect((await drain()).map((job) => [job.data === text, job.failedReason])).toEqual([[true, reason]]);
+});
+
 test("a stock producer's job is retried with a pause, and fails after JOB_ATTEMPTS", async () => {
   const tries = { flaky: [], broken: [] };
   const decide = ({ id }) => {
