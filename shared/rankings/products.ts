@@ -1,13 +1,13 @@
 /** Products' details and listing: how they are stored, and the handler of the `delist` queue. */
 
 import { chunks } from '../runtime/batcher.js';
-import { APPLIED, type Outcome, REPEAT } from '../runtime/jobs/job.js';
+import { APPLIED, later, type Outcome, REPEAT } from '../runtime/jobs/job.js';
 import { script } from '../runtime/redis/lua.js';
 import type { Store } from '../runtime/redis/store.js';
 import type { DetailsEvent, ProductEvent } from './events.js';
 import { sellerKeys } from './keys.js';
 import { sellersChanged } from './market/changes.js';
-import { LOCKED } from './sellers/access.js';
+import { LOCKED_EVENT_MS } from './sellers/access.js';
 import { registerSellers } from './sellers/directory.js';
 
 type Result = 'applied' | 'repeat' | 'lost' | 'locked';
@@ -62,7 +62,7 @@ function changeOf(event: ProductEvent): { productId: string; details?: string; l
 }
 
 function outcomeOf(event: ProductEvent, result: Result | undefined): Outcome {
-  if (result === 'locked') return LOCKED;
+  if (result === 'locked') return later(LOCKED_EVENT_MS);
   if (result === 'applied') return APPLIED;
   // Inferred details are meant to give way, so their loss needs no warning.
   if (result === 'repeat' || (event.type === 'product.set' && event.implied)) return REPEAT;

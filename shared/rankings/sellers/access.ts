@@ -7,7 +7,6 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { chunks } from '../../runtime/batcher.js';
 import { BusyError, ConflictError, UnavailableError } from '../../runtime/errors.js';
-import { later, type Outcome } from '../../runtime/jobs/job.js';
 import { script } from '../../runtime/redis/lua.js';
 import { type Pair, pairsOf } from '../../runtime/redis/scan.js';
 import type { Store } from '../../runtime/redis/store.js';
@@ -25,8 +24,8 @@ const RETRY_MS = 100;
 const KEYS_PER_READ = 200;
 const BYTES_PER_EDIT = 60_000;
 
-/** The outcome of a locked seller's event. */
-export const LOCKED: Outcome = later(250);
+/** How long a locked seller's event waits before it is tried again. */
+export const LOCKED_EVENT_MS = 250;
 
 export const lockLost = (sellerId: string): Error =>
   new UnavailableError(

@@ -3,13 +3,13 @@
  * script then writes the record and its effect on the leaderboards in one step if the belief holds, and otherwise
  * replies with what is stored, so that the order can be merged again (call.ts).
  */
-import { type Outcome, rejected, retry } from '../../runtime/jobs/job.js';
+import { later, type Outcome, rejected, retry } from '../../runtime/jobs/job.js';
 import type { Store } from '../../runtime/redis/store.js';
 import type { OrderEvent } from '../events.js';
 import { bucketKey, recordField, sellerKeys } from '../keys.js';
 import { sellersChanged } from '../market/changes.js';
 import { type Conflict, noteConflicts, noteMatched, noteUnmatched } from '../orders/anomalies.js';
-import { LOCKED } from '../sellers/access.js';
+import { LOCKED_EVENT_MS } from '../sellers/access.js';
 import { registerSellers } from '../sellers/directory.js';
 import { closeUpTo } from '../sellers/gaps.js';
 import {
@@ -227,7 +227,9 @@ class Batch {
     if (reply.unregistered || reply.settings) return drafts;
     if (reply.error) return this.#narrowDown(drafts, reply.error);
     if (reply.locked) {
-      for (const { positions } of drafts) for (const position of positions) this.#outcomes[position] = LOCKED;
+      const waiting = later(LOCKED_EVENT_MS);
+      for (const { positions } of drafts)
+        for (const position of positions) this.#outcomes[position] = waiting;
       return [];
     }
     const again: Draft[] = [];
