@@ -43,20 +43,20 @@ export function productsOf(sellerId) {
   );
 }
 
-/** The products' and their parents' entries, with addresses in the storefront at `shop`. */
+/** The details of the products and their parents, with addresses in the storefront at `shop`. */
 export function demoCatalogue(shop) {
   return Object.keys(GOODS).flatMap((sellerId) =>
     productsOf(sellerId).flatMap(({ productId, name, good }) => {
       const [parentId, categories] = [slug(good.name), [good.category]];
-      const entry = {
+      const details = {
         type: 'product.set',
         sellerId,
         url: `${shop}/#${parentId}`,
         imageUrl: `${shop}/${parentId}.svg`,
       };
       return [
-        { ...entry, productId, name, parentId, categories },
-        { ...entry, productId: parentId, name: good.name },
+        { ...details, productId, name, parentId, categories },
+        { ...details, productId: parentId, name: good.name },
       ];
     }),
   );

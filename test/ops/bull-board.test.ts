@@ -5,7 +5,6 @@ import { generate } from 'selfsigned';
 import { expect, onTestFinished, test } from 'vitest';
 import { purchaseJobs } from '../../shared/rankings/jobs.js';
 import { purchase } from '../rankings/events.js';
-import { TARGETS } from '../support/fleet.js';
 import { CREDENTIALS, fragileSite, site } from '../workers/web/site.js';
 import { daysAgo, press, texts, useBrowser } from './browser.js';
 
@@ -56,9 +55,9 @@ async function tlsProxy(upstream) {
   return `https://127.0.0.1:${server.address().port}`;
 }
 
-test.each(TARGETS)('behind a TLS proxy, the operator signs in, pauses and retries on %s', async (target) => {
+test('behind a TLS proxy, the operator signs in, pauses and retries', async () => {
   const PUBLIC_URL = await tlsProxy(() => origin);
-  const { app, origin, store, client, link } = await site({ ...CREDENTIALS, PUBLIC_URL }, { target });
+  const { app, origin, store, client, link } = await site({ ...CREDENTIALS, PUBLIC_URL });
   const queue = store.queue('purchase');
   const job = await queue.add('purchase', { ...purchase('o1', { A: -1 }), apiKey: 'very', api_key: 'very' });
   await expect.poll(() => queue.getFailedCount()).toBe(1);
@@ -132,7 +131,7 @@ test('a job added after a duplicate counts today, and a refused edit keeps its t
   expect((await client.top('s')).items[0].units).toBe(100);
 });
 
-test('the board pauses on a full Redis, and says so when Redis or the server is away', async () => {
+test('Bull Board pauses on a full Redis, and says so when Redis or the server is away', async () => {
   const { app, origin, store, redis, server } = await fragileSite();
   const queue = store.queue('purchase');
   await queue.add('purchase', purchase('o1', { A: 1 }));

@@ -29,7 +29,7 @@ async function market() {
   return web;
 }
 
-test("the market is live, in each currency and grouping, and leads to the sellers' pages", async () => {
+test("the market is live and accessible, in each currency and grouping, and leads to the sellers' pages", async () => {
   const { origin, apply, get, link } = await market();
   expect((await get('/market', bearer((await link('b')).token))).statusCode).toBe(401);
   const page = await open(`${origin}/market`, OPERATOR);
@@ -43,6 +43,9 @@ test("the market is live, in each currency and grouping, and leads to the seller
     '+1,000% from 1',
   ]);
   await texts(page, '.top-sellers .name').toEqual(['<b>Leaf', 'b']);
+  for (const part of ['.mover', '.chart']) await page.locator(part).first().waitFor();
+  await checkLooks(page);
+  await page.setViewportSize({ width: 1280, height: 720 });
   await apply(sale('b', 'o2', { mug: [4, 2000] }));
   await texts(page, '.top-sellers .name').toEqual(['b', '<b>Leaf']);
   await texts(page, '.masthead p').toEqual(['2 sellers in EUR; others sell in AUD, JPY · up to date']);
@@ -114,12 +117,6 @@ test('a market that is opened before its first sale shows it, in the currency th
   await page.getByText('No sales yet').waitFor();
   await apply(sale('s', 'o1', { A: [1, 500] }, 0));
   await texts(page, '.ranking .row :is(.name, small)').toEqual(['A', '€5.00']);
-});
-
-test('light and dark, wide and on a phone, nothing overflows and axe finds nothing', async () => {
-  const page = await open(`${(await market()).origin}/market`, OPERATOR);
-  for (const part of ['.mover', '.chart', '.top-sellers']) await page.locator(part).first().waitFor();
-  await checkLooks(page);
 });
 
 test('the page says when the market is off, and when it has fallen behind', async () => {

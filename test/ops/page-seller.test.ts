@@ -8,9 +8,9 @@ const open = useBrowser();
 const from = (country, days) => ({ ...daysAgo(days), attributes: { country } });
 
 /** A week of sales and the week before it, seen through the seller's link. */
-async function teaShop(currency = 'EUR') {
+async function teaShop() {
   const web = await site(CREDENTIALS, { market: true });
-  await web.client.setSeller('s', { name: 'Leaf <b>& Kettle</b>', currency });
+  await web.client.setSeller('s', { name: 'Leaf <b>& Kettle</b>', currency: 'EUR' });
   await web.apply([
     entry('mug', { name: 'Mug' }),
     entry('red', { name: 'Mug, red', parentId: 'mug', categories: ['kitchen'] }),
@@ -54,14 +54,19 @@ test('the page has the name, totals against the period before and movers, and ke
   await texts(page, '.mover').toEqual([]);
 });
 
-test.each([
-  ['JPY', 'JP¥6,000', '1000'],
-  ['KWD', 'KWD\u00a06.000', '1.000'],
-  ['HUF', 'HUF\u00a060.00', '10.00'],
-])('money in %s has its own decimals, in the CSV too', async (currency, total, cell) => {
-  const page = await open((await teaShop(currency)).at('period=7d'));
-  await texts(page, '.totals dd').toContain(total);
-  expect((await download(page)).text).toContain(`\n1,tea,Tea,5,${cell}\n`);
+test('money in each currency has its own decimals, in the CSV too', async () => {
+  const { at, client } = await teaShop();
+  const page = await open(at('period=7d'));
+  for (const [currency, total, cell] of [
+    ['JPY', 'JP¥6,000', '1000'],
+    ['KWD', 'KWD\u00a06.000', '1.000'],
+    ['HUF', 'HUF\u00a060.00', '10.00'],
+  ]) {
+    await client.setSeller('s', { currency, relabel: true });
+    await page.reload();
+    await texts(page, '.totals dd').toContain(total);
+    expect((await download(page)).text).toContain(`\n1,tea,Tea,5,${cell}\n`);
+  }
 });
 
 test('variants join, and a category narrows the list, the product and the CSV', async () => {
@@ -89,7 +94,7 @@ test('variants join, and a category narrows the list, the product and the CSV', 
   await page.getByText('Not in kitchen.').waitFor();
 });
 
-test('a search finds a parent, entered or not, and opens it with its variants', async () => {
+test('a search finds a parent, with details of its own or not, and opens it with its variants', async () => {
   const { at, apply } = await teaShop();
   await apply(entry('tea', { name: 'Tea', parentId: 'leaves' }));
   const page = await open(at('period=7d&group=parent'));

@@ -19,7 +19,7 @@ test('a failing shop shows at the top of the pages and first on the card, which 
   await banner(await open(`${origin}/sellers/%3Cb%3Ez`)).toEqual([
     expect.stringContaining('connection is failing'),
   ]);
-  const page = await open(origin);
+  const page = await open(origin, { prepare: ({ clock }) => clock.install() });
   await banner(page).toEqual(named);
   await expect
     .poll(() => page.locator('.shops li').allInnerTexts())
@@ -32,5 +32,6 @@ test('a failing shop shows at the top of the pages and first on the card, which 
   await checkLooks(page);
 
   await page.route('**/v1/shops', (route) => route.abort());
+  await page.clock.fastForward(10_000);
   await expect.poll(() => page.locator('#shops').innerText()).toMatch(/may be out of date.*Failing/s);
 });

@@ -156,6 +156,19 @@ test('saving or duplicating what is shown cannot overwrite a token', async () =>
   expect(job.timestamp).toBeGreaterThanOrEqual(timestamp);
 });
 
+test.each(TARGETS)('pausing, "Retry all" and resuming apply a repaired job on %s', async (target) => {
+  const { put, store, client } = await site({}, { target });
+  const queue = store.queue('purchase');
+  const job = await queue.add('purchase', purchase('o1', { A: -1 }));
+  await expect.poll(() => queue.getFailedCount()).toBe(1);
+  await job.updateData(purchase('o1', { A: 1 }));
+  await put(`${API}/purchase/pause`);
+  await put(`${API}/purchase/retry/failed`);
+  expect([await queue.isPaused(), await queue.getWaitingCount()]).toEqual([true, 1]);
+  await put(`${API}/purchase/resume`);
+  await expect.poll(async () => (await client.top('s')).total).toBe(1);
+});
+
 test('a retried job gets all its attempts again', async () => {
   const { put, store } = await site();
   const queue = store.queue('purchase');
