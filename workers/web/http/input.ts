@@ -66,21 +66,18 @@ export function readInput(app: FastifyInstance): void {
 
 const FLAGS = new Map<unknown, boolean>(Object.entries({ true: true, 1: true, false: false, 0: false }));
 
-/** A query parameter for a schema of numbers. Text that is no number is left for the schema to refuse. */
-export function queryNumber<Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema>> {
-  return z.preprocess((text) => (/^\d+$/.test(`${text}`) ? Number(text) : text), schema);
-}
-
 /** A query parameter that may be repeated. */
 export function queryList<Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema>> {
   return z.preprocess((text) => (typeof text === 'string' ? [text] : text), schema);
 }
 
+/** Converts the text of a flag or a number. Other text is left for the field's schema to refuse. */
 function queryField(field: z.ZodType): z.ZodType {
   const isWrapped = field instanceof z.ZodDefault || field instanceof z.ZodOptional;
   const { type } = isWrapped ? (field.unwrap() as z.ZodType) : field;
   if (type === 'boolean') return z.preprocess((text) => FLAGS.get(text) ?? text, field);
-  return type === 'number' ? queryNumber(field) : field;
+  if (type !== 'number') return field;
+  return z.preprocess((text) => (/^\d+$/.test(`${text}`) ? Number(text) : text), field);
 }
 
 /** A query's schema for a query string, where flags and numbers come as text. Rules across fields are left out. */

@@ -5,6 +5,8 @@ import { BusyError } from '../../../shared/runtime/errors.js';
 export const FRESH_MS = 10_000;
 export const MAX_WAITING = 1000;
 const READS_AT_ONCE = 32;
+/** Keeps the cache to about 20,000 lists. Its option `max` would allocate for them all at the start. */
+const MIN_SIZE = 1700;
 
 export type List = { items: unknown[]; lagMs?: number | undefined };
 
@@ -21,9 +23,8 @@ interface Cached {
  */
 export class PublicCache {
   readonly #lists = new LRUCache<string, Cached>({
-    max: 20_000,
     maxSize: 32 * 2 ** 20,
-    sizeCalculation: (cached, key) => key.length + JSON.stringify(cached).length,
+    sizeCalculation: (cached, key) => Math.max(MIN_SIZE, key.length + JSON.stringify(cached).length),
   });
   readonly #underWay = new Map<string, Promise<Cached>>();
   readonly #queues = { hadRows: pLimit(READS_AT_ONCE), others: pLimit(READS_AT_ONCE) };
