@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { freePort } from '../../cli/local/redis-server.js';
-import { spawnNode } from '../support/processes.js';
+import { MAIN, runCli, spawnNode } from '../support/processes.js';
 
 /** Every released setting that is still read, each away from its default. */
 export const SETTINGS = {
@@ -73,7 +73,8 @@ async function library(folder, env) {
 }
 
 async function commands(main, isWanted, path = []) {
-  const { stdout } = await spawnNode([main, ...path, '--help']).ended;
+  const args = [...path, '--help'];
+  const { stdout } = await (main === MAIN ? runCli(args) : spawnNode([main, ...args]).ended);
   const name = ['ordertally', ...path].join(' ');
   const flags = [...stdout.matchAll(/^ {2}(?:-\w, )?(--[\w-]+)/gm)].map(([, flag]) => `flag ${name} ${flag}`);
   const found = [`command ${name}`, ...flags];
