@@ -73,5 +73,7 @@ export const sessionsPart: BackupPart<Entry> = {
     await emit({ kind: 'upkeep', id: '', period, removedUpTo: Number(upkeep.removedUpTo ?? 0) });
   },
 
-  write: (store, entries) => writeScript.run(store, 'restore', { entries }),
+  async write(store, entries) {
+    await writeScript.each(store, 'restore', entries, 100);
+  },
 };

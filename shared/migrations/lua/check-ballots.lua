@@ -3,7 +3,7 @@
 --@include ../../votes/lua/article
 
 -- Takes members of `time:` with their scores. Lists each article under its poster and, if it still has voter
--- records, starts a recount and answers 'recount'.
+-- records or was being recounted, starts a recount and answers 'recount'.
 function operations.migrate(params)
   return eachEvent(params.items, function(pair)
     local member, seconds = unpack(pair)
@@ -11,7 +11,7 @@ function operations.migrate(params)
     if poster then listUnderPoster(member, poster, seconds * 1000) end
 
     local article = loadArticle(member:sub(#'article:' + 1))
-    if not article.at or not hasVoterRecords(article) then return 'done' end
+    if not article.at or not (article.cursor or hasVoterRecords(article)) then return 'done' end
     startRecount(article)
     return 'recount'
   end)

@@ -9,7 +9,7 @@ local stamps = expect('hash', base .. 'rows:stamps') --     row -> "<occurredAt>
 local uncached = expect('zset', base .. 'rows:uncached') -- uncached row -> when its stamp may be forgotten
 local retries = expect('zset', base .. 'rows:retries') --   row whose last load failed -> when to try again
 local alone = expect('zset', base .. 'rows:alone') --       row to ask for by itself -> when it was due
-local slow = expect('zset', base .. 'rows:slow') --         slow row -> when it is due; +inf while `schedule:` says
+local slow = expect('zset', base .. 'rows:slow') --         slow row -> when it is due; +inf if `schedule:` has its due time
 
 -- The lists in which a row may wait for its next load.
 local LISTS = { schedule = schedule, retries = retries, alone = alone, slow = slow }

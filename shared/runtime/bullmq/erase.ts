@@ -103,7 +103,7 @@ async function eraseEvents(
         const isErased = erased.has(job);
         const mayShow = fields.some((value, at) => at % 2 === 1 && (value.includes('"') || shows(value)));
         if (!isErased && !mayShow) return;
-        // Someone may be listening for the end of a job that is still there, so only a sure case is deleted.
+        // Someone may be listening to a job that still exists. Its entry goes only if it was erased and may quote its data.
         if (!(isErased && mayShow) && (await store.redis.exists(job))) return;
         await store.redis.xdel(keyOf('events'), entryId);
       }),

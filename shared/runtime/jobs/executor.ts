@@ -75,7 +75,8 @@ export class Executor {
   async run(jobs: StoredJob[], onUnpacked?: (events: number) => void): Promise<Outcome[]> {
     const attempts = jobs.map((job) => unpack(this.#queue, job));
     const events = ([] as Event[]).concat(...attempts.map((attempt) => attempt.events));
-    onUnpacked?.(events.length);
+    // Invalid events count too, since they took memory to parse.
+    onUnpacked?.(attempts.reduce((count, { outcomes }) => count + outcomes.length, 0));
 
     if (events.length > 0) assignOutcomes(attempts, await this.#apply(events));
     for (const attempt of attempts) this.metrics.count(attempt.job, attempt.events.length, attempt.outcomes);

@@ -65,7 +65,7 @@ export const IDLE = Symbol('idle');
 /** Work that is repeated. A former leader may still be running it, so two runs must be safe to overlap. */
 export interface PeriodicTask {
   name: string;
-  /** The pause between the end of one run and the start of the next. One of 250 to 1,000 may be cut short. */
+  /** The pause after a run. A pause of 250 to 1,000 ms ends at the clock's next multiple of it. */
   everyMs: number;
   /** The pause after a run that gives `IDLE`. */
   idleMs?: number;

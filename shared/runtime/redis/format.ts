@@ -33,7 +33,7 @@ export async function checkLayout(store: Store): Promise<string | null> {
   );
 }
 
-/** Refuses a store that this release cannot read as it is. `claim` gives one that has no format yet this one. */
+/** Refuses a store that this release cannot read as it is. With `claim`, a store with no format gets this release's. */
 export async function checkFormat(store: Store, claim: boolean): Promise<void> {
   let stored = await checkLayout(store);
   if (stored === null && claim) {
@@ -62,8 +62,8 @@ export async function keepFormat(store: Store): Promise<void> {
   const { redis } = store;
   const stored = await redis.get(formatKey(store));
   if (stored === formatOf(store)) return;
-  const isNewcomers = !needsMigration(store, stored) && stored === (await redis.get(provisionalKey(store)));
-  if (stored === null || isNewcomers) {
+  const isProvisional = !needsMigration(store, stored) && stored === (await redis.get(provisionalKey(store)));
+  if (stored === null || isProvisional) {
     await redis.del(provisionalKey(store));
     await store.forceWrite('SET', formatKey(store), formatOf(store));
   }

@@ -54,7 +54,7 @@ function counterKeys({ redis, keyspace }: Store): string[] {
  * that. Each check calls `onLoss` while a loss awaits acknowledgement.
  */
 export function lossCheck(store: Store, onLoss: (noticedAt: number) => void): () => Promise<void> {
-  // A counter stays in here when its slot moves to a master that has another.
+  // A counter is still checked after its slot has moved to another master.
   const readings = new Map<string, number>();
 
   async function raise(key: string): Promise<void> {

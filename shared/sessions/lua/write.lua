@@ -32,7 +32,7 @@ end
 local function setCount(token, item, count, time)
   local _, cart, times = ownKeys(token)
   local stored, since = tonumber(call('HGET', cart, item)) or 0, tonumber(call('HGET', times, item)) or 0
-  if tonumber(time) < since or (tonumber(time) == since and tonumber(count) <= stored) then return false end
+  if tonumber(time) < since or (tonumber(time) == since and (tonumber(count) or 0) <= stored) then return false end
   call('HSET', times, item, time)
   if count == '0' then call('HDEL', cart, item) else call('HSET', cart, item, count) end
   return true
@@ -128,11 +128,15 @@ local restore = {}
 
 function restore.session(entry)
   local token, counts, times = entry.id, toMap(entry.cart), toMap(entry.cartTimes)
+  local views, cart, cartTimes = ownKeys(token)
   if call('ZSCORE', logouts, token) then return end
   markSeen(token, entry.lastSeen)
   if entry.user then setUser(token, entry.user, entry.namedAt or '0') end
-  for item, time in pairs(toMap(entry.views)) do addView(ownKeys(token), item, time) end
-  for item, count in pairs(counts) do setCount(token, item, count, times[item] or '0') end
+  for item, time in pairs(toMap(entry.views)) do addView(views, item, time) end
+  -- An item with no time was put there by another program, and its count may be any text.
+  for item, count in pairs(counts) do
+    if not times[item] and call('HEXISTS', cartTimes, item) == 0 then call('HSETNX', cart, item, count) end
+  end
   -- An item with a time and no count was taken out of the cart.
   for item, time in pairs(times) do setCount(token, item, counts[item] or '0', time) end
 end
@@ -170,7 +174,7 @@ end
 
 -- Writes entries of ../backup.ts.
 function operations.restore(params)
-  for _, entry in ipairs(params.entries) do restore[entry.kind](entry) end
+  return eachItem(params.items, function(entry) restore[entry.kind](entry) end)
 end
 
 return runOperation()

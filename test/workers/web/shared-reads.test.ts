@@ -37,3 +37,18 @@ test('a read is given up only when all its callers have hung up', async () => {
   callers[1].emit('close');
   expect(signals[0].reason).toMatchObject({ statusCode: 499 });
 });
+
+test('a read whose callers all hung up while it waited is never started', async () => {
+  const shared = new SharedReads();
+  const ends = [];
+  const ask = (raw) => shared.read('key', { raw }, () => new Promise((end) => ends.push(end)));
+  const first = ask(new EventEmitter());
+  await expect.poll(() => ends.length).toBe(1);
+  const leaving = new EventEmitter();
+  const abandoned = ask(leaving);
+  leaving.emit('close');
+  ends[0]('first');
+  expect(await first).toBe('first');
+  await expect(abandoned).rejects.toMatchObject({ statusCode: 499 });
+  expect(ends).toHaveLength(1);
+});

@@ -43,6 +43,7 @@ export class SharedReads<Result> {
     const controller = new AbortController();
     const result = Promise.resolve(after).then(() => {
       round.joinable = false;
+      controller.signal.throwIfAborted();
       return read({ signal: controller.signal });
     });
     const forget = (): boolean => this.#latest.get(key) === round && this.#latest.delete(key);
