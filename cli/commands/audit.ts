@@ -10,8 +10,11 @@ import { Progress } from '../progress.js';
 import { counted, printable } from '../terminal.js';
 
 const DIFFERENCES_FOUND = 2;
+/** The JSON is printed a seller at a time, as all their differences may not fit in memory. */
+const JSON_START = '{"sellers":[';
 
 type Options = { repair?: true; json?: true };
+type Counts = Record<'verified' | 'orders' | 'differences' | 'repairable' | 'repaired', number>;
 
 function describe({ what, key, member, found, expected, repairable, repaired }: Difference): string {
   const state = repaired ? ': repaired' : repairable ? '' : ': cannot be repaired';
@@ -43,33 +46,36 @@ async function allSellers(client: Client): Promise<string[]> {
   }
 }
 
-/** Verifies one seller or all. Unless JSON is wanted, it prints each seller's differences as they come. */
-async function verifyEach(
-  client: Client,
-  seller: string | undefined,
-  options: Options,
-): Promise<Verification[]> {
+/** Verifies one seller or all, and prints each one's result as it comes. Gives their counts. */
+async function verifyEach(client: Client, seller: string | undefined, options: Options): Promise<Counts> {
   const sellerIds = seller === undefined ? await allSellers(client) : [seller];
-  const results: Verification[] = [];
+  const counts = { verified: 0, orders: 0, differences: 0, repairable: 0, repaired: 0 };
   const progress = new Progress();
   const onProgress = (share: number): void =>
-    progress.show('Verifying', results.length + share, sellerIds.length);
+    progress.show('Verifying', counts.verified + share, sellerIds.length);
   const verify = (sellerId: string, index: number): Promise<Verification> =>
     client.verify(sellerId, { repair: options.repair, onProgress: index === 0 ? onProgress : undefined });
+
+  function take(result: Verification): void {
+    const json = `${counts.verified === 0 ? JSON_START : ','}${JSON.stringify(result)}`;
+    for (const line of options.json ? [json] : report(result)) progress.say(line, console.log);
+    counts.verified++;
+    counts.orders += result.orders;
+    counts.differences += result.differences.length;
+    counts.repairable += result.differences.filter(({ repairable }) => repairable).length;
+    counts.repaired += result.differences.filter(({ repaired }) => repaired).length;
+  }
+
   try {
     // Two at a time, so that Redis reads one seller while the other is counted.
     for (const pair of chunks(sellerIds, 2)) {
       for (const result of await Promise.allSettled(pair.map(verify))) {
-        if (result.status === 'rejected') {
-          // A seller may have been purged after it was listed.
-          if (seller === undefined && result.reason instanceof InvalidInputError) continue;
-          throw result.reason;
-        }
-        results.push(result.value);
-        if (!options.json) for (const line of report(result.value)) progress.say(line, console.log);
+        if (result.status === 'fulfilled') take(result.value);
+        // A seller that was purged after it was listed is passed over.
+        else if (seller !== undefined || !(result.reason instanceof InvalidInputError)) throw result.reason;
       }
     }
-    return results;
+    return counts;
   } finally {
     progress.stop();
   }
@@ -82,21 +88,17 @@ const verifyCommand = new Command('verify')
   .option('--json', 'print JSON')
   .action((seller: string | undefined, options: Options) =>
     connected(async ({ client, store }) => {
-      const sellers = await verifyEach(client, seller, options);
-      const found = sellers.flatMap(({ differences }) => differences);
-      const orders = sellers.reduce((sum, { orders }) => sum + orders, 0);
-      const repairable = found.filter(({ repairable }) => repairable).length;
-      const repaired = found.filter(({ repaired }) => repaired).length;
-      if (found.length > repaired) process.exitCode = DIFFERENCES_FOUND;
+      const counts = await verifyEach(client, seller, options);
+      const { verified, orders, differences, repairable, repaired } = counts;
+      if (differences > repaired) process.exitCode = DIFFERENCES_FOUND;
       const loss = await store.use(() => readLoss(store));
       if (options.json) {
-        const counts = { verified: sellers.length, orders, differences: found.length, repairable, repaired };
-        console.log(JSON.stringify({ sellers, ...counts, ...(loss !== null && { incomplete: 'loss' }) }));
-        return;
+        const fields = JSON.stringify({ ...counts, ...(loss !== null && { incomplete: 'loss' }) }).slice(1);
+        return console.log(`${verified === 0 ? JSON_START : ''}],${fields}`);
       }
       const fixed = options.repair ? `${repaired} repaired` : `--repair would fix ${repairable}`;
-      const result = found.length > 0 ? `${counted(found.length, 'difference')}; ${fixed}` : 'no differences';
-      console.log(`Verified ${counted(sellers.length, 'seller')} and ${counted(orders, 'order')}: ${result}`);
+      const result = differences > 0 ? `${counted(differences, 'difference')}; ${fixed}` : 'no differences';
+      console.log(`Verified ${counted(verified, 'seller')} and ${counted(orders, 'order')}: ${result}`);
       if (loss !== null) console.log(`${describeLoss(loss)}: a recount cannot see lost orders. ${LOSS_FIX}`);
     }),
   );

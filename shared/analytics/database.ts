@@ -42,9 +42,6 @@ export class Database {
       temp_directory: join(folder, spill),
       // Checkpoints are made rare, since each writes a table's last rows again.
       checkpoint_threshold: '64MB',
-      // A join with up to this many rows looks them up in the index of products. Naming a page's rows then takes
-      // 4 ms, where reading a million products took 35.
-      dynamic_or_filter_threshold: '250',
       autoinstall_known_extensions: 'false',
       autoload_known_extensions: 'false',
     });
@@ -93,7 +90,6 @@ export class Database {
       await run(sql`${attach(draft, sql`draft`)}; USE draft`);
       for (const [table, columns] of Object.entries(TABLES)) await run(createTable(table, columns));
       for (const statement of fill(old.name)) await run(statement);
-      await run(sql`CREATE INDEX productNumbers ON products (n)`);
       await run(sql`CHECKPOINT draft; USE memory; DETACH draft`);
     });
     await rename(draft, join(this.folder, base));

@@ -100,11 +100,10 @@ export class Ranking {
     }
     if (group !== 'product' && group !== 'parent')
       return [sql`key AS ${group === 'category' ? sql`category` : sql`value`}`, undefined, sql`key DESC`];
-    // Materialised, since DuckDB uses the index only for a scan that has no other condition.
-    const products = sql`WITH p AS MATERIALIZED (SELECT n, seller, id, label FROM products WHERE n IN (SELECT key FROM near)) FROM p`;
+    // An index would find them 30 ms sooner among a million, but with one DuckDB never reclaims deleted rows.
     return [
       sql`${scope.sellerId === undefined && sql`${seller},`} p.id AS productId, label`,
-      sql`JOIN (${products}) p ON p.n = key JOIN sellers s ON s.n = p.seller`,
+      sql`JOIN products p ON p.n = key JOIN sellers s ON s.n = p.seller`,
       sql`s.id DESC, p.id DESC`,
     ];
   }

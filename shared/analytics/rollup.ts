@@ -25,7 +25,7 @@ const endTurn = script<0 | 1>(import.meta.url, 'end-turn');
 
 /** After a turn that found changes, the pause is twice as long as the turn, so that questions get most of the time. */
 const PAUSE_MS = { least: 20, most: 1000, idle: 500 };
-/** How long a question waits for a turn when nothing was being sold. */
+/** After a turn that found no changes, a question starts the next and waits this long for it. */
 const CATCH_UP_MS = 100;
 /** Sellers that are not dirty are looked at too, as a writer may have been killed before it could mark its seller. */
 const SWEEP = { everyMs: 10_000, perTurn: 200 };

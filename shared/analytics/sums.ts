@@ -17,7 +17,7 @@ export interface Scope {
   storefront?: boolean | undefined;
 }
 
-/** What is summed, and into which rows. Except by item, each row is of one seller, so a seller can be added up again alone. */
+/** What is summed, and into which rows. Unless they are items, each row belongs to one seller, whose rows can be made again alone. */
 export interface Sum {
   scope: Scope;
   span?: Span | undefined;

@@ -34,8 +34,9 @@ export interface Seller {
   gaps: string | null;
   /** Why its lines may be missing or out of date. */
   problem: 'filling' | 'damaged' | null;
-  /** With `behind`, how far its list of changes has been read; see lua/read-changes.lua. */
+  /** The last bookmark that a read appended to its list of changes; see lua/read-changes.lua. */
   bookmark: string | null;
+  /** How many places before the bookmark the last element that was read stands. 0 if all has been read. */
   behind: number;
   sold: boolean;
   public: boolean;

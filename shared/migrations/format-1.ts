@@ -49,7 +49,7 @@ export async function convertSeller(read: ReadKey, defaultCurrency?: string): Pr
   if (uncounted.length > 0) gaps.uncounted = uncounted.map(readDayKey);
 
   // A damaged record is not counted, and stays for `verify` to report.
-  const recount = new Recount(gaps);
+  const recount = new Recount(gaps, new Set(gaps.sealed));
   for (const name of BUCKET_NAMES)
     for (const [field, record] of await read(name)) recount.addRecord(field, record);
 

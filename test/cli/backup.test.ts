@@ -19,8 +19,11 @@ async function killAt(pattern, args, { env }) {
   expect((await spawnNode([preload, MAIN, ...args], env).ended).signal).toBe('SIGKILL');
 }
 
-test('an export and its restore to a Cluster are each killed halfway, and repeated', async () => {
-  const [source, target, file] = [await testFleet(), await testFleet('cluster'), tempFile()];
+test.each([
+  ['standalone', 'cluster'],
+  ['cluster', 'standalone'],
+])('an export from %s and its restore to %s are each killed halfway, and repeated', async (from, to) => {
+  const [source, target, file] = [await testFleet(from), await testFleet(to), tempFile()];
   await fill(source);
   const stored = await dump(source);
 

@@ -40,28 +40,33 @@ async function expectRecount(client, events, queries) {
 }
 
 describe.each(TARGETS)('on %s', (target) => {
-  test.each([1, 2])('every period equals the recount of shuffled, repeated history %i', async (seed) => {
-    const random = seeded(seed + (target === 'cluster' ? 100 : 0));
-    const { client, apply, work } = await shop(target);
-    work(purchaseJobs);
-    for (const [sellerId, zone] of Object.entries(ZONES)) await client.setTimeZone(sellerId, zone);
+  test.each([1, 2, 3, 4, 5, 6])(
+    'every period equals the recount of shuffled, repeated history %i',
+    async (seed) => {
+      const random = seeded(seed + (target === 'cluster' ? 100 : 0));
+      const { client, apply, work } = await shop(target);
+      work(purchaseJobs);
+      for (const [sellerId, zone] of Object.entries(ZONES)) await client.setTimeZone(sellerId, zone);
 
-    const events = history(random, 600);
-    const arrivals = random.shuffle(events.flatMap((event) => Array(random.pick([1, 1, 2, 3])).fill(event)));
-    // Read after every round, so that later writes must keep cached rankings current.
-    const watched = random.shuffle(QUERIES).slice(0, 6);
-    const sent = [];
-    while (arrivals.length > 0) {
-      const jobs = [];
-      for (let n = random.int(1, 8); n > 0 && arrivals.length > 0; n--) {
-        const batch = arrivals.splice(0, random.pick([1, 1, 5, 30, 120]));
-        sent.push(...batch);
-        jobs.push(apply(batch));
-        await new Promise(setImmediate);
+      const events = history(random, 600);
+      const arrivals = random.shuffle(
+        events.flatMap((event) => Array(random.pick([1, 1, 2, 3])).fill(event)),
+      );
+      // Read after every round, so that later writes must keep cached rankings current.
+      const watched = random.shuffle(QUERIES).slice(0, 6);
+      const sent = [];
+      while (arrivals.length > 0) {
+        const jobs = [];
+        for (let n = random.int(1, 8); n > 0 && arrivals.length > 0; n--) {
+          const batch = arrivals.splice(0, random.pick([1, 1, 5, 30, 120]));
+          sent.push(...batch);
+          jobs.push(apply(batch));
+          await new Promise(setImmediate);
+        }
+        expect((await Promise.all(jobs)).flat()).toEqual([]);
+        await expectRecount(client, sent, watched);
       }
-      expect((await Promise.all(jobs)).flat()).toEqual([]);
-      await expectRecount(client, sent, watched);
-    }
-    await expectRecount(client, events, QUERIES);
-  });
+      await expectRecount(client, events, QUERIES);
+    },
+  );
 });

@@ -63,16 +63,16 @@ export interface Compared {
   gaps: Gaps;
   findings: Finding[];
   /** False if `:rest` seems lost or an order is misplaced, when a repair would take their sales away. */
-  trusted: boolean;
+  safeToRepair: boolean;
 }
 
-type Judge = (member: string, found: string | undefined, value?: Sum | string) => void;
+type Checker = (member: string, found: string | undefined, value?: Sum | string) => void;
 
 export const compare = (seller: SellerAccess): Promise<Compared> => new Comparison(seller).run();
 
 export class Comparison {
   #recount = new Recount({});
-  #trusted = true;
+  #safeToRepair = true;
   #now = 0;
   readonly #findings: Finding[] = [];
   /** The keys that are read whole at the start. */
@@ -108,9 +108,9 @@ export class Comparison {
     );
 
     await this.fix?.(this.#findings.splice(0));
-    if (!this.#trusted) for (const finding of this.#findings) finding.fix = undefined;
+    if (!this.#safeToRepair) for (const finding of this.#findings) finding.fix = undefined;
     const { records: orders, gaps } = this.#recount;
-    return { orders, gaps, findings: this.#findings, trusted: this.#trusted };
+    return { orders, gaps, findings: this.#findings, safeToRepair: this.#safeToRepair };
   }
 
   #stored(name: string): Map<string, string> {
@@ -128,8 +128,8 @@ export class Comparison {
 
   #countRest(): void {
     for (const [field, value] of this.#stored('rest'))
-      if (!this.#recount.addRest(field, value)) this.#judgeOf('rest')(field, value);
-    this.#trusted &&= this.#findings.every(({ key }) => key !== this.seller.key('rest'));
+      if (!this.#recount.addRest(field, value)) this.#checkerFor('rest')(field, value);
+    this.#safeToRepair &&= this.#findings.every(({ key }) => key !== this.seller.key('rest'));
   }
 
   #countProducts(): void {
@@ -137,7 +137,7 @@ export class Comparison {
       try {
         for (const id of readDetails(value).categories ?? []) this.#recount.of('categories').add(id, 1);
       } catch {
-        this.#judgeOf('catalogue', 'an unreadable catalogue entry')(product, value);
+        this.#checkerFor('catalogue', 'an unreadable catalogue entry')(product, value);
       }
     }
     for (const product of this.#stored('listing').keys())
@@ -150,7 +150,7 @@ export class Comparison {
 
   async #countOrders(): Promise<void> {
     for await (const piece of this.seller.read(BUCKET_NAMES)) {
-      const judgeFormat = this.#judgeOf(piece.name, 'an order in format 1');
+      const judgeFormat = this.#checkerFor(piece.name, 'an order in format 1');
       const { number, fields } = this.#bucket;
       for (const [field, record] of this.#checkType(piece) ? piece.pairs : []) {
         fields.add(field);
@@ -158,8 +158,8 @@ export class Comparison {
           judgeFormat(field, record, upgradeRecord(record));
         } else if (readValidRecord(record)) {
           this.#reportUnfixable('a misplaced order', piece.name, field, record);
-          this.#trusted = false;
-        } else this.#judgeOf(piece.name, 'an unreadable order')(field, record);
+          this.#safeToRepair = false;
+        } else this.#checkerFor(piece.name, 'an unreadable order')(field, record);
       }
       if (piece.members) this.#bucket = { number: number + 1, fields: new Set() };
       // The leaderboards take about as long again.
@@ -182,7 +182,7 @@ export class Comparison {
     if (gaps.closed || gaps.closedBefore !== undefined) days.push('dropped');
     for (const field of days.flatMap((day) => FIGURES.map((figure) => `${day}:${figure}`))) {
       const found = Number(this.#stored('totals').get(field) ?? 0);
-      this.#trusted &&=
+      this.#safeToRepair &&=
         found === Number(totals.get(field) ?? 0) || (field.startsWith('dropped') && found === 0);
     }
   }
@@ -222,7 +222,7 @@ export class Comparison {
     for await (const piece of this.seller.read(names)) {
       const { name, members } = piece;
       const sums = this.#recount.of(FIGURES.find((figure) => ALL_TIME[figure].includes(name)) ?? name);
-      const [hasType, judge] = [this.#checkType(piece), this.#judgeOf(name)];
+      const [hasType, judge] = [this.#checkType(piece), this.#checkerFor(name)];
       const check = (member: string, found?: string): void =>
         judge(member, found, this.#expected(name, member, sums.get(member), found));
       for (const [member, found] of hasType ? piece.pairs : []) check(member, found);
@@ -277,7 +277,7 @@ export class Comparison {
   }
 
   /** Gives a function that reports a member of the key if it lacks the given value, with the command to set that. */
-  #judgeOf(name: string, what = describe(name)): Judge {
+  #checkerFor(name: string, what = describe(name)): Checker {
     const [key, isZset] = [this.seller.key(name), keyType(name) === 'zset'];
     return (member, found, value) => {
       // Redis has more than one way to write a score.

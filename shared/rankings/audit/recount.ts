@@ -62,7 +62,11 @@ export class Recount {
   readonly #changedOrders = new Set<string>();
   #following = false;
 
-  constructor(readonly gaps: Gaps) {}
+  /** Sums by day and product take most of the memory, so a caller that needs few can name their days in `onlyDays`. */
+  constructor(
+    readonly gaps: Gaps,
+    private readonly onlyDays?: Set<number>,
+  ) {}
 
   /** By the key's name. `units` and `revenue` are all time, with the delisted products. */
   of(name: string): Sums {
@@ -132,7 +136,7 @@ export class Recount {
     this.#add('totals', `${isOpen ? dayKey(day) : 'dropped'}:${figure}`, value);
     if (figure === 'orders') return;
     this.#add(figure, product, value);
-    if (isOpen) this.#add(leaderboardName(day, figure), product, value);
+    if (isOpen && (this.onlyDays?.has(day) ?? true)) this.#add(leaderboardName(day, figure), product, value);
   }
 
   #add(name: string, member: string, value: Sum): void {

@@ -100,7 +100,7 @@ async function checkSettings(store: Store, sellerId: string): Promise<Compared |
   const { meta: key } = sellerKeys(store.keyspace, sellerId);
   const fault = (member: string | null, found: string | null, expected: string): Compared => {
     const what = 'settings, without which nothing can be checked';
-    return { orders: 0, gaps: {}, trusted: false, findings: [{ what, key, member, found, expected }] };
+    return { orders: 0, gaps: {}, safeToRepair: false, findings: [{ what, key, member, found, expected }] };
   };
   const type = await store.redis.type(key);
   if (type !== 'hash' && type !== 'none') return fault(null, `a ${type}`, 'a hash');

@@ -103,6 +103,7 @@ export class SellerRestore {
   async #obstacle(own: Side, file: Side): Promise<string | undefined> {
     const { seller } = this;
     if (await isUnmigrated(seller.store, seller.sellerId)) return 'its migration to format 2 is unfinished';
+    // A seller's first sale fixes its zone.
     const { currency, zone: fileHasSold } = file.meta;
     if (fileHasSold && currency && own.meta.currency && currency !== own.meta.currency)
       return `its currency is ${own.meta.currency} in Redis, and the file's sales are in ${currency}`;
@@ -110,7 +111,7 @@ export class SellerRestore {
     const { sealed = [], closed = [], closedBefore } = own.gaps;
     const days = [...sealed, ...closed, ...(closedBefore === undefined ? [] : [closedBefore - 1])];
     const fileLacksSums = days.some((day) => !file.hasRest || !refusalOf(file.gaps, day, false));
-    if (!own.hasRest && fileLacksSums && !(await compare(seller)).trusted)
+    if (!own.hasRest && fileLacksSums && !(await compare(seller)).safeToRepair)
       return 'Redis has lost the sums of its closed or sealed days, and the file lacks them too';
 
     if (this.#keptGaps || !file.meta.gaps) return undefined;
