@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { spawnCluster, spawnRedis, tempFolder } from './servers.js';
 
-/** A container if there is Docker, unless REDIS_SERVER chooses the server: see cli/local/find-redis.ts. */
+/** A container if there is Docker, unless REDIS_SERVER chooses the server. */
 async function startStandalone() {
   if (process.env.REDIS_SERVER) return spawnRedis();
   const { GenericContainer, getContainerRuntimeClient } = await import('testcontainers');
