@@ -1,6 +1,7 @@
 import { InvalidInputError } from '../runtime/errors.js';
 import { APPLIED, defineJobs, type JobDefinition, type Outcome, rejected } from '../runtime/jobs/job.js';
 import type { Context } from '../runtime/process/context.js';
+import type { DatabaseSource } from './database/source.js';
 import { type ShopEvent, shopQueue } from './events.js';
 import type { Send } from './mapping.js';
 import { ShopScheduler } from './reader.js';
@@ -39,13 +40,13 @@ async function retryDelivery(context: Context, send: Send, event: Of<'shop.unrea
   }
 }
 
-/** The `shop` queue's handler, with the reading of shops beside it. */
-export const shopJobs = (send: Send): JobDefinition<typeof shopQueue> =>
+/** The `shop` queue's handler, with the reading of shops and of the database beside it. */
+export const shopJobs = (send: Send, source?: DatabaseSource): JobDefinition<typeof shopQueue> =>
   defineJobs({
     queue: shopQueue,
     batchSize: 200,
     open(context) {
-      const scheduler = new ShopScheduler(context, send);
+      const scheduler = new ShopScheduler(context, send, source);
       const handle = (event: ShopEvent): Promise<Outcome> =>
         event.type === 'shop.read' ? askReader(context, event) : retryDelivery(context, send, event);
       return {

@@ -15,7 +15,7 @@ import { readLoss } from '../runtime/redis/loss.js';
 import { isOutage } from '../runtime/redis/outage.js';
 import { Lease } from '../runtime/scheduler/lease.js';
 import { writeSource } from './connect.js';
-import { DatabaseSource } from './database/source.js';
+import type { DatabaseSource } from './database/source.js';
 import { ShopError } from './http.js';
 import type { Send } from './mapping.js';
 import { Changes } from './reader/changes.js';
@@ -223,15 +223,14 @@ export class ShopScheduler {
   readonly #stopping = new AbortController();
   readonly #mayLog = throttle();
   readonly #looking: Promise<void>;
-  readonly #source: DatabaseSource | undefined;
   #sourceDueAt = 0;
   #hasStarted = false;
 
   constructor(
     private readonly context: Context,
     private readonly send: Send,
+    private readonly source?: DatabaseSource,
   ) {
-    this.#source = context.config.ORDER_SOURCE ? new DatabaseSource(context.config) : undefined;
     const task = { name: 'shops', everyMs: LOOK_MS, idleMs: 1000, run: () => this.startDueTurns() };
     this.#looking = repeat(task, context, this.#stopping.signal);
   }
@@ -239,12 +238,12 @@ export class ShopScheduler {
   async startDueTurns(): Promise<typeof IDLE | undefined> {
     const { store, outage, log } = this.context;
     const key = shopsKey(store);
-    if (!this.#source && (await store.redis.exists(key)) === 0) return IDLE;
+    if (!this.source && (await store.redis.exists(key)) === 0) return IDLE;
     // This process may have another SECRET_KEY or other intervals than the last, so at first every shop is due.
     if (!this.#hasStarted) await store.redis.call('ZUNIONSTORE', key, 1, key, 'WEIGHTS', 0);
     this.#hasStarted = true;
     const due = await store.redis.zrangebyscore(key, '-inf', Date.now(), 'LIMIT', 0, 4 * SHOPS_AT_ONCE);
-    if (this.#source && this.#sourceDueAt <= Date.now()) due.unshift(SOURCE);
+    if (this.source && this.#sourceDueAt <= Date.now()) due.unshift(SOURCE);
     for (const sellerId of this.#stopping.signal.aborted ? [] : due) {
       if (this.#turns.has(sellerId) || this.#turns.size >= SHOPS_AT_ONCE) continue;
       const end = new AbortController();
@@ -269,8 +268,8 @@ export class ShopScheduler {
       if (!(await lease.hold().catch(() => false))) end.abort();
     }, RENEW_MS);
     try {
-      if (sellerId === SOURCE && this.#source)
-        this.#sourceDueAt = await takeSourceTurn(this.context, this.#source, this.send, end.signal);
+      if (sellerId === SOURCE && this.source)
+        this.#sourceDueAt = await takeSourceTurn(this.context, this.source, this.send, end.signal);
       else await takeTurn(this.context, sellerId, this.send, end.signal);
     } finally {
       clearInterval(timer);
@@ -283,6 +282,6 @@ export class ShopScheduler {
     this.#stopping.abort();
     const turns = [...this.#turns.values()];
     for (const { end } of turns) end.abort();
-    await Promise.all([this.#looking, ...turns.map(({ done }) => done), this.#source?.close()]);
+    await Promise.all([this.#looking, ...turns.map(({ done }) => done), this.source?.close()]);
   }
 }

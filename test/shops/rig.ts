@@ -1,6 +1,7 @@
 import Fastify from 'fastify';
 import { expect, onTestFinished } from 'vitest';
 import { delistJobs, purchaseJobs } from '../../shared/rankings/jobs.js';
+import { DatabaseSource } from '../../shared/shops/database/source.js';
 import { shopJobs } from '../../shared/shops/jobs.js';
 import { hookRoutes } from '../../workers/web/routes/hooks.js';
 import { testFleet } from '../support/fleet.js';
@@ -26,9 +27,11 @@ export async function shopSite(settings = {}, options = {}, start = site) {
   const only = (type) =>
     Object.fromEntries(Object.entries(settings).filter(([, value]) => typeof value === type));
   const fleet = await start({ SHOP_POLL: '1h', SHOP_REREAD: '1d', ...only('string') }, options);
-  Object.assign(fleet.context.config, only('number'));
+  const { config } = fleet.context;
+  Object.assign(config, only('number'));
   const { client, store, app } = fleet;
-  const startReader = (send = (events) => client.send(events)) => fleet.work(shopJobs(send));
+  const startReader = (send = (events) => client.send(events)) =>
+    fleet.work(shopJobs(send, config.ORDER_SOURCE ? new DatabaseSource(config) : undefined));
   const rig = {
     ...fleet,
     startReader,

@@ -27,7 +27,9 @@ const TOPICS = [
 
 /** An adapter lasts for one turn, and a token for a day. */
 const accesses = new LRUCache<string, Access>({
-  max: 100_000,
+  // `max` would allocate 3 MB at once.
+  maxSize: 100_000,
+  sizeCalculation: () => 1,
   ttl: 2 * DAY_MS,
   memoMethod: () => new Access(),
 });
