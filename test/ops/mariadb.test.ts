@@ -3,8 +3,9 @@ import { join } from 'node:path';
 import { generate } from 'selfsigned';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../cli/local/redis-server.js';
-import { checkRowSource, openSource } from '../../shared/rows/sources/open.js';
+import { checkRowSource } from '../../shared/rows/sources/open.js';
 import { TIMED_OUT } from '../../shared/rows/sources/source.js';
+import { sqlSource } from '../../shared/rows/sources/sql.js';
 import { loadConfig } from '../../shared/runtime/process/config.js';
 import { rowCache, schedule } from '../rows/cache.js';
 import { TARGETS } from '../support/fleet.js';
@@ -45,7 +46,8 @@ const failed = (reason) => ({ kind: 'failed', reason: expect.stringContaining(re
 const GONE = { kind: 'gone' };
 
 function open(table, more = {}) {
-  const source = openSource(config(table, more));
+  const parsed = config(table, more);
+  const source = sqlSource(parsed.ROW_SOURCE, parsed);
   onTestFinished(() => source.close());
   return source;
 }
