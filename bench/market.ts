@@ -3,7 +3,7 @@ import { Database } from '../shared/analytics/database.js';
 import { folderOf } from '../shared/analytics/rollup.js';
 import { sql } from '../shared/analytics/sql.js';
 import { sellerKeys } from '../shared/rankings/keys.js';
-import { registerSellers } from '../shared/rankings/sellers/sellers.js';
+import { registerSellers } from '../shared/rankings/sellers/directory.js';
 import { settled } from '../test/support/market.js';
 import { MAIN } from '../test/support/processes.js';
 import { seeded } from '../test/support/random.js';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { loadConfig } from '../shared/runtime/process/config.js';
 import { DatabaseSource } from '../shared/shops/database/source.js';
-import { guideSql } from '../test/shops/guide.js';
+import { guideSql } from '../test/support/manual.js';
 import { MAIN } from '../test/support/processes.js';
 import { seeded } from '../test/support/random.js';
 import { until } from '../test/support/until.js';

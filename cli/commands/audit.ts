@@ -6,8 +6,7 @@ import { InvalidInputError, OrdertallyError } from '../../shared/runtime/errors.
 import { describeLoss, LOSS_FIX, readLoss } from '../../shared/runtime/redis/loss.js';
 import { connected } from '../connect.js';
 import { decode, encodingOption } from '../decode.js';
-import { Progress } from '../progress.js';
-import { counted, printable } from '../terminal.js';
+import { counted, Progress, printable } from '../terminal.js';
 
 const DIFFERENCES_FOUND = 2;
 /** The JSON is printed a seller at a time, as all their differences may not fit in memory. */

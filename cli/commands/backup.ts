@@ -1,8 +1,7 @@
 import { Command } from 'commander';
 import type { BackupProgress, Contents } from '../../shared/client/index.js';
 import { connected } from '../connect.js';
-import { Progress } from '../progress.js';
-import { printable } from '../terminal.js';
+import { Progress, printable } from '../terminal.js';
 
 const purgeCommand = new Command('purge')
   .description('remove all that Redis has of a seller for good, its events in jobs too')

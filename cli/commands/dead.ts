@@ -1,15 +1,13 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import {
   discardFailed,
-  inspectFailed,
-  type JobDetails,
-  retryFailed,
-} from '../../shared/operations/dead-letters.js';
-import {
   type FailedJob,
   type FailureGroup,
   findFailed,
   groupFailed,
+  inspectFailed,
+  type JobDetails,
+  retryFailed,
   type Selector,
 } from '../../shared/operations/failed-jobs.js';
 import { QUEUE_NAMES } from '../../shared/queues.js';

@@ -5,8 +5,7 @@ import { cell } from '../../shared/rankings/read/csv.js';
 import { decimalsOf } from '../../shared/rankings/sellers/currency.js';
 import { OrdertallyError } from '../../shared/runtime/errors.js';
 import { connected } from '../connect.js';
-import { Progress } from '../progress.js';
-import { counted, printable } from '../terminal.js';
+import { counted, Progress, printable } from '../terminal.js';
 
 const CHUNK = 65_536;
 const COLUMNS =

@@ -5,7 +5,7 @@ import { OrdertallyError } from '../../shared/runtime/errors.js';
 import { parseInput } from '../../shared/runtime/events/fields.js';
 import { sameZone } from '../../shared/runtime/events/time-zone.js';
 import { checkShop, requireKey } from '../../shared/shops/connect.js';
-import { hookAddress, type Settings, type Shop, shopSettings } from '../../shared/shops/settings.js';
+import { hookAddress, type Settings, type Shop, shopSettings } from '../../shared/shops/schemas.js';
 import { PLATFORMS } from '../../shared/shops/webhooks.js';
 import { publicOrigin } from '../../workers/web/access/settings.js';
 import { type Connected, connected } from '../connect.js';

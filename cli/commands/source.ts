@@ -1,9 +1,9 @@
 import { Command, Option } from 'commander';
 import { OrdertallyError } from '../../shared/runtime/errors.js';
 import type { Found } from '../../shared/shops/adapter.js';
+import type { List } from '../../shared/shops/connection.js';
 import { DatabaseSource } from '../../shared/shops/database/source.js';
-import type { Source } from '../../shared/shops/settings.js';
-import type { List } from '../../shared/shops/stored.js';
+import type { Source } from '../../shared/shops/schemas.js';
 import { connected, offlineConfig } from '../connect.js';
 import { counted, span, table } from '../terminal.js';
 import { ago, printLines } from './shops.js';

@@ -1,9 +1,8 @@
 import Big from 'big.js';
 import { isoDate } from '../../shared/runtime/events/time-zone.js';
 import { type Applied, describeApplied } from '../outbox.js';
-import { Progress } from '../progress.js';
 import { money } from '../read/tables.js';
-import { type Cell, counted, printable, table } from '../terminal.js';
+import { type Cell, counted, Progress, printable, table } from '../terminal.js';
 import type { Row } from './files/table.js';
 import type { ImportOptions } from './options.js';
 import type { OrderLine } from './orders/lines.js';

@@ -1,9 +1,9 @@
 /** What has been read from Redis and not yet stored, and the one transaction that stores it. */
 import type { DuckDBConnection } from '@duckdb/node-api';
-import { labelOf, readEntry } from '../rankings/catalogue/entry.js';
 import { readDayKey, recordId } from '../rankings/keys.js';
 import { netFigures } from '../rankings/orders/order.js';
 import { readRecord } from '../rankings/orders/record.js';
+import { labelOf, readDetails } from '../rankings/products.js';
 import { type Gaps, isClosed } from '../rankings/sellers/gaps.js';
 import { column, Rows, type Run, Sql, sql } from './sql.js';
 import { FLAG, NUMBER, SELLERS_TABLES, type Seller, type State, TABLES, TEXT } from './tables.js';
@@ -136,7 +136,7 @@ export class Batch {
     stored: string | false,
     listing: string | false,
   ): void {
-    const [i, entry] = [this.#indexOf(seller, id), readEntry(stored)];
+    const [i, entry] = [this.#indexOf(seller, id), readDetails(stored)];
     const label = labelOf(entry, soldAs);
     this.#details.set(i, {
       i,

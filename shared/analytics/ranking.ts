@@ -1,6 +1,7 @@
 /** Reading pages and ranks from a table of sums. */
-import type { Label } from '../rankings/catalogue/entry.js';
+
 import { DEPTH } from '../rankings/market/queries.js';
+import type { Label } from '../rankings/products.js';
 import type { Span } from '../rankings/read/period.js';
 import type { Page, Ranked, Row } from '../rankings/read/question.js';
 import { column, type Run, Sql, sql } from './sql.js';

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { Report } from '../rankings/market/ask.js';
 import { marketKey } from '../rankings/market/changes.js';
-import { listSellers } from '../rankings/sellers/sellers.js';
+import { listSellers } from '../rankings/sellers/directory.js';
 import { messageOf } from '../runtime/errors.js';
 import { homeOf } from '../runtime/process/config.js';
 import type { Context, Service } from '../runtime/process/context.js';

@@ -7,9 +7,9 @@ import {
   takeCurrency,
   writeConnection,
 } from '../shops/connect.js';
-import { type Shop, type ShopSettings, type Source, shopSettings } from '../shops/settings.js';
-import { listShops, readShop, readSource } from '../shops/states.js';
-import { SOURCE } from '../shops/stored.js';
+import { SOURCE } from '../shops/connection.js';
+import { type Shop, type ShopSettings, type Source, shopSettings } from '../shops/schemas.js';
+import { listShops, readShop, readSource } from '../shops/status.js';
 import type { Id, Link } from './link.js';
 
 export type { Shop, ShopSettings, Source };

@@ -6,7 +6,7 @@ import type { Context } from '../runtime/process/context.js';
 import { DomainScript } from '../runtime/redis/domain.js';
 import { scanPairs } from '../runtime/redis/scan.js';
 
-const script = new DomainScript(import.meta.url, 'votes', 'check-ballots');
+const script = new DomainScript(import.meta.url, 'votes', 'migrate-articles');
 
 export async function migrateArticles({ store, log }: Context): Promise<void> {
   for await (const pairs of scanPairs(store, 'ZSCAN', `${store.keyspace.group('votes')}time:`)) {

@@ -1,7 +1,7 @@
 import { QUEUE_NAMES } from '../queues.js';
 import { type MarketState, readMarketState } from '../rankings/market/ask.js';
 import { type Conflict, readConflicts, readUnmatched, type Unmatched } from '../rankings/orders/anomalies.js';
-import { type Listed, readListed } from '../rankings/sellers/unfinished.js';
+import { type Listed, readListed } from '../rankings/sellers/directory.js';
 import { rowKeys } from '../rows/keys.js';
 import { type Backlog, readBacklog } from '../runtime/bullmq/stored.js';
 import { messageOf } from '../runtime/errors.js';
@@ -9,8 +9,8 @@ import { readFleetMetrics, WARNINGS_METRIC } from '../runtime/process/fleet-metr
 import { liveProcesses, type Presence, unusedProcesses } from '../runtime/process/presence.js';
 import { readLoss } from '../runtime/redis/loss.js';
 import type { Store } from '../runtime/redis/store.js';
-import type { Shop, Source } from '../shops/settings.js';
-import { listShops, readSource } from '../shops/states.js';
+import type { Shop, Source } from '../shops/schemas.js';
+import { listShops, readSource } from '../shops/status.js';
 
 interface QueueState extends Backlog {
   /** How many of its events have been warned of, ever. */

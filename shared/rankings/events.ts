@@ -134,4 +134,3 @@ export const delistQueue = defineQueue({
 export type OrderEvent = Received<EventOf<typeof purchaseQueue>>;
 export type ProductEvent = Received<EventOf<typeof delistQueue>>;
 export type DetailsEvent = Received<z.output<typeof details>>;
-export type EntryEvent = DetailsEvent;

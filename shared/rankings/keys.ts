@@ -10,7 +10,6 @@ export const BUCKET_NAMES = Array.from({ length: BUCKETS }, (_, bucket) => `orde
 export interface SellerKeys {
   /** The all-time leaderboard of units, which keeps its plain name on Cluster too. */
   leaderboard: string;
-  board: string;
   /** The start of every other key; on Cluster it shares the leaderboard's slot. */
   base: string;
   meta: string;
@@ -19,7 +18,7 @@ export interface SellerKeys {
 export function sellerKeys(keyspace: Keyspace, sellerId: string): SellerKeys {
   const leaderboard = `${keyspace.prefix}seller:rank:${encodeId(sellerId)}`;
   const base = keyspace.hashTags ? `${keyspace.prefix}{${leaderboard}}` : leaderboard;
-  return { leaderboard, board: leaderboard, base, meta: `${base}:meta` };
+  return { leaderboard, base, meta: `${base}:meta` };
 }
 
 /** The type of a seller's key, by what follows `base` in its name. */

@@ -4,7 +4,7 @@ import type { EventOf } from '../runtime/events/events.js';
 import { APPLIED, type Handler, IDLE, type JobDefinition, rejected } from '../runtime/jobs/job.js';
 import type { Config } from '../runtime/process/config.js';
 import type { Context } from '../runtime/process/context.js';
-import { throttle } from '../runtime/process/log.js';
+import { throttle } from '../runtime/process/context.js';
 import type { SchedulerTask } from '../runtime/scheduler/leader.js';
 import { REFRESH, rowWorkerQueue } from './events.js';
 import { rowKeys, WAITING_LISTS } from './keys.js';

@@ -1,6 +1,6 @@
 import { Counter, Histogram } from 'prom-client';
 import type { Context } from '../runtime/process/context.js';
-import { throttle } from '../runtime/process/log.js';
+import { throttle } from '../runtime/process/context.js';
 import { isOutage } from '../runtime/redis/outage.js';
 import { WAITING_LISTS, type WaitingList } from './keys.js';
 import { type Loaded, type RowSource, TIMED_OUT } from './sources/source.js';

@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { type BackupPart, texts } from '../runtime/backup/part.js';
-import { scanPairs } from '../runtime/redis/scan.js';
-import { scanKeys } from '../runtime/redis/scan-keys.js';
+import { scanKeys, scanPairs } from '../runtime/redis/scan.js';
 import type { Store } from '../runtime/redis/store.js';
 import { keyOf, readScript } from './read.js';
 import { writeScript } from './write.js';

@@ -2,8 +2,8 @@
 import type { z } from 'zod';
 import { InvalidInputError } from '../runtime/errors.js';
 import { parseInput } from '../runtime/events/fields.js';
+import type { Command, Connection, List } from './connection.js';
 import { fieldsRead, type Outgoing, type ProductRead, type Sale } from './mapping.js';
-import type { Command, Connection, List } from './stored.js';
 import type { VariantNews } from './variants.js';
 
 /** What follows from a delivery or a read. */

@@ -5,8 +5,8 @@ import { id } from '../runtime/events/fields.js';
 import { scanPairs } from '../runtime/redis/scan.js';
 import type { Store } from '../runtime/redis/store.js';
 import { writeConnection } from './connect.js';
-import { openSettings } from './settings.js';
-import { type Command, change, keysOf, readFields, shopsKey } from './stored.js';
+import { type Command, change, keysOf, readFields, shopsKey } from './connection.js';
+import { openSettings } from './schemas.js';
 
 const digits = z.string().regex(/^\d+$/);
 

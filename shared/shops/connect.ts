@@ -3,12 +3,12 @@ import { ConflictError, invalidField } from '../runtime/errors.js';
 import { script } from '../runtime/redis/lua.js';
 import type { Store } from '../runtime/redis/store.js';
 import type { ShopFacts } from './adapter.js';
+import { change, keysOf, readFields, SOURCE, set, shopsKey, unlist } from './connection.js';
 import { ShopError } from './http.js';
+import { type OpenSettings, openSettings, type Settings, type ShopifySettings } from './schemas.js';
 import { encryptSecrets } from './secrets.js';
-import { type OpenSettings, openSettings, type Settings, type ShopifySettings } from './settings.js';
 import { ShopifyApi } from './shopify/api.js';
-import { readShop } from './states.js';
-import { change, keysOf, readFields, SOURCE, set, shopsKey, unlist } from './stored.js';
+import { readShop } from './status.js';
 import { WooApi } from './woocommerce/api.js';
 
 const connect = script<0 | 1>(import.meta.url, 'connect');

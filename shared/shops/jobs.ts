@@ -1,11 +1,11 @@
 import { InvalidInputError } from '../runtime/errors.js';
 import { APPLIED, defineJobs, type JobDefinition, type Outcome, rejected } from '../runtime/jobs/job.js';
 import type { Context } from '../runtime/process/context.js';
+import { type Command, change, readConnection, readFields, set, shopsKey, want } from './connection.js';
 import type { DatabaseSource } from './database/source.js';
 import { type ShopEvent, shopQueue } from './events.js';
 import type { Send } from './mapping.js';
-import { ShopScheduler } from './reader.js';
-import { type Command, change, readConnection, readFields, set, shopsKey, want } from './stored.js';
+import { ShopScheduler } from './reader/schedule.js';
 import { applyDelivery, topicOf } from './webhooks.js';
 
 type Of<Type> = Extract<ShopEvent, { type: Type }>;

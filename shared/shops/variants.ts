@@ -2,8 +2,8 @@
 import { script } from '../runtime/redis/lua.js';
 import { readPairs } from '../runtime/redis/scan.js';
 import type { Store } from '../runtime/redis/store.js';
+import { isoTime, keysOf } from './connection.js';
 import type { Outgoing } from './mapping.js';
-import { isoTime, keysOf } from './stored.js';
 
 const note = script<[type: 'delist' | 'relist', id: string, at: number][]>(import.meta.url, 'note-variants');
 

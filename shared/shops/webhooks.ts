@@ -6,11 +6,11 @@ import { MAX_JOB_BYTES } from '../runtime/events/events.js';
 import { parseInput } from '../runtime/events/fields.js';
 import { parseKeepingDigits } from '../runtime/events/json-text.js';
 import type { Topic } from './adapter.js';
+import { type Command, type Connection, change, count, set, setError } from './connection.js';
 import { fieldsRead, type Send } from './mapping.js';
 import { isTooOld } from './reader/changes.js';
 import { readSellerFacts } from './reader/turn.js';
 import { shopify } from './shopify/webhooks.js';
-import { type Command, type Connection, change, count, set, setError } from './stored.js';
 import { withListings } from './variants.js';
 import { woocommerce } from './woocommerce/webhooks.js';
 

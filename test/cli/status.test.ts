@@ -1,7 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../cli/local/redis-server.js';
-import { readQueues } from '../../shared/operations/queues.js';
-import { readStatus } from '../../shared/operations/status.js';
+import { readQueues, readStatus } from '../../shared/operations/status.js';
 import { DAY_MS } from '../../shared/runtime/events/fields.js';
 import { writePresence } from '../../shared/runtime/process/presence.js';
 import { storeFailed } from '../operations/failures.js';

@@ -5,8 +5,7 @@ import { Registry } from 'prom-client';
 import { delistJobs, purchaseJobs, rankingTasks } from '../../shared/rankings/jobs.js';
 import { consume } from '../../shared/runtime/jobs/runner.js';
 import { loadConfig } from '../../shared/runtime/process/config.js';
-import { createContext } from '../../shared/runtime/process/context.js';
-import { createLogger } from '../../shared/runtime/process/log.js';
+import { createContext, createLogger } from '../../shared/runtime/process/context.js';
 import { cleanupJobs, sessionJobs } from '../../shared/sessions/jobs.js';
 
 const config = loadConfig(process.env);

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { delistJobs, purchaseJobs } from '../../shared/rankings/jobs.js';
 import { sellerKeys } from '../../shared/rankings/keys.js';
 import { withLock } from '../../shared/rankings/sellers/access.js';
-import { addAsText } from '../../shared/runtime/bullmq/job-text.js';
+import { addAsText } from '../../shared/runtime/bullmq/stored.js';
 import { retry } from '../../shared/runtime/jobs/job.js';
 import { masters } from '../../shared/runtime/redis/connection.js';
 import { KEY_TYPES } from '../release/fixture.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { registerSellers } from '../../shared/rankings/sellers/sellers.js';
+import { registerSellers } from '../../shared/rankings/sellers/directory.js';
 import { site } from '../workers/web/site.js';
 import { checkLooks, texts, useBrowser } from './browser.js';
 

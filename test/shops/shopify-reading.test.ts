@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { readStored } from '../../shared/rankings/read/order.js';
+import { change, progressOf, readFields, set } from '../../shared/shops/connection.js';
 import { ShopifyApi } from '../../shared/shops/shopify/api.js';
-import { change, progressOf, readFields, set } from '../../shared/shops/stored.js';
 import { TARGETS } from '../support/fleet.js';
 import { until } from '../support/until.js';
 import { CREDENTIALS } from '../workers/web/site.js';

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { sellerKeys } from '../../shared/rankings/keys.js';
 import { readStored } from '../../shared/rankings/read/order.js';
 import { formatKey, formatOf } from '../../shared/runtime/redis/format.js';
-import { change } from '../../shared/shops/stored.js';
+import { change } from '../../shared/shops/connection.js';
 import { TARGETS } from '../support/fleet.js';
 import { delivery } from './delivery.js';
 import { shopFleet, shopSite } from './rig.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { fleetKeys } from '../../shared/rankings/keys.js';
-import { progressOf, readFields, shopsKey } from '../../shared/shops/stored.js';
+import { progressOf, readFields, shopsKey } from '../../shared/shops/connection.js';
 import { TARGETS } from '../support/fleet.js';
 import { until } from '../support/until.js';
 import { shopFleet, wooShop } from './rig.js';

@@ -1,7 +1,7 @@
 import { existsSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { homePath } from '../../cli/local/find-redis.js';
+import { homePath } from '../../cli/local/redis-server.js';
 import { tempFolder } from './servers.js';
 
 /** An empty ORDERTALLY_HOME for the running test. It borrows a Redis program that was fetched already. */

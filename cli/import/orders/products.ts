@@ -1,13 +1,13 @@
 import type { Event } from '../../../shared/queues.js';
-import { writeEntry } from '../../../shared/rankings/catalogue/entry.js';
-import { type EntryEvent, MAX_CATEGORIES } from '../../../shared/rankings/events.js';
+import { type DetailsEvent, MAX_CATEGORIES } from '../../../shared/rankings/events.js';
+import { writeDetails } from '../../../shared/rankings/products.js';
 import { byBytes } from '../../../shared/runtime/events/fields.js';
 import { attempt, Fault, type Row } from '../files/table.js';
 import type { Report } from '../report.js';
 import { isBlank } from '../values/cells.js';
 import type { Tally } from './tally.js';
 
-type Details = Omit<EntryEvent, 'queuedAt'>;
+type Details = Omit<DetailsEvent, 'queuedAt'>;
 
 function readDetails(row: Row): { parentId: string | undefined; categories: string[] } {
   const parentId = row.get('parent') === '' ? undefined : row.id('parent');
@@ -28,7 +28,7 @@ function readDetails(row: Row): { parentId: string | undefined; categories: stri
 
 /** The workers' own rule, so that files give the same result in one call as in several. */
 const beats = (a: Details, b: Details): boolean =>
-  (a.occurredAt - b.occurredAt || byBytes(writeEntry(a), writeEntry(b))) > 0;
+  (a.occurredAt - b.occurredAt || byBytes(writeDetails(a), writeDetails(b))) > 0;
 
 /** Each product's parent and categories, as its latest order has them. Names are left to the purchases. */
 export class Products {

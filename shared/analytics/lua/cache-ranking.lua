@@ -1,11 +1,11 @@
--- One step of writing a cached ranking; see ../../rankings/lua/views.lua. While it is written, it holds a token in place
+-- One step of writing a cached ranking; see ../../rankings/lua/cached.lua. While it is written, it holds a token in place
 -- of its position in the log, and readers do not use it. Writing is given up if the log no longer reaches back to that
 -- position, or if Redis is not the process of the first step: a failover may have lost sales that the rows count.
 -- KEYS: the seller's meta
 -- ARGV: base; the ranking's id; the millisecond until which to keep it; 'begin', 'add' or 'end'; the token; the position;
 --       then row, units and revenue for each row
 -- Result: the token, or nil if the ranking cannot be written
---@include ../../rankings/lua/views
+--@include ../../rankings/lua/cached
 --@include ../../runtime/redis/lua/scan
 
 local meta, base, id, keepUntil, step, token, position = KEYS[1], unpack(ARGV, 1, 6)

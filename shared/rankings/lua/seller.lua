@@ -30,11 +30,11 @@ local FIGURES = { 'units', 'revenue' }
 -- A total and one more order, of at most 2e15, stay below 2^53, up to which a score is exact.
 local MAX_TOTAL = 7e15
 
-local function dayBoard(base, day, figure)
+local function dayLeaderboard(base, day, figure)
   return base .. ':' .. day .. (figure == 'units' and '' or ':' .. figure)
 end
 
-local function allTimeBoard(leaderboard, base, figure, hidden)
+local function allTimeLeaderboard(leaderboard, base, figure, hidden)
   if figure == 'units' then return hidden and base .. ':hidden' or leaderboard end
   return base .. (hidden and ':hidden:' or ':') .. figure
 end

@@ -7,7 +7,7 @@
 -- Result: for each event 'applied'; 'repeat' if a later one says the same; 'lost' if that says otherwise; or 'locked'
 --@include ../../runtime/redis/lua/wrong-type
 --@include seller
---@include views
+--@include cached
 --@include lock
 
 local meta, leaderboard, base, events = KEYS[1], KEYS[2], ARGV[1], cjson.decode(ARGV[2])
@@ -16,8 +16,8 @@ local locked = isLocked(meta)
 -- Reading every key first fails on a wrong type before anything is written.
 for _, name in ipairs({ ':categories', ':catalogue', ':listing' }) do redis.call('HLEN', base .. name) end
 for _, figure in ipairs(FIGURES) do
-  redis.call('ZCARD', allTimeBoard(leaderboard, base, figure, false))
-  redis.call('ZCARD', allTimeBoard(leaderboard, base, figure, true))
+  redis.call('ZCARD', allTimeLeaderboard(leaderboard, base, figure, false))
+  redis.call('ZCARD', allTimeLeaderboard(leaderboard, base, figure, true))
 end
 
 local changed = { 'products' }
@@ -25,10 +25,10 @@ local changed = { 'products' }
 local function move(product, hide)
   redis.call('HINCRBY', meta, 'delisted', hide and 1 or -1)
   for _, figure in ipairs(FIGURES) do
-    local from = allTimeBoard(leaderboard, base, figure, not hide)
+    local from = allTimeLeaderboard(leaderboard, base, figure, not hide)
     local score = redis.call('ZSCORE', from, product)
     if score then
-      redis.call('ZADD', allTimeBoard(leaderboard, base, figure, hide), score, product)
+      redis.call('ZADD', allTimeLeaderboard(leaderboard, base, figure, hide), score, product)
       redis.call('ZREM', from, product)
     end
   end

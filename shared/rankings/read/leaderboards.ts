@@ -2,9 +2,9 @@
 import { encodeId } from '../../runtime/redis/keyspace.js';
 import { script } from '../../runtime/redis/lua.js';
 import type { Store } from '../../runtime/redis/store.js';
-import { labelOf, readEntry } from '../catalogue/entry.js';
 import { dayKey, sellerKeys } from '../keys.js';
 import { request } from '../market/ask.js';
+import { labelOf, readDetails } from '../products.js';
 import { parseGaps } from '../sellers/gaps.js';
 import type { Span } from './period.js';
 import {
@@ -107,7 +107,7 @@ function rowsOf(
     if (group === 'category') return { rank, category: id, units, revenue };
     // Most rows have no details. They avoid the spread below, which costs more than all the rest of a row.
     if (!details?.[index]) return { rank, productId: id, name: names?.[index] || null, units, revenue };
-    return { rank, productId: id, ...labelOf(readEntry(details[index]), names?.[index]), units, revenue };
+    return { rank, productId: id, ...labelOf(readDetails(details[index]), names?.[index]), units, revenue };
   });
 }
 
@@ -186,8 +186,8 @@ export class Leaderboards {
   }
 
   async #run(sellerId: string, asked: Request): Promise<Reply> {
-    const { meta, board, base } = sellerKeys(this.store.keyspace, sellerId);
-    return JSON.parse(await readRanking(this.store, [meta, board], [base, JSON.stringify(asked)]));
+    const { meta, leaderboard, base } = sellerKeys(this.store.keyspace, sellerId);
+    return JSON.parse(await readRanking(this.store, [meta, leaderboard], [base, JSON.stringify(asked)]));
   }
 
   async #cacheIfInUse(question: Asked, span: Span | undefined, id: string, { size }: Reply): Promise<void> {

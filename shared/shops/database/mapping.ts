@@ -3,8 +3,8 @@ import { types } from 'pg';
 import { invalidField } from '../../runtime/errors.js';
 import { parseKeepingDigits } from '../../runtime/events/json-text.js';
 import type { OrderRead } from '../adapter.js';
+import { isoTime } from '../connection.js';
 import { checkEvents, link, type ProductRead } from '../mapping.js';
-import { isoTime } from '../stored.js';
 
 /** A row by its columns' names. A column that the table lacks is undefined. */
 export type Cells = Record<string, string | null | undefined>;

@@ -5,9 +5,9 @@ import { InvalidInputError, messageOf } from '../../runtime/errors.js';
 import { id } from '../../runtime/events/fields.js';
 import type { Config } from '../../runtime/process/config.js';
 import { type Adapter, type CountedOrder, Found } from '../adapter.js';
+import { isoTime, type List } from '../connection.js';
 import { ShopError } from '../http.js';
-import type { Source } from '../settings.js';
-import { isoTime, type List } from '../stored.js';
+import type { Source } from '../schemas.js';
 import { type Column, type Dialect, mysql, postgres, type Row } from './dialects.js';
 import { ATTRIBUTE, type Cells, COLUMNS, parseTime, readOrder, readProduct } from './mapping.js';
 

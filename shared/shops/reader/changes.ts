@@ -1,14 +1,15 @@
 /** Compares what an adapter has read with what is stored, and queues the events that make them equal. */
 import { createHash } from 'node:crypto';
-import { readEntry, writeEntry } from '../../rankings/catalogue/entry.js';
 import { delistQueue } from '../../rankings/events.js';
 import { isVoid, type Order } from '../../rankings/orders/order.js';
+import { readDetails, writeDetails } from '../../rankings/products.js';
 import { readStored } from '../../rankings/read/order.js';
 import { isClosed, refusalOf } from '../../rankings/sellers/gaps.js';
 import { chunks } from '../../runtime/batcher.js';
 import { dayIn } from '../../runtime/events/time-zone.js';
 import type { Store } from '../../runtime/redis/store.js';
 import type { Found, OrderRead, Unreadable } from '../adapter.js';
+import { type Command, count, isoTime, keysOf, SINGULAR, set, setError } from '../connection.js';
 import { shopQueue } from '../events.js';
 import {
   netLines,
@@ -18,7 +19,6 @@ import {
   productEvents,
   type Sale,
 } from '../mapping.js';
-import { type Command, count, isoTime, keysOf, SINGULAR, set, setError } from '../stored.js';
 import { withListings } from '../variants.js';
 import type { SellerFacts, Turn } from './turn.js';
 
@@ -97,8 +97,8 @@ async function isCatalogued(store: Store, { details, listed }: ProductRead): Pro
     store.redis.hget(`${base}:catalogue`, details.productId),
     store.redis.hget(`${base}:listing`, details.productId),
   ]);
-  const given = writeEntry({ ...delistQueue.schemas['product.set'].parse(details), occurredAt: 0 });
-  const isSame = JSON.stringify(readEntry(stored)) === JSON.stringify(readEntry(given));
+  const given = writeDetails({ ...delistQueue.schemas['product.set'].parse(details), occurredAt: 0 });
+  const isSame = JSON.stringify(readDetails(stored)) === JSON.stringify(readDetails(given));
   return isSame && (listed === undefined || listed === (Number(listing) % 2 === 0));
 }
 

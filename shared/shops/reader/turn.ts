@@ -2,8 +2,8 @@ import { sellerKeys } from '../../rankings/keys.js';
 import { type Gaps, readGaps } from '../../rankings/sellers/gaps.js';
 import type { Context } from '../../runtime/process/context.js';
 import type { Adapter } from '../adapter.js';
+import { type Command, change, type Fields, type Progress, progressOf, SOURCE } from '../connection.js';
 import type { Send } from '../mapping.js';
-import { type Command, change, type Fields, type Progress, progressOf, SOURCE } from '../stored.js';
 
 /** The connection has ended or changed, or another reader has it. */
 export class TurnOver extends Error {}

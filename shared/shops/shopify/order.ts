@@ -6,6 +6,7 @@ import { readStored } from '../../rankings/read/order.js';
 import { decimalsOf } from '../../rankings/sellers/currency.js';
 import { expecting, integer, occurredAt } from '../../runtime/events/fields.js';
 import { checkFormat } from '../../runtime/redis/format.js';
+import { type Connection, isoTime } from '../connection.js';
 import { platformId } from '../events.js';
 import {
   amount,
@@ -17,7 +18,6 @@ import {
   required,
   type Sale,
 } from '../mapping.js';
-import { type Connection, isoTime } from '../stored.js';
 import type { VariantNews } from '../variants.js';
 import { CUSTOM, customId, exportId } from './product.js';
 

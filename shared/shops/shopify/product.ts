@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { expecting, occurredAt } from '../../runtime/events/fields.js';
+import type { Connection } from '../connection.js';
 import { platformId } from '../events.js';
 import { asId, link, type ProductRead, text } from '../mapping.js';
-import type { Connection } from '../stored.js';
 import type { VariantNews } from '../variants.js';
 
 const image = z.object({ id: platformId.nullish(), src: link });

@@ -1,6 +1,7 @@
 /** Asks the API for whole orders and products, and gives them the shape of a delivery. Of the buyer, only a country is asked for. */
+
+import type { List } from '../connection.js';
 import { ShopError } from '../http.js';
-import type { List } from '../stored.js';
 import type { ShopifyApi } from './api.js';
 import { idInGid } from './product.js';
 

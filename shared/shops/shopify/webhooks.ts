@@ -2,9 +2,9 @@
 import { z } from 'zod';
 import { DAY_MS, expecting } from '../../runtime/events/fields.js';
 import { type Effect, type Topic, topic, type Webhooks } from '../adapter.js';
+import { count, isoTime, set, setError } from '../connection.js';
 import { platformId } from '../events.js';
 import { type Outgoing, productEvents, required } from '../mapping.js';
-import { count, isoTime, set, setError } from '../stored.js';
 import { delistOrphans, netSale, order, readOrder } from './order.js';
 import { deletionOf, product, readProduct } from './product.js';
 

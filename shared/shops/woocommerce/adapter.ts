@@ -1,11 +1,11 @@
-import { readEntry } from '../../rankings/catalogue/entry.js';
+import { readDetails } from '../../rankings/products.js';
 import { chunks } from '../../runtime/batcher.js';
 import { type Adapter, type CountedOrder, Found } from '../adapter.js';
+import { type Connection, isoTime, keysOf, type List, SINGULAR, want } from '../connection.js';
 import { platformId } from '../events.js';
 import { ShopError } from '../http.js';
 import { checkEvents } from '../mapping.js';
-import type { WooSettings } from '../settings.js';
-import { type Connection, isoTime, keysOf, type List, SINGULAR, want } from '../stored.js';
+import type { WooSettings } from '../schemas.js';
 import { type Item, type Place, START, WooApi } from './api.js';
 import {
   type Category,
@@ -99,7 +99,7 @@ export class WooCommerceAdapter implements Adapter {
     else if (item && !`${item.type}`.endsWith('variation')) await this.#addProduct(found, item, at);
     else {
       const details = await store.redis.hget(`${keysOf(store, sellerId).base}:catalogue`, id);
-      const parentId = platformId.safeParse(item?.parent_id ?? readEntry(details).parentId).data;
+      const parentId = platformId.safeParse(item?.parent_id ?? readDetails(details).parentId).data;
       if (parentId && parentId !== id) found.notes.push(want(`product ${parentId}`));
       if (!item) found.news.push({ kind: 'deleted', productId: id, variantIds: [], at });
     }

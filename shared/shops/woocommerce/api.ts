@@ -5,7 +5,7 @@ import { timeZone } from '../../runtime/events/time-zone.js';
 import type { ShopFacts } from '../adapter.js';
 import { platformId } from '../events.js';
 import { badReply, type Limits, type Reply, request, ShopError } from '../http.js';
-import type { WooSettings } from '../settings.js';
+import type { WooSettings } from '../schemas.js';
 
 type Query = Record<string, string | number | boolean | undefined>;
 

@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { MAX_CATEGORIES } from '../../rankings/events.js';
 import { expecting } from '../../runtime/events/fields.js';
 import type { Effect, OrderRead } from '../adapter.js';
+import { type Connection, isoTime } from '../connection.js';
 import { platformId } from '../events.js';
 import {
   amount,
@@ -19,7 +20,6 @@ import {
   required,
   text,
 } from '../mapping.js';
-import { type Connection, isoTime } from '../stored.js';
 import type { VariantNews } from '../variants.js';
 
 /** WordPress keeps names as HTML. */

@@ -29,7 +29,7 @@ export const listOrders: Work = async (stage) => {
 export const verify: Work = async (stage) => {
   const events = sales();
   await stage.apply(events);
-  await stage.store.redis.zincrby(sellerKeys(stage.store.keyspace, 's').board, 1, 'p0');
+  await stage.store.redis.zincrby(sellerKeys(stage.store.keyspace, 's').leaderboard, 1, 'p0');
   const meanwhile = (steps: number) =>
     stage.apply([cancel(events[steps].orderId), purchase(`late${steps}`, { p0: 1 })]);
   const { differences } = await stage.interrupted(() => stage.client.verify('s'), { meanwhile });
@@ -43,7 +43,7 @@ export const verify: Work = async (stage) => {
 export const repair: Work = async (stage) => {
   const events = sales();
   await stage.apply(events);
-  await stage.store.redis.del(sellerKeys(stage.store.keyspace, 's').board);
+  await stage.store.redis.del(sellerKeys(stage.store.keyspace, 's').leaderboard);
   const { differences } = await stage.interrupted(() => stage.client.verify('s', { repair: true }));
   stage.same(
     'repaired',

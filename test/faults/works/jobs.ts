@@ -1,4 +1,4 @@
-import { discardFailed, retryFailed } from '../../../shared/operations/dead-letters.js';
+import { discardFailed, retryFailed } from '../../../shared/operations/failed-jobs.js';
 import { followJobs } from '../../../shared/people/jobs.js';
 import { delistJobs, purchaseJobs } from '../../../shared/rankings/jobs.js';
 import { sessionJobs } from '../../../shared/sessions/jobs.js';

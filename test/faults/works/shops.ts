@@ -1,9 +1,9 @@
 import { delistJobs, purchaseJobs } from '../../../shared/rankings/jobs.js';
 import { writeConnection } from '../../../shared/shops/connect.js';
+import { change, progressOf, readFields, set } from '../../../shared/shops/connection.js';
 import { DatabaseSource } from '../../../shared/shops/database/source.js';
-import { takeSourceTurn, takeTurn } from '../../../shared/shops/reader.js';
-import { shopSettings } from '../../../shared/shops/settings.js';
-import { change, progressOf, readFields, set } from '../../../shared/shops/stored.js';
+import { takeSourceTurn, takeTurn } from '../../../shared/shops/reader/schedule.js';
+import { shopSettings } from '../../../shared/shops/schemas.js';
 import { KEYS, line, standIn } from '../../shops/stand-in.js';
 import { startPostgres } from '../../support/postgres.js';
 import { type Stage, times, type Work } from './stage.js';

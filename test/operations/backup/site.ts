@@ -10,7 +10,7 @@ import { followJobs } from '../../../shared/people/jobs.js';
 import { delistJobs, purchaseJobs } from '../../../shared/rankings/jobs.js';
 import { scheduleRows } from '../../../shared/rows/write.js';
 import { sessionJobs } from '../../../shared/sessions/jobs.js';
-import { change } from '../../../shared/shops/stored.js';
+import { change } from '../../../shared/shops/connection.js';
 import { voteJobs } from '../../../shared/votes/jobs.js';
 import { PROCESSES } from '../../../workers/index.js';
 import { KEY_TYPES } from '../../release/fixture.js';

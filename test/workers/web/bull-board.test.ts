@@ -1,6 +1,6 @@
 import { Job, Worker } from 'bullmq';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { inspectFailed } from '../../../shared/operations/dead-letters.js';
+import { inspectFailed } from '../../../shared/operations/failed-jobs.js';
 import { QUEUE_NAMES } from '../../../shared/queues.js';
 import { STEP } from '../../../workers/web/bull-board/adapter.js';
 import { purchase } from '../../rankings/events.js';

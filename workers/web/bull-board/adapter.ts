@@ -1,6 +1,6 @@
 import { BullMQAdapter } from '@bull-board/api/bullMQAdapter';
 import { type FinishedStatus, Job, type JobJson, type JobType, type Queue } from 'bullmq';
-import { dataBytes, readWithoutData } from '../../../shared/runtime/bullmq/job-text.js';
+import { dataBytes, readWithoutData } from '../../../shared/runtime/bullmq/stored.js';
 import type { Store } from '../../../shared/runtime/redis/store.js';
 import { LISTED_BYTES, OPENED_BYTES, refuseAltered, showJob } from './job-data.js';
 

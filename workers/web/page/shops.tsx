@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { Health, Shop, Source, State } from '../../../shared/shops/settings.js';
+import type { Health, Shop, Source, State } from '../../../shared/shops/schemas.js';
 import { API, sellerId, sellerPath } from './api.js';
 import { type Loaded, useJson } from './use-data.js';
 

@@ -2,9 +2,8 @@
 import { z } from 'zod';
 import type { Client } from '../../../shared/client/client.js';
 import { type EventSource, findEvents, parseEvents } from '../../../shared/client/event-text.js';
-import { MAX_ISSUES, prepare } from '../../../shared/client/prepare.js';
+import { MAX_ISSUES, prepare, Stamps } from '../../../shared/client/prepare.js';
 import { Receipt, type WaitResult } from '../../../shared/client/receipt.js';
-import { Stamps } from '../../../shared/client/stamps.js';
 import type { Event } from '../../../shared/queues.js';
 import { InvalidInputError, type Issue, invalidField } from '../../../shared/runtime/errors.js';
 import { MAX_JOB_EVENTS } from '../../../shared/runtime/events/events.js';

@@ -1,9 +1,9 @@
 import type { FastifyRequest } from 'fastify';
 import { UnavailableError } from '../../../shared/runtime/errors.js';
 import { id } from '../../../shared/runtime/events/fields.js';
-import { throttle } from '../../../shared/runtime/process/log.js';
+import { throttle } from '../../../shared/runtime/process/context.js';
 import { checkLayout } from '../../../shared/runtime/redis/format.js';
-import { type Connection, change, count, readConnection, set } from '../../../shared/shops/stored.js';
+import { type Connection, change, count, readConnection, set } from '../../../shared/shops/connection.js';
 import { isSigned, PLATFORMS, receiveDelivery } from '../../../shared/shops/webhooks.js';
 import { handleError } from '../http/errors.js';
 import { inTurn } from '../http/load.js';

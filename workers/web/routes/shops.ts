@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { shop, shopSettings, source, state } from '../../../shared/shops/settings.js';
+import { shop, shopSettings, source, state } from '../../../shared/shops/schemas.js';
 import { sellerParams as params } from '../http/input.js';
 import { notFound, type Routes } from '../http/routes.js';
 

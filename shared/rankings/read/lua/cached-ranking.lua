@@ -1,6 +1,6 @@
--- Finding or making the two sorted sets of a ranking that has no stored leaderboard. See ../../lua/views.lua.
---@include ../../lua/entry
---@include ../../lua/views
+-- Finding or making the two sorted sets of a ranking that has no stored leaderboard. See ../../lua/cached.lua.
+--@include ../../lua/seller
+--@include ../../lua/cached
 
 -- A union costs about 0.2 µs for each member that goes in, and 1 µs for each product that comes out. Past these limits
 -- it would hold Redis for too long. One that is more than trivial waits for its turn.
@@ -12,7 +12,7 @@ local RENEW_MS = 25000
 -- The rows of the ranking that a sale of this product adds to.
 local function rowsOf(base, query, product)
   if not query.category and not query.group then return { product } end
-  local entry = readEntry(redis.call('HGET', base .. ':catalogue', product))
+  local entry = readDetails(redis.call('HGET', base .. ':catalogue', product))
   if query.group == 'category' then return entry.categories or {} end
   local listed = not query.category
   for _, category in ipairs(entry.categories or {}) do listed = listed or category == query.category end
@@ -59,19 +59,19 @@ end
 
 -- Adds up stored leaderboards, unless that would hold Redis for long. Gives what to add to the reply, and whether the
 -- caller must delete the sums once it has read them.
-local function addUp(board, base, query, hides)
+local function addUp(leaderboard, base, query, hides)
   if query.category or query.group then return { large = true } end
   local sources, members = { units = {}, revenue = {} }, 0
   local days = query.from and redis.call('ZRANGEBYSCORE', base .. ':days', query.from, query.to, 'LIMIT', 0, 401)
   for n = 1, days and #days or 2 do
     for figure, keys in pairs(sources) do
-      keys[n] = days and dayBoard(base, days[n], figure) or allTimeBoard(board, base, figure, n == 2)
+      keys[n] = days and dayLeaderboard(base, days[n], figure) or allTimeLeaderboard(leaderboard, base, figure, n == 2)
       members = members + redis.call('ZCARD', keys[n])
     end
     if members > UNION.members or n > 400 then return { large = true } end
   end
-  local hidden = allTimeBoard(board, base, 'revenue', true)
-  local products = redis.call('ZCARD', allTimeBoard(board, base, 'revenue')) + redis.call('ZCARD', hidden)
+  local hidden = allTimeLeaderboard(leaderboard, base, 'revenue', true)
+  local products = redis.call('ZCARD', allTimeLeaderboard(leaderboard, base, 'revenue')) + redis.call('ZCARD', hidden)
   if math.min(members / 2, products) > UNION.products then return { large = true } end
   if members > UNION.trivial and not query.inTurn then return { wait = true } end
 

@@ -5,7 +5,7 @@
 --@include ../../lua/seller
 --@include cached-ranking
 
-local meta, board, base, query = KEYS[1], KEYS[2], ARGV[1], cjson.decode(ARGV[2])
+local meta, leaderboard, base, query = KEYS[1], KEYS[2], ARGV[1], cjson.decode(ARGV[2])
 
 local zone, wanted, currency, filling, gaps, delisted, logged =
   unpack(redis.call('HMGET', meta, 'zone', 'wanted', 'currency', 'filling', 'gaps', 'delisted', 'logged'))
@@ -38,16 +38,16 @@ end
 
 local reply, discard
 if plain and not query.from and (hides or not anyDelisted) then
-  reply = read({}, board, allTimeBoard(board, base, 'revenue'))
+  reply = read({}, leaderboard, allTimeLeaderboard(leaderboard, base, 'revenue'))
 elseif not zone or (query.category and redis.call('HEXISTS', base .. ':categories', query.category) == 0) then
   -- Nothing was ever sold, or no product has the category.
   reply = { total = 0 }
 elseif plain and query.from and query.from == query.to and not hides then
-  reply = read({}, dayBoard(base, query.from, 'units'), dayBoard(base, query.from, 'revenue'))
+  reply = read({}, dayLeaderboard(base, query.from, 'units'), dayLeaderboard(base, query.from, 'revenue'))
 else
   local _, units, revenue = cachedKeys(base, query.id)
   reply = catchUp(base, query, hides, logged)
-  if not reply then reply, discard = addUp(board, base, query, hides) end
+  if not reply then reply, discard = addUp(leaderboard, base, query, hides) end
   if not (reply.again or reply.wait or reply.large) then read(reply, units, revenue) end
   if discard then redis.call('UNLINK', units, revenue) end
 end

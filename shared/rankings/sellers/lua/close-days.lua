@@ -4,7 +4,7 @@
 -- ARGV: base; the zone and the gaps that the caller worked from, or ''; JSON, `Step` in ../retention.ts
 -- Result: the number of orders removed; nothing if the seller is locked or has changed meanwhile
 --@include ../../lua/seller
---@include ../../lua/views
+--@include ../../lua/cached
 --@include ../../lua/lock
 
 local meta, base, step = KEYS[1], ARGV[1], cjson.decode(ARGV[4])
@@ -36,7 +36,7 @@ for _, day in ipairs(step.days or {}) do
     add(base .. ':totals', 'dropped:' .. name, redis.call('HGET', base .. ':totals', day .. ':' .. name) or 0)
     redis.call('HDEL', base .. ':totals', day .. ':' .. name)
   end
-  for _, figure in ipairs(FIGURES) do redis.call('UNLINK', dayBoard(base, day, figure)) end
+  for _, figure in ipairs(FIGURES) do redis.call('UNLINK', dayLeaderboard(base, day, figure)) end
   redis.call('ZREM', base .. ':days', day)
 end
 return orders

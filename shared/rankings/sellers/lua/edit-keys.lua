@@ -3,7 +3,7 @@
 -- KEYS: the seller's meta
 -- ARGV: base; the lock's token; the step, from 1; JSON, Redis commands as lists of words
 -- Result: 1, or 0 if the lock or an earlier step has been lost
---@include ../../lua/views
+--@include ../../lua/cached
 
 local meta, step = KEYS[1], tonumber(ARGV[3])
 

@@ -5,7 +5,7 @@
 -- ARGV: base; the number of order buckets
 -- Result: the number of keys removed
 --@include ../../lua/seller
---@include ../../lua/views
+--@include ../../lua/cached
 
 local meta, leaderboard, base, buckets = KEYS[1], KEYS[2], ARGV[1], tonumber(ARGV[2])
 
@@ -20,8 +20,8 @@ local function remove(...)
 end
 
 for _, figure in ipairs(FIGURES) do
-  remove(allTimeBoard(leaderboard, base, figure, false), allTimeBoard(leaderboard, base, figure, true))
-  for _, day in ipairs(redis.pcall('ZRANGE', base .. ':days', 0, -1)) do remove(dayBoard(base, day, figure)) end
+  remove(allTimeLeaderboard(leaderboard, base, figure, false), allTimeLeaderboard(leaderboard, base, figure, true))
+  for _, day in ipairs(redis.pcall('ZRANGE', base .. ':days', 0, -1)) do remove(dayLeaderboard(base, day, figure)) end
 end
 for bucket = 0, buckets - 1 do remove(base .. ':orders:' .. bucket) end
 -- The migration purges sellers too, which have :sealed and :dropped.

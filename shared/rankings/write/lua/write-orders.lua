@@ -5,7 +5,7 @@
 -- ARGV: the fleet's zone; its currency or ''; the token of the seller's lock or ''; JSON, the parts as ../call.ts packs them
 -- Result: JSON, a `PartReply` for each
 --@include ../../lua/seller
---@include ../../lua/views
+--@include ../../lua/cached
 --@include ../../lua/lock
 
 local defaultZone, defaultCurrency, token = ARGV[1], ARGV[2], ARGV[3] ~= '' and ARGV[3]
@@ -51,8 +51,8 @@ local function checkDay(seller, day)
     if size > 5e15 then seller.nearLimit = true end
   end
   return {
-    units = checkLeaderboard(seller, dayBoard(base, day, 'units')),
-    revenue = checkLeaderboard(seller, dayBoard(base, day, 'revenue')),
+    units = checkLeaderboard(seller, dayLeaderboard(base, day, 'units')),
+    revenue = checkLeaderboard(seller, dayLeaderboard(base, day, 'revenue')),
     fields = fields,
     totals = totals,
     isNew = isNew,
@@ -67,7 +67,7 @@ local function staysExact(seller, values, from, to)
   for at = from, to, EFFECT_SIZE do
     local day, product = values[at], values[at + 1]
     for n, figure in ipairs(FIGURES) do
-      local allTime = allTimeBoard(seller.leaderboard, seller.base, figure, isHidden(seller, product))
+      local allTime = allTimeLeaderboard(seller.leaderboard, seller.base, figure, isHidden(seller, product))
       for _, key in ipairs({ seller.days[day][figure], allTime }) do
         local cell = key .. ' ' .. product
         scores[cell] = (scores[cell] or call('ZSCORE', key, product) or 0) + values[at + 2 + n]
@@ -228,7 +228,7 @@ local function checkPart(leaderboard, base, settings, registered, large, lowers,
   end
   if seller.anyDelisted then
     read('hash', 'HLEN', base .. ':listing')
-    for _, figure in ipairs(FIGURES) do checkLeaderboard(seller, allTimeBoard(leaderboard, base, figure, true)) end
+    for _, figure in ipairs(FIGURES) do checkLeaderboard(seller, allTimeLeaderboard(leaderboard, base, figure, true)) end
   end
   if anyUnmatched then read('zset', 'ZCARD', base .. ':unmatched') end
   if #names > 0 then

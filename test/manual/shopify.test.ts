@@ -1,13 +1,13 @@
-// The Shopify half of docs/shops.md. commands.test.ts runs the WooCommerce half.
+// The Shopify half of docs/shops.md. test/shops/commands.test.ts runs the WooCommerce half.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { scratchFolder } from '../ops/run.js';
-import { blocksOf, terminal } from './guide.js';
-import { shopSite } from './rig.js';
-import { item, order, product } from './shopify-bodies.js';
-import { APP, shopifyStandIn } from './shopify-stand-in.js';
-import { KEYS } from './stand-in.js';
+import { shopSite } from '../shops/rig.js';
+import { item, order, product } from '../shops/shopify-bodies.js';
+import { APP, shopifyStandIn } from '../shops/shopify-stand-in.js';
+import { KEYS } from '../shops/stand-in.js';
+import { blocksOf, terminal } from '../support/manual.js';
 
 const [, withApp, read, withoutApp] = blocksOf('shops.md', 'sh');
 

@@ -3,9 +3,9 @@ import { chunks } from '../runtime/batcher.js';
 import { messageOf } from '../runtime/errors.js';
 import { byBytes } from '../runtime/events/fields.js';
 import type { Store } from '../runtime/redis/store.js';
+import { type Fields, isoTime, progressOf, readFields, SOURCE, shopsKey } from './connection.js';
+import type { Health, OpenSettings, Shop, Source, State } from './schemas.js';
 import { decryptSecrets } from './secrets.js';
-import type { Health, OpenSettings, Shop, Source, State } from './settings.js';
-import { type Fields, isoTime, progressOf, readFields, SOURCE, shopsKey } from './stored.js';
 
 /** How late a reader may be. A killed one is replaced within seconds. */
 const STALE_AFTER_MS = 60_000;

@@ -3,8 +3,8 @@ import { sellerKeys } from '../../shared/rankings/keys.js';
 import { scratchFolder } from '../ops/run.js';
 import { purchase } from '../rankings/events.js';
 import { shop } from '../rankings/shop.js';
-import { blocksOf, terminal } from '../shops/guide.js';
 import { testFleet } from '../support/fleet.js';
+import { blocksOf, terminal } from '../support/manual.js';
 import { spawnRedis } from '../support/servers.js';
 
 const IMPORT = 'npx ordertally import examples/orders.csv $COLUMNS_123 --wait';
@@ -22,7 +22,7 @@ test("the runbook's commands do what it says, from top to bottom", async () => {
   await run(`${flags}${IMPORT} --cancel-where Status=cancelled`);
   const right = await figures();
   expect(await next()).toMatch(/6 orders: no differences.*order 1004 .*6 × TEA-GREEN for 39.00/s);
-  await redis.zincrby(sellerKeys(fleet.store.keyspace, '123').board, 5, 'POST');
+  await redis.zincrby(sellerKeys(fleet.store.keyspace, '123').leaderboard, 5, 'POST');
   expect(await next()).toContain('1 difference; 1 repaired');
 
   await fleet.apply(purchase('1002', { 'TEA-BLACK': 300 }, { sellerId: '123' }));

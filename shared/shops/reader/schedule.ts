@@ -5,25 +5,16 @@
  */
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../runtime/errors.js';
-import { IDLE } from '../runtime/jobs/job.js';
-import type { Context } from '../runtime/process/context.js';
-import { throttle } from '../runtime/process/log.js';
-import { repeat } from '../runtime/process/repeat.js';
-import { encodeId } from '../runtime/redis/keyspace.js';
-import { readLoss } from '../runtime/redis/loss.js';
-import { isOutage } from '../runtime/redis/outage.js';
-import { Lease } from '../runtime/scheduler/lease.js';
-import { writeSource } from './connect.js';
-import type { DatabaseSource } from './database/source.js';
-import { ShopError } from './http.js';
-import type { Send } from './mapping.js';
-import { Changes } from './reader/changes.js';
-import { dueTimes, NEVER, readLatest, restartReread, step } from './reader/poll-and-reread.js';
-import { Turn, TurnOver } from './reader/turn.js';
-import { encryptSecrets, isEncrypted } from './secrets.js';
-import type { ShopifySettings, WooSettings } from './settings.js';
-import { ShopifyAdapter } from './shopify/adapter.js';
+import { messageOf } from '../../runtime/errors.js';
+import { IDLE } from '../../runtime/jobs/job.js';
+import type { Context } from '../../runtime/process/context.js';
+import { throttle } from '../../runtime/process/context.js';
+import { repeat } from '../../runtime/process/repeat.js';
+import { encodeId } from '../../runtime/redis/keyspace.js';
+import { readLoss } from '../../runtime/redis/loss.js';
+import { isOutage } from '../../runtime/redis/outage.js';
+import { Lease } from '../../runtime/scheduler/lease.js';
+import { writeSource } from '../connect.js';
 import {
   type Connection,
   change,
@@ -35,8 +26,17 @@ import {
   setError,
   shopsKey,
   unlist,
-} from './stored.js';
-import { WooCommerceAdapter } from './woocommerce/adapter.js';
+} from '../connection.js';
+import type { DatabaseSource } from '../database/source.js';
+import { ShopError } from '../http.js';
+import type { Send } from '../mapping.js';
+import type { ShopifySettings, WooSettings } from '../schemas.js';
+import { encryptSecrets, isEncrypted } from '../secrets.js';
+import { ShopifyAdapter } from '../shopify/adapter.js';
+import { WooCommerceAdapter } from '../woocommerce/adapter.js';
+import { Changes } from './changes.js';
+import { dueTimes, NEVER, readLatest, restartReread, step } from './poll-and-reread.js';
+import { Turn, TurnOver } from './turn.js';
 
 /** How often a process looks for shops that are due. A turn waits for a step that is due sooner. */
 const LOOK_MS = 250;

@@ -10,8 +10,8 @@ import { decimalsOf } from '../rankings/sellers/currency.js';
 import type { Context } from '../runtime/process/context.js';
 import { script } from '../runtime/redis/lua.js';
 import type { Store } from '../runtime/redis/store.js';
+import type { Settings } from './schemas.js';
 import { decryptSecrets } from './secrets.js';
-import type { Settings } from './settings.js';
 
 const runCommands = script<[reply: unknown] | null>(import.meta.url, 'change');
 

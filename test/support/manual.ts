@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { runCli } from '../support/processes.js';
+import { runCli } from './processes.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 

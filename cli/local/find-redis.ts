@@ -1,1 +1,0 @@
-export { homePath } from './redis-server.js';

@@ -1,1 +1,0 @@
-export * from './failed-jobs.js';

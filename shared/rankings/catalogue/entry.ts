@@ -1,1 +1,0 @@
-export { type Label, labelOf, readDetails as readEntry, writeDetails as writeEntry } from '../products.js';

@@ -1,2 +1,0 @@
---@include seller
-local readEntry = readDetails

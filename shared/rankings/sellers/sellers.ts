@@ -1,1 +1,0 @@
-export { listSellers, registerSellers } from './directory.js';

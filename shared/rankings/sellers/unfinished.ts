@@ -1,1 +1,0 @@
-export { type Listed, readListed } from './directory.js';
