@@ -9,8 +9,9 @@ import type { VariantNews } from './variants.js';
 /** What follows from a delivery or a read. */
 export interface Effect {
   events?: Outgoing[];
+  /** What it says about the variants of products. */
   news?: VariantNews[];
-  /** Changes to the connection's state. */
+  /** Redis commands that change the connection's state. */
   notes?: Command[];
 }
 
@@ -81,8 +82,6 @@ export interface Adapter {
   read?(list: List, id: string, at: number): Promise<Found>;
   /** Gives those of the orders that are gone as orders with no sale, or asks for them with `want`. */
   findGone(orders: CountedOrder[]): Promise<Found>;
-  /** How far behind the clock a change may be dated, if that is known. */
-  behindMs?(list: List): number;
 }
 
 /** What a shop says of itself when it is connected. */

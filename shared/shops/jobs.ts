@@ -50,7 +50,12 @@ export const shopJobs = (send: Send, source?: DatabaseSource): JobDefinition<typ
       const handle = (event: ShopEvent): Promise<Outcome> =>
         event.type === 'shop.read' ? askReader(context, event) : retryDelivery(context, send, event);
       return {
-        handle: (events) => Promise.all(events.map(handle)).finally(() => scheduler.startDueTurns()),
+        async handle(events) {
+          const outcomes = await Promise.all(events.map(handle));
+          // Starts the reader now, rather than at its next check. If this fails, that check says why.
+          await scheduler.startDueTurns().catch(() => {});
+          return outcomes;
+        },
         close: () => scheduler.stop(),
       };
     },

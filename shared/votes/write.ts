@@ -12,7 +12,7 @@ export const writeScript = new DomainScript(import.meta.url, 'votes', 'write');
 /** What became of an event. Those that `jobs.ts` rejects are explained there. */
 export type Status =
   | 'changed'
-  | 'recorded' // It is the latest, but the article looks as before.
+  | 'recorded' // It was stored, but nothing that a reader sees has changed.
   | 'recount' // The post was stored with an earlier time, so `recount` must run.
   | 'replaced' // The same, and a different post had the id until now.
   | 'repeat'

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { createConnection } from 'mysql2/promise';
 import { Client } from 'pg';
 import { generate } from 'selfsigned';
-import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { findPostgres, spawnPostgres } from '../../bench/postgres-server.js';
 import { freePort } from '../../cli/local/redis-server.js';
 import { purchaseJobs } from '../../shared/rankings/jobs.js';
@@ -457,18 +457,30 @@ describe.for(DATABASES)('$name', (database) => {
     await expect.poll(newest).toBe(Date.parse(`${now}Z`));
   });
 
-  test('polls do not read a history again whose rows share its latest time', async () => {
+  test("an order that changes while the history is read is found by a poll, though the database's clock is slow", async () => {
     const table = await linesTable({ updated_at: `${instant} NULL` });
-    await sql(
-      `INSERT INTO ${table} (order_id, updated_at) SELECT seq, now() - interval '1' hour FROM ${series(50)}`,
-    );
-    const list = vi.spyOn(DatabaseSource.prototype, 'list');
-    const { state, polled, comesTo } = await reading(table);
-    await state('ok');
-    await polled();
-    expect(list.mock.settledResults.flatMap(({ value }) => value?.orders ?? [])).toHaveLength(50);
-    await sql(`INSERT INTO ${table} (order_id, updated_at) VALUES (51, now() - interval '30' second)`);
-    await comesTo({ p: [51, 5100] });
+    const ago = (hours) => `now() - interval '${hours}' hour`;
+    await sql(`INSERT INTO ${table} (order_id, updated_at) SELECT seq, ${ago(30)} FROM ${series(30)}`);
+    const [{ context }, source, end] = [await testFleet(), sourceOf(table, 10), new AbortController()];
+    onTestFinished(() => source.close());
+    context.config.SOURCE_POLL = 0;
+    const list = source.list.bind(source);
+    const polled = [];
+    let pages = 0;
+    source.list = async (kind, since, place) => {
+      // The history has passed order 1, and has yet to come to order 30.
+      if (kind === 'orders' && ++pages === 2)
+        for (const id of [1, 30])
+          await sql(`UPDATE ${table} SET updated_at = ${ago(24)} WHERE order_id = ${id}`);
+      const found = await list(kind, since, place);
+      if (kind === 'orders' && since > 0) {
+        polled.push(...found.orders.map(({ orderId }) => orderId));
+        end.abort();
+      }
+      return found;
+    };
+    await takeSourceTurn(context, source, async () => {}, end.signal).catch(() => {});
+    expect(polled.sort()).toEqual(['1', '30']);
   });
 
   test("the guide's indexes find each page of rows that share one time, without going through the earlier ones", async () => {

@@ -409,7 +409,7 @@ test('deliveries, reads and a CSV agree in any sequence, also for a shop that on
   for (const skew of [-3_600_000, 3_600_000])
     for (const ids of ['platform', 'export'])
       for (const seesAll of [false, true]) {
-        const agrees = fc.asyncProperty(fc.array(story, { minLength: 12, maxLength: 12 }), (stories) =>
+        const agrees = fc.asyncProperty(fc.array(story, { minLength: 20, maxLength: 20 }), (stories) =>
           check(ids, seesAll, skew, stories),
         );
         await fc.assert(agrees, { seed: runs, numRuns: 1, unbiased: true, endOnFailure: true });

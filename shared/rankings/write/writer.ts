@@ -71,7 +71,7 @@ interface DraftedPart extends Part {
 class Batch {
   readonly #store: Store;
   readonly #outcomes: Outcome[];
-  /** The positions of each seller's events. Drafts are made from them as late as possible, to be garbage soon. */
+  /** The positions of each seller's events. Drafts are made from them as late as possible, so that memory is freed early. */
   readonly #positions = new Map<string, number[]>();
   readonly #sellersLeft: Iterator<number[]>;
   /** The orders that wait for a call, with the next one last. */
@@ -143,10 +143,10 @@ class Batch {
   async #callUntilDone(signal: AbortSignal | undefined): Promise<void> {
     for (let parts = this.#nextCall(); parts.length > 0; parts = this.#nextCall()) {
       signal?.throwIfAborted();
-      const odd = parts.flatMap(({ drafts }) =>
+      const anomalous = parts.flatMap(({ drafts }) =>
         drafts.filter((each) => each.conflicts || each.matched === false),
       );
-      if (odd.length > 0) await this.#noteAnomalies(odd);
+      if (anomalous.length > 0) await this.#noteAnomalies(anomalous);
       const replies = await writeParts(this.#store, parts, this.writer.options);
       const unlisted = parts.filter((_, index) => replies[index]?.unregistered);
       if (unlisted.length > 0) await this.#register(unlisted.map(({ sellerId }) => sellerId));

@@ -15,15 +15,11 @@ import { ATTRIBUTE, type Cells, COLUMNS, parseTime, readOrder, readProduct } fro
 const OVERLAP_MS = 62_000;
 /** A column with no zone may hold the local time of any. */
 const ZONES_MS = 14 * 3_600_000;
-/** Allows for a wrong clock, and for a replica's lag. */
-const CLOCK_ERROR_MS = 10 * 60_000;
 
 /** A table or view, with those of its columns that are read. */
 class Table {
   /** The column of the order's or product's id. */
   readonly #key: string;
-  /** How far `updated_at` may be from UTC. */
-  readonly zoneErrorMs: number;
 
   constructor(
     private readonly dialect: Dialect,
@@ -33,7 +29,6 @@ class Table {
     private readonly rowsPerPage: number,
   ) {
     this.#key = COLUMNS[list].key;
-    this.zoneErrorMs = columns.get('updated_at')?.isZoneless ? ZONES_MS : 0;
   }
 
   /** A page of all rows, by id. */
@@ -48,7 +43,7 @@ class Table {
     return found;
   }
 
-  /** A page of changes. A place is the database's own text, so it keeps microseconds, and any number of rows may share a time. */
+  /** A page of changes. Its `place` is the last row's time and ids, as the database's own text, which keeps microseconds. */
   async readChanged(since: number, direction: 'ASC' | 'DESC', place?: Row): Promise<Found> {
     const [order, found] = [['updated_at', this.#key, 'seller_id'], new Found()];
     const isChanged = `${this.#name('updated_at')} > '${isoTime(since).slice(0, -1)}'`;
@@ -97,7 +92,7 @@ class Table {
   #addRows(found: Found, rows: Row[]): void {
     const names = [...this.columns.keys()];
     // A row that is dated in the future must not carry the polls' cursor with it.
-    const latestAllowed = Date.now() + this.zoneErrorMs;
+    const latestAllowed = Date.now() + (this.columns.get('updated_at')?.isZoneless ? ZONES_MS : 0);
     // Grouped here, as the database's collation may take different ids for equal.
     const groups = new Map<string, [Cells, ...Cells[]]>();
     for (const row of rows) {
@@ -199,10 +194,6 @@ export class DatabaseSource implements Adapter {
 
   findGone(orders: CountedOrder[]): Promise<Found> {
     return this.#read('orders', (table) => table.findGone(orders));
-  }
-
-  behindMs(list: List): number {
-    return (this.#tables[list]?.zoneErrorMs ?? ZONES_MS) + CLOCK_ERROR_MS;
   }
 
   /** The first page, and the columns that it was read from. `localZone` is set if `placed_at` may be in that zone. */

@@ -27,8 +27,8 @@ const SENT = { keptMs: 2 * 3_600_000, mostMembers: 200_000, largestHistoryPage: 
 const FAILED_JOBS_PER_STEP = 100;
 
 /**
- * What was last queued for an order or product. `:shop:sent` has two members for each, scored by revision: its `name`,
- * set before it is queued, and its `content`, set after. Both are digests, so nothing of a purged seller stays there.
+ * What was last queued for an order or product. `:shop:sent` has two members for each, scored by revision: a digest of
+ * its `name`, set before it is queued, and one of its `content`, set after. As they are digests, nothing of a purged seller stays there.
  */
 interface Sent {
   name: string;

@@ -98,11 +98,9 @@ function moveCursors({ progress, adapter }: Turn, pass: Pass): void {
     newest[list] = Math.max(known, pass.newest[list]);
     if (newest[list] === 0) continue;
     // While nothing is new, the cursor moves on as time passes.
-    const byChanges = newest[list] > known ? newest[list] - tookMs : cursors[list] + passedMs;
-    // A history's latest change may be long past, and be shared by all rows. Polls must not read those again.
-    const byClock = polled || !adapter.behindMs ? 0 : pass.startedAt - adapter.behindMs(list);
+    const reached = newest[list] > known ? newest[list] - tookMs : cursors[list] + passedMs;
     // At most, polls begin just after the latest change.
-    cursors[list] = Math.min(Math.max(known, byChanges, byClock), newest[list] + adapter.overlapMs[list] + 1);
+    cursors[list] = Math.min(Math.max(known, reached), newest[list] + adapter.overlapMs[list] + 1);
   }
   progress.cursors = cursors;
   progress.polled = { startedAt: pass.startedAt, newest };

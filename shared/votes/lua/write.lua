@@ -121,7 +121,7 @@ end)
 function operations.nextId()
   for _ = 1, 500 do
     local id = string.format('%d', call('INCR', counter))
-    if call('EXISTS', counter .. id) == 0 then return id end
+    if call('EXISTS', base .. 'article:' .. id) == 0 then return id end
   end
 end
 

@@ -194,11 +194,11 @@ end
 -- Gives a reply if nothing may be written, and otherwise nil and what the writes need to know of the seller.
 local function checkPart(leaderboard, base, settings, registered, large, lowers, anyUnmatched, days, names)
   local meta = base .. ':meta'
-  local open, zone, wanted, currency, gaps, delisted, holder =
+  local open, zone, requestedZone, currency, gaps, delisted, lockToken =
     unpack(read('hash', 'HMGET', meta, 'open', 'zone', 'wanted', 'currency', 'gaps', 'delisted', 'hold'))
-  if holder ~= token and (token or isLocked(meta)) then return { locked = true } end
+  if lockToken ~= token and (token or isLocked(meta)) then return { locked = true } end
   if not open and not registered then return { unregistered = true } end
-  local actualZone = zone or wanted or defaultZone
+  local actualZone = zone or requestedZone or defaultZone
   if not token and settings ~= actualZone .. ' ' .. (currency or '') .. ' ' .. (gaps and redis.sha1hex(gaps) or '') then
     return { settings = { zone = actualZone, currency = currency or nil, gaps = gaps or nil } }
   end
