@@ -7,15 +7,15 @@ const SELLER = 'tea-house';
 const SHELF = 'green tea';
 
 /** A listing page's tiles come from the shop's own catalogue. */
-const tiles = productsOf(SELLER)
+const shelf = productsOf(SELLER)
   .filter(({ good }) => good.category === SHELF)
-  .slice(0, 8)
-  .map(
-    ({ productId, name, price, good }) => `
+  .slice(0, 8);
+const tiles = shelf.map(
+  ({ productId, name, price, good }) => `
       <li><button data-product="${productId}">
         <img src="/${slug(good.name)}.svg" alt=""><mark hidden></mark><b>${name}</b> €${(price / 100).toFixed(2)}
       </button></li>`,
-  );
+);
 
 const page = (web) => `<!doctype html>
 <html lang="en">
@@ -49,7 +49,7 @@ const page = (web) => `<!doctype html>
   <section id="together">
     <h2>Bought with <span></span></h2>
     <p>Choose a tea to change this list.</p>
-    <ordertally-top seller="${SELLER}" list="together" limit="5"></ordertally-top>
+    <ordertally-top seller="${SELLER}" list="together" product="${shelf[0].productId}" limit="5"></ordertally-top>
   </section>
   <section>
     <h2>Best sellers in green tea</h2>

@@ -228,7 +228,8 @@ export async function answerTo(
   if (isMarket && question.kind !== 'currencies') {
     // A storefront gets the largest market, so that it does not go blank when a second currency appears.
     if (markets.length > 1 && !scope.storefront) {
-      const message = `must be given, as each currency is a market of its own: ${currencies.join(', ')}`;
+      const choices = currencies.join(', ').replace(NO_CURRENCY, '$& (sellers with none)');
+      const message = `must be given, as each currency is a market of its own: ${choices}`;
       return { refusal: { currencies, message } };
     }
     scope.currency ??= markets[0]?.currency ?? NO_CURRENCY;

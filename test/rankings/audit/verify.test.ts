@@ -86,7 +86,12 @@ test.for(TARGETS)('names and fixes damage to each kind of key, on %s', async (ta
     expect(differences, words).toContainEqual(
       expect.objectContaining({ what, member, found, expected, repairable: true, repaired: false }),
     );
-    const fixed = differences.map((each) => ({ ...each, repaired: true }));
+    // What is expected of an order with no purchase is the current second, which may have moved on.
+    const fixed = differences.map((each) => ({
+      ...each,
+      repaired: true,
+      ...(each.what === what && each.member === member && { expected }),
+    }));
     expect((await client.verify('s', { repair: true })).differences, words).toEqual(fixed);
     expect(await answers(), words).toEqual(before);
     expect(await client.verify('s'), words).toEqual(clean);
