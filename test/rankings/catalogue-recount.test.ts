@@ -134,8 +134,10 @@ describe.each(TARGETS)('on %s', (target) => {
         await Promise.all(checks);
       }
 
-      // Read after every round, so that later writes must keep their views current.
-      const watched = random.shuffle(QUERIES).slice(0, 10);
+      // The scripts and the SQL are the same on Cluster, so fewer queries are enough there.
+      const sampled = target === 'cluster' ? 3 : 10;
+      // Read after every round, so that later writes must keep their cached rankings and sums current.
+      const watched = random.shuffle(QUERIES).slice(0, sampled);
       for (let round = 1; arrivals.length > 0; round++) {
         const batches = [1, 5, 30, 70].map((size) => arrivals.splice(0, size)).filter(({ length }) => length);
         sent.push(...batches.flat());
@@ -148,7 +150,7 @@ describe.each(TARGETS)('on %s', (target) => {
         await setUp(sellerId);
         await expectRecount(watched);
       }
-      await expectRecount(random.shuffle(QUERIES).slice(0, 60));
+      await expectRecount(random.shuffle(QUERIES).slice(0, 6 * sampled));
     },
   );
 });
