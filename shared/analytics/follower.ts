@@ -5,7 +5,7 @@
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
 import { BUCKETS, bucketOf, sellerKeys } from '../rankings/keys.js';
-import { parseGaps } from '../rankings/sellers/gaps.js';
+import { type Gaps, parseGaps } from '../rankings/sellers/gaps.js';
 import { chunks } from '../runtime/batcher.js';
 import { messageOf } from '../runtime/errors.js';
 import type { Context } from '../runtime/process/context.js';
@@ -251,14 +251,14 @@ export class Follower {
       }
     }
     for (const product of status.products ?? []) batch.describe(seller, ...product);
-    if (load) return this.#continueLoad(load, status, batch);
+    if (load) return this.#continueLoad(load, status, gaps, batch);
     this.#update(seller, status, batch);
     return status.behind === 0;
   }
 
   /** False if the load has more to read. */
-  #continueLoad(load: Load, status: Status, batch: Batch): boolean {
-    const [{ seller, fields }, gaps] = [load, parseGaps(status.gaps)];
+  #continueLoad(load: Load, status: Status, gaps: Gaps, batch: Batch): boolean {
+    const { seller, fields } = load;
     for (const [part, isDone, values = []] of status.pieces ?? []) {
       for (const [field, value] of pairsOf(values)) fields.set(field, value);
       if (!isDone) continue;

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { Report } from '../rankings/market/ask.js';
 import { marketKey } from '../rankings/market/changes.js';
-import { listSellers } from '../rankings/sellers/directory.js';
+import { sellerPages } from '../rankings/sellers/directory.js';
 import { messageOf } from '../runtime/errors.js';
 import { homeOf } from '../runtime/process/config.js';
 import type { Context, Service } from '../runtime/process/context.js';
@@ -124,11 +124,8 @@ export class Rollup implements Source {
   async #sweep(all: boolean): Promise<string[]> {
     if (all || (this.#unswept.length === 0 && performance.now() - this.#sweptAt > SWEEP.everyMs)) {
       const sellerIds = new Set(this.follower.sellers.keys());
-      for (let after: string | undefined, more = true; more; ) {
-        const listed = await listSellers(this.context.store, after, LISTED_PER_CALL);
-        for (const sellerId of listed) sellerIds.add(sellerId);
-        [after, more] = [listed.at(-1), listed.length === LISTED_PER_CALL];
-      }
+      for await (const page of sellerPages(this.context.store, LISTED_PER_CALL))
+        for (const sellerId of page) sellerIds.add(sellerId);
       [this.#unswept, this.#sweptAt] = [[...sellerIds], performance.now()];
     }
     return this.#unswept.splice(all ? 0 : -SWEEP.perTurn);

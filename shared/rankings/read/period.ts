@@ -1,4 +1,4 @@
-import { InvalidInputError } from '../../runtime/errors.js';
+import { type InvalidInputError, invalidField } from '../../runtime/errors.js';
 import { DAY_MS } from '../../runtime/events/fields.js';
 import { dayIn, isoDate } from '../../runtime/events/time-zone.js';
 
@@ -34,9 +34,7 @@ export function daysOf({ from, to }: DayRange): number[] {
   return Array.from({ length: to - from + 1 }, (_, index) => from + index);
 }
 
-function invalid(message: string): InvalidInputError {
-  return new InvalidInputError([{ field: 'period', message }]);
-}
+const invalid = (message: string): InvalidInputError => invalidField('period', message);
 
 const firstOf = (year: number, month: number): number => Date.UTC(year, month - 1) / DAY_MS;
 /** 1970-01-05, day 4, was a Monday. */
