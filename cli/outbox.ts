@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Prepared } from '../shared/client/prepare.js';
 import { Producer } from '../shared/client/producer.js';
 import type { Receipt } from '../shared/client/receipt.js';
+import { countJobs } from '../shared/runtime/bullmq/stored.js';
 import { liveProcesses } from '../shared/runtime/process/presence.js';
 import type { Store } from '../shared/runtime/redis/store.js';
 
@@ -80,7 +81,7 @@ export class Outbox {
 
   async #awaitRoom(queue: string): Promise<void> {
     let explainAt = Date.now() + PATIENCE_MS;
-    while ((await this.store.use(() => this.store.queue(queue).getWaitingCount())) >= MAX_BACKLOG) {
+    while ((await this.store.read(() => countJobs(this.store, queue, ['waiting']))).waiting >= MAX_BACKLOG) {
       if (Date.now() >= explainAt) {
         await this.#explainDelay([queue]);
         this.#warn(`The ${queue} queue has a backlog; sending goes on as it drains.`);

@@ -12,14 +12,19 @@ export async function locate(nodes: SpawnedRedis[], key: string, witness = nodes
   return { slot, master: nodes.find((node) => node.port === port) };
 }
 
-/** Moves a key's slot to the next master as `redis-cli --cluster` does, but slowly. Gives the keys moved. */
-export async function migrateSlot(masters: SpawnedRedis[], key: string, pauseMs: number) {
+/** Begins to move a key's slot to the next master. No key moves yet. */
+export async function beginMove(masters: SpawnedRedis[], key: string) {
   const { slot, master: source } = await locate(masters, key);
   const target = masters[(masters.indexOf(source) + 1) % masters.length];
   const [sourceId, targetId] = [`${await cluster(source, 'myid')}`, `${await cluster(target, 'myid')}`];
   await cluster(target, 'setslot', slot, 'importing', sourceId);
   await cluster(source, 'setslot', slot, 'migrating', targetId);
+  return { slot, source, target, targetId };
+}
 
+/** Moves a key's slot to the next master as `redis-cli --cluster` does, but slowly. Gives the keys moved. */
+export async function migrateSlot(masters: SpawnedRedis[], key: string, pauseMs: number) {
+  const { slot, source, target, targetId } = await beginMove(masters, key);
   let moved = 0;
   await onServer(source.url, async (redis) => {
     const step = Math.ceil(Number(await redis.call('cluster', 'countkeysinslot', slot)) / 10) + 1;

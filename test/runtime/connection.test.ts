@@ -11,10 +11,13 @@ import { freePort, startRedisServer } from '../../cli/local/redis-server.js';
 import { readMetrics } from '../../shared/operations/metrics.js';
 import { readStatus } from '../../shared/operations/status.js';
 import { purchaseJobs } from '../../shared/rankings/jobs.js';
+import { countJobs } from '../../shared/runtime/bullmq/stored.js';
 import { loadConfig, storeOptions } from '../../shared/runtime/process/config.js';
 import { masters } from '../../shared/runtime/redis/connection.js';
+import { isSlotMove } from '../../shared/runtime/redis/outage.js';
 import { Store } from '../../shared/runtime/redis/store.js';
-import { migrateSlot } from '../faults/reshard.js';
+import { SafeAdapter } from '../../workers/web/bull-board/adapter.js';
+import { beginMove, migrateSlot } from '../faults/reshard.js';
 import { purchase } from '../rankings/events.js';
 import { testFleet } from '../support/fleet.js';
 import { onServer, spawnCluster, spawnRedis, tempFolder } from '../support/servers.js';
@@ -138,6 +141,21 @@ test("status and the metrics wait while the queues' slot moves, and miss no job"
   }
   await moved;
   expect(await Promise.all(reads)).toEqual(reads.map(() => [30, expect.stringMatching(/ 1$/)]));
+});
+
+test("a count of jobs that meets a moving slot is refused, where BullMQ's own gives 0", async () => {
+  const { url, nodes } = own(await spawnCluster());
+  const { client, store } = await testFleet('cluster', { REDIS_URL: url });
+  await client.send(purchase('o1', { A: 1 }));
+  const board = new SafeAdapter(store, store.queue('purchase'));
+  expect(await board.getJobCounts()).toMatchObject({ waiting: 1, failed: 0 });
+
+  await beginMove(nodes, store.keyspace.queuePrefix);
+  expect(await store.queue('purchase').getWaitingCount()).toBe(0);
+  await Promise.all([
+    expect(countJobs(store, 'purchase', ['waiting'])).rejects.toSatisfy(isSlotMove),
+    expect(board.getJobCounts()).rejects.toSatisfy(isSlotMove),
+  ]);
 });
 
 test('a read waits for as long as its slot is moving', async () => {

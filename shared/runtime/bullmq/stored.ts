@@ -1,6 +1,7 @@
 // Reads and writes of jobs that BullMQ's own calls are unfit for. They parse a job's data, which rounds large numbers
 // and may be of any size, and some search whole lists.
 import { type FinishedStatus, Job, type JobJson, type Queue } from 'bullmq';
+import { script } from '../redis/lua.js';
 import { pairsOf } from '../redis/scan.js';
 import type { Store } from '../redis/store.js';
 
@@ -104,6 +105,20 @@ export async function* finishedPages(
   }
 }
 
+const count = script<number[]>(import.meta.url, 'count-jobs');
+
+/** While a Cluster slot moves this is refused, whereas BullMQ's own count runs on the master that lacks the jobs, and gives 0. */
+export async function countJobs<State extends string>(
+  store: Store,
+  name: string,
+  states: State[],
+): Promise<Record<State, number>> {
+  const queue = store.queue(name);
+  const keys = states.map((state) => queue.toKey(state === 'waiting' ? 'wait' : state));
+  const counts = await count(store, [queue.toKey('meta')], keys);
+  return Object.fromEntries(states.map((state, at) => [state, counts[at]])) as Record<State, number>;
+}
+
 export interface Backlog {
   name: string;
   paused: boolean;
@@ -126,13 +141,9 @@ async function waitingSince(store: Store, queue: string, jobId: string): Promise
 export async function readBacklog(store: Store, name: string, now: number): Promise<Backlog> {
   const { redis } = store;
   const queue = store.queue(name);
-  // While the slot moves, BullMQ's count may run on the master that lacks the keys, and give 0. A command on two
-  // absent keys is refused during a move, so this one throws first.
-  await redis.exists(queue.toKey('%fence'), queue.toKey('%fence:2'));
-  const [counts, parked, paused, ...ends] = await Promise.all([
-    queue.getJobCounts('waiting', 'prioritized', 'active', 'delayed', 'failed'),
-    // Producers on BullMQ 5 add to a list of this name while the queue is paused.
-    redis.llen(queue.toKey('paused')),
+  const [counts, paused, ...ends] = await Promise.all([
+    // Producers on BullMQ 5 add to the list `paused` while the queue is paused.
+    countJobs(store, name, ['waiting', 'prioritized', 'paused', 'active', 'delayed', 'failed']),
     queue.isPaused(),
     // The oldest job stands at an end of one of these, unless producers mix priorities.
     redis.lindex(queue.toKey('wait'), 0),
@@ -144,6 +155,7 @@ export async function readBacklog(store: Store, name: string, now: number): Prom
   const jobIds = ends.flat().filter((jobId) => jobId !== null);
   const times = await Promise.all(jobIds.map((jobId) => waitingSince(store, name, jobId)));
   const lagSeconds = (now - Math.min(now, ...times)) / 1000;
-  const { waiting = 0, prioritized = 0, active = 0, delayed = 0, failed = 0 } = counts;
-  return { name, paused, waiting: waiting + prioritized + parked, active, delayed, failed, lagSeconds };
+  const { active, delayed, failed } = counts;
+  const waiting = counts.waiting + counts.prioritized + counts.paused;
+  return { name, paused, waiting, active, delayed, failed, lagSeconds };
 }

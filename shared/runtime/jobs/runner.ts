@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Queue } from 'bullmq';
 import { BulkLanes, SMALL_JOB_BYTES } from '../bullmq/bulk.js';
 import { QueueWorker } from '../bullmq/queue-worker.js';
+import { countJobs } from '../bullmq/stored.js';
 import { MAX_JOB_EVENTS, type QueueEvents } from '../events/events.js';
 import type { Context, Service } from '../process/context.js';
 import { Executor } from './executor.js';
@@ -24,7 +25,8 @@ async function whyStuck(queue: Queue, metrics: JobMetrics, context: Context): Pr
   if (context.outage.active) metrics.progressAt = Date.now();
   // Asking on every heartbeat would be most of what an idle worker does.
   if (Date.now() - metrics.progressAt < STUCK_AFTER / 4) return undefined;
-  const backlog = await queue.getJobCountByTypes('waiting', 'prioritized');
+  const { waiting, prioritized } = await countJobs(context.store, queue.name, ['waiting', 'prioritized']);
+  const backlog = waiting + prioritized;
   if (backlog === 0 || (await isThrottled(queue))) metrics.progressAt = Date.now();
   if (Date.now() - metrics.progressAt <= STUCK_AFTER) return undefined;
   return `${backlog} jobs are waiting and none was finished in ${STUCK_AFTER} ms`;

@@ -1,6 +1,6 @@
 import { BullMQAdapter } from '@bull-board/api/bullMQAdapter';
 import { type FinishedStatus, Job, type JobJson, type JobType, type Queue } from 'bullmq';
-import { dataBytes, readWithoutData } from '../../../shared/runtime/bullmq/stored.js';
+import { countJobs, dataBytes, readWithoutData } from '../../../shared/runtime/bullmq/stored.js';
 import type { Store } from '../../../shared/runtime/redis/store.js';
 import { LISTED_BYTES, OPENED_BYTES, refuseAltered, showJob } from './job-data.js';
 
@@ -57,7 +57,7 @@ export class SafeAdapter extends BullMQAdapter {
   }
 
   override async getJobCounts(): Promise<Counts> {
-    const counting = this.#queue.getJobCounts(...(this.getJobStatuses() as JobType[])) as Promise<Counts>;
+    const counting = countJobs<keyof Counts>(this.store, this.#queue.name, this.getJobStatuses());
     const [counts, isPaused] = await Promise.all([counting, this.isPaused()]);
     return isPaused ? { ...counts, waiting: 0, paused: counts.paused + counts.waiting } : counts;
   }
