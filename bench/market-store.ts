@@ -7,10 +7,6 @@ import { percentile, timed } from './figure.js';
 import { withRig } from './rig.js';
 
 const DAY = 86_400_000;
-const DAYS = 30;
-/** A product sells on every third day. */
-const EVERY = 3;
-const LINES = 400;
 const CATEGORIES = 800;
 const COUNTRIES = 20;
 
@@ -62,14 +58,15 @@ export class Ledger {
     };
   }
 
-  *history(seller: number) {
+  /** Orders of up to `lines` lines, by which each product sells once in `every` days. */
+  *history(seller: number, days = 30, every = 3, lines = 400) {
     const size = this.sizes[seller];
-    for (let day = 0; day < DAYS; day++) {
-      for (let first = day % EVERY; first < size; first += EVERY * LINES) {
-        const length = Math.min(LINES, Math.ceil((size - first) / EVERY));
+    for (let day = 0; day < days; day++) {
+      for (let first = day % every; first < size; first += every * lines) {
+        const length = Math.min(lines, Math.ceil((size - first) / every));
         yield this.order(
           seller,
-          Array.from({ length }, (_, n) => first + EVERY * n),
+          Array.from({ length }, (_, n) => first + every * n),
           day,
         );
       }

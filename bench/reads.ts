@@ -24,20 +24,6 @@ const FIRST_READS = {
   'a category': { category: 'c1' },
 };
 
-function* history(ledger, seller) {
-  const size = ledger.sizes[seller];
-  for (let ago = 0; ago < DAYS; ago++) {
-    for (let first = ago % EVERY; first < size; first += EVERY * LINES) {
-      const length = Math.min(LINES, Math.ceil((size - first) / EVERY));
-      yield ledger.order(
-        seller,
-        Array.from({ length }, (_, n) => first + EVERY * n),
-        ago,
-      );
-    }
-  }
-}
-
 /** A read that gives up counts with the time that it took to. */
 const timeOf = (read) =>
   timed(() =>
@@ -51,7 +37,7 @@ function measure({ scale, progress }, main) {
     const { client, start, store } = rig;
     await Promise.all([start('purchase'), start('delist')]);
     progress(`loading ${DAYS} days${main === MAIN ? '' : ' into the other build'}`);
-    const histories = ledger.sizes.map((_, seller) => [...history(ledger, seller)]);
+    const histories = ledger.sizes.map((_, seller) => [...ledger.history(seller, DAYS, EVERY, LINES)]);
     const entries = ledger.sizes.map((length, seller) =>
       Array.from({ length }, (_, product) => entryOf(seller, product)),
     );

@@ -1,9 +1,9 @@
 /** What has been read from Redis and not yet stored, and the one transaction that stores it. */
 import type { DuckDBConnection } from '@duckdb/node-api';
-import { readDayKey, recordId } from '../rankings/keys.js';
+import { isCredit, readRest } from '../rankings/keys.js';
 import { netFigures } from '../rankings/orders/order.js';
 import { readRecord } from '../rankings/orders/record.js';
-import { labelOf, readDetails } from '../rankings/products.js';
+import { isDelisted, labelOf, readDetails } from '../rankings/products.js';
 import { type Gaps, isClosed } from '../rankings/sellers/gaps.js';
 import { column, Rows, type Run, Sql, sql } from './sql.js';
 import { FLAG, NUMBER, SELLERS_TABLES, type Seller, type State, TABLES, TEXT } from './tables.js';
@@ -99,8 +99,8 @@ export class Batch {
     const order = readRecord(record);
     const { purchase } = order;
     if (!purchase) return;
-    const isCredit = recordId(field).kind === 'credit';
-    const [times, orders, sale] = [isCredit ? -sign : sign, isCredit ? 0 : sign, ++this.state.position];
+    const [times, orders] = isCredit(field) ? [-sign, 0] : [sign, sign];
+    const sale = ++this.state.position;
     const [day, time] = isClosed(gaps, purchase.day) ? [null, null] : [purchase.day, purchase.occurredAt];
     const attributes = purchase.attributes ? JSON.stringify(purchase.attributes) : null;
     this.#sales.add({ sale, seller: seller.n, day, time, orders, attributes });
@@ -116,8 +116,10 @@ export class Batch {
 
   /** Adds a field of `:rest`, which holds the figures of orders that Redis no longer has. */
   addRest(seller: Seller, gaps: Gaps, field: string, value: string): void {
-    const [, key = '', figure, productId = ''] = /^([^:]*):([^:]*):(.*)$/s.exec(field) ?? [];
-    const day = key === 'closed' || isClosed(gaps, readDayKey(key)) ? null : readDayKey(key);
+    const rest = readRest(field, value);
+    if (!rest) throw new Error(`the field ${JSON.stringify(field)} of :rest is unreadable`);
+    const { figure, productId } = rest;
+    const day = rest.day === undefined || isClosed(gaps, rest.day) ? null : rest.day;
     const [units = 0, revenue = 0, first = 0] = ['units', 'revenue', 'orders'].map((name) =>
       name === figure ? Number(value) : 0,
     );
@@ -142,7 +144,7 @@ export class Batch {
       i,
       parent: entry.parentId === undefined ? i : this.#indexOf(seller, entry.parentId, false),
       parentId: entry.parentId ?? null,
-      delisted: Number(listing) % 2 !== 0,
+      delisted: isDelisted(listing),
       label: label.name === null && !label.url && !label.imageUrl ? null : JSON.stringify(label),
       search: searchText(`${id}\n${label.name ?? ''}`),
       categories: entry.categories ? JSON.stringify(entry.categories) : null,

@@ -1,6 +1,7 @@
 /** Every figure is read from a table of sums. A table that is in use is kept, and later adds only the lines that are new. */
 import { LRUCache } from 'lru-cache';
 import type { Span } from '../rankings/read/period.js';
+import { attributeOf } from '../rankings/read/queries.js';
 import { allOf, joined, type Run, Sql, sql } from './sql.js';
 import type { State } from './tables.js';
 
@@ -60,7 +61,7 @@ function inSpan(span: Span | undefined): Sql | undefined {
 function hasAttributes(where: string[] = []): Sql[] {
   const alternatives = new Map<string, Sql[]>();
   for (const condition of where) {
-    const key = condition.slice(0, condition.indexOf(':'));
+    const key = attributeOf(condition);
     const pair = `"${key}":${JSON.stringify(condition.slice(key.length + 1))}`;
     alternatives.set(key, [...(alternatives.get(key) ?? []), sql`contains(attributes, ${pair})`]);
   }

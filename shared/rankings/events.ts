@@ -34,8 +34,9 @@ const revision = z.int(expecting('a safe integer')).nullish();
 
 export const MAX_ATTRIBUTES = 8;
 
+export const ATTRIBUTE_KEY = '[a-z][a-z0-9_]{0,31}';
 const KEY = 'a lower-case letter, then up to 31 of those, digits and _';
-export const attributeKey = z.string(expecting(KEY)).regex(/^[a-z][a-z0-9_]{0,31}$/, `must be ${KEY}`);
+export const attributeKey = z.string(expecting(KEY)).regex(RegExp(`^${ATTRIBUTE_KEY}$`), `must be ${KEY}`);
 export const attributeValue = id.refine(
   (value) => Buffer.byteLength(value) <= 64,
   'must be at most 64 bytes',

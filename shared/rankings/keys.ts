@@ -42,6 +42,27 @@ export function readDayKey(key: string): number {
   return Date.parse(key.replace(/(\d{4})(\d\d)(\d\d)/, '$1-$2-$3')) / DAY_MS;
 }
 
+const [FIRST_DAY, LAST_DAY] = [Date.UTC(1000, 0) / DAY_MS, Date.UTC(9999, 0) / DAY_MS];
+
+/** Whether it has a year of four digits, as a key's name needs. */
+export const isDay = (day: number): boolean => day >= FIRST_DAY && day <= LAST_DAY;
+
+/** Undefined for text that is no day as in key names. */
+export function dayNamed(name: string): number | undefined {
+  const day = readDayKey(name);
+  return isDay(day) && Number.isInteger(day) && dayKey(day) === name ? day : undefined;
+}
+
+type Rest = { day: number | undefined; figure: 'units' | 'revenue' | 'orders'; productId: string };
+
+/** What a field of `:rest` is about. The sums of closed days have no `day`. Undefined if it or its value is damaged. */
+export function readRest(field: string, value: string): Rest | undefined {
+  const [, name = '', figure, productId] = /^(\w+):(units|revenue|orders):(.*)$/s.exec(field) ?? [];
+  const day = dayNamed(name);
+  if ((day !== undefined || name === 'closed') && /^-?\d+$/.test(value))
+    return { day, figure, productId } as Rest;
+}
+
 /** An order's field in its bucket. Credits get a prefix that no escaped order id can start with. */
 export function recordField(kind: 'order' | 'credit', id: string): string {
   return kind === 'credit' ? `%c${id}` : id.startsWith('%') ? `%${id}` : id;

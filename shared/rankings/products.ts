@@ -44,6 +44,9 @@ export function readDetails(value: string | false | null | undefined): Details {
   return value ? JSON.parse(value.slice(value.indexOf(' ') + 1)) : {};
 }
 
+/** A listing is stored in `:listing` as twice its time, plus 1 if the product is delisted. */
+export const isDelisted = (listing: unknown): boolean => Math.abs(Number(listing)) % 2 === 1;
+
 export interface Label {
   name: string | null;
   url?: string;

@@ -12,11 +12,11 @@ export interface Effect {
   /** What it says about the variants of products. */
   news?: VariantNews[];
   /** Redis commands that change the connection's state. */
-  notes?: Command[];
+  commands?: Command[];
 }
 
 /** An order as it now stands. Its events and news are sent only if the order has changed. */
-export interface OrderRead extends Omit<Effect, 'notes'> {
+export interface OrderRead extends Omit<Effect, 'commands'> {
   sellerId: string;
   orderId: string;
   /** Net of refunds. Undefined if the order does not count, or is gone. */
@@ -46,7 +46,7 @@ export class Found implements Effect {
   unreadable: Unreadable[] = [];
   events: Outgoing[] = [];
   news: VariantNews[] = [];
-  notes: Command[] = [];
+  commands: Command[] = [];
   /** The time of the latest change that was met. Polls go on from there, so it must not be in the future. */
   newest = 0;
   /** Where the list goes on, as JSON data; undefined at its end. */

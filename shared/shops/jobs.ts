@@ -31,8 +31,8 @@ async function retryDelivery(context: Context, send: Send, event: Of<'shop.unrea
   // What the reader could not read, it tries again by itself.
   if (!topic || !fields || shop.settings.platform === 'woocommerce') return rejected(`${name}: ${reason}`);
   try {
-    const notes = await applyDelivery(shop, topic, fields, send);
-    await change(context.store, sellerId, [set({ failures: 0 }), ...notes]);
+    const commands = await applyDelivery(shop, topic, fields, send);
+    await change(context.store, sellerId, [set({ failures: 0 }), ...commands]);
     return APPLIED;
   } catch (error) {
     if (error instanceof InvalidInputError) return rejected(`${name}: ${error.message}`);

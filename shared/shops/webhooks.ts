@@ -1,6 +1,7 @@
 /** Turns a shop's deliveries into queued events. All of it is harmless to repeat. */
 import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
 import { readStored } from '../rankings/read/order.js';
+import { readSellerFacts } from '../rankings/sellers/gaps.js';
 import { InvalidInputError } from '../runtime/errors.js';
 import { MAX_JOB_BYTES } from '../runtime/events/events.js';
 import { parseInput } from '../runtime/events/fields.js';
@@ -9,7 +10,6 @@ import type { Topic } from './adapter.js';
 import { type Command, type Connection, change, count, set, setError } from './connection.js';
 import { fieldsRead, type Send } from './mapping.js';
 import { isTooOld } from './reader/changes.js';
-import { readSellerFacts } from './reader/turn.js';
 import { shopify } from './shopify/webhooks.js';
 import { withListings } from './variants.js';
 import { woocommerce } from './woocommerce/webhooks.js';
@@ -41,15 +41,15 @@ export async function applyDelivery(
   send: Send,
 ): Promise<Command[]> {
   const { store, sellerId } = shop;
-  const { events = [], news = [], notes = [] } = await topic.read(parseInput(topic.schema, data), shop);
+  const { events = [], news = [], commands = [] } = await topic.read(parseInput(topic.schema, data), shop);
   const purchase = events.find((event) => event.type === 'purchase');
-  const seller = purchase && (await readSellerFacts(shop, sellerId));
+  const seller = purchase && (await readSellerFacts(store, sellerId, shop.config.TIME_ZONE));
   if (seller && Object.keys(seller.gaps).length > 0) {
     const stored = await readStored(store, sellerId, 'order', `${purchase.orderId}`);
     if (isTooOld(seller, purchase.occurredAt, stored)) return [count('skippedSealed')];
   }
   await send(await withListings(store, sellerId, events, news));
-  return notes;
+  return commands;
 }
 
 /** The same for a raw body. One that cannot be read becomes a failed job. */
@@ -59,10 +59,10 @@ async function readDelivery(shop: Connection, name: string, body: Buffer, send: 
   let data: unknown;
   try {
     data = parseKeepingDigits(body.toString());
-    const notes = await applyDelivery(shop, topic, data, send);
+    const commands = await applyDelivery(shop, topic, data, send);
     // A good delivery ends a failure only if the shop is not polled: otherwise its polls decide.
     const recovers = !shop.settings.url && Number(shop.fields.failures) > 0;
-    return recovers ? [set({ failures: 0 }), ...notes] : notes;
+    return recovers ? [set({ failures: 0 }), ...commands] : commands;
   } catch (error) {
     if (data !== undefined && !(error instanceof InvalidInputError)) throw error;
     // The parser's own message would quote the body.
@@ -83,9 +83,9 @@ export async function receiveDelivery(
   send: Send,
 ): Promise<void> {
   const { store, sellerId, fields } = shop;
-  const notes = topic ? await readDelivery(shop, topic, body, send) : [];
-  if (Number(fields.refused) > 0) notes.push(set({ refused: 0 }));
+  const commands = topic ? await readDelivery(shop, topic, body, send) : [];
+  if (Number(fields.refused) > 0) commands.push(set({ refused: 0 }));
   // In a burst, the time is noted once a second.
-  if (notes.length === 0 && Date.now() - Number(fields.lastDeliveryAt) < 1000) return;
-  await change(store, sellerId, [set({ lastDeliveryAt: Date.now() }), ...notes]);
+  if (commands.length === 0 && Date.now() - Number(fields.lastDeliveryAt) < 1000) return;
+  await change(store, sellerId, [set({ lastDeliveryAt: Date.now() }), ...commands]);
 }

@@ -266,29 +266,35 @@ test('a question that needs too much memory is refused', async () => {
   expect(rows(await top({ period: '2024' }))).toEqual(['s/A 1']);
 });
 
-test('a damaged seller is left out, which every answer says until it is repaired', async () => {
-  const { apply, top, redis, store, client, logs, whileStopped, folder } = await market();
-  await apply([purchase('o1', { A: 1 }), purchase('o1', { B: 2 }, { sellerId: 'bad' })]);
-  const key = `${sellerKeys(store.keyspace, 'bad').base}:listing`;
-  await whileStopped(() =>
-    Promise.all([redis.set(key, 'text'), rmSync(folder, { recursive: true, force: true })]),
-  );
-  const without = await top();
-  expect([rows(without), without.incomplete]).toEqual([['s/A 1'], 'damaged']);
-  expect((await readMarketState(store)).damaged).toEqual({
-    count: 1,
-    examples: [{ sellerId: 'bad', reason: expect.stringContaining('WRONGTYPE') }],
-  });
-  expect(logs).toContainEqual(expect.objectContaining({ sellerId: 'bad', level: 50 }));
-  await expect(client.top('bad', { group: 'parent' })).rejects.toThrow('damaged');
+test.for([
+  { name: 'listing', damage: ['SET', 'text'], reason: 'WRONGTYPE' },
+  { name: 'rest', damage: ['HSET', 'closed:units:B', 'many'], reason: '"closed:units:B" of :rest' },
+])(
+  'a seller with a damaged :$name is left out, which every answer says until it is repaired',
+  async ({ name, damage: [command, ...words], reason }) => {
+    const { apply, top, redis, store, client, logs, whileStopped, folder } = await market();
+    await apply([purchase('o1', { A: 1 }), purchase('o1', { B: 2 }, { sellerId: 'bad' })]);
+    const key = `${sellerKeys(store.keyspace, 'bad').base}:${name}`;
+    await whileStopped(() =>
+      Promise.all([redis.call(command, key, ...words), rmSync(folder, { recursive: true, force: true })]),
+    );
+    const without = await top();
+    expect([rows(without), without.incomplete]).toEqual([['s/A 1'], 'damaged']);
+    expect((await readMarketState(store)).damaged).toEqual({
+      count: 1,
+      examples: [{ sellerId: 'bad', reason: expect.stringContaining(reason) }],
+    });
+    expect(logs).toContainEqual(expect.objectContaining({ sellerId: 'bad', level: 50 }));
+    await expect(client.top('bad', { group: 'parent' })).rejects.toThrow('damaged');
 
-  await redis.del(key);
-  await client.setSeller('bad', { name: 'Repaired' });
-  expect(await top()).toMatchObject({
-    complete: true,
-    items: [{ sellerName: 'Repaired' }, { sellerId: 's' }],
-  });
-});
+    await redis.del(key);
+    await client.setSeller('bad', { name: 'Repaired' });
+    expect(await top()).toMatchObject({
+      complete: true,
+      items: [{ sellerName: 'Repaired' }, { sellerId: 's' }],
+    });
+  },
+);
 
 test('a sum past 9e15 is refused, and given again once it fits', async () => {
   const { apply, top, client } = await market();

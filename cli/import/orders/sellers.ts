@@ -1,7 +1,7 @@
 import type { Order } from '../../../shared/rankings/orders/order.js';
 import { readStored } from '../../../shared/rankings/read/order.js';
 import { decimalsOf } from '../../../shared/rankings/sellers/currency.js';
-import { type Gaps, readGaps } from '../../../shared/rankings/sellers/gaps.js';
+import { type Gaps, readSellerFacts } from '../../../shared/rankings/sellers/gaps.js';
 import { OrdertallyError } from '../../../shared/runtime/errors.js';
 import { sameZone } from '../../../shared/runtime/events/time-zone.js';
 import type { Config } from '../../../shared/runtime/process/config.js';
@@ -74,7 +74,7 @@ export class Seller {
     // Only --currency labels the money that a seller has counted already.
     this.currency = currency ?? (this.hasSold ? this.report.options.currency : this.currency);
     this.decimals = this.#decimalsOf(this.currency);
-    this.gaps = await store.read(() => readGaps(store, this.id, this.zone));
+    this.gaps = (await store.read(() => readSellerFacts(store, this.id, this.zone))).gaps;
     this.#connection = connection;
   }
 

@@ -4,13 +4,13 @@
  */
 import { DAY_MS } from '../../runtime/events/fields.js';
 import { isoDate } from '../../runtime/events/time-zone.js';
-import { BUCKET_NAMES, bucketOf, dayKey, keyType, readDayKey } from '../keys.js';
+import { BUCKET_NAMES, bucketOf, dayKey, dayNamed, keyType, readDayKey } from '../keys.js';
 import { FIGURES } from '../orders/order.js';
 import { upgradeRecord } from '../orders/record.js';
-import { readDetails } from '../products.js';
+import { isDelisted, readDetails } from '../products.js';
 import type { Edit, Piece, SellerAccess } from '../sellers/access.js';
 import { type Gaps, isClosed, parseGaps } from '../sellers/gaps.js';
-import { dayNamed, leaderboardName, Recount, readValidRecord, type Sum } from './recount.js';
+import { leaderboardName, Recount, readValidRecord, type Sum } from './recount.js';
 
 /** Leaderboards that should not exist are looked for this many days around today, and around each day with sales. */
 const STRAY_DAYS = 31;
@@ -140,12 +140,8 @@ export class Comparison {
         this.#checkerFor('catalogue', 'an unreadable catalogue entry')(product, value);
       }
     }
-    for (const product of this.#stored('listing').keys())
-      if (this.#isDelisted(product)) this.#recount.of('meta').add('delisted', 1);
-  }
-
-  #isDelisted(product: string): boolean {
-    return Math.abs(Number(this.#stored('listing').get(product))) % 2 === 1;
+    for (const listing of this.#stored('listing').values())
+      if (isDelisted(listing)) this.#recount.of('meta').add('delisted', 1);
   }
 
   async #countOrders(): Promise<void> {
@@ -259,7 +255,7 @@ export class Comparison {
       case 'hidden:revenue':
         // A product that changed meanwhile may have moved between the listed and the hidden leaderboard.
         if (changedProducts.has(member)) return found;
-        if (this.#isDelisted(member) !== name.startsWith('hidden')) return undefined;
+        if (isDelisted(this.#stored('listing').get(member)) !== name.startsWith('hidden')) return undefined;
         // Revenue lists every product, and a zero is all that is left of one that was edited away.
         return name.endsWith('revenue') ? (sum ?? storedZero) : sum || undefined;
       default:

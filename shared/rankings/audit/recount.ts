@@ -1,5 +1,5 @@
 import { DAY_MS } from '../../runtime/events/fields.js';
-import { dayKey, isCredit, readDayKey } from '../keys.js';
+import { dayKey, isCredit, isDay, readRest } from '../keys.js';
 import { type Figure, hasSales, netFigures, type Order } from '../orders/order.js';
 import { readRecord, upgradeRecord } from '../orders/record.js';
 import { type Gaps, isClosed } from '../sellers/gaps.js';
@@ -17,17 +17,6 @@ class Sums extends Map<string, Sum> {
     const sum = typeof before === 'number' && typeof value === 'number' ? before + value : Number.NaN;
     this.set(member, Number.isSafeInteger(sum) ? sum : BigInt(before) + BigInt(value));
   }
-}
-
-const [FIRST_DAY, LAST_DAY] = [Date.UTC(1000, 0) / DAY_MS, Date.UTC(9999, 0) / DAY_MS];
-
-/** Whether it has a year of four digits, as a key's name needs. */
-const isDay = (day: number): boolean => day >= FIRST_DAY && day <= LAST_DAY;
-
-/** Undefined for text that is no day as in key names. */
-export function dayNamed(name: string): number | undefined {
-  const day = readDayKey(name);
-  return isDay(day) && Number.isInteger(day) && dayKey(day) === name ? day : undefined;
 }
 
 export const leaderboardName = (day: number, figure: Figure): string =>
@@ -85,12 +74,12 @@ export class Recount {
 
   /** Counts a field of `:rest`. False if it is unreadable. */
   addRest(field: string, value: string): boolean {
-    const [, name = '', figure, product = ''] = /^(\w+):(units|revenue|orders):(.*)$/s.exec(field) ?? [];
-    const day = dayNamed(name);
-    if ((day === undefined && name !== 'closed') || !/^-?\d+$/.test(value)) return false;
-    if (day !== undefined) this.#add('days', name, 1);
-    this.#addFigure(day, figure as Figure | 'orders', product, BigInt(value));
-    if (figure === 'units') this.#add('revenue', product, 0);
+    const rest = readRest(field, value);
+    if (!rest) return false;
+    const { day, figure, productId } = rest;
+    if (day !== undefined) this.#add('days', dayKey(day), 1);
+    this.#addFigure(day, figure, productId, BigInt(value));
+    if (figure === 'units') this.#add('revenue', productId, 0);
     return true;
   }
 

@@ -48,7 +48,7 @@ interface Request extends Partial<Page>, Pick<Ranked, 'by' | 'category' | 'inclu
   /** Room has been reserved to cache it until then. */
   keepUntil: number | undefined;
   /** No other long sum of this process is under way. */
-  inTurn?: true;
+  isOnlySum?: true;
 }
 
 /** Fields of a seller's `:meta`. */
@@ -61,7 +61,7 @@ interface Reply extends SellerReply {
   large?: true;
   /** The cached ranking is still catching up; ask again. */
   again?: true;
-  /** Adding it up takes a while; ask again with `inTurn`. */
+  /** Adding it up takes a while; ask again with `isOnlySum`. */
   wait?: true;
   /** It is not cached, or is about to expire, and needs room for this many rows. */
   size?: number;
@@ -175,7 +175,7 @@ export class Leaderboards {
     let reply = await this.#run(sellerId, asked);
     while (reply.again || reply.wait) {
       // Long steps run one at a time, so that any other command waits for one at most.
-      const step = this.#lastSum.then(() => this.#run(sellerId, { ...asked, inTurn: true }));
+      const step = this.#lastSum.then(() => this.#run(sellerId, { ...asked, isOnlySum: true }));
       this.#lastSum = step.catch(() => {});
       reply = await step;
     }

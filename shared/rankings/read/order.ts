@@ -6,8 +6,9 @@ import type { Store } from '../../runtime/redis/store.js';
 import { BUCKETS, bucketKey, recordField, recordId, sellerKeys } from '../keys.js';
 import { isVoid, netFigures, type Order } from '../orders/order.js';
 import { readRecord } from '../orders/record.js';
+import { readSellerFacts } from '../sellers/gaps.js';
 import { resolvePeriod } from './period.js';
-import { MAX_LIMIT, productQuery } from './queries.js';
+import { attributeOf, MAX_LIMIT, productQuery } from './queries.js';
 
 /** A page ends early once it has looked at this many orders, or holds this many lines. */
 const SEEN_PER_PAGE = 20_000;
@@ -116,9 +117,9 @@ export async function filterOf(
   { period, product, cancelled, where = [] }: z.output<typeof ordersQuery>,
   defaultZone = 'UTC',
 ): Promise<(order: Order) => boolean> {
-  const [fixed, set] = await store.redis.hmget(sellerKeys(store.keyspace, sellerId).meta, 'zone', 'wanted');
-  const { span } = resolvePeriod(period, false, fixed ?? set ?? defaultZone, Date.now());
-  const keys = where.map((condition) => condition.slice(0, condition.indexOf(':')));
+  const { zone } = await readSellerFacts(store, sellerId, defaultZone);
+  const { span } = resolvePeriod(period, false, zone, Date.now());
+  const keys = where.map(attributeOf);
   return (order) => {
     if (cancelled && !isVoid(order)) return false;
     if (!order.purchase) return !span && product === undefined && keys.length === 0;

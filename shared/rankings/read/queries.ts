@@ -1,12 +1,12 @@
 /** What a seller's reads take and give. The market's extend these, in ../market/queries.ts. */
 import { z } from 'zod';
 import { expecting, id, integer } from '../../runtime/events/fields.js';
+import { ATTRIBUTE_KEY } from '../events.js';
 import { PERIOD_FORMS } from './period.js';
 
 export const MAX_LIMIT = 1000;
 export const MAX_RANKS = 200;
 const MAX_CONDITIONS = 100;
-const ATTRIBUTE_KEY = '[a-z][a-z0-9_]{0,31}';
 
 const flag = z.boolean(expecting('true or false')).default(false);
 const period = z.string(expecting('a string')).max(40).describe(PERIOD_FORMS);
@@ -21,6 +21,9 @@ const where = z
   .transform((given) => [...new Set([given].flat())].sort())
   .optional()
   .describe('key:value. Values of one key are alternatives, and different keys must all hold.');
+
+/** The key of one of `where`'s conditions. */
+export const attributeOf = (text: string): string => text.slice(0, text.indexOf(':'));
 
 const compare = z
   .union(

@@ -50,12 +50,25 @@ export function closeUpTo(gaps: Gaps, zone: string, cutoff: number | undefined):
   return closedBefore > (gaps.closedBefore ?? -Infinity) ? { ...gaps, closedBefore } : gaps;
 }
 
-/** The gaps that an event sent now would meet: those stored, and the days that the fleet's RETENTION is due to close. */
-export async function readGaps(store: Store, sellerId: string, defaultZone: string): Promise<Gaps> {
-  const [[zone, wanted, gaps], retentionMs] = await Promise.all([
-    store.redis.hmget(sellerKeys(store.keyspace, sellerId).meta, 'zone', 'wanted', 'gaps'),
+/** What an event that is sent now would be judged by. */
+export interface SellerFacts {
+  zone: string;
+  currency: string | null;
+  hasSold: boolean;
+  /** Those stored, and the days that the fleet's RETENTION is due to close. */
+  gaps: Gaps;
+}
+
+export async function readSellerFacts(
+  store: Store,
+  sellerId: string,
+  defaultZone: string,
+): Promise<SellerFacts> {
+  const [[fixed, wanted, currency = null, gaps], retentionMs] = await Promise.all([
+    store.redis.hmget(sellerKeys(store.keyspace, sellerId).meta, 'zone', 'wanted', 'currency', 'gaps'),
     store.redis.get(fleetKeys(store.keyspace).retention),
   ]);
+  const zone = fixed ?? wanted ?? defaultZone;
   const cutoff = retentionMs ? (await store.now()) - Number(retentionMs) : undefined;
-  return closeUpTo(parseGaps(gaps), zone ?? wanted ?? defaultZone, cutoff);
+  return { zone, currency, hasSold: Boolean(fixed), gaps: closeUpTo(parseGaps(gaps), zone, cutoff) };
 }

@@ -7,7 +7,7 @@ import type { Store } from '../../runtime/redis/store.js';
 import { sellerKeys } from '../keys.js';
 import { sellersChanged } from '../market/changes.js';
 import { registerSellers } from './directory.js';
-import { readGaps } from './gaps.js';
+import { readSellerFacts } from './gaps.js';
 
 const setSeller = script<['done' | 'zone' | 'currency', string | null]>(import.meta.url, 'set-seller');
 
@@ -57,9 +57,9 @@ export async function readSeller(
   publicByDefault = false,
 ): Promise<Seller> {
   const { meta } = sellerKeys(store.keyspace, sellerId);
-  const [[zone, wanted, name, currency = null, isPublic, inMarket], gaps] = await Promise.all([
-    store.redis.hmget(meta, 'zone', 'wanted', 'name', 'currency', 'public', 'inMarket'),
-    readGaps(store, sellerId, defaultZone),
+  const [[wanted, name, isPublic, inMarket], { zone, currency, hasSold, gaps }] = await Promise.all([
+    store.redis.hmget(meta, 'wanted', 'name', 'public', 'inMarket'),
+    readSellerFacts(store, sellerId, defaultZone),
   ]);
   const { closed = [], sealed = [], closedBefore } = gaps;
   return {
@@ -68,8 +68,8 @@ export async function readSeller(
     currency,
     public: isPublic ? isPublic === 'true' : publicByDefault,
     inMarket: inMarket !== 'false',
-    timeZone: zone ?? wanted ?? null,
-    timeZoneFixed: Boolean(zone),
+    timeZone: hasSold ? zone : (wanted ?? null),
+    timeZoneFixed: hasSold,
     sealedDays: [...closed, ...sealed].map(isoDate).sort(),
     closedDays: closed.map(isoDate),
     closedBefore: closedBefore === undefined ? null : isoDate(closedBefore),

@@ -2,9 +2,9 @@
 import { createHash } from 'node:crypto';
 import { delistQueue } from '../../rankings/events.js';
 import { isVoid, type Order } from '../../rankings/orders/order.js';
-import { readDetails, writeDetails } from '../../rankings/products.js';
+import { isDelisted, readDetails, writeDetails } from '../../rankings/products.js';
 import { readStored } from '../../rankings/read/order.js';
-import { isClosed, refusalOf } from '../../rankings/sellers/gaps.js';
+import { isClosed, refusalOf, type SellerFacts } from '../../rankings/sellers/gaps.js';
 import { chunks } from '../../runtime/batcher.js';
 import { dayIn } from '../../runtime/events/time-zone.js';
 import type { Store } from '../../runtime/redis/store.js';
@@ -20,7 +20,7 @@ import {
   type Sale,
 } from '../mapping.js';
 import { withListings } from '../variants.js';
-import type { SellerFacts, Turn } from './turn.js';
+import type { Turn } from './turn.js';
 
 /** How long and how much `:shop:sent` remembers. A reread repairs what that misses. */
 const SENT = { keptMs: 2 * 3_600_000, mostMembers: 200_000, largestHistoryPage: 500 };
@@ -99,7 +99,7 @@ async function isCatalogued(store: Store, { details, listed }: ProductRead): Pro
   ]);
   const given = writeDetails({ ...delistQueue.schemas['product.set'].parse(details), occurredAt: 0 });
   const isSame = JSON.stringify(readDetails(stored)) === JSON.stringify(readDetails(given));
-  return isSame && (listed === undefined || listed === (Number(listing) % 2 === 0));
+  return isSame && (listed === undefined || listed !== isDelisted(listing));
 }
 
 /** Each becomes a failed job, under an id that makes it one job however often it is read. */
@@ -145,13 +145,13 @@ export class Changes {
     ]);
     await report(turn, found.unreadable);
 
-    const { events, news, notes } = found;
-    if (events.length + news.length + notes.length + this.#skipped === 0) return;
+    const { events, news, commands } = found;
+    if (events.length + news.length + commands.length + this.#skipped === 0) return;
     // The process may die on either side of `send`, which is why names are stored before it and contents after.
     await turn.change([
       set({ clock: turn.clock }),
       count('skippedSealed', this.#skipped),
-      ...notes,
+      ...commands,
       ...addToSent(this.#names),
     ]);
     await turn.send(await withListings(turn.context.store, turn.sellerId, events, news));

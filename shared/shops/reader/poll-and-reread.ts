@@ -62,7 +62,7 @@ async function findGoneOrders(turn: Turn, pass: Pass): Promise<Found> {
 async function findGoneProducts({ context, sellerId }: Turn, pass: Pass): Promise<Found> {
   const found = new Found();
   const missed = await productsNotSeenSince(context.store, sellerId, pass.startedAt);
-  found.notes = missed.map((productId) => want(`product ${productId}`));
+  found.commands = missed.map((productId) => want(`product ${productId}`));
   return found;
 }
 

@@ -1,5 +1,4 @@
-import { sellerKeys } from '../../rankings/keys.js';
-import { type Gaps, readGaps } from '../../rankings/sellers/gaps.js';
+import { readSellerFacts, type SellerFacts } from '../../rankings/sellers/gaps.js';
 import type { Context } from '../../runtime/process/context.js';
 import type { Adapter } from '../adapter.js';
 import { type Command, change, type Fields, type Progress, progressOf, SOURCE } from '../connection.js';
@@ -13,24 +12,6 @@ export class TurnOver extends Error {}
  * restore, at no cost in memory.
  */
 const SOURCE_REVISIONS = 8e15;
-
-export interface SellerFacts {
-  zone: string;
-  currency: string | null;
-  hasSold: boolean;
-  gaps: Gaps;
-}
-
-export async function readSellerFacts(
-  { store, config }: Pick<Context, 'store' | 'config'>,
-  sellerId: string,
-): Promise<SellerFacts> {
-  const [[fixedZone, setZone, currency = null], gaps] = await Promise.all([
-    store.redis.hmget(sellerKeys(store.keyspace, sellerId).meta, 'zone', 'wanted', 'currency'),
-    readGaps(store, sellerId, config.TIME_ZONE),
-  ]);
-  return { zone: fixedZone ?? setZone ?? config.TIME_ZONE, currency, hasSold: Boolean(fixedZone), gaps };
-}
 
 /** What one process knows while it is its turn to read a shop, or the database. */
 export class Turn {
@@ -77,7 +58,8 @@ export class Turn {
   }
 
   seller(sellerId: string): Promise<SellerFacts> {
-    const facts = this.sellers.get(sellerId) ?? readSellerFacts(this.context, sellerId);
+    const { store, config } = this.context;
+    const facts = this.sellers.get(sellerId) ?? readSellerFacts(store, sellerId, config.TIME_ZONE);
     this.sellers.set(sellerId, facts);
     return facts;
   }

@@ -63,7 +63,7 @@ export class ShopifyAdapter implements Adapter {
     if (list === 'products' && since === 0 && !place) {
       const { notice, seesAllOrders } = await this.api.facts();
       const notices = [notice, await this.#registerWebhooks()].filter(Boolean);
-      found.notes.push(set({ notice: notices.join(' '), seesAllOrders: seesAllOrders ? 1 : '' }));
+      found.commands.push(set({ notice: notices.join(' '), seesAllOrders: seesAllOrders ? 1 : '' }));
     }
     const { from, after, seen } = (place as Place | undefined) ?? { from: since, after: null, seen: 0 };
     const { items } = await this.api.query<{ items: Page<{ id: string; updated_at: string }> }>(

@@ -65,7 +65,7 @@ const changedProduct = topic(product, (body, shop) => {
 });
 
 const deletedOrder = topic(deletion, ({ id }, { sellerId, settings }) => {
-  if (settings.ids === 'export') return { notes: [count('skippedDeletions')] };
+  if (settings.ids === 'export') return { commands: [count('skippedDeletions')] };
   return { events: [{ type: 'cancel', sellerId, orderId: id, occurredAt: isoTime(Date.now()) }] };
 });
 
@@ -88,7 +88,9 @@ export const shopify: Webhooks = {
     'products/create': changedProduct,
     'products/update': changedProduct,
     'products/delete': deletedProduct,
-    'shop/redact': topic(redaction, () => ({ notes: [set({ eraseAskedAt: Date.now() }), setError(ERASE)] })),
+    'shop/redact': topic(redaction, () => ({
+      commands: [set({ eraseAskedAt: Date.now() }), setError(ERASE)],
+    })),
   },
   setUp: (address) => [
     'In Shopify, under Settings > Notifications > Webhooks, create a webhook for each of these events, in JSON:',

@@ -85,7 +85,7 @@ export class WooCommerceAdapter implements Adapter {
       } catch (error) {
         if (!(error instanceof ShopError) || !takesRequest) throw error;
         found.fault = error;
-        found.notes.push(want(`${SINGULAR[list]} ${item.id}`));
+        found.commands.push(want(`${SINGULAR[list]} ${item.id}`));
       }
     }
     return found;
@@ -100,7 +100,7 @@ export class WooCommerceAdapter implements Adapter {
     else {
       const details = await store.redis.hget(`${keysOf(store, sellerId).base}:catalogue`, id);
       const parentId = platformId.safeParse(item?.parent_id ?? readDetails(details).parentId).data;
-      if (parentId && parentId !== id) found.notes.push(want(`product ${parentId}`));
+      if (parentId && parentId !== id) found.commands.push(want(`product ${parentId}`));
       if (!item) found.news.push({ kind: 'deleted', productId: id, variantIds: [], at });
     }
     return found;
@@ -114,7 +114,7 @@ export class WooCommerceAdapter implements Adapter {
     for (const some of chunks(ids, perPage)) {
       const listed = await this.#api.list(path, { include: some.join(), per_page: perPage, _fields: 'id' });
       for (const id of some)
-        if (!listed.found.some((item) => item.id === id)) found.notes.push(want(`order ${id}`));
+        if (!listed.found.some((item) => item.id === id)) found.commands.push(want(`order ${id}`));
     }
     return found;
   }

@@ -137,7 +137,7 @@ export function readProduct(
   tree: Map<string, Category>,
   sellerId: string,
   at: number,
-): Required<Omit<Effect, 'notes'>> {
+): Required<Omit<Effect, 'commands'>> {
   const { id, name, variations } = body;
   const isPublished = body.status === 'publish';
   const shared = { categories: categoriesOf(body.categories, tree), imageUrl: body.images[0]?.src };

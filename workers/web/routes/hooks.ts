@@ -60,8 +60,8 @@ export const hookRoutes: Routes = async (app, context) => {
         // This happens to all deliveries once the shop's secret has changed, so the operator must hear of it.
         const { sellerId } = connection;
         if (mayLog()) log.warn({ sellerId }, "refused a delivery that is not signed with the shop's secret");
-        const notes = [count('refused'), set({ lastRefusedAt: Date.now() })];
-        await store.write(() => change(store, sellerId, notes)).catch(() => {});
+        const commands = [count('refused'), set({ lastRefusedAt: Date.now() })];
+        await store.write(() => change(store, sellerId, commands)).catch(() => {});
         throw refused();
       }
       const topic = testHeader && headers[testHeader] === 'true' ? null : `${headers[topicHeader]}`;

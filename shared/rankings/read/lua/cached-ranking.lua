@@ -73,7 +73,7 @@ local function addUp(leaderboard, base, query, hides)
   local hidden = allTimeLeaderboard(leaderboard, base, 'revenue', true)
   local products = redis.call('ZCARD', allTimeLeaderboard(leaderboard, base, 'revenue')) + redis.call('ZCARD', hidden)
   if math.min(members / 2, products) > UNION.products then return { large = true } end
-  if members > UNION.trivial and not query.inTurn then return { wait = true } end
+  if members > UNION.trivial and not query.isOnlySum then return { wait = true } end
 
   local key, units, revenue = cachedKeys(base, query.id)
   -- A script that has begun to write may pass maxmemory, so a full Redis can still be read.
