@@ -1,12 +1,15 @@
 // Compiles into dist/, copies the Lua scripts, which tsc leaves behind, fills the client's package and
 // bundles the browser's page.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { chmodSync, cpSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { buildSync } from 'esbuild';
 import { buildClient } from './build-client.js';
 import { bundleTop } from './bundle-top.js';
 
 const PAGE = 'workers/web/page';
+
+// The first `npx ordertally` in this folder runs `prepare`, which must not delete the files of a running fleet.
+if (process.env.npm_command === 'exec' && existsSync('dist/cli/main.js')) process.exit();
 
 rmSync('dist', { recursive: true, force: true });
 // Checking types would make the build three times as long, and is left to `npm run typecheck`.

@@ -56,6 +56,11 @@ test('installed in an empty folder from a git URL, which gives the files that `n
   await run(folder, env, 'git', 'clone', '--quiet', ROOT, clone);
   const packed = (await run(clone, env, 'npm', 'pack', '--silent', '--pack-destination', folder)).trim();
   await run(folder, env, 'tar', '-xf', packed);
+  // In a checkout, the first `npx` runs `prepare`. That must leave alone the files that a fleet may be running from.
+  const builtAt = () => statSync(join(clone, 'dist/cli/main.js')).mtimeMs;
+  const before = builtAt();
+  await run(clone, env, 'npx', '--cache', join(folder, 'cache'), 'ordertally', '--version');
+  expect(builtAt()).toBe(before);
   expect(filesIn(join(folder, 'package'))).toEqual(filesIn(join(app, 'node_modules/ordertally')));
 
   // In a group of its own, so that it can be stopped as Ctrl-C would: npx passes no signal on.
