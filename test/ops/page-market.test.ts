@@ -69,7 +69,7 @@ test('the market searches, says what delisted products add, and fits its first r
   const { origin, apply } = await market();
   await apply(delist('tea', { sellerId: 'a/1' }));
   const page = await open(`${origin}/market`, { ...OPERATOR, ...PHONE });
-  await page.getByText('add 5 units and €10.00').waitFor();
+  await page.getByText('include 5 units and €10.00').waitFor();
   expect(await inSight(row(page, 'mug').first())).toBe(true);
   await search(page, 'UG');
   await expect

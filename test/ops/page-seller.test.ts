@@ -209,7 +209,7 @@ test('the page says what delisted products add to the totals', async () => {
   const page = await open(at('period=all'));
   await apply(delist('tea'));
   await texts(page, '.delisted').toEqual([
-    'Delisted products, which are not ranked, add 11 units and €70.00.',
+    'These totals include 11 units and €70.00 from delisted products, which are not ranked.',
   ]);
   await apply([delist('red'), delist('blue')]);
   await page.getByText('add 20 units and €140.00').waitFor();

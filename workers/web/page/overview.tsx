@@ -91,8 +91,9 @@ export function Overview({ totals, movers, stale }: Props): VNode {
         </dl>
         {delisted && hasSales(delisted) && (
           <p class="detail delisted">
-            Delisted products, which are not ranked, add {plural(delisted.units, 'unit')} and{' '}
-            {formatFigure('revenue', delisted.revenue, currency)}.
+            These totals include {plural(delisted.units, 'unit')} and{' '}
+            {formatFigure('revenue', delisted.revenue, currency)} from delisted products, which are not
+            ranked.
           </p>
         )}
         <button type="button" class="fold" aria-expanded={unfolded} onClick={() => setUnfolded(!unfolded)}>
