@@ -82,8 +82,9 @@ const rows = ({ store }, ...events) =>
 /** Without what depends on when events were applied, or on the days that edits have emptied. */
 async function stateOf(fleet) {
   const kept = Object.entries(await dump(fleet)).filter(
-    ([key]) => !/^(posted:|schedule:|rows:uncached|ordertally:conflicts)|:days$/.test(key),
+    ([key]) => !/^(schedule:|rows:uncached|ordertally:conflicts)|:days$/.test(key),
   );
+  for (const [key, { value }] of kept) if (key.startsWith('posted:')) value.delete('expiresAt');
   return Object.fromEntries(kept.map(([key, { value }]) => [key, value]));
 }
 
