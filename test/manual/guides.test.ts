@@ -59,7 +59,6 @@ test("the outbox's relay sends what is valid, and each kind of bad event is put 
   ]);
   await expect.poll(left).toEqual([]);
 
-  await client.setSeller('123', { currency: 'EUR' });
   const inDollars = purchase('1003', { pot: 1 }, { sellerId: '123', currency: 'USD' });
   await db.sql(`INSERT INTO outbox (event) VALUES ('${JSON.stringify(inDollars)}')`);
   const failed = () => store.queue('purchase').getFailedCount();

@@ -162,8 +162,8 @@ describe.for(DATABASES)('$name', (database) => {
 
   test("the guide's commands lead from its view to shelves and badges, as its read-only user", async () => {
     await sql(`
-      INSERT INTO products VALUES (11, 1, 'Sencha', 'tea', true, now()), (12, 1, 'Assam', 'tea', true, now()),
-        (13, 1, 'Old mug', NULL, false, now()), (21, 2, 'Oolong', 'tea', true, now());
+      INSERT INTO products VALUES (11, 1, 'Sencha', 'tea', true, '2026-01-01'), (12, 1, 'Assam', 'tea', true, '2026-01-01'),
+        (13, 1, 'Old mug', NULL, false, '2026-01-01'), (21, 2, 'Oolong', 'tea', true, '2026-01-01');
       INSERT INTO orders VALUES (1, 'paid', 'DE', now()), (2, 'paid', 'FR', now()), (3, 'cancelled', 'DE', now());
       INSERT INTO order_items (id, order_id, seller_id, product_id, quantity, total_cents) VALUES
         (1, 1, 1, 11, 5, 5000), (2, 1, 2, 21, 2, 900), (3, 2, 1, 12, 3, 1200), (4, 3, 1, 12, 50, 9), (5, 2, 1, 13, 99, 9);
@@ -204,9 +204,12 @@ describe.for(DATABASES)('$name', (database) => {
     await sql('INSERT INTO refunds VALUES (2, 1, 2, 2000)');
     await names(urls[2]).toEqual(['Assam', 'Sencha']);
     await sql(
-      "UPDATE orders SET status = 'cancelled' WHERE id = 2; UPDATE products SET name = 'Green', updated_at = now() WHERE id = 11",
+      "UPDATE orders SET status = 'cancelled' WHERE id = 2; UPDATE products SET name = 'Green' WHERE id = 11",
     );
     await names(urls[2]).toEqual(['Green']);
+    expect(await sql("SELECT name FROM products WHERE updated_at > now() - interval '1' minute")).toEqual([
+      { name: 'Green' },
+    ]);
     expect(JSON.stringify([logs, await items(`${origin}/v1/shops`)])).not.toContain('choose-one');
   }, 240_000);
 
