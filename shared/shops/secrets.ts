@@ -8,8 +8,17 @@ const TAG_BYTES = 16;
 
 export type Secrets = Record<string, unknown>;
 
-const deriveKey = (secretKey: string): Buffer =>
-  Buffer.from(hkdfSync('sha256', secretKey, '', 'ordertally shop secrets', 32));
+/** Kept, since every webhook needs it, and deriving it takes twice as long as decrypting. */
+let derived = { secretKey: '', key: Buffer.alloc(0) };
+
+function deriveKey(secretKey: string): Buffer {
+  if (derived.secretKey !== secretKey)
+    derived = {
+      secretKey,
+      key: Buffer.from(hkdfSync('sha256', secretKey, '', 'ordertally shop secrets', 32)),
+    };
+  return derived.key;
+}
 
 /** False for the plain JSON that format 1 stored. */
 export const isEncrypted = (stored: string): boolean => !stored.startsWith('{');

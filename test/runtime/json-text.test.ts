@@ -45,3 +45,14 @@ test('a number that would be rounded keeps its digits, and nothing else changes'
     parseKeepingDigits('[9007199254740993,-9007199254740993,9007199254740991,0.5,"\\" 9007199254740993"]'),
   ).toEqual(['9007199254740993', '-9007199254740993', 9007199254740991, 0.5, '" 9007199254740993']);
 });
+
+test.for([
+  ['9007199254740993', '9007199254740993'],
+  [' \n-9007199254740993', '-9007199254740993'],
+  ['{"id" :\t9007199254740993}', { id: '9007199254740993' }],
+  ['[1, 1.5E+20]', [1, '1.5E+20']],
+  ['[1e400]', ['1e400']],
+  ['[1e3, "a,9007199254740993"]', [1000, 'a,9007199254740993']],
+])('a lone large number is found wherever it stands: %j', ([text, expected]) => {
+  expect(parseKeepingDigits(text)).toEqual(expected);
+});

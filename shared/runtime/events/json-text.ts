@@ -116,11 +116,14 @@ export function isJson(text: string): boolean {
 export const isRounded = (value: unknown): boolean =>
   typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER;
 
+/** Most texts have no number with 16 digits or an exponent. Finding that out is many times faster than the rewriting. */
+const MAY_ROUND = /(?:^|[:,[])\s*-?(?:\d{16}|[\d.]+[eE])/;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
 /** Like JSON.parse, but a number that it would round is given as the string of its digits. */
 export function parseKeepingDigits(text: string): unknown {
   const value: unknown = JSON.parse(text);
+  if (!MAY_ROUND.test(text)) return value;
   const quoted = text.replace(STRING_OR_NUMBER, (token) => (isRounded(Number(token)) ? `"${token}"` : token));
   return quoted === text ? value : JSON.parse(quoted);
 }
