@@ -58,8 +58,18 @@ export function writeRecord({ purchase, cancelled, refunds }: Order): string {
   return `${text}|${cancel}${refunds.map(writeRefund).join('')}`;
 }
 
+/** On texts this short, `String.prototype.split` would double the time to read a record. */
+function split(text: string, separator: string): string[] {
+  const parts: string[] = [];
+  for (let from = 0, to = 0; to >= 0; from = to + 1) {
+    to = text.indexOf(separator, from);
+    parts.push(to < 0 ? text.slice(from) : text.slice(from, to));
+  }
+  return parts;
+}
+
 function readLine(text: string): Line {
-  const [productId = '', quantity, amount, unpriced] = text.split(',');
+  const [productId = '', quantity, amount, unpriced] = split(text, ',');
   return {
     productId: readId(productId),
     quantity: readNumber(quantity),
@@ -74,8 +84,8 @@ function readAttribute(text: string): [key: string, value: string] {
 }
 
 function readPurchase(text: string): Purchase {
-  const [head = '', ...lines] = text.split(';');
-  const [dayText, time, revision, ...attributes] = head.split(',');
+  const [head = '', ...lines] = split(text, ';');
+  const [dayText, time, revision, ...attributes] = split(head, ',');
   const day = readNumber(dayText);
   return {
     revision: readNumber(revision),
@@ -87,11 +97,11 @@ function readPurchase(text: string): Purchase {
 }
 
 export function readRecord(text: string): Order {
-  const [purchase = '', cancel, ...refunds] = text.split('|');
+  const [purchase = '', cancel, ...refunds] = split(text, '|');
   return {
     purchase: purchase ? readPurchase(purchase) : undefined,
     refunds: refunds.map((refund) => {
-      const [refundId = '', ...lines] = refund.split(';');
+      const [refundId = '', ...lines] = split(refund, ';');
       const revision = readNumber(lines[0]?.split(',')[4]);
       return { refundId: readId(refundId), revision, lines: lines.map(readLine) };
     }),

@@ -23,6 +23,7 @@ const WAIT_MS = 30_000;
 const RETRY_MS = 100;
 const KEYS_PER_READ = 200;
 const BYTES_PER_EDIT = 60_000;
+const BYTES_PER_COMMAND = 3000;
 
 /** How long a locked seller's event waits before it is tried again. */
 export const LOCKED_EVENT_MS = 250;
@@ -68,6 +69,24 @@ interface ReadReply {
 
 /** A Redis command. */
 export type Edit = [command: string, key: string, ...words: string[]];
+
+/** Neighbours that each set one member of the same key become one command, which halves Redis's time in a restore. */
+function joinEdits(edits: Edit[]): Edit[] {
+  const joined: Edit[] = [];
+  let [open, bytes]: [Edit | undefined, number] = [undefined, 0];
+  for (const edit of edits) {
+    const [command, key, first = '', second = ''] = edit;
+    const setsOne = edit.length === 4 && (command === 'HSET' || command === 'ZADD');
+    if (setsOne && open?.[0] === command && open[1] === key && bytes < BYTES_PER_COMMAND)
+      open.push(first, second);
+    else {
+      [open, bytes] = [setsOne ? [...edit] : undefined, 0];
+      joined.push(open ?? edit);
+    }
+    bytes += first.length + second.length;
+  }
+  return joined;
+}
 
 /**
  * With the lock's `token`, nothing else changes the seller meanwhile. Without one it can only read: events go on, and
@@ -134,7 +153,7 @@ export class SellerAccess {
   /** Edits are one atomic step while they are few, and otherwise steps of a few milliseconds. */
   async edit(edits: Edit[]): Promise<void> {
     const { store, keys, token } = this;
-    const commands = edits.map((edit) => JSON.stringify(edit));
+    const commands = joinEdits(edits).map((edit) => JSON.stringify(edit));
     for (const some of chunks(commands, BYTES_PER_EDIT, ({ length }) => length)) {
       const args = [keys.base, token, this.#edits + 1, `[${some.join(',')}]`];
       if (!(await store.read(() => editKeys(store, [keys.meta], args)))) throw lockLost(this.sellerId);
