@@ -143,7 +143,7 @@ test("status and the metrics wait while the queues' slot moves, and miss no job"
   expect(await Promise.all(reads)).toEqual(reads.map(() => [30, expect.stringMatching(/ 1$/)]));
 });
 
-test("a count of jobs that meets a moving slot is refused, where BullMQ's own gives 0", async () => {
+test("a count of jobs that meets a moving slot waits, where BullMQ's own gives 0", async () => {
   const { url, nodes } = own(await spawnCluster());
   const { client, store } = await testFleet('cluster', { REDIS_URL: url });
   await client.send(purchase('o1', { A: 1 }));
@@ -152,10 +152,12 @@ test("a count of jobs that meets a moving slot is refused, where BullMQ's own gi
 
   await beginMove(nodes, store.keyspace.queuePrefix);
   expect(await store.queue('purchase').getWaitingCount()).toBe(0);
-  await Promise.all([
-    expect(countJobs(store, 'purchase', ['waiting'])).rejects.toSatisfy(isSlotMove),
-    expect(board.getJobCounts()).rejects.toSatisfy(isSlotMove),
+  await expect(countJobs(store, 'purchase', ['waiting'])).rejects.toSatisfy(isSlotMove);
+  const [counts] = await Promise.all([
+    board.getJobCounts(),
+    migrateSlot(nodes, store.keyspace.queuePrefix, 10),
   ]);
+  expect(counts).toMatchObject({ waiting: 1, failed: 0 });
 });
 
 test('a read waits for as long as its slot is moving', async () => {

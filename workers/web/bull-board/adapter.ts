@@ -57,8 +57,9 @@ export class SafeAdapter extends BullMQAdapter {
   }
 
   override async getJobCounts(): Promise<Counts> {
-    const counting = countJobs<keyof Counts>(this.store, this.#queue.name, this.getJobStatuses());
-    const [counts, isPaused] = await Promise.all([counting, this.isPaused()]);
+    const count = (): Promise<Counts> =>
+      countJobs<keyof Counts>(this.store, this.#queue.name, this.getJobStatuses());
+    const [counts, isPaused] = [await this.store.read(count), await this.isPaused()];
     return isPaused ? { ...counts, waiting: 0, paused: counts.paused + counts.waiting } : counts;
   }
 
