@@ -9,10 +9,10 @@ const TAG_BYTES = 16;
 export type Secrets = Record<string, unknown>;
 
 /** Kept, since every webhook needs it, and deriving it takes twice as long as decrypting. */
-let derived = { secretKey: '', key: Buffer.alloc(0) };
+let derived: { secretKey: string; key: Buffer } | undefined;
 
 function deriveKey(secretKey: string): Buffer {
-  if (derived.secretKey !== secretKey)
+  if (derived?.secretKey !== secretKey)
     derived = {
       secretKey,
       key: Buffer.from(hkdfSync('sha256', secretKey, '', 'ordertally shop secrets', 32)),

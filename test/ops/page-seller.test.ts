@@ -212,7 +212,7 @@ test('the page says what delisted products add to the totals', async () => {
     'These totals include 11 units and €70.00 from delisted products, which are not ranked.',
   ]);
   await apply([delist('red'), delist('blue')]);
-  await page.getByText('add 20 units and €140.00').waitFor();
+  await page.getByText('include 20 units and €140.00').waitFor();
   await texts(page, '.notice > :is(h2, p)').toEqual(['Nothing to rank', expect.stringMatching(/^Delisted/)]);
 });
 

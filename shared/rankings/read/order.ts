@@ -6,7 +6,6 @@ import type { Store } from '../../runtime/redis/store.js';
 import { BUCKETS, bucketKey, recordField, recordId, sellerKeys } from '../keys.js';
 import { isVoid, netFigures, type Order } from '../orders/order.js';
 import { readRecord } from '../orders/record.js';
-import { readSellerFacts } from '../sellers/gaps.js';
 import { resolvePeriod } from './period.js';
 import { attributeOf, MAX_LIMIT, productQuery } from './queries.js';
 
@@ -117,8 +116,8 @@ export async function filterOf(
   { period, product, cancelled, where = [] }: z.output<typeof ordersQuery>,
   defaultZone = 'UTC',
 ): Promise<(order: Order) => boolean> {
-  const { zone } = await readSellerFacts(store, sellerId, defaultZone);
-  const { span } = resolvePeriod(period, false, zone, Date.now());
+  const [fixed, set] = await store.redis.hmget(sellerKeys(store.keyspace, sellerId).meta, 'zone', 'wanted');
+  const { span } = resolvePeriod(period, false, fixed ?? set ?? defaultZone, Date.now());
   const keys = where.map(attributeOf);
   return (order) => {
     if (cancelled && !isVoid(order)) return false;
