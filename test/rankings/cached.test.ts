@@ -132,6 +132,19 @@ test('single reads, storefronts and made-up categories leave no key, and all tha
   }
 });
 
+test('a cached ranking takes room for its rows, although they have no revenue', async () => {
+  const { apply, client, redis, store } = await shop();
+  await apply(
+    times(2, (day) => purchase(`o${day}`, Object.fromEntries(times(300, (n) => [`p${n}`, 1])), on(day))),
+  );
+  // Each minute has its own count, so the read that takes room is repeated if one has just ended.
+  const reserved = await until(async () => {
+    await client.top('s', { period: '2024' });
+    return redis.get(store.keyspace.internal('cached'));
+  });
+  expect(Number(reserved)).toBeGreaterThanOrEqual(300 * 240);
+});
+
 test('a Redis with room for three times its data takes orders after a thousand different reads, and is read when full', async () => {
   const server = await spawnRedis();
   onTestFinished(server.stop);

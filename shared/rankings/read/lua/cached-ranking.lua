@@ -35,6 +35,11 @@ local function addSales(base, query, hides, entries, unitsKey, revenueKey)
   return true
 end
 
+-- A day's leaderboards keep no zeros, so either set may lack rows that the other has.
+local function sizeOf(units, revenue)
+  return math.max(redis.call('ZCARD', units), redis.call('ZCARD', revenue))
+end
+
 -- Brings the cached ranking up to date. Gives nil if there is none, and else what to add to the reply.
 local function catchUp(base, query, hides, logged)
   local key, units, revenue = cachedKeys(base, query.id)
@@ -54,7 +59,7 @@ local function catchUp(base, query, hides, logged)
     keepCached(base, query.id, whole(position + taken), whole(keepUntil))
   end
   local ends = redis.call('PTTL', key) < RENEW_MS
-  return { again = taken < behind or nil, size = ends and redis.call('ZCARD', revenue) or nil }
+  return { again = taken < behind or nil, size = ends and sizeOf(units, revenue) or nil }
 end
 
 -- Adds up stored leaderboards, unless that would hold Redis for long. Gives what to add to the reply, and whether the
@@ -87,7 +92,7 @@ local function addUp(leaderboard, base, query, hides)
   end
   if redis.call('ZCOUNT', revenue, whole(MAX_TOTAL + 1), '+inf') > 0 then return { large = true } end
   if (query.keepUntil or 0) < redis.call('TIME')[1] * 1000 + RENEW_MS then
-    return { size = redis.call('ZCARD', revenue) }, 'discard'
+    return { size = sizeOf(units, revenue) }, 'discard'
   end
   keepCached(base, query.id, keepLog(base, whole(query.keepUntil)), whole(query.keepUntil))
   return {}
