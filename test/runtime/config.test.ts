@@ -9,6 +9,8 @@ test('an empty variable takes its default, and durations have units', () => {
     PORT: 3000,
     SESSION_IDLE: 43_200_000,
   });
+  // `AbortSignal.timeout` refuses a fraction, and 16.1 * 1000 is one.
+  expect(load({ SHOP_TIMEOUT: '16.1s' }).SHOP_TIMEOUT).toBe(16_100);
 });
 
 test.each([

@@ -17,11 +17,11 @@ function count(min: number, max: number): z.ZodType<number, unknown> {
   return z.coerce.number({ error }).int().min(min).max(max);
 }
 
-/** Parses to milliseconds. A bare number is refused: days and seconds are both plausible. */
+/** Parses to whole milliseconds. A bare number is refused: days and seconds are both plausible. */
 function milliseconds(example: string): z.ZodType<number, string> {
   return z
     .string()
-    .transform((text) => (/[a-z]$/i.test(text) ? ms(text as ms.StringValue) : 0))
+    .transform((text) => (/[a-z]$/i.test(text) ? Math.round(ms(text as ms.StringValue)) : 0))
     .refine(
       (value) => value >= 1000,
       `must be a duration of a second or more with its unit, such as ${example}`,
