@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { rankingCsv } from '../../shared/rankings/read/csv.js';
+import { ranksQuery } from '../../shared/rankings/read/queries.js';
 import { compareRankings, readRanking } from '../support/compare.js';
 import { TARGETS } from '../support/fleet.js';
 import { seeded } from '../support/random.js';
@@ -167,4 +168,10 @@ describe.each(TARGETS)('on %s', (target) => {
     const { rows } = await readRanking(client, 's', { includeDelisted: true });
     expect(rows).toEqual(rankingOf(sellers.get('s'), { includeDelisted: true }));
   });
+});
+
+test('equal filters are asked in one form, so that they share a table of sums', () => {
+  const asked = (where) => JSON.stringify(ranksQuery.parse({ where }));
+  expect(asked([])).toBe(asked(undefined));
+  expect(asked(['b:2', 'a:1', 'b:2'])).toBe(asked(['a:1', 'b:2']));
 });

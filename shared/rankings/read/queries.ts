@@ -18,7 +18,8 @@ const condition = z
   .refine((text) => text.isWellFormed(), `must be ${CONDITION}`);
 const where = z
   .union([condition, z.array(condition, expecting(CONDITION)).max(MAX_CONDITIONS)], expecting(CONDITION))
-  .transform((given) => [...new Set([given].flat())].sort())
+  // Equal filters get one form, so that `rollup` keeps one table of sums for them.
+  .transform((given) => (given.length > 0 ? [...new Set([given].flat())].sort() : undefined))
   .optional()
   .describe('key:value. Values of one key are alternatives, and different keys must all hold.');
 

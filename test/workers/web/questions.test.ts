@@ -84,6 +84,9 @@ test('HTTP, the client and the command line give one answer to each question', a
 
   const post = (payload) => app.inject({ method: 'POST', url: '/v1/sellers/s/ranks', headers, payload });
   expect(steady((await post({ product: ['C'], inCategories: true })).json())).toEqual(answers[4]);
+  // Callers share a read only if their bodies are the same too.
+  const together = await Promise.all(['A', 'B', 'C'].map((id) => post({ product: [id] })));
+  expect(together.map((answer) => answer.json().items[0].productId)).toEqual(['A', 'B', 'C']);
   expect((await post({ product: Array(200).fill('x'.repeat(256)) })).json().items).toHaveLength(200);
   expect((await post({ product: ['C'], catgory: 'cups' })).json()).toMatchObject({
     statusCode: 400,

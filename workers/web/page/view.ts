@@ -39,7 +39,7 @@ function readView(): View {
     by: Object.hasOwn(FIGURES, text('by') ?? '') ? (text('by') as Figure) : 'units',
     group: text('group') ?? 'product',
     category: text('category'),
-    where: query.getAll('where'),
+    where: query.getAll('where').filter(Boolean),
     compare: text('compare') === 'year' ? 'year' : 'sofar',
     currency: text('currency'),
     search: text('search'),
