@@ -29,12 +29,12 @@ function awaitArticle(waitedMs: number): Outcome {
 }
 
 async function handle({ store, log }: Context, events: ArticleEvent[], now: number): Promise<Outcome[]> {
-  const statuses = await writeArticles(store, events);
+  const statuses = await writeArticles(store, events, (articleId) =>
+    log.warn({ articleId }, 'conflict: an earlier post replaced a different article'),
+  );
   const idsWith = (...wanted: Status[]): string[] =>
     events.filter((_, index) => wanted.includes(statuses[index] as Status)).map(({ articleId }) => articleId);
 
-  for (const articleId of idsWith('replaced'))
-    log.warn({ articleId }, 'conflict: an earlier post replaced a different article');
   for (const articleId of idsWith('replaced', 'recount')) await recount(store, articleId);
   await announce(store, 'article', idsWith('changed', 'replaced', 'recount'));
 

@@ -70,7 +70,11 @@ export function writeEncoded(store: Store, type: ArticleEvent['type'], events: o
 }
 
 /** Gives a status for each event. The caller runs the recounts that posts ask for. */
-export async function writeArticles(store: Store, events: ArticleEvent[]): Promise<Status[]> {
+export async function writeArticles(
+  store: Store,
+  events: ArticleEvent[],
+  onReplaced?: (articleId: string) => void,
+): Promise<Status[]> {
   const statuses = new Map<ArticleEvent, Status>();
   for (const type of Object.keys(PER_CALL) as ArticleEvent['type'][]) {
     const some = events.filter((event) => event.type === type);
@@ -79,7 +83,11 @@ export async function writeArticles(store: Store, events: ArticleEvent[]): Promi
     if (type === 'article.post') some.sort((a, b) => a.occurredAt - b.occurredAt);
     else some.sort((a, b) => byBytes(a.articleId, b.articleId));
     const answers = await writeEncoded(store, type, some.map(encode));
-    for (const [index, event] of some.entries()) statuses.set(event, answers[index] as Status);
+    for (const [index, event] of some.entries()) {
+      statuses.set(event, answers[index] as Status);
+      // Only the first try gets this answer, so it is told before a later call can fail.
+      if (answers[index] === 'replaced') onReplaced?.(event.articleId);
+    }
   }
   return events.map((event) => statuses.get(event) as Status);
 }

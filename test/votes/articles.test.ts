@@ -1,6 +1,6 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { InvalidInputError } from '../../shared/client/index.js';
-import { writeArticles } from '../../shared/votes/write.js';
+import { writeArticles, writeScript } from '../../shared/votes/write.js';
 import { TARGETS } from '../support/fleet.js';
 import { DAY, group, POSTED, post, site, vote, WEEK } from './site.js';
 
@@ -67,6 +67,19 @@ test('of two posts at one time, the same one wins in either order', async () => 
   ])
     await apply(post(id, { title }));
   expect((await votes.get('a')).title).toBe((await votes.get('b')).title);
+  expect(logs.filter(({ msg }) => msg.startsWith('conflict'))).toHaveLength(1);
+});
+
+test('a replaced post is logged although a later call of its batch fails', async () => {
+  const { handle, logs } = await site();
+  await handle([post('a', {}, 5000)]);
+  const each = writeScript.each.bind(writeScript);
+  const spy = vi.spyOn(writeScript, 'each');
+  onTestFinished(() => spy.mockRestore());
+  spy.mockImplementation((store, type, ...rest) =>
+    type === 'vote' ? Promise.reject(new Error('cut')) : each(store, type, ...rest),
+  );
+  await expect(handle([post('a', { title: 'Coffee' }), vote('a', 'ann')])).rejects.toThrow('cut');
   expect(logs.filter(({ msg }) => msg.startsWith('conflict'))).toHaveLength(1);
 });
 
