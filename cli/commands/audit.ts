@@ -21,7 +21,7 @@ function describe({ what, key, member, found, expected, repairable, repaired }: 
   return `${subject}: found ${found ?? 'nothing'}, expected ${expected ?? 'nothing'} (${key})${state}`;
 }
 
-const span = (days: string[]): string =>
+const describeDays = (days: string[]): string =>
   days.length === 1 ? `${days[0]}` : `${counted(days.length, 'day')} from ${days[0]} to ${days.at(-1)}`;
 
 function report({ sellerId, differences, uncheckable }: Verification): string[] {
@@ -29,8 +29,8 @@ function report({ sellerId, differences, uncheckable }: Verification): string[] 
   const gone = 'cannot be recounted, as their orders are gone';
   const lines = [
     ...differences.map(describe),
-    sealedDays.length > 0 && `sealed days ${gone}: ${span(sealedDays)}`,
-    droppedDays.length > 0 && `closed days ${gone}: ${span(droppedDays)}`,
+    sealedDays.length > 0 && `sealed days ${gone}: ${describeDays(sealedDays)}`,
+    droppedDays.length > 0 && `closed days ${gone}: ${describeDays(droppedDays)}`,
     closedBefore && `closed days ${gone}: all before ${closedBefore}`,
   ];
   return lines.flatMap((line) => (line ? printable(`Seller ${sellerId}: ${line}`) : []));

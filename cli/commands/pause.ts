@@ -8,7 +8,7 @@ function switchQueues(verb: 'pause' | 'resume', description: string): Command {
     .addArgument(new Argument('[queues...]', 'every queue if none is named').choices(QUEUE_NAMES))
     .action((named: string[]) =>
       withStore(async (store) => {
-        // Workers write on past `maxmemory`, so stopping them must be possible there too.
+        // Workers keep writing past `maxmemory`, so stopping them must be possible there too.
         store.ignoreMaxmemory();
         for (const name of named.length > 0 ? new Set(named) : QUEUE_NAMES) {
           await store.write(() => store.queue(name)[verb]());

@@ -51,7 +51,7 @@ async function askSettings(
   else if (url) {
     given.key = await askSecret('SHOP_KEY', "the app's client id");
     given.keySecret = await askSecret('SHOP_KEY_SECRET', 'its client secret');
-    // Only for webhooks that were made by hand.
+    // Optional: it checks webhooks that were added in Shopify's admin rather than by the app.
     given.secret = process.env.SHOP_SECRET || undefined;
   } else given.secret = await askSecret('SHOP_SECRET', 'the secret that Shopify signs its webhooks with');
   return parseInput(shopSettings, given);

@@ -40,7 +40,7 @@ interface Options {
 }
 
 interface Fleet {
-  /** A name stands here once for each copy of its process. */
+  /** The processes to run. `purchase=4` lists `purchase` four times. */
   names: string[];
   env: NodeJS.ProcessEnv;
   /** Rejects if the private Redis is gone for good. */

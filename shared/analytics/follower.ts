@@ -104,7 +104,10 @@ export class Follower {
     });
   }
 
-  /** Resolves once the file has all that was written to these sellers before the call. Calls alternate by batch. */
+  /**
+   * Resolves once the file has all that was written to these sellers before the call. Concurrent calls take turns,
+   * one batch each.
+   */
   async sync(sellerIds: Iterable<string>, signal: AbortSignal): Promise<void> {
     const left = [...sellerIds].reverse();
     while (left.length > 0) await this.#inTurn(() => this.#fillBatch(left, signal));
@@ -233,6 +236,7 @@ export class Follower {
       return true;
     }
     if (status.started) {
+      // Any part below 0 will do: no bucket has been read, and the reply's `place` replaces this.
       const place = { part: -1, cursor: '0' };
       this.#loads.set(id, { seller: this.#newSeller(id), place, fields: new Map(), starts });
     }

@@ -101,7 +101,7 @@ export class Ranking {
     }
     if (group !== 'product' && group !== 'parent')
       return [sql`key AS ${group === 'category' ? sql`category` : sql`value`}`, undefined, sql`key DESC`];
-    // An index would find them 30 ms sooner among a million, but with one DuckDB never reclaims deleted rows.
+    // An index on `products.n` would save 30 ms among a million, but DuckDB would then never reclaim deleted rows.
     return [
       sql`${scope.sellerId === undefined && sql`${seller},`} p.id AS productId, label`,
       sql`JOIN products p ON p.n = key JOIN sellers s ON s.n = p.seller`,

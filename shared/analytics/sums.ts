@@ -18,7 +18,10 @@ export interface Scope {
   storefront?: boolean | undefined;
 }
 
-/** What is summed, and into which rows. Unless they are items, each row belongs to one seller, whose rows can be made again alone. */
+/**
+ * What is summed, and into which rows. Except by `item`, each row belongs to one seller, so one seller can be added up
+ * again without the others.
+ */
 export interface Sum {
   scope: Scope;
   span?: Span | undefined;
@@ -31,7 +34,7 @@ export interface Sum {
   perCategory?: boolean | undefined;
   /** Counts the orders in each row. Without it they are counted only where that is free: in rows of whole orders. */
   orders?: boolean | undefined;
-  /** Counts only what is bought with the product of this number. By parent, its parent's number follows. */
+  /** Counts only what is bought with a product: `[its number]`, or by parent `[its number, its parent's]`. */
   together?: number[] | undefined;
   /** The source has only some of each order's lines. */
   ofSomeLines?: boolean;

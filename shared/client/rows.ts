@@ -11,12 +11,12 @@ export class RowCalls {
     this.#link = link;
   }
 
-  /** Has a row loaded now and every `delay` seconds. Resolves once that is queued. */
+  /** Asks the fleet to load a row now and every `delay` seconds. Resolves once the request is queued. */
   schedule(rowId: Id, delay: number): Promise<Receipt> {
     return this.#link.producer.send([{ type: 'row.schedule', rowId, delay }]);
   }
 
-  /** Has a row removed from the cache. Resolves once that is queued. */
+  /** Asks the fleet to remove a row from the cache. Resolves once the request is queued. */
   uncache(rowId: Id): Promise<Receipt> {
     return this.schedule(rowId, 0);
   }

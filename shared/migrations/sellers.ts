@@ -40,7 +40,7 @@ const inChunks = (command: Command, pairs: Iterable<Pair>): Command[] =>
 const leaderboardsOf = (days: Iterable<string>): string[] =>
   [...days].flatMap((day) => [day, `${day}:revenue`]);
 
-/** Until the last step, all that is read means the same as before the first, so a new run can start from the top. */
+/** Only the last step changes what the conversion depends on, so an interrupted run can start again from the top. */
 async function migrateSeller({ store, config }: Context, sellerId: string): Promise<void> {
   const { meta, leaderboard, base } = sellerKeys(store.keyspace, sellerId);
   const keyOf = (name: string): string => (name ? `${base}:${name}` : leaderboard);

@@ -72,7 +72,7 @@ async function uncancelSome(seller: SellerAccess, orderIds: string[], result: Un
 }
 
 async function writeChanges({ store, sellerId, token }: SellerAccess, changes: Change[]): Promise<void> {
-  // The script does not compare the settings of the lock's holder, and these orders have their days already.
+  // Any zone will do: the script does not check the settings of the lock's holder, and each record has its day already.
   const settings = settingsOf({ zone: 'UTC' });
   const part = { sellerId, settings, currency: undefined, gaps: settings.gaps, registered: true, changes };
   const [reply] = await writeParts(store, [part], { defaultZone: settings.zone }, token);

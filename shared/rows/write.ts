@@ -59,7 +59,10 @@ export async function leaseRows(
 export const LOAD_OUTCOMES = ['changed', 'unchanged', 'failed', 'deferred', 'discarded'] as const;
 export type LoadOutcome = (typeof LOAD_OUTCOMES)[number];
 
-/** A row's delay counts from when it was due, unless it was later than this. That spreads rows that fall due together. */
+/**
+ * A row's next load is one delay after it was due. If it was leased more than this late, the delay counts from about
+ * the lease instead, which spreads out rows that fell due together.
+ */
 const SLACK_MS = 50;
 
 /**

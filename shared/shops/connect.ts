@@ -85,9 +85,9 @@ export async function writeConnection(
 }
 
 /** Starts the database source afresh. `kind` tells it from other databases and tables. */
-export async function writeSource(store: Store, kind: string, settings: object): Promise<void> {
+export async function writeSource(store: Store, identity: string, settings: object): Promise<void> {
   const [{ meta, base }, now] = [keysOf(store, SOURCE), `${Date.now()}`];
-  const given = { kind, settings: JSON.stringify(settings), connectedAt: now, now };
+  const given = { kind: identity, settings: JSON.stringify(settings), connectedAt: now, now };
   await connect(store, [meta], [base, JSON.stringify(given)]);
 }
 

@@ -37,7 +37,7 @@ const VOTERS_PER_ENTRY = 300;
 const keyOf = ({ keyspace }: Store, kind: string, id = ''): string =>
   `${keyspace.group('votes')}${kind}:${encodeId(id)}`;
 
-/** Votes go on while a large article is read, so its counts are those of the voter records that were met. */
+/** Votes go on while a large article is read, so its counts are worked out from the voter records that the scan gave. */
 async function* entriesOf(store: Store, first: Snapshot): AsyncGenerator<Entry> {
   const id = decodeURIComponent(first.id);
   if (!first.isLarge) return yield { ...first, id };

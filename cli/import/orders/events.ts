@@ -47,7 +47,7 @@ export async function buildEvents(draft: Draft): Promise<Event[] | undefined> {
   return events;
 }
 
-/** A bad row is left out. The whole order has more units or money, so it replaces this one when it is imported. */
+/** A bad row is left out. Once it is fixed, a new import wins the merge, since its order has more units or money. */
 function readLines(draft: Draft): OrderLine[] {
   const { rows, orderId, seller, report } = draft;
   const { decimals, zone } = seller;

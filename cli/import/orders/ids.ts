@@ -140,7 +140,8 @@ export function creditsOf(draft: Draft, byDate: [date: number, Tally][]): Credit
   const joined = (some: Credit[]): Credit => [orderId, new Tally(some.flatMap(([, tally]) => tally.lines))];
   const sum = storedAs(draft, 'credit', orderId);
   if (!sum) {
-    // A sealed day may hide a forgotten sum, so all of the returns are skipped with it.
+    // If the first return's day is sealed, a credit under the order's own id may have been counted and forgotten.
+    // Joining the returns under that id makes the import skip them all.
     const [first] = credits as [Credit];
     const isKnown = Boolean(storedAs(draft, 'credit', first[0]));
     return refusalOf(seller.gaps, dayOf(first), isKnown) === 'sealed' ? [joined(credits)] : credits;

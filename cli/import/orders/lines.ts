@@ -12,8 +12,8 @@ import { isCode, mayBeSame, minorUnits, readNumber } from '../values/numbers.js'
 const EARLIEST = Date.UTC(1900, 0, 2);
 const ONE = new Big(1);
 
-/** What a row's reading depends on, of its seller. */
-type Seller = { zone: string; decimals: number; sign: string | undefined };
+/** The seller's settings that are needed to read a row. */
+type SellerSettings = { zone: string; decimals: number; sign: string | undefined };
 
 interface Figures {
   kind: 'purchase' | 'credit';
@@ -90,7 +90,7 @@ export function figuresOrZero(row: Row, decimals: number): Figures {
   return figures instanceof Fault ? { kind: 'purchase', quantity: 0, amount: 0, returned: 0 } : figures;
 }
 
-function checkCurrency(row: Row, { sign: own }: Seller): void {
+function checkCurrency(row: Row, { sign: own }: SellerSettings): void {
   const { currency } = row.table.options;
   const named = row.currency();
   if (!own) return;
@@ -112,7 +112,7 @@ const plainName = memoize((cell: Cell) =>
 const attributeFault = memoize((value: string) => attributeValue.safeParse(value).error?.issues[0]?.message);
 
 /** Throws a Fault if any part of the row cannot be read. */
-export function readLine(row: Row, seller: Seller): OrderLine {
+export function readLine(row: Row, seller: SellerSettings): OrderLine {
   checkCurrency(row, seller);
   const productId = row.id('product');
   const { time, date, offset } = readInstant(row, seller.zone);

@@ -18,7 +18,7 @@ export class Seller {
   zone: string;
   gaps: Gaps = {};
   hasSold = false;
-  /** The currency that its events name. A seller that has none yet is given it by them. */
+  /** The currency put on this import's events. It becomes the seller's if the seller has none. */
   currency: string | undefined;
   /** The digits of the minor unit that its money is read with. */
   decimals: number;

@@ -13,7 +13,7 @@ interface ShopifyOrder {
   reversed: boolean;
   /** Each row's part of the order's discount. A row whose order-level money is unreadable has a fault instead. */
   shares: Map<Row, number | Fault>;
-  /** What each row is that Shopify's deliveries do not count either. */
+  /** The rows that are not sales, each with its kind: test order, tip or gift card. Webhooks skip the same. */
   noSales: Map<Row, string>;
   /** The refund and the discount that the export ties to no product. */
   refund: number;

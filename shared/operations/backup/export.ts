@@ -24,7 +24,7 @@ export interface ExportOptions extends Selection {
 /** How many sellers, articles and so on a file holds, by the name of their part. */
 export type Contents = Record<string, number>;
 
-/** Counts the ids of a file's entries, which stand together. */
+/** Counts the distinct ids in a file. The entries of one id are adjacent. */
 export class Counter {
   readonly contents: Contents = {};
   total = 0;

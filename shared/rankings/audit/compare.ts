@@ -232,7 +232,7 @@ export class Comparison {
     }
   }
 
-  /** The value that a member should have, or undefined for none. To give `found` is to accept whatever is there. */
+  /** The value that a member should have, or undefined for none. It is `found` where any value is acceptable. */
   #expected(name: string, member: string, sum: Sum | undefined, found?: string): Sum | string | undefined {
     const storedZero = found === '0' ? found : undefined;
     const { changedProducts } = this.#recount;

@@ -106,7 +106,7 @@ async function lockForRestore(
   return states.includes('free') ? token : undefined;
 }
 
-/** A seller comes in many entries. This is the one that each restore is at, unless an earlier run has finished it. */
+/** A seller spans many entries, so each restore keeps the seller that it is on. None if an earlier run finished that seller. */
 const current = new WeakMap<Restoring, SellerRestore>();
 
 async function restoreEntry(store: Store, entry: SellerEntry, restoring: Restoring): Promise<void> {

@@ -13,7 +13,7 @@ local function delayOf(row)
   return tonumber(call('ZSCORE', delays, row)) or 0
 end
 
--- Has a row wait in another list. It stays in the schedule, far enough ahead to be out of the way.
+-- Moves a row to another waiting list. It stays in the schedule, an hour ahead, so that it is not leased from there.
 local function waitIn(list, row, due, now)
   call('ZADD', list, 'LT', due, row)
   call('ZADD', schedule, now + HOUR, row)

@@ -103,7 +103,7 @@ export class BulkLanes {
       if (outcome.kind === 'later') dueAt.set(id, Math.ceil(Date.now() + outcome.delayMs));
     }
     const delayed = JSON.stringify(Object.fromEntries(dueAt));
-    // Each that failed goes to the very front, so the oldest goes last.
+    // The script pushes each failed job to the front of the queue, so they are passed newest first to keep their order.
     const args = [this.#queue.toKey(''), token, delayed, completed.length, ...completed, ...others.reverse()];
     await outage.outlast(() => finishJobs(store, this.#keys, args));
   }

@@ -103,7 +103,8 @@ async function eraseEvents(
         const isErased = erased.has(job);
         const mayShow = fields.some((value, at) => at % 2 === 1 && (value.includes('"') || shows(value)));
         if (!isErased && !mayShow) return;
-        // Someone may be listening to a job that still exists. Its entry goes only if it was erased and may quote its data.
+        // A listener may be waiting for a job that still exists, so its entry is deleted only if the job was erased and
+        // the entry may quote its data.
         if (!(isErased && mayShow) && (await store.redis.exists(job))) return;
         await store.redis.xdel(keyOf('events'), entryId);
       }),

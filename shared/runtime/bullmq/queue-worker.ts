@@ -105,7 +105,7 @@ export class QueueWorker extends Worker {
       // A killed worker's jobs return within the lock's time and two checks: 8 s.
       lockDuration: LOCK_MS,
       stalledInterval: 1000,
-      // Seconds until an idle worker looks again, in case a dying one took the wake-up with it.
+      // Seconds until an idle worker checks the queue anyway, in case one died after taking the signal that a job waits.
       drainDelay: 4,
       // A worker must notice that a rate limit was lifted before it is taken for stuck.
       maximumRateLimitDelay: 500,

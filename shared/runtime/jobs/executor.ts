@@ -167,7 +167,8 @@ function probesOf(events: Event[], ownerField: string): Set<Event> {
 }
 
 /** A key of the wrong type stays until an operator removes it, so trying again is of no use. */
-const blame = ({ message }: Error): Outcome => (message.includes('WRONGTYPE') ? rejected : retry)(message);
+const outcomeOfError = ({ message }: Error): Outcome =>
+  (message.includes('WRONGTYPE') ? rejected : retry)(message);
 
 /**
  * Runs a handler on a batch, and never throws. A batch that fails is halved until the events at fault stand alone,
@@ -184,14 +185,14 @@ export async function apply(
   if (Array.isArray(failure)) return failure;
   const retryAll = ({ message }: Error): Outcome[] => events.map(() => retry(message));
   if (failure instanceof TimeoutError) return retryAll(failure);
-  if (events.length === 1) return [blame(failure)];
+  if (events.length === 1) return [outcomeOfError(failure)];
 
   const probed = new Map<Event, Outcome>();
   const probes = events.length > 2 * PROBES ? probesOf(events, ownerField) : new Set<Event>();
   for (const event of probes) {
     const result = await tryBatch(handler, [event], context);
     if (result instanceof TimeoutError) return retryAll(result);
-    probed.set(event, Array.isArray(result) ? (result[0] as Outcome) : blame(result));
+    probed.set(event, Array.isArray(result) ? (result[0] as Outcome) : outcomeOfError(result));
     if (Array.isArray(result) || result.message !== failure.message) break;
     if (probed.size === probes.size) return retryAll(failure);
   }

@@ -19,7 +19,7 @@ async function isThrottled(queue: Queue): Promise<boolean> {
   return (await queue.isPaused()) || (await queue.isMaxed()) || (await queue.getRateLimitTtl()) > 0;
 }
 
-/** Says why the worker is stuck, if jobs have waited for STUCK_AFTER with no progress and no excuse. */
+/** Says why the worker is stuck, if jobs have waited for STUCK_AFTER with no progress, and no pause or rate limit. */
 async function whyStuck(queue: Queue, metrics: JobMetrics, context: Context): Promise<string | undefined> {
   const { STUCK_AFTER } = context.config;
   if (context.outage.active) metrics.progressAt = Date.now();

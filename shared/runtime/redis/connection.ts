@@ -38,7 +38,8 @@ export function connect(address: RedisAddress, patience: Patience, timeoutMs: nu
   const options: RedisOptions = {
     ...address.options,
     tls: tlsFor(address),
-    // With these on, a server's maintenance fails commands with unknown errors, whereas a reconnect is waited out.
+    // With maintenance notifications on, commands fail with errors that `isOutage` does not know. With them off, the
+    // server just drops the connection, which is waited out.
     maintNotifications: 'disabled',
     connectTimeout: timeoutMs,
     keepAlive: 10_000,

@@ -70,7 +70,7 @@ export function lossCheck(store: Store, onLoss: (noticedAt: number) => void): ()
   }
 
   return async () => {
-    // All end before the next check starts, and a master that is away hides no other's loss.
+    // All end before the next check starts, and one counter that cannot be raised does not stop the others.
     const raised = await Promise.allSettled(
       [...new Set([...readings.keys(), ...counterKeys(store)])].map(raise),
     );

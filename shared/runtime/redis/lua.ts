@@ -32,7 +32,8 @@ function withDigest(source: string): { source: string; sha: string } {
  *
  * The script gets one more key than it is given: a name in the first key's slot that never exists. While
  * that slot migrates, Redis Cluster then answers TRYAGAIN instead of running the script on half its keys,
- * so a script may build the names of further keys in the slot. On Cluster, a key with no hash tag goes alone.
+ * so a script may build the names of further keys in the slot. On Cluster, a first key with no hash tag gets no
+ * extra key, which would be in another slot.
  */
 export function script<Result>(moduleUrl: string, name: string): Script<Result> {
   const text = read(new URL(`lua/${name}.lua`, moduleUrl), new Set());

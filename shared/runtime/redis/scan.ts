@@ -22,7 +22,7 @@ async function* scan(step: (cursor: string) => Promise<Step>): AsyncGenerator<st
   } while (cursor !== '0');
 }
 
-/** The keys that begin with `start`, which on Cluster must have their hash tag. It passes every key of that server. */
+/** The keys that begin with `start`, which on Cluster must have their hash tag. Its time grows with all keys of that server. */
 export function scanKeys(store: Store, start: string, type: 'hash' | 'set'): AsyncGenerator<string[]> {
   const options = [KEYS_PER_STEP, 'MATCH', `${escapeGlob(start)}*`, 'TYPE', type];
   return scan((cursor) => store.read(() => scanStep(store, [start], ['SCAN', cursor, ...options])));

@@ -13,7 +13,7 @@ import { ATTRIBUTE, type Cells, COLUMNS, parseTime, readOrder, readProduct } fro
 
 /** A transaction may commit a minute after its `updated_at`, which may have been cut to the second. */
 const OVERLAP_MS = 62_000;
-/** A column with no zone may hold the local time of any. */
+/** A column with no zone may hold local time, which is up to 14 hours ahead of UTC. */
 const ZONES_MS = 14 * 3_600_000;
 
 /** A table or view, with those of its columns that are read. */

@@ -119,7 +119,7 @@ function lowerCursors({ progress: { cursors, polled } }: Turn, { newest, newestB
 export function dueTimes(turn: Turn): Record<'latest' | 'poll' | 'reread', number> {
   const { poll, polled, reread, last, stepped: [from, to] = [0, 0] } = turn.progress;
   // A reread's steps are spread over SHOP_REREAD, but take no more than half of the time.
-  // Once it has taken as many steps as the last one, SHOP_REREAD is used up.
+  // The spacing comes from the last reread's number of steps. Steps beyond that number wait only for the half.
   const shareMs =
     last && (reread?.steps ?? 0) < last.steps ? turn.context.config.SHOP_REREAD / last.steps : 0;
   const pacedAt = last && reread?.isPaced !== false ? from + Math.max(shareMs, 2 * (to - from)) : 0;

@@ -28,8 +28,8 @@ async function readWanted(turn: Turn): Promise<void> {
   for (let done = 0; done < WANTED_PER_ROUND; done++) {
     const { name, dueAt } = await nextWanted(turn);
     if (dueAt > Date.now()) return;
-    // If the read fails, it is tried again after the others. The half makes this score unlike any delivery's, so a
-    // delivery that comes during the read is not removed below.
+    // If the read fails, it is tried again after the others. Deliveries write whole-number scores, so with the 0.5 the
+    // removal below misses an entry that a delivery renewed during the read.
     const retryAt = Date.now() + RETRY_WANTED_MS + 0.5;
     await turn.change([['ZADD', 'shop:wanted', retryAt, name]]);
     const [kind, id = ''] = name.split(' ');

@@ -174,7 +174,7 @@ export function readOrder(body: z.output<typeof order>, shop: Connection): Shopi
     if (!parentId) continue;
     const variantId = item.variant_id ?? parentId;
     const sale = { kind: 'sold', productId: parentId, variantIds: [variantId], at: 0 } satisfies VariantNews;
-    // A line with no variant has lost it. The time 1 says that it was last heard of long ago, which delists it.
+    // No `variant_id` means that the variant was deleted. `at: 1` dates it before every list of variants, which delists it.
     if (ids === 'export')
       result.news.push({ ...sale, at: item.variant_id ? 0 : 1, skus: [[productId, variantId]] });
     else result.news.push({ ...sale, variantIds: [variantId, customId(name)] });

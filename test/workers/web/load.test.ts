@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { MAX_EVENT_VALUES } from '../../../shared/client/event-text.js';
-import { BUDGET_BYTES, inTurn } from '../../../workers/web/http/load.js';
+import { BUDGET_BYTES, paced } from '../../../workers/web/http/load.js';
 import { MAX_BODY_BYTES } from '../../../workers/web/routes/events.js';
 import { purchase } from '../../rankings/events.js';
 import { CREDENTIALS, site } from './site.js';
@@ -137,6 +137,6 @@ test('other work gets its turn among pieces that keep the processor', async () =
     setImmediate(() => order.push('other'));
     order.push('piece');
   };
-  await Promise.all([inTurn(piece), inTurn(piece)]);
+  await Promise.all([paced(piece), paced(piece)]);
   expect(order).toEqual(['piece', 'other', 'piece']);
 });

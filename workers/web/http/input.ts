@@ -6,7 +6,7 @@ import { MAX_EVENT_VALUES } from '../../../shared/client/event-text.js';
 import { InvalidInputError, invalidField } from '../../../shared/runtime/errors.js';
 import { id } from '../../../shared/runtime/events/fields.js';
 import { type JsonFault, JsonScanner } from '../../../shared/runtime/events/json-text.js';
-import { inTurn } from './load.js';
+import { paced } from './load.js';
 import { HttpError } from './routes.js';
 
 /** Fastify's own decoding would replace bad bytes, and so change ids. */
@@ -55,7 +55,7 @@ export function readInput(app: FastifyInstance): void {
       parseJson(request, text, done);
     };
     bodyText(request, body)
-      .then((text) => inTurn(() => parse(text)))
+      .then((text) => paced(() => parse(text)))
       .catch(done);
   });
   app.addHook('preValidation', (request, _reply, done) => {

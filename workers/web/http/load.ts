@@ -19,7 +19,7 @@ const HOOK_BUDGET_BYTES = 20 * 2 ** 20;
 const OVERHEAD_BYTES = 4096;
 /** A body of unknown length that passes this counts as its route's largest, or many would be refused half read. */
 const SMALL_BYTES = 256 * 1024;
-const TURN_MS = 10;
+const WORK_MS = 10;
 
 /** The part of a budget that one request has taken. */
 interface Share {
@@ -117,8 +117,8 @@ let rest: Promise<void> | undefined;
  * long. Yielding once would not do: Node accepts one connection per turn of the event loop, so a health check that
  * is queued behind many uploads needs many quick turns. Beside 500 uploads it takes 1 to 3 s, and 8 s with one yield.
  */
-export async function inTurn<T>(work: () => T): Promise<T> {
-  while (spentMs >= TURN_MS) {
+export async function paced<T>(work: () => T): Promise<T> {
+  while (spentMs >= WORK_MS) {
     rest ??= sleep(spentMs / 2).then(() => {
       [spentMs, rest] = [0, undefined];
     });

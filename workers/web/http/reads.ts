@@ -9,6 +9,7 @@ import { HttpError } from './routes.js';
 
 type Read<Result> = (options: ReadOptions) => Promise<Result>;
 
+/** One read, and the callers who wait for it. */
 interface Round<Result> {
   result: Promise<Result>;
   ended: Promise<unknown>;

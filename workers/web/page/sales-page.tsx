@@ -51,7 +51,7 @@ export function SalesPage(): VNode {
   const ranking = top.data;
   const error = top.error ?? market.error;
 
-  // These are read again each minute, and on the first sale.
+  // `version` changes each minute and when the ranking gets its first row, and these are then read again.
   const slowly = { ...freshness, version: 2 * minutes + Number(!ranking?.total), pauseMs: MENUS_PAUSE_MS };
   const menu = (name: string): string | false => ready && withQuery(`${API}/${name}`, { currency });
   const seller = useJson<Seller>(Boolean(sellerId) && API, slowly).data;
@@ -68,8 +68,8 @@ export function SalesPage(): VNode {
   const lagMs = Math.max(...Object.values(parts).map(({ data }) => lagOf(data)));
   const late = lagMs > LATE_MS;
   const connected = stream === 'open' && ready && !behind;
-  // Totals can be incomplete beside a ranking that is not.
-  const judged = totals.data?.period === ranking?.period && ranking?.complete ? totals.data : ranking;
+  // The warning follows the ranking, or the totals if only they are incomplete.
+  const completeness = totals.data?.period === ranking?.period && ranking?.complete ? totals.data : ranking;
   const unknown = seller && !(seller.timeZone ?? seller.name ?? seller.currency);
   const lastDay = totals.data?.series.at(-1)?.day;
   const subtitle = sellerId ? (
@@ -108,7 +108,7 @@ export function SalesPage(): VNode {
           {behind ? 'The page keeps trying.' : 'The rollup process is stopped or catching up.'}
         </p>
       )}
-      {judged && <Incomplete of={judged} />}
+      {completeness && <Incomplete of={completeness} />}
       {ranking && totals.error && !totals.data && <p class="warning">The totals are out of reach.</p>}
       {ranking && !view.search && (
         <Overview

@@ -9,7 +9,7 @@ import { InvalidInputError, type Issue, invalidField } from '../../../shared/run
 import { MAX_JOB_EVENTS } from '../../../shared/runtime/events/events.js';
 import { expecting, integer } from '../../../shared/runtime/events/fields.js';
 import { bodyText, queryOf } from '../http/input.js';
-import { inTurn } from '../http/load.js';
+import { paced } from '../http/load.js';
 import { HttpError, type Routes } from '../http/routes.js';
 
 export const MAX_BODY_BYTES = 10 * 2 ** 20;
@@ -49,7 +49,7 @@ async function enqueue(client: Client, text: string): Promise<Receipt> {
   if (text.trim() === '') throw invalidField('', 'the body is empty');
   const slices: Slice[] = [];
   const reader = slicesOf(text);
-  const nextSlice = (): Promise<Slice | undefined> => inTurn(() => reader.next().value);
+  const nextSlice = (): Promise<Slice | undefined> => paced(() => reader.next().value);
   for (let slice = await nextSlice(); slice; slice = await nextSlice()) slices.push(slice);
   const hasLines = slices.at(-1)?.sources.at(-1)?.inSeries;
 
@@ -59,7 +59,7 @@ async function enqueue(client: Client, text: string): Promise<Receipt> {
     const issues: Issue[] = [];
     for (const { first, sources } of slices) {
       try {
-        results.push(await inTurn(() => work(parseEvents(sources) as Event[])));
+        results.push(await paced(() => work(parseEvents(sources) as Event[])));
       } catch (error) {
         if (!(error instanceof InvalidInputError)) throw error;
         for (const { index = 0, ...issue } of error.issues) {

@@ -6,7 +6,7 @@ import { checkLayout } from '../../../shared/runtime/redis/format.js';
 import { type Connection, change, count, readConnection, set } from '../../../shared/shops/connection.js';
 import { isSigned, PLATFORMS, receiveDelivery } from '../../../shared/shops/webhooks.js';
 import { handleError } from '../http/errors.js';
-import { inTurn } from '../http/load.js';
+import { paced } from '../http/load.js';
 import { HttpError, type Routes } from '../http/routes.js';
 
 const MAX_BODY_BYTES = 5 * 2 ** 20;
@@ -56,7 +56,7 @@ export const hookRoutes: Routes = async (app, context) => {
       const connection = connections.get(request);
       if (!connection && ping?.test(`${body}`)) return {};
       if (!connection) throw refused();
-      if (!(await inTurn(() => isSigned(connection, body, `${headers[signatureHeader]}`)))) {
+      if (!(await paced(() => isSigned(connection, body, `${headers[signatureHeader]}`)))) {
         // This happens to all deliveries once the shop's secret has changed, so the operator must hear of it.
         const { sellerId } = connection;
         if (mayLog()) log.warn({ sellerId }, "refused a delivery that is not signed with the shop's secret");
