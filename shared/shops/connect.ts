@@ -84,7 +84,7 @@ export async function writeConnection(
   await store.redis.zadd(shopsKey(store), 0, sellerId);
 }
 
-/** Starts the database source afresh. `kind` tells it from other databases and tables. */
+/** Starts the database source afresh. `identity` tells it from other databases and tables. */
 export async function writeSource(store: Store, identity: string, settings: object): Promise<void> {
   const [{ meta, base }, now] = [keysOf(store, SOURCE), `${Date.now()}`];
   const given = { kind: identity, settings: JSON.stringify(settings), connectedAt: now, now };

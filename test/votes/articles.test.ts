@@ -1,4 +1,4 @@
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { InvalidInputError } from '../../shared/client/index.js';
 import { writeArticles, writeScript } from '../../shared/votes/write.js';
 import { TARGETS } from '../support/fleet.js';
@@ -74,9 +74,7 @@ test('a replaced post is logged although a later call of its batch fails', async
   const { handle, logs } = await site();
   await handle([post('a', {}, 5000)]);
   const each = writeScript.each.bind(writeScript);
-  const spy = vi.spyOn(writeScript, 'each');
-  onTestFinished(() => spy.mockRestore());
-  spy.mockImplementation((store, type, ...rest) =>
+  vi.spyOn(writeScript, 'each').mockImplementation((store, type, ...rest) =>
     type === 'vote' ? Promise.reject(new Error('cut')) : each(store, type, ...rest),
   );
   await expect(handle([post('a', { title: 'Coffee' }), vote('a', 'ann')])).rejects.toThrow('cut');

@@ -119,7 +119,7 @@ function lowerCursors({ progress: { cursors, polled } }: Turn, { newest, newestB
 export function dueTimes(turn: Turn): Record<'latest' | 'poll' | 'reread', number> {
   const { poll, polled, reread, last, stepped: [from, to] = [0, 0] } = turn.progress;
   // A reread's steps are spread over SHOP_REREAD, but take no more than half of the time.
-  // The spacing comes from the last reread's number of steps. Steps beyond that number wait only for the half.
+  // The spacing comes from the last reread's number of steps. Any further step pauses only as long as the one before took.
   const shareMs =
     last && (reread?.steps ?? 0) < last.steps ? turn.context.config.SHOP_REREAD / last.steps : 0;
   const pacedAt = last && reread?.isPaced !== false ? from + Math.max(shareMs, 2 * (to - from)) : 0;
